@@ -207,8 +207,10 @@ class Runs:
         names, rows = [], []
         for one, setting, (label, _) in zip(self.series, settings, labels, strict=True):
             names += [f"{label} seed {seed}" if len(one.seeds) > 1 else label for seed in one.seeds]
-            rows += [(*setting, one.setting.true_k_parameter is not None, seed) for seed in one.seeds]
-        columns = ("method", "engine", "parameters", "given_true_k", "seed")
+            used = one.setting.uses(self.data.graph.weights is not None, self.data.graph.directed)
+            given = one.setting.true_k_parameter is not None, *used.values()
+            rows += [(*setting, *given, seed) for seed in one.seeds]
+        columns = ("method", "engine", "parameters", "given_true_k", "used_weights", "used_direction", "seed")
         return names, dict(zip(columns, map(list, zip(*rows, strict=True)), strict=True))
 
     def labels(self) -> Labels:

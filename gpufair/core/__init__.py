@@ -2,8 +2,9 @@
 
 from gpufair.core.arrays import UNASSIGNED, Counts, DeviceArray, Floats, Labels
 from gpufair.core.dataset import Dataset
+from gpufair.core.edges import MAX_COUNT
 from gpufair.core.errors import DeviceError, GpufairError, InputError, MissingLibraryError, unknown_name
-from gpufair.core.graph import MAX_COUNT, Graph
+from gpufair.core.graph import Graph
 from gpufair.core.parameters import Parameter, resolve_parameters
 from gpufair.core.registry import Registry, register
 from gpufair.core.seeds import as_seeds

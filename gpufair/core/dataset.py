@@ -1,6 +1,6 @@
 """A graph with its true communities."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -10,6 +10,8 @@ from numpy.typing import ArrayLike, NDArray
 from gpufair.core.arrays import Labels, distinct, number_labels
 from gpufair.core.errors import InputError
 from gpufair.core.graph import Graph
+
+UNLABELLED = -1
 
 
 class Truth(np.ndarray[Any, np.dtype[np.int32]]):
@@ -39,13 +41,15 @@ class Dataset:
     Attributes
     ----------
     truth
-        Each node's true community, numbered 0..k-1 with no gaps, or None.
+        Each node's true community, numbered 0..k-1 with no gaps, or None. An unlabelled node has −1.
     community_ids
         The true communities' names in that order, or None where they are simply 0..k-1.
     notes
         What a reader changed or dropped, in sentences for the user.
     truth_column
         The column or attribute that the truth was read from.
+    labelled
+        Marks the nodes that have a true community, or is None if all do.
     """
 
     graph: Graph
@@ -54,16 +58,27 @@ class Dataset:
     community_ids: NDArray[Any] | None = field(default=None, repr=False)
     notes: tuple[str, ...] = ()
     truth_column: str | None = field(default=None, repr=False)
+    labelled: NDArray[np.bool_] | None = field(default=None, repr=False)
 
     def __post_init__(self) -> None:
         if self.truth is None:
+            vars(self).update(labelled=None)
             return
         if (shape := np.shape(self.truth)) != (self.graph.n_nodes,):
             raise InputError(f"The truth has shape {shape}, but the graph has {self.graph.n_nodes} nodes.")
-        numbers, names = number_labels(self.truth, self.community_ids, "true communities")
+        labels, labelled = np.asarray(self.truth), self.labelled
+        if labelled is None and isinstance(self.truth, Truth):
+            labelled = labels != UNLABELLED
+        if labelled is None or np.all(labelled):
+            labelled, (numbers, names) = None, number_labels(labels, self.community_ids, "true communities")
+        else:
+            labelled, numbers = np.array(labelled, bool), np.full(shape, UNLABELLED, np.int32)
+            if labelled.shape != shape or not labelled.any():
+                raise InputError(f"labelled must mark at least one of the {self.graph.n_nodes} nodes.")
+            numbers[labelled], names = number_labels(labels[labelled], self.community_ids, "true communities")
         truth = numbers.view(Truth)
         truth.names, truth.column, truth.flags.writeable = names, self.truth_column, False
-        vars(self).update(truth=truth, community_ids=names)
+        vars(self).update(truth=truth, community_ids=names, labelled=labelled)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
@@ -71,14 +86,31 @@ class Dataset:
 
     @classmethod
     def from_labels(
-        cls, graph: Graph, truth: ArrayLike, *, name: str = "graph", notes: tuple[str, ...] = ()
+        cls,
+        graph: Graph,
+        truth: ArrayLike,
+        *,
+        name: str = "graph",
+        notes: tuple[str, ...] = (),
+        labelled: NDArray[np.bool_] | None = None,
     ) -> "Dataset":
-        """Build a data set from one label per node, in node order. Labels are names: numbers or text."""
-        labels = np.asarray(truth)
-        if isinstance(truth, Truth) and truth.names is not None and _are_positions(labels, len(truth.names)):
-            return cls(graph, labels, name, truth.names, notes, truth.column)
-        names, numbers = distinct(labels)
+        """Build a data set from one label per node, in node order. Labels are names: numbers or text.
+
+        Those of the nodes that `labelled` does not mark are ignored.
+        """
+        if isinstance(truth, Truth) and _are_positions(np.asarray(truth), truth.names):
+            return cls(graph, truth, name, truth.names, notes, truth.column, labelled)
+        if labelled is not None:
+            return cls(graph, np.asarray(truth), name, None, notes, None, labelled)
+        names, numbers = distinct(np.asarray(truth))
         return cls(graph, numbers, name, names, notes)
+
+    @cached_property
+    def labelled_part(self) -> "Dataset":
+        """The subgraph of the labelled nodes with its truth, on which the scores that need one are taken."""
+        if self.truth is None or self.labelled is None:
+            return self
+        return replace(self, graph=self.graph.subgraph(self.labelled), truth=self.truth[self.labelled], labelled=None)
 
     @property
     def group_ids(self) -> NDArray[Any] | None:
@@ -91,12 +123,16 @@ class Dataset:
 
     @cached_property
     def mixing(self) -> float:
-        """The share of edges that join two true communities; NaN with no truth or no edges."""
+        """The share of edges between labelled nodes that join two true communities; NaN if there are none."""
+        if self.labelled is not None:
+            return self.labelled_part.mixing
         if self.truth is None or self.graph.n_edges == 0:
             return float("nan")
         edges = self.graph.edges
         return int(np.count_nonzero(self.truth[edges[:, 0]] != self.truth[edges[:, 1]])) / len(edges)
 
 
-def _are_positions(labels: NDArray[Any], count: int) -> bool:
-    return labels.dtype.kind in "iu" and labels.min(initial=0) >= 0 and labels.max(initial=0) < count
+def _are_positions(labels: NDArray[Any], names: NDArray[Any] | None) -> bool:
+    if labels.dtype.kind not in "iu" or labels.min(initial=0) < UNLABELLED:
+        return False
+    return bool(UNLABELLED in labels if names is None else labels.max(initial=0) < len(names))

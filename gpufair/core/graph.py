@@ -1,28 +1,28 @@
-"""The canonical simple, undirected graph."""
+"""The canonical simple graph."""
 
 import hashlib
 import math
+import operator
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
-from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from gpufair.core.arrays import Labels, distinct, number_labels
+from gpufair.core.arrays import Floats, Labels, number_labels
+from gpufair.core.edges import as_pairs, check_numbers, number_nodes, simplify, simplify_summing
 from gpufair.core.errors import InputError
+from gpufair.core.weights import check_weights
 
 if TYPE_CHECKING:
     import pandas as pd
 
-MAX_COUNT = 2**31 - 1
-
 
 @dataclass(frozen=True, eq=False)
 class Graph:
-    """A simple, undirected, unweighted graph on nodes 0..n-1. Build one with `from_edges`.
+    """A simple graph on nodes 0..n-1, with or without weights and direction. Build one with `from_edges`.
 
     Attributes
     ----------
@@ -30,14 +30,22 @@ class Graph:
         The number of nodes, isolated ones included.
     edges
         A read-only (m, 2) int32 array: each edge once, lower node first, sorted.
+    weights
+        Each edge's weight, above 0, or None. With direction it is the sum of the edge's two arcs.
+    directions
+        [edge, way]: the weight of the arc from its lower node and of the one back, or None. See `arcs`.
+    weights_name, unused_numbers
+        Where in the input the weights came from, and the other numbers that it has on edges.
     ids
         The nodes' names in node order, or None where they are simply 0..n-1.
-    n_self_loops, n_duplicates
+    n_self_loops, n_duplicates, n_zero_weights
         What was dropped from the input to make it simple.
     groups
         Each node's protected group, numbered from 0, or None. Unlike the truth, methods may see it.
     group_ids
         The groups' names, or None where they are simply their numbers.
+    groupings
+        Each protected attribute's values in node order, by its name. The first gives `groups` and `group_ids`.
     node_values
         Each node attribute's values in node order. `attributes` gives them as a frame.
     source_nodes
@@ -53,17 +61,32 @@ class Graph:
     group_ids: NDArray[Any] | None = field(default=None, repr=False)
     node_values: Mapping[str, NDArray[Any]] = field(default_factory=dict, repr=False)
     source_nodes: "SourceNodes | None" = field(default=None, repr=False)
-    # The edges and node count that are known to be canonical, which spares `dataclasses.replace` a pass over them.
-    _checked: tuple[Any, int] = field(default=(None, 0), repr=False, kw_only=True)
+    weights: Floats | None = field(default=None, repr=False)
+    directions: Floats | None = field(default=None, repr=False)
+    n_zero_weights: int = field(default=0, repr=False)
+    weights_name: str | None = field(default=None, repr=False)
+    unused_numbers: tuple[str, ...] = field(default=(), repr=False)
+    groupings: Mapping[str, NDArray[Any]] = field(default_factory=dict, repr=False)
+    # What is known to be canonical, which spares `dataclasses.replace` a pass over the edges.
+    _checked: tuple[Any, ...] = field(default=(0, None, None, None), repr=False, kw_only=True)
 
     def __post_init__(self) -> None:
+        n_nodes, *arrays = self._checked
+        given = self.edges, self.weights, self.directions
         # The kernels index with these numbers unchecked.
-        if self._checked[0] is not self.edges or self._checked[1] != self.n_nodes:
-            sound = Graph.from_edges(self.edges, self.n_nodes)
-            vars(self).update(n_nodes=sound.n_nodes, edges=sound.edges, _checked=sound._checked)
-        for name, values in {"ids": self.ids, "groups": self.groups, **self.node_values}.items():
+        if n_nodes != self.n_nodes or any(map(operator.is_not, arrays, given)):
+            if self.directions is not None and np.shape(self.directions) != np.shape(self.edges):
+                raise InputError("A directed graph's edges cannot be replaced. Build another with from_edges.")
+            sound = Graph.from_edges(self.arcs, self.n_nodes, self.arc_weights, directed=self.directed)
+            kept = "n_nodes", "edges", "weights", "directions", "_checked"
+            vars(self).update({name: getattr(sound, name) for name in kept})
+        columns = [("ids", self.ids), ("groups", self.groups), *self.groupings.items(), *self.node_values.items()]
+        for name, values in columns:
             if values is not None and np.shape(values) != (self.n_nodes,):
                 raise InputError(f"{name} has shape {np.shape(values)}, but the graph has {self.n_nodes} nodes.")
+        if self.groupings:
+            groupings = {name: np.asarray(values) for name, values in self.groupings.items()}
+            vars(self).update(groupings=groupings, groups=next(iter(groupings.values())), group_ids=None)
         if self.groups is not None:
             groups, group_ids = number_labels(self.groups, self.group_ids, "groups")
             vars(self).update(groups=groups, group_ids=group_ids)
@@ -71,7 +94,7 @@ class Graph:
             ids=None if self.ids is None or _count_from_zero(np.asarray(self.ids)) else np.asarray(self.ids)
         )
         # Devices cache their copy of a graph, and the jobs of a sweep share one, so it must never change.
-        for array in (self.edges, self.ids, self.groups, *self.node_values.values()):
+        for array in (*self._checked[1:], self.ids, self.groups, *self.groupings.values(), *self.node_values.values()):
             if array is not None:
                 array.flags.writeable = False
 
@@ -83,23 +106,49 @@ class Graph:
         self.__post_init__()
 
     @classmethod
-    def from_edges(cls, edges: ArrayLike, n_nodes: int | None = None) -> "Graph":
-        """Build a graph from an (m, 2) array, dropping direction, repeats and self-loops.
+    def from_edges(
+        cls, edges: ArrayLike, n_nodes: int | None = None, weights: ArrayLike | None = None, *, directed: bool = False
+    ) -> "Graph":
+        """Build a graph from an (m, 2) array, dropping self-loops and merging repeats.
 
         With `n_nodes`, the entries are node numbers from 0 to `n_nodes` − 1, and nodes in no edge are isolated.
         Without it they are names, numbers or text: the nodes are the distinct names, in sorted order.
+        The `weights` of a repeated edge add up, and one of 0 is no edge. If `directed`, each row is an arc.
 
-        >>> gpufair.Graph.from_edges([[2, 1], [1, 2], [3, 2]]).edges.tolist()
-        [[0, 1], [1, 2]]
+        >>> graph = gpufair.Graph.from_edges([[2, 1], [1, 2], [3, 2]], weights=[1, 0.5, 2])
+        >>> graph.edges.tolist(), graph.weights.tolist()
+        ([[0, 1], [1, 2]], [1.5, 2.0])
         """
-        ends, ids = _as_pairs(edges), None
+        ends, ids, totals, directions, n_zeros = as_pairs(edges), None, None, None, 0
         if n_nodes is None:
-            ids, ends = _number_nodes(ends)
+            ids, ends = number_nodes(ends)
             n_nodes = len(ids)
-        _check_numbers(ends, n_nodes)
-        simple, n_self_loops = _simplify(ends)
-        n_duplicates = len(ends) - n_self_loops - len(simple)
-        return cls(int(n_nodes), simple, ids, n_self_loops, n_duplicates, _checked=(simple, n_nodes))
+        check_numbers(ends, n_nodes)
+        if weights is None and not directed:
+            simple, n_self_loops = simplify(ends)
+        else:
+            given = np.ones(len(ends)) if weights is None else check_weights(weights)
+            if given.shape != (len(ends),):
+                raise InputError(f"Give one weight for each of the {len(ends):,} edges, not an array of {given.shape}.")
+            is_edge = (given > 0) & (ends[:, 0] != ends[:, 1])
+            n_zeros = len(given) - int(np.count_nonzero(given))
+            n_self_loops = len(given) - n_zeros - int(np.count_nonzero(is_edge))
+            kept = is_edge if n_zeros or n_self_loops else slice(None)
+            simple, totals = simplify_summing(ends[kept], given[kept], directed)
+            if directed:
+                directions, totals = (np.sign(totals), None) if weights is None else (totals, totals.sum(axis=1))
+        n_kept = len(simple) if directions is None else int(np.count_nonzero(directions))
+        return cls(
+            int(n_nodes),
+            simple,
+            ids,
+            n_self_loops,
+            n_duplicates=len(ends) - n_zeros - n_self_loops - n_kept,
+            weights=totals,
+            directions=directions,
+            n_zero_weights=n_zeros,
+            _checked=(n_nodes, simple, totals, directions),
+        )
 
     @property
     def n_edges(self) -> int:
@@ -121,16 +170,76 @@ class Graph:
         degrees.flags.writeable = False
         return degrees
 
+    @cached_property
+    def strengths(self) -> Floats:
+        """The total weight of each node's edges: its degree, if there are no weights."""
+        each = None if self.weights is None else self.weights.repeat(2)
+        strengths = np.bincount(self.edges.reshape(-1), each, self.n_nodes).astype(np.float64)
+        strengths.flags.writeable = False
+        return strengths
+
+    @property
+    def directed(self) -> bool:
+        return self.directions is not None
+
+    @property
+    def arcs(self) -> NDArray[np.int32]:
+        """A row for each arc: its source and its target. With no direction these are the `edges`."""
+        if self.directions is None:
+            return self.edges
+        return np.stack([self.edges, self.edges[:, ::-1]], axis=1)[self.directions > 0]
+
+    @property
+    def arc_weights(self) -> Floats | None:
+        """The weights of the `arcs`, or None."""
+        return self.weights if self.weights is None or self.directions is None else self.directions[self.directions > 0]
+
+    def undirected(self) -> "Graph":
+        """Return the graph as it would have been read without direction."""
+        return self._without_direction if self.directed else self
+
+    def unweighted(self) -> "Graph":
+        """Return the graph as it would have been read without weights."""
+        return self if self.weights is None else self._without_weights
+
+    # Devices know a graph by its identity, so each of these is made once.
+    @cached_property
+    def _without_direction(self) -> "Graph":
+        return self._with_edges(self.n_nodes, self.edges, self.weights, None)
+
+    @cached_property
+    def _without_weights(self) -> "Graph":
+        directions = None if self.directions is None else np.sign(self.directions)
+        return self._with_edges(self.n_nodes, self.edges, None, directions, weights_name=None)
+
+    def _with_edges(self, n_nodes: int, edges: Any, weights: Any, directions: Any, **changes: Any) -> "Graph":
+        """Return a copy with other edges, which must be canonical."""
+        sound = n_nodes, edges, weights, directions
+        return replace(
+            self, n_nodes=n_nodes, edges=edges, weights=weights, directions=directions, _checked=sound, **changes
+        )
+
     @property
     def n_isolated(self) -> int:
         return self.n_nodes - int(np.count_nonzero(self.degrees))
 
     @cached_property
     def digest(self) -> str:
-        """A hash of the structure alone: the node count and the edges."""
+        """A hash of the structure alone: the node count and the edges, with their weights and direction."""
         content = hashlib.sha256(self.n_nodes.to_bytes(8, "little"))
         content.update(np.ascontiguousarray(self.edges, dtype="<i4").reshape(-1).data)
+        for name, values in ((b"weights", self.weights), (b"directions", self.directions)):
+            if values is not None:
+                content.update(name)
+                content.update(np.ascontiguousarray(values, dtype="<f8").reshape(-1).data)
         return content.hexdigest()
+
+    @property
+    def protected_attributes(self) -> Mapping[str, NDArray[Any]]:
+        """The `groupings`, or `groups` that were given with no name, as "group"."""
+        if self.groupings or self.groups is None:
+            return self.groupings
+        return {"group": self.groups if self.group_ids is None else self.group_ids[self.groups]}
 
     @property
     def attributes(self) -> "pd.DataFrame":
@@ -140,7 +249,7 @@ class Graph:
         return pd.DataFrame(dict(self.node_values), pd.Index(self.node_ids, name="node")).infer_objects()
 
     def subgraph(self, nodes: ArrayLike) -> "Graph":
-        """Return the graph on some nodes, with their ids, groups and attributes, and in their present order.
+        """Return the graph on some nodes, in their present order, with its ids, weights, groups and attributes.
 
         `nodes` is a boolean mask, node numbers as in `edges`, or ids that are text. Whole numbers are never ids.
 
@@ -150,50 +259,62 @@ class Graph:
         kept = self._numbers_of(nodes)
         # Edges are sorted by their lower node, so the cost follows the subgraph's size and not the graph's.
         firsts, counts = self._first_edges[kept], self._first_edges[kept + 1] - self._first_edges[kept]
-        targets = self.edges[np.arange(counts.sum()) + np.repeat(firsts - np.cumsum(counts) + counts, counts), 1]
+        rows = np.arange(counts.sum()) + np.repeat(firsts - np.cumsum(counts) + counts, counts)
+        targets = self.edges[rows, 1]
         places = np.minimum(np.searchsorted(kept, targets), len(kept) - 1)
-        edges = np.stack([np.repeat(np.arange(len(kept)), counts), places], axis=1, dtype=np.int32)
-        edges = edges[kept[places] == targets]
-        return replace(
-            self,
-            n_nodes=len(kept),
-            edges=edges,
+        is_inside = kept[places] == targets
+        return self._with_edges(
+            len(kept),
+            np.stack([np.repeat(np.arange(len(kept)), counts), places], axis=1, dtype=np.int32)[is_inside],
+            None if self.weights is None else self.weights[rows[is_inside]],
+            None if self.directions is None else self.directions[rows[is_inside]],
             ids=kept if self.ids is None else self.ids[kept],
             groups=None if self.groups is None else self.groups[kept],
+            groupings={name: values[kept] for name, values in self.groupings.items()},
             node_values={name: values[kept] for name, values in self.node_values.items()},
             source_nodes=None,
-            _checked=(edges, len(kept)),
         )
 
     def adjacency(self) -> Any:
-        """Return the symmetric adjacency matrix: a new SciPy `csr_array` of ones, in node order."""
+        """Return a new SciPy `csr_array` of the weights, or of ones, in node order. A row holds a node's arcs out."""
         from scipy.sparse import csr_array
 
-        upper = csr_array((np.ones(self.n_edges), tuple(self.edges.T)), shape=(self.n_nodes, self.n_nodes))
-        return upper + upper.T
+        arcs, weights = self.arcs, self.arc_weights
+        entries = np.ones(len(arcs)) if weights is None else weights
+        matrix = csr_array((entries, tuple(arcs.T)), shape=(self.n_nodes, self.n_nodes))
+        return matrix if self.directed else matrix + matrix.T
 
     def to_networkx(self) -> Any:
-        """Return a new `networkx.Graph` whose nodes are the ids, in order, with their attributes and any `group`."""
+        """Return a new `networkx.Graph` or `DiGraph` on the ids, in order, with attributes, `group` and `weight`."""
         import networkx
 
-        ids, values, network = self.node_ids, self._listed_values(), networkx.Graph()
+        ids, values = self.node_ids, self._listed_values()
+        network = networkx.DiGraph() if self.directed else networkx.Graph()
         network.add_nodes_from(ids.tolist())
         for name, column in values.items():
             networkx.set_node_attributes(network, dict(zip(network, column, strict=True)), name)
-        network.add_edges_from(zip(*ids[self.edges.T].tolist(), strict=True))
+        if (weights := self.arc_weights) is None:
+            network.add_edges_from(zip(*ids[self.arcs.T].tolist(), strict=True))
+        else:
+            network.add_weighted_edges_from(zip(*ids[self.arcs.T].tolist(), weights.tolist(), strict=True))
         return network
 
     def to_igraph(self) -> Any:
-        """Return a new `igraph.Graph` in node order, with the attributes, any `group`, and any ids as `name`."""
+        """Return a new `igraph.Graph` in node order, with attributes, `group`, `weight`, and any ids as `name`."""
         import igraph
 
         values = self._listed_values() | ({} if self.ids is None else {"name": self.ids.tolist()})
         # igraph reads pairs of built-in numbers several times faster than an array's rows.
-        return igraph.Graph(n=self.n_nodes, edges=zip(*self.edges.T.tolist(), strict=True), vertex_attrs=values)
+        network = igraph.Graph(
+            self.n_nodes, zip(*self.arcs.T.tolist(), strict=True), self.directed, vertex_attrs=values
+        )
+        if (weights := self.arc_weights) is not None:
+            network.es["weight"] = weights.tolist()
+        return network
 
     def _listed_values(self) -> dict[str, list[Any]]:
-        groups = self.groups if self.groups is None or self.group_ids is None else self.group_ids[self.groups]
-        columns = {"group": groups, **self.node_values}
+        attributes = self.protected_attributes
+        columns = {"group": next(iter(attributes.values()), None), **attributes, **self.node_values}
         return {name: values.tolist() for name, values in columns.items() if values is not None}
 
     @cached_property
@@ -246,57 +367,3 @@ class SourceNodes:
 
 def _count_from_zero(ids: NDArray[Any]) -> bool:
     return ids.dtype.kind in "iu" and np.array_equal(ids, np.arange(len(ids)))
-
-
-def _as_pairs(edges: ArrayLike) -> NDArray[Any]:
-    try:
-        ends = np.asarray(edges)
-    except ValueError:
-        raise InputError("Edges must be pairs of nodes, but their rows differ in length.") from None
-    if ends.size == 0:
-        return np.empty((0, 2), np.int32)
-    if ends.ndim != 2 or ends.shape[1] != 2:
-        raise InputError(f"Edges must be an (m, 2) array with a row per edge, not one of shape {ends.shape}.")
-    if len(ends) > MAX_COUNT:
-        raise InputError(f"A graph may have at most {MAX_COUNT:,} edges; this one has {len(ends):,}.")
-    if ends.dtype.kind == "f":
-        if not ((np.abs(ends) <= 2**53).all() and (ends == np.rint(ends)).all()):
-            raise InputError("Edges hold a missing or fractional node id. Ids must be whole numbers or text.")
-        return ends.astype(np.int64)
-    return ends
-
-
-def _number_nodes(ends: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
-    """Return the distinct names, sorted, and the edges as positions among them."""
-    try:
-        return distinct(ends)
-    except TypeError:
-        raise InputError("Node ids must be all numbers or all text, with none missing.") from None
-
-
-def _check_numbers(ends: NDArray[Any], n_nodes: object) -> None:
-    if not isinstance(n_nodes, Integral) or not 0 <= int(n_nodes) <= MAX_COUNT:
-        raise InputError(f"n_nodes must be a whole number from 0 to {MAX_COUNT:,}, not {n_nodes!r}.")
-    if ends.dtype.kind not in "iu":
-        raise InputError("With n_nodes, edges must hold node numbers. Leave n_nodes out to use names.")
-    for extreme in (ends.min(), ends.max()) if ends.size else ():
-        if not 0 <= int(extreme) < int(n_nodes):
-            raise InputError(
-                f"An edge names node {extreme}, but with n_nodes={n_nodes} nodes run from 0 to {int(n_nodes) - 1}. "
-                "Leave n_nodes out to treat ids as names."
-            )
-
-
-def _simplify(ends: NDArray[Any]) -> tuple[NDArray[np.int32], int]:
-    """Return each edge once, sorted, and the number of self-loops."""
-    # A pair of int32 read as one little-endian int64 sorts by its second entry, then its first.
-    pairs = np.empty((len(ends), 2), "<i4")
-    np.maximum(ends[:, 0], ends[:, 1], out=pairs[:, 0], casting="unsafe")
-    np.minimum(ends[:, 0], ends[:, 1], out=pairs[:, 1], casting="unsafe")
-    keys = pairs.view("<i8").reshape(-1)
-    keys.sort()
-    keep = pairs[:, 0] != pairs[:, 1]
-    n_self_loops = len(keep) - int(np.count_nonzero(keep))
-    keep[1:] &= keys[1:] != keys[:-1]
-    kept = keys[keep].view("<i4")
-    return np.stack([kept[1::2], kept[::2]], axis=1).astype(np.int32, copy=False), n_self_loops

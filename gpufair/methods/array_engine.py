@@ -8,7 +8,7 @@ import numpy as np
 
 from gpufair.backend import Algebra, Device, Sparse, algebra_on, to_host
 from gpufair.core import DeviceArray, Floats, Labels
-from gpufair.methods.method import Request
+from gpufair.methods.method import Request, graph_for
 
 _ENTRIES_AT_ONCE = 2**21
 # The `gpu_edges` of a method that spends its time on the host, or in calls too small to fill a GPU.
@@ -36,6 +36,8 @@ class ArrayEngine:
     lacks: frozenset[str] = frozenset()
     # An estimate: on smaller graphs the calls to the device cost more than its arithmetic saves.
     gpu_edges: float = 200_000
+    weighted: bool = False
+    directed = False
     uses_gpu = True
     batched = False
     library = None
@@ -48,7 +50,7 @@ class ArrayEngine:
             return [device.to_device(self._labels(request, device)) for request in requests]
 
     def _labels(self, request: Request, device: Device) -> Labels:
-        graph, linked = request.graph, np.flatnonzero(request.graph.degrees)
+        graph, linked = graph_for(self, request.graph), np.flatnonzero(request.graph.degrees)
         labels = np.tile(np.arange(graph.n_nodes, dtype=np.int32), (len(request.seeds), 1))
         if len(linked) <= request.parameters.get("k", 0):
             return labels

@@ -21,12 +21,13 @@ def as_igraph(graph: Graph) -> Any:
 def igraph_labels(graph: Graph, function: str, seed: int, **options: Any) -> Labels:
     """Call one of `igraph.Graph`'s community functions with igraph's global generator seeded.
 
-    A dendrogram is cut where modularity is highest.
+    It is given any weights. A dendrogram is cut where modularity is highest.
     """
     import igraph
 
     if graph.n_edges == 0:
         return np.arange(graph.n_nodes, dtype=np.int32)
+    options |= _weights(graph)
     igraph.set_random_number_generator(random.Random(seed))
     try:
         found = getattr(as_igraph(graph), function)(**options)
@@ -44,6 +45,11 @@ def leidenalg_labels(objective: str, graph: Graph, *, seed: int, iterations: int
         return np.arange(graph.n_nodes, dtype=np.int32)
     if "resolution" in options:
         options["resolution_parameter"] = options.pop("resolution")
+    options |= _weights(graph)
     kind = getattr(leidenalg, f"{objective}VertexPartition")
     found = leidenalg.find_partition(as_igraph(graph), kind, n_iterations=iterations, seed=seed % 2**31, **options)
     return np.array(found.membership, np.int32)
+
+
+def _weights(graph: Graph) -> dict[str, str]:
+    return {} if graph.weights is None else {"weights": "weight"}

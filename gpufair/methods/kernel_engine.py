@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from gpufair.backend import Device, KernelDevice, KernelJobs, detect_with_kernel, get_device, to_host
 from gpufair.core import DeviceArray
 from gpufair.methods.components import split_by_component
-from gpufair.methods.method import Request
+from gpufair.methods.method import Request, graph_for
 
 
 def kernel_runner(device: Device) -> KernelDevice:
@@ -27,13 +27,15 @@ class KernelEngine:
     jobs: Callable[..., KernelJobs]
     lacks: frozenset[str] = frozenset()
     joins_components: bool = False
+    weighted: bool = False
+    directed: bool = False
     uses_gpu = True
     gpu_edges = 0
     batched = True
     library = None
 
     def run(self, requests: Sequence[Request], device: Device) -> list[DeviceArray]:
-        groups = [self.jobs(request.graph, request.seeds, **request.parameters) for request in requests]
+        groups = [self.jobs(graph_for(self, one.graph), one.seeds, **one.parameters) for one in requests]
         found = detect_with_kernel(kernel_runner(device), self.kernel, groups)
         if not self.joins_components:
             return found

@@ -43,6 +43,14 @@ class Engine(Protocol):
         """Whether the runs of one call share a launch, so that large calls pay and only their total can be timed."""
 
     @property
+    def weighted(self) -> bool:
+        """Whether it uses weights. If not, it is handed the graph without them."""
+
+    @property
+    def directed(self) -> bool:
+        """Whether it uses direction. If not, it is handed the graph without it."""
+
+    @property
     def lacks(self) -> frozenset[str]:
         """The method's parameters that it cannot change from their defaults."""
 
@@ -52,6 +60,12 @@ class Engine(Protocol):
 
     def run(self, requests: Sequence[Request], device: Device) -> list[DeviceArray]:
         """Return a (seeds, n) int32 array on the device for each request. −1 marks a node left out."""
+
+
+def graph_for(engine: Engine, graph: Graph) -> Graph:
+    """Return the graph without what the engine does not use."""
+    graph = graph if engine.directed else graph.undirected()
+    return graph if engine.weighted else graph.unweighted()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -90,7 +104,7 @@ class Method:
         if not (isinstance(self.engines, Mapping) and self.engines):
             raise InputError(f'{self.name} needs engines, such as {{"python": function}}.')
         vars(self)["engines"] = {
-            name: SeedBySeed(engine, is_plain=True) if callable(engine) else engine
+            name: SeedBySeed(engine, weighted=True, directed=True, is_plain=True) if callable(engine) else engine
             for name, engine in self.engines.items()
         }
 
@@ -134,6 +148,8 @@ class SeedBySeed:
     uses_gpu: bool = False
     lacks: frozenset[str] = frozenset()
     library: Library | None = None
+    weighted: bool = False
+    directed: bool = False
     is_plain: bool = False  # The method listed the bare function.
     gpu_edges = 0
     batched = False
@@ -141,7 +157,8 @@ class SeedBySeed:
     def run(self, requests: Sequence[Request], device: Device) -> list[DeviceArray]:
         if self.library:
             self.library.require()
-        return [
-            device.stack([self.function(request.graph, seed=int(seed), **request.parameters) for seed in request.seeds])
-            for request in requests
-        ]
+        return [device.stack(self._labels(request)) for request in requests]
+
+    def _labels(self, request: Request) -> list[DeviceArray]:
+        graph = graph_for(self, request.graph)
+        return [self.function(graph, seed=int(seed), **request.parameters) for seed in request.seeds]

@@ -25,6 +25,13 @@ class Setting:
     def gains_from_gpu(self, n_edges: float) -> bool:
         return self.engine.uses_gpu and n_edges >= self.engine.gpu_edges
 
+    def uses(self, has_weights: bool, has_direction: bool) -> dict[str, bool]:
+        """Return a row's account of what the method sees of a graph."""
+        return {
+            "used_weights": self.engine.weighted and has_weights,
+            "used_direction": self.engine.directed and has_direction,
+        }
+
     @property
     def engine(self) -> Engine:
         engine: Engine = self.method.engines[self.engine_name]

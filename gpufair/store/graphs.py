@@ -1,4 +1,4 @@
-"""Each graph's edges, node ids, truth and groups, kept so that rescoring and reports need no input file."""
+"""Each graph's edges and weights, node ids, truth and groups, kept so that rescoring and reports need no input file."""
 
 import hashlib
 import json
@@ -6,10 +6,12 @@ from collections.abc import Mapping, Set
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
 from gpufair.core import Dataset, Graph
-from gpufair.formats.graphs.stored import ATTRIBUTE, stored_dataset
+from gpufair.core.dataset import UNLABELLED
+from gpufair.formats.graphs.stored import ATTRIBUTE, GRAPH_FACTS, GROUPING, stored_dataset
 from gpufair.store.folder import Store
 from gpufair.store.parts import flagging_damage, read_facts, read_part, write_part
 
@@ -34,6 +36,8 @@ def content_digest(data: Dataset) -> str:
     if data.graph.groups is not None:
         content.update(data.graph.groups.astype("<i4").tobytes())
         all_names.append(data.group_ids)
+    for name, values in list(data.graph.groupings.items())[1:]:
+        all_names += [np.array([name]), values]
     for names in all_names:
         if names is not None and names.dtype.kind in "iu":
             content.update(b"numbers" + names.astype("<i8").tobytes())
@@ -55,25 +59,30 @@ def write_graph(store: Store, key: str, data: Dataset, inputs: Mapping[str, str]
     nodes = {"id": pa.array(graph.node_ids), "truth": pa.nulls(graph.n_nodes, pa.int32())}
     for column, numbers, names in (("truth", data.truth, data.community_ids), ("group", graph.groups, data.group_ids)):
         if numbers is not None:
-            nodes[column] = pa.array(numbers, pa.int32())
+            nodes[column] = pa.array(np.asarray(numbers), pa.int32(), mask=numbers == UNLABELLED)
             if names is not None:
-                nodes[f"{column}_name"] = pa.array(names).take(numbers)
-    for name, values in graph.node_values.items():
-        try:
-            nodes[ATTRIBUTE + name] = pa.array(values)
-        except (pa.ArrowException, OverflowError):
-            nodes[ATTRIBUTE + name] = pa.array([None if value is None else str(value) for value in values])
+                nodes[f"{column}_name"] = pa.array(names).take(nodes[column])
+    for prefix, columns in ((GROUPING, graph.groupings), (ATTRIBUTE, graph.node_values)):
+        for name, values in columns.items():
+            try:
+                nodes[prefix + name] = pa.array(values)
+            except (pa.ArrowException, OverflowError):
+                nodes[prefix + name] = pa.array([None if value is None else str(value) for value in values])
+    edges: dict[str, Any] = dict(zip(("source", "target"), graph.arcs.T, strict=True))
+    if graph.weights is not None:
+        edges["weight"] = graph.arc_weights
     facts = {
         "inputs": inputs or {},
         "attributes": attributes_digest(graph),
         "name": data.name,
         "digest": content_digest(data),
         "has_ids": graph.ids is not None,
-        "n_self_loops": graph.n_self_loops,
-        "n_duplicates": graph.n_duplicates,
+        "directed": graph.directed,
+        "notes": data.notes,
+        **{name: getattr(graph, name) for name in GRAPH_FACTS},
     }
     edges_path, nodes_path = graph_paths(store, key)
-    write_part(edges_path, pa.table({"source": graph.edges[:, 0], "target": graph.edges[:, 1]}), use_dictionary=False)
+    write_part(edges_path, pa.table(edges), use_dictionary=False)
     write_part(nodes_path, pa.table(nodes), facts)
 
 

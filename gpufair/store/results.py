@@ -26,6 +26,13 @@ _BOOKKEEPING = ("graph_source", "own_parts", "labels_part", "run")
 
 def read_result_part(store: Store, path: Path, columns: Sequence[str] | None = None) -> pa.Table:
     """Return a part's rows with the columns that an earlier gpufair did not write, if they are asked for."""
+    rows = _with_libraries(store, path, columns)
+    for name in {"used_weights", "used_direction"} & set(rows.column_names):
+        rows = rows.set_column(rows.column_names.index(name), name, rows[name].fill_null(False))
+    return rows
+
+
+def _with_libraries(store: Store, path: Path, columns: Sequence[str] | None) -> pa.Table:
     if "libraries" not in (columns or RESULTS.names) or "libraries" in read_facts(path)["columns"]:
         return join_rows([read_part(path, columns)], columns)
     # The run's record has the versions, under the engines' names.

@@ -33,6 +33,8 @@ RESULTS = pa.schema(
         ("libraries", pa.string()),
         ("parameters", pa.string()),
         ("given_true_k", pa.bool_()),
+        ("used_weights", pa.bool_()),
+        ("used_direction", pa.bool_()),
         ("seed", pa.int64()),
         ("device", pa.string()),
         ("detect_device", pa.string()),

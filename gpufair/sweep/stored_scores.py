@@ -32,7 +32,9 @@ def load_scores(folder: str | os.PathLike[str], jobs: Iterable[str] | str, *, de
     matchings = set(map(matching_of, rows["parameters"]))
     if rows["graph_key"].nunique() > 1 or len(matchings) > 1:
         raise InputError("These jobs differ in their graph or their matching. Load those of each apart.")
-    runs = rows[["method", "engine", "parameters", "given_true_k", "seed"]].to_dict("list")
+    runs = rows[["method", "engine", "parameters", "given_true_k", "used_weights", "used_direction", "seed"]].to_dict(
+        "list"
+    )
     batch = Partitions(np.stack(labels), names, runs={str(name): column for name, column in runs.items()})
     data = read_graph(store, rows["graph_key"].iloc[0])
     return score_batch(data, batch, get_device(device), rows["seed"].to_numpy(), None, matchings.pop())

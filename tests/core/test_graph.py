@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import gpufair
-from gpufair import Graph, InputError
+from gpufair import Dataset, Graph, InputError
 
 NODES = st.one_of(st.integers(0, 6), st.sampled_from([-3, 10**12]))
 
@@ -126,3 +126,49 @@ def test_a_copy_of_the_truth_keeps_its_names_and_a_computed_array_does_not(peopl
     assert names(data.truth) == names(data.truth.copy()) == ["Mr. Hi", "Officer"]
     assert names(1 - data.truth) == [0, 1]
     assert not data.graph.edges.flags.writeable
+
+
+def test_repeated_weights_add_up_alike_in_any_order():
+    rng = np.random.default_rng(0)
+    ends, weights = rng.integers(6, size=(400, 2)), 10 ** rng.uniform(-6, 6, 400)
+    graph = Graph.from_edges(ends, 6, weights)
+    dense = np.zeros((6, 6))
+    np.add.at(dense, tuple(ends.T), weights * (ends[:, 0] != ends[:, 1]))
+    np.testing.assert_allclose(graph.adjacency().toarray(), dense + dense.T)
+    np.testing.assert_allclose(graph.strengths, (dense + dense.T).sum(axis=1))
+    np.testing.assert_allclose(Graph.from_edges(ends, 6, weights, directed=True).adjacency().toarray(), dense)
+    order = rng.permutation(400)
+    assert Graph.from_edges(ends[order, ::-1], 6, weights[order]).digest == graph.digest != graph.unweighted().digest
+    assert graph.unweighted().digest == Graph.from_edges(ends, 6).digest
+
+
+def test_weight_zero_is_no_edge_but_keeps_its_nodes():
+    graph = Graph.from_edges([["a", "b"], ["b", "c"], ["a", "a"], ["b", "a"]], weights=[2, 0, 1, 3])
+    assert (graph.n_nodes, graph.edges.tolist(), graph.weights.tolist()) == (3, [[0, 1]], [5])
+    assert (graph.n_zero_weights, graph.n_self_loops, graph.n_duplicates) == (1, 1, 1)
+
+
+@pytest.mark.parametrize("weight", [-1, np.nan, np.inf, None])
+def test_a_faulty_weight_is_named_with_its_row(weight):
+    with pytest.raises(InputError, match=r"Edge 2 has .*--weights none"):
+        Graph.from_edges([[0, 1], [1, 2]], weights=[1, weight])
+
+
+def test_direction_and_weights_follow_the_graph():
+    graph = Graph.from_edges([[1, 0], [0, 1], [3, 1], [1, 2]], weights=[1, 2, 4, 8], directed=True)
+    arcs = {(0, 1): 2, (1, 0): 1, (1, 2): 8, (3, 1): 4}
+    assert dict(zip(map(tuple, graph.arcs.tolist()), graph.arc_weights, strict=True)) == arcs
+    assert {(u, v): w for u, v, w in graph.to_networkx().edges(data="weight")} == arcs
+    assert {edge.tuple: edge["weight"] for edge in graph.to_igraph().es} == arcs
+    assert graph.undirected().weights.tolist() == [3, 8, 4]
+    assert graph.subgraph([1, 3]).adjacency().toarray().tolist() == [[0, 0], [4, 0]]
+    assert graph.unweighted().adjacency().sum() == 4
+    assert pickle.loads(pickle.dumps(graph)).digest == graph.digest != graph.undirected().digest
+
+
+def test_a_partial_truth_survives_being_passed_apart():
+    graph = Graph.from_edges([[0, 1], [1, 2], [2, 3]])
+    data = Dataset.from_labels(graph, np.array(["b", None, "a", "a"]), labelled=np.array([1, 0, 1, 1], bool))
+    for same in (data, Dataset.from_labels(graph, data.truth), pickle.loads(pickle.dumps(data))):
+        assert (same.truth.tolist(), same.community_ids.tolist()) == ([1, -1, 0, 0], ["a", "b"])
+        assert (same.labelled_part.graph.edges.tolist(), same.labelled_part.truth.tolist()) == ([[1, 2]], [1, 0, 0])

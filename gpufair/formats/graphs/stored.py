@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -11,9 +12,11 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from gpufair.core import Dataset, Graph, InputError, Labels
+from gpufair.core.dataset import UNLABELLED
 
-# What the name of a column of the nodes file begins with, if it is a node attribute.
-ATTRIBUTE = "attribute:"
+# What the name of a column of the nodes file begins with, if it is a node attribute or a protected one.
+ATTRIBUTE, GROUPING = "attribute:", "group:"
+GRAPH_FACTS = ("n_self_loops", "n_duplicates", "n_zero_weights", "weights_name", "unused_numbers")
 STORED_NAME = re.compile(r"(.+)\.(edges|nodes)\.parquet")
 
 
@@ -35,25 +38,35 @@ def read_stored(path: Path) -> Dataset | None:
 
 
 def stored_dataset(edges: pa.Table, nodes: pa.Table, facts: Mapping[str, Any]) -> Dataset:
-    ends = np.stack([column.to_numpy() for column in edges.columns], axis=1)
-    ids = nodes["id"].to_numpy() if facts["has_ids"] else None
-    truth, community_ids = _numbered(nodes, "truth")
-    values = {
-        name.removeprefix(ATTRIBUTE): np.fromiter(nodes[name].to_pylist(), object)
-        for name in nodes.column_names
-        if name.startswith(ATTRIBUTE)
-    }
-    graph = Graph(
-        len(nodes), ends, ids, facts["n_self_loops"], facts["n_duplicates"], *_numbered(nodes, "group"), values
+    ends = np.stack([edges["source"].to_numpy(), edges["target"].to_numpy()], axis=1)
+    weights = edges["weight"].to_numpy() if "weight" in edges.column_names else None
+    known = {name: facts[name] for name in GRAPH_FACTS if name in facts}
+    known["unused_numbers"] = tuple(known.get("unused_numbers", ()))
+    groups, group_ids = _numbered(nodes, "group")
+    graph = replace(
+        Graph.from_edges(ends, len(nodes), weights, directed=facts.get("directed", False)),
+        ids=nodes["id"].to_numpy() if facts["has_ids"] else None,
+        groups=groups,
+        group_ids=group_ids,
+        groupings={name: column.to_numpy() for name, column in _columns(nodes, GROUPING)},
+        node_values={name: np.fromiter(column.to_pylist(), object) for name, column in _columns(nodes, ATTRIBUTE)},
+        **known,
     )
-    return Dataset(graph, truth, facts["name"], community_ids)
+    truth, community_ids = _numbered(nodes, "truth")
+    labelled = None if truth is None else truth != UNLABELLED
+    return Dataset(graph, truth, facts["name"], community_ids, tuple(facts.get("notes", ())), None, labelled)
+
+
+def _columns(nodes: pa.Table, prefix: str) -> list[tuple[str, pa.ChunkedArray]]:
+    return [(name.removeprefix(prefix), nodes[name]) for name in nodes.column_names if name.startswith(prefix)]
 
 
 def _numbered(nodes: pa.Table, column: str) -> tuple[Labels | None, NDArray[Any] | None]:
     """Return each node's number and the name of each number, where the file has them."""
-    if column not in nodes.column_names or nodes[column].null_count:
+    if column not in nodes.column_names or nodes[column].null_count == len(nodes):
         return None, None
-    numbers = nodes[column].to_numpy()
+    numbers = nodes[column].fill_null(UNLABELLED).to_numpy()
     if f"{column}_name" not in nodes.column_names:
         return numbers, None
-    return numbers, nodes[f"{column}_name"].take(np.unique(numbers, return_index=True)[1]).to_numpy()
+    used, firsts = np.unique(numbers, return_index=True)
+    return numbers, nodes[f"{column}_name"].take(firsts[used != UNLABELLED]).to_numpy()

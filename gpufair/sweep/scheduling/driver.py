@@ -282,6 +282,7 @@ class Driver:
             "engine": setting.engine_name,
             "parameters": columns.get("parameters") or as_json(setting.shown_parameters),
             "given_true_k": setting.given_true_k,
+            **setting.uses(columns.get("has_weights", False), columns.get("has_direction", False)),
             "status": done.status,
             "reason": done.reason,
             "score_seconds": done.score_seconds,

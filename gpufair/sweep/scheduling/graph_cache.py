@@ -19,6 +19,8 @@ class Facts:
     n_edges: int
     n_true_communities: int | None
     mixing: float
+    has_weights: bool
+    has_direction: bool
 
     @property
     def n_bytes(self) -> int:
@@ -61,7 +63,14 @@ class GraphCache:
 
     def _keep(self, graph: int, data: Dataset) -> None:
         if graph not in self._facts:
-            self._facts[graph] = Facts(data.graph.n_nodes, data.graph.n_edges, data.n_true_communities, data.mixing)
+            self._facts[graph] = Facts(
+                data.graph.n_nodes,
+                data.graph.n_edges,
+                data.n_true_communities,
+                data.mixing,
+                data.graph.weights is not None,
+                data.graph.directed,
+            )
         if self._cache.pop(graph, None) is None:
             self._n_bytes += self._facts[graph].n_bytes
         self._cache[graph] = data
