@@ -2,12 +2,13 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from gpufair.core import Dataset, Graph, InputError, Parameter, Registry, as_seeds, resolve_parameters
+from gpufair.core import Dataset, Graph, InputError, Parameter, Registry, as_seeds, resolve_parameters, unknown_name
+from gpufair.generators.extensions import GROUPS, Extension
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,6 +31,8 @@ class Generator:
         parameters, it is a function of them.
     small_defaults
         `small_defaults(**parameters)` returns defaults for a small graph, tried if `check` refuses the usual ones.
+    extensions
+        What can be added to the drawn graph: by default, protected groups.
 
     Examples
     --------
@@ -48,9 +51,45 @@ class Generator:
     n_edges: Callable[..., float] = lambda **_: 0
     revision: int | Callable[..., int] = 1
     small_defaults: Callable[..., Mapping[str, float]] = lambda **_: {}
+    extensions: Sequence[Extension] = (GROUPS,)
+
+    @property
+    def all_parameters(self) -> list[Parameter]:
+        """The declared parameters, and those of the extensions."""
+        return [*self.parameters, *(one for extension in self.extensions for one in extension.parameters)]
 
     def resolve(self, given: Mapping[str, Any]) -> dict[str, Any]:
         """Return all parameters, checked and with defaults filled in."""
+        names = [one.name for one in self.all_parameters]
+        for name in given.keys() - names if self.parameters else ():
+            raise unknown_name(f"parameter of {self.name}", name, names)
+        parameters = self._resolve_own(self._own(given))
+        for extension in self.extensions:
+            if added := extension.resolve(given, self.name):
+                extension.check(**parameters, **added)
+                parameters |= added
+        return parameters
+
+    def revision_for(self, parameters: Mapping[str, Any]) -> int:
+        return self.revision(**self._own(parameters)) if callable(self.revision) else self.revision
+
+    def n_edges_for(self, parameters: Mapping[str, Any]) -> float:
+        return self.n_edges(**self._own(parameters))
+
+    def generate(self, given: Mapping[str, Any], *, seed: int) -> Dataset:
+        """Return the graph of this seed."""
+        rng, parameters = np.random.default_rng(as_seeds([seed])), self.resolve(given)
+        data = self._draw(self._own(parameters), rng, seed)
+        for extension in self.extensions:
+            if added := extension.own(parameters):
+                data = replace(data, graph=extension.add(data, rng, **added))
+        return data
+
+    def _own(self, given: Mapping[str, Any]) -> dict[str, Any]:
+        added = {one.name for extension in self.extensions for one in extension.parameters}
+        return {name: value for name, value in given.items() if name not in added}
+
+    def _resolve_own(self, given: Mapping[str, Any]) -> dict[str, Any]:
         parameters = resolve_parameters(self.parameters, given, self.name)
         try:
             self.check(**parameters)
@@ -64,13 +103,8 @@ class Generator:
             raise
         return parameters
 
-    def revision_for(self, parameters: Mapping[str, Any]) -> int:
-        return self.revision(**parameters) if callable(self.revision) else self.revision
-
-    def generate(self, given: Mapping[str, Any], *, seed: int) -> Dataset:
-        """Return the graph of this seed."""
-        rng = np.random.default_rng(as_seeds([seed]))
-        edges, planted = self.sample(rng, **self.resolve(given))
+    def _draw(self, parameters: Mapping[str, Any], rng: np.random.Generator, seed: int) -> Dataset:
+        edges, planted = self.sample(rng, **parameters)
         # Ids that follow the communities would help or hurt any method that visits nodes in order.
         new_id = rng.permutation(len(planted)).astype(np.int32)
         truth = np.empty_like(planted)

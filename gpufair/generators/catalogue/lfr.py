@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpufair.core import MAX_COUNT, Counts, Floats, InputError, Labels, Parameter
+from gpufair.generators.extensions import GROUPS, WEIGHTS
 from gpufair.generators.generator import Generator
 from gpufair.generators.power_laws import can_split, community_sizes, power_law_odds
 from gpufair.generators.seating import seat
@@ -205,4 +206,5 @@ GENERATOR = Generator(
     n_edges=lambda *, n, mean_degree, **_: n * mean_degree / 2,
     revision=lambda **parameters: 2 if _may_miss(**parameters) else 1,
     small_defaults=_small_defaults,
+    extensions=(WEIGHTS, GROUPS),
 )

@@ -1,0 +1,56 @@
+"""Weights and protected groups on generated graphs."""
+
+import numpy as np
+import pytest
+
+from gpufair import InputError, generate
+from gpufair.generators import GENERATORS
+
+MODELS = {"abcd": {"n": 4000, "xi": 0.3}, "lfr": {"n": 4000, "mu": 0.3}, "hich-ba": {"n": 1000, "shares": [1] * 8}}
+
+
+@pytest.mark.parametrize("weight_mu", [0.1, 0.4, 0.8])
+def test_weights_give_each_node_its_strength_and_send_a_share_of_it_outside(weight_mu):
+    data = generate("lfr", n=4000, mu=0.4, weight_mu=weight_mu)
+    graph, leaves = data.graph, np.not_equal(*data.truth[data.graph.edges.T])
+    assert np.array_equal(graph.edges, generate("lfr", n=4000, mu=0.4).graph.edges)
+    assert graph.weights[leaves].sum() / graph.weights.sum() == pytest.approx(weight_mu)
+    outside = np.bincount(graph.edges[leaves].ravel(), graph.weights[leaves].repeat(2)) / graph.strengths
+    assert np.median(abs(outside - weight_mu)) < 0.01
+    assert np.median(abs(graph.strengths / graph.degrees**1.5 - 1)) < 0.02
+
+
+@pytest.mark.parametrize("model", MODELS)
+def test_groups_have_their_shares_and_follow_communities_as_far_as_asked(model):
+    plain, gaps = generate(model, **MODELS[model]), []
+    for segregation in (0, 0.5, 1):
+        data = generate(model, **MODELS[model], group_shares=[3, 1], segregation=segregation)
+        assert data.graph.digest == plain.graph.digest
+        assert data.graph.groups.mean() == 0.25
+        minority = np.bincount(data.truth, data.graph.groups) / np.bincount(data.truth)
+        gaps.append(minority[data.truth].std() / data.graph.groups.std())
+    assert gaps == pytest.approx([0, 0.5, 1], abs=0.2)
+    assert np.count_nonzero(minority % 1) <= 1
+
+
+@pytest.mark.parametrize("model", MODELS)
+def test_a_plain_graphs_recipe_names_no_extension(model):
+    generator = GENERATORS.find(model)
+    assert list(generator.resolve(MODELS[model])) == [parameter.name for parameter in generator.parameters]
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"segregation": 0.5}, "segregation of lfr needs group_shares"),
+        ({"group_shares": [1]}, "two or more groups"),
+        ({"group_shares": [1, 1e-6]}, "leaves a group empty"),
+        ({"group_share": [1, 1]}, "Did you mean 'group_shares'"),
+        ({"weight_exponent": 1}, "needs weight_mu"),
+        ({"weight_mu": 0}, "every edge weighs more than 0"),
+        ({"mu": 0, "weight_mu": 0.2}, "strictly between"),
+    ],
+)
+def test_impossible_extensions_are_refused(changes, message):
+    with pytest.raises(InputError, match=message):
+        generate("lfr", **{"n": 500, "mu": 0.3} | changes)
