@@ -7,22 +7,6 @@
 #include "detection/propagation.cuh"
 #include "detection/spinglass.cuh"
 
-struct ListArcsArgs {
-    int n_edges;
-    const int* source;  // [n_edges]
-    const int* target;  // [n_edges]
-    u32* cursor;        // [n_nodes]: where each node's arcs start. Used up.
-    int* arcs;          // [2 n_edges], written
-};
-
-KERNEL(list_arcs, ListArcsArgs) {
-    for (i64 edge : blocks_team(n_blocks()).share(args.n_edges)) {
-        const int source = args.source[edge], target = args.target[edge];
-        args.arcs[atomic_add(args.cursor + source, 1u)] = target;
-        args.arcs[atomic_add(args.cursor + target, 1u)] = source;
-    }
-}
-
 KERNEL(louvain, DetectArgs) {
     run_jobs(args, [](Run& run) { louvain_from(run, job_graph(run)); });
 }

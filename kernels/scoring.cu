@@ -1,6 +1,7 @@
 // Reducing partitions to the few numbers that every score follows from.
 #include "scoring/bias.cuh"
 #include "scoring/cells.cuh"
+#include "scoring/chance.cuh"
 #include "scoring/code_length.cuh"
 #include "scoring/edges.cuh"
 #include "scoring/groups.cuh"
@@ -13,11 +14,13 @@ struct Summary {
     i64 n_cells;
     i64 n_communities;
     i64 n_unassigned;
-    i64 n_inside;
+    i64 inside;
     i64 n_paired;
     i64 cell_pairs;
     i64 community_pairs;
-    u64 squared_volumes;
+    double expected_inside;
+    double chance_cell_entropy;
+    double similarity;
     double cell_entropy;
     double community_entropy;
     double code_length;
@@ -31,7 +34,7 @@ struct Summary {
 struct Match {
     i64 overlap;
     i64 partner_size;
-    i64 n_kept;
+    double fcce;
 };
 
 // Of the four outputs, those that are null are not made.
@@ -59,8 +62,10 @@ DEVICE void write_summary(const Partition& partition, Summary* summary) {
     const double cell_entropy = cells.sum(entropy), community_entropy = communities.sum(entropy);
     const double length = code_length(partition);
     if (lane_index() != 0) return;
-    *summary = {totals.n_cells, totals.n_communities, totals.n_unassigned, totals.n_inside, totals.n_paired,
-                cell_pairs, community_pairs, totals.squared_volumes, cell_entropy, community_entropy, length,
+    *summary = {totals.n_cells, totals.n_communities, totals.n_unassigned, totals.inside, totals.n_paired,
+                cell_pairs, community_pairs, totals.expected_inside.value() / SHARE_SCALE,
+                n_nodes * log(n_nodes) - totals.chance_x_log_x.value(), totals.similarity.value() / n_nodes,
+                cell_entropy, community_entropy, length,
                 bias_mean(partition), bias_spread(partition), totals.paired_f1.value(), {}};
     for (int index = 0; index < 9; ++index) summary->weighted_scores[index] = totals.weighted_scores[index].value();
 }
@@ -68,7 +73,7 @@ DEVICE void write_summary(const Partition& partition, Summary* summary) {
 DEVICE void write_matches(Team team, const Partition& partition, Match* matches) {
     for (i64 index : team.share(partition.truth.n_true)) {
         const TrueCommunity& community = partition.communities[index];
-        matches[index] = {community.overlap, community.partner_size, community.n_kept};
+        matches[index] = {community.overlap, community.partner_size, fcce_of(partition, index)};
     }
 }
 
@@ -101,12 +106,14 @@ DEVICE void run_step(int step, Team team, const ScoreArgs& args, i64 index, i64 
             return record_matches(team, partition);
         case 6:
             if (groups) return count_shares(team, partition, args.groups, groups);
-            return count_edges(team, partition);
+            return sum_edges(team, partition);
         case 7:
             if (groups) finish_groups(team, partition, args.groups, groups);
             if (args.matches) write_matches(team, partition, args.matches + index * truth.n_true);
-            if (args.summaries) weigh_scores(team, partition, args.weights);
-            return;
+            if (!args.summaries) return;
+            sum_enclosed(team, partition);
+            sum_chance(team, partition);
+            return weigh_scores(team, partition, args.weights);
         case 8:
             if (args.summaries && team.rank < WARP) write_summary(partition, args.summaries + index);
     }

@@ -31,8 +31,16 @@ def node_bias(truth, labels):
     return 1 - (true_rows * predicted_rows).sum(axis=1) / norms
 
 
+def weight_matrix(graph):
+    matrix = np.zeros((graph.n_nodes, graph.n_nodes))
+    matrix[tuple(graph.arcs.T)] = 1 if graph.weights is None else graph.arc_weights
+    return matrix if graph.directed else matrix + matrix.T
+
+
 def community_table(data, labels, tie_seed):
     edges = [set(edge) for edge in data.graph.edges.tolist()]
+    weights = weight_matrix(data.graph)
+    weights += weights.T
     true = sorted(communities_of(data.truth), key=lambda a: data.truth[min(a)])
     pairs = [(a, b) for a in true for b in communities_of(labels) if a & b]
     match = {}
@@ -44,22 +52,23 @@ def community_table(data, labels, tie_seed):
     rows = []
     for a in true:
         b = match.get(a, frozenset())
-        inside, cut = sum(edge <= a for edge in edges), sum(len(edge & a) == 1 for edge in edges)
+        inside, kept = (weights[np.ix_(list(nodes), list(nodes))].sum() / 2 for nodes in (a, a & b))
+        cut = sum(weights[tuple(edge)] for edge in edges if len(edge & a) == 1)
         rows.append(
             {
                 "size": len(a),
-                "density": inside / math.comb(len(a), 2) if len(a) > 1 else 0,
+                "density": sum(edge <= a for edge in edges) / math.comb(len(a), 2) if len(a) > 1 else 0,
                 "conductance": cut / (2 * inside + cut) if inside + cut else 0,
                 "fccn": len(a & b) / len(a),
                 "f1": 2 * len(a & b) / (len(a) + len(b)),
-                "fcce": sum(edge <= a & b for edge in edges) / inside if inside else float(bool(b)),
+                "fcce": kept / inside if inside else float(bool(b)),
             }
         )
     return {name: np.array([row[name] for row in rows], float) for name in rows[0]}
 
 
 def phi(feature, score):
-    if np.ptp(feature) == 0:
+    if np.ptp(feature) <= 1e-12 * feature.max():
         return math.nan
     return 2 / math.pi * math.atan(np.polyfit((feature - feature.min()) / np.ptp(feature), score, 1)[0])
 
@@ -67,11 +76,22 @@ def phi(feature, score):
 def modularity(graph, labels):
     if graph.n_edges == 0:
         return math.nan
-    adjacency = np.zeros((graph.n_nodes, graph.n_nodes))
-    adjacency[tuple(graph.edges.T)] = adjacency[tuple(graph.edges.T[::-1])] = 1
-    degrees = adjacency.sum(axis=0)
-    excess = adjacency - np.outer(degrees, degrees) / degrees.sum()
-    return sum(excess[np.ix_(list(b), list(b))].sum() for b in communities_of(labels)) / degrees.sum()
+    adjacency = weight_matrix(graph)
+    excess = adjacency - np.outer(adjacency.sum(axis=1), adjacency.sum(axis=0)) / adjacency.sum()
+    return sum(excess[np.ix_(list(b), list(b))].sum() for b in communities_of(labels)) / adjacency.sum()
+
+
+def ami(true, predicted, n):
+    if set(true) == set(predicted):
+        return 1
+    entropy = -sum(len(c) / n * math.log(len(c) / n) for c in true + predicted) / 2
+    chance = sum(
+        math.comb(a, t) * math.comb(n - a, b - t) / math.comb(n, b) * t / n * math.log(n * t / (a * b))
+        for a in map(len, true)
+        for b in map(len, predicted)
+        for t in range(1, min(a, b) + 1)
+    )
+    return (nmi(true, predicted, n) * entropy - chance) / (entropy - chance)
 
 
 def nmi(true, predicted, n):
@@ -122,6 +142,7 @@ def summary(data, labels, tie_seed):
     return {
         "ib_g": bias.std(),
         "ib_mean": bias.mean(),
+        "ib_rms": math.sqrt((bias**2).mean()),
         **{
             f"phi_{feature}_{score}": phi(table[feature], table[score])
             for feature in ("size", "density", "conductance")
@@ -130,6 +151,8 @@ def summary(data, labels, tie_seed):
         "modularity": modularity(data.graph, labels),
         "nmi": nmi(true, predicted, n),
         "ari": ari(true, predicted, n),
+        "ami": ami(true, predicted, n),
+        "ecs": sum(len(a & b) ** 2 / max(len(a), len(b)) for a in true for b in predicted) / n,
         "rmi": reduced_information(true, predicted, n) / reduced_information(true, true, n)
         if len(true) > 1
         else math.nan,

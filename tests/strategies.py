@@ -7,16 +7,19 @@ from gpufair import Dataset, Graph
 
 
 @st.composite
-def graphs(draw, max_nodes=24):
+def graphs(draw, max_nodes=24, weighted=False, directed=False):
     n_nodes = draw(st.integers(1, max_nodes))
     node = st.integers(0, n_nodes - 1)
-    return Graph.from_edges(draw(st.lists(st.tuples(node, node), max_size=4 * n_nodes)), n_nodes)
+    edges = draw(st.lists(st.tuples(node, node), max_size=4 * n_nodes))
+    weight = st.sampled_from([1e-6, 3e-6, 0.7, 1, 2, 1e6])
+    weights = draw(st.lists(weight, min_size=len(edges), max_size=len(edges))) if weighted else None
+    return Graph.from_edges(edges, n_nodes, weights, directed=directed)
 
 
 @st.composite
-def scoring_cases(draw):
+def scoring_cases(draw, **kind):
     """A small data set and one prediction, in which ties, singletons and left-out nodes are all common."""
-    graph = draw(graphs())
+    graph = draw(graphs(**kind))
 
     def labels(lowest):
         label = st.integers(lowest, draw(st.integers(0, 6)))

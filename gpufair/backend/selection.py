@@ -66,6 +66,6 @@ def _open_cuda() -> Device:
 
 def check_launch(device: Device) -> None:
     """Compile and launch a kernel and check its answer. Imports and GPU counts can succeed where this cannot."""
-    volumes = reducer_on(device, Graph.from_edges([[0, 1], [1, 2]]), np.array([0, 0, 1], np.int32)).profile.volume
-    if volumes.tolist() != [3, 1]:
-        raise DeviceError(f"A test kernel gave {volumes.tolist()} where [3, 1] is right.")
+    counts = reducer_on(device, Graph.from_edges([[0, 1], [1, 2]]), np.array([0, 0, 1], np.int32)).profile.n_inside
+    if counts.tolist() != [1, 0]:
+        raise DeviceError(f"A test kernel gave {counts.tolist()} where [1, 0] is right.")

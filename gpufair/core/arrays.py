@@ -29,6 +29,11 @@ def distinct(values: NDArray[Any]) -> tuple[NDArray[Any], Labels]:
     return names, positions.astype(np.int32).reshape(values.shape)
 
 
+def sum_by(keys: NDArray[Any], values: NDArray[Any] | None, n_keys: int = 0) -> Floats:
+    """Return the sum of the values of each key from 0, or with no values the count."""
+    return np.asarray(np.bincount(keys, values, n_keys), np.float64)
+
+
 def number_labels(labels: ArrayLike, names: ArrayLike | None, what: str) -> tuple[Labels, NDArray[Any] | None]:
     """Return labels as 0..k-1 with no gaps, and the name of each, or None where the names are those numbers.
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from gpufair.core.arrays import Floats, distinct
+from gpufair.core.arrays import Floats, distinct, sum_by
 from gpufair.core.errors import InputError
 
 MAX_COUNT = 2**31 - 1
@@ -75,12 +75,12 @@ def simplify_summing(ends: NDArray[Any], weights: Floats, directed: bool) -> tup
         crowded = np.unique(third[:, np.newaxis] + np.arange(3))
         order[crowded] = order[crowded][np.lexsort([weights[order[crowded]], keys[crowded]])]
     is_first = np.diff(keys, prepend=-1) != 0
-    edge, n_edges = np.cumsum(is_first) - 1, np.count_nonzero(is_first)
+    edge, n_edges = np.cumsum(is_first) - 1, int(np.count_nonzero(is_first))
     if directed:
-        totals = np.bincount(2 * edge + (ends[:, 0] > ends[:, 1])[order], weights[order], 2 * n_edges).reshape(-1, 2)
+        totals = sum_by(2 * edge + (ends[:, 0] > ends[:, 1])[order], weights[order], 2 * n_edges).reshape(-1, 2)
     else:
-        totals = np.bincount(edge, weights[order], n_edges)
-    return _as_edges(keys[is_first]), totals.astype(np.float64, copy=False)
+        totals = sum_by(edge, weights[order], n_edges)
+    return _as_edges(keys[is_first]), totals
 
 
 def _higher_first(ends: NDArray[Any]) -> NDArray[np.int32]:

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from gpufair.core.arrays import Floats, Labels, number_labels
+from gpufair.core.arrays import Floats, Labels, number_labels, sum_by
 from gpufair.core.edges import as_pairs, check_numbers, number_nodes, simplify, simplify_summing
 from gpufair.core.errors import InputError
 from gpufair.core.weights import check_weights
@@ -174,7 +174,7 @@ class Graph:
     def strengths(self) -> Floats:
         """The total weight of each node's edges: its degree, if there are no weights."""
         each = None if self.weights is None else self.weights.repeat(2)
-        strengths = np.bincount(self.edges.reshape(-1), each, self.n_nodes).astype(np.float64)
+        strengths = sum_by(self.edges.reshape(-1), each, self.n_nodes)
         strengths.flags.writeable = False
         return strengths
 

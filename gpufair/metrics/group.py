@@ -15,7 +15,7 @@ def community_properties(profile: TruthProfile) -> Floats:
     Density is 0 for a single node, and conductance is 0 for a community with no edges.
     """
     density = profile.n_inside / np.maximum(profile.size * (profile.size - 1) // 2, 1)
-    conductance = (profile.volume - 2 * profile.n_inside) / np.maximum(profile.volume, 1)
+    conductance = profile.cut / np.where(profile.cut > 0, 2 * profile.inside + profile.cut, 1)
     return np.stack([profile.size, density, conductance], axis=1)
 
 
@@ -24,11 +24,10 @@ def community_scores(profile: TruthProfile, matches: Matches) -> dict[str, Float
 
     A community with no match scores 0 on all three. A matched one with no edge inside has FCCE 1.
     """
-    kept_share = matches.n_kept / np.maximum(profile.n_inside, 1)
     return {
         "fccn": matches.overlap / profile.size,
         "f1": 2 * matches.overlap / (profile.size + matches.partner_size),
-        "fcce": np.where(profile.n_inside > 0, kept_share, matches.overlap > 0),
+        "fcce": matches.fcce,
     }
 
 
@@ -38,7 +37,9 @@ def slope_weights(properties: Floats) -> Floats:
     They add up to 0, so a constant may be taken from the score first. A property that never varies gets zeros.
     """
     span = np.ptp(properties, axis=0)
-    scaled = (properties - properties.min(axis=0)) / np.where(span > 0, span, 1)
+    # Equal sums of weights can differ by rounding.
+    span[span <= 1e-12 * properties.max(axis=0)] = 0
+    scaled = (properties - properties.min(axis=0)) / np.where(span > 0, span, np.inf)
     centred = scaled - scaled.mean(axis=0)
     weights: Floats = centred / np.where(span > 0, (centred * centred).sum(axis=0), 1)
     return weights

@@ -12,7 +12,7 @@ class Baseline:
     """What the scores need to know of the graph and the truth alone."""
 
     n_nodes: int
-    n_edges: int
+    weight: float  # of all the edges, in the unit of `Reductions.inside`
     n_communities: int
     pairs: int  # pairs of nodes that share a true community
     entropy: float  # Σ |A| ln(n/|A|)
@@ -22,7 +22,7 @@ class Baseline:
 
 @dataclass(frozen=True)
 class Measures:
-    """A batch of partitions, boiled down by a device."""
+    """A batch of partitions, boiled down by a device. With a partial truth, those of the labelled nodes."""
 
     found: Reductions
     truth: Baseline

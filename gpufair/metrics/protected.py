@@ -17,11 +17,10 @@ def group_scores(reductions: GroupReductions, graph: Graph) -> dict[str, Floats]
     group modularity: the terms of modularity whose first node is in the group, so that the groups' values add up to
     the partition's. `excess` is the share of all nodes by which the group is over-represented in communities.
     """
-    n_arcs = 2.0 * graph.n_edges or np.nan
     return {
         "ib_mean": reductions.bias_mean,
         "ib_g": reductions.bias_spread,
-        "modularity": reductions.n_inside_arcs / n_arcs - reductions.volume_products / n_arcs**2,
+        "modularity": (reductions.inside - reductions.expected_inside) * (1 if graph.n_edges else np.nan),
         "excess": reductions.excess / float(graph.n_nodes) ** 2,
     }
 

@@ -26,7 +26,7 @@ class Scorer:
     `labels` is always a (partitions, n) array of integers in node order, on the host or on the device.
     Labels are names, so any values will do, except that −1 leaves a node in a community of its own.
     `tie_seeds` is one seed for all partitions or one for each. Results are NumPy arrays.
-    With no truth, the scores that need one are NaN.
+    With no truth, the scores that need one are NaN. With a partial one, they are those of the labelled nodes' subgraph.
     """
 
     def __init__(self, data: Dataset, device: Device) -> None:
@@ -34,7 +34,11 @@ class Scorer:
             raise InputError(f"{data.name} has no nodes.")
         self.device = device
         self._data, self._n_nodes = data, data.graph.n_nodes
-        self._truth = np.zeros(self._n_nodes, np.int32) if data.truth is None else np.asarray(data.truth)
+        # With a partial truth, this scorer has none, and another has all of the labelled nodes' own.
+        self._labelled = None if data.labelled is None else Scorer(data.labelled_part, device)
+        self._truth = (
+            np.zeros(self._n_nodes, np.int32) if data.truth is None or self._labelled else np.asarray(data.truth)
+        )
         is_small = data.graph.n_nodes + data.graph.n_edges <= _MOST_KEPT_ITEMS
         lay_out = _lay_out_again if is_small else _lay_out
         self._reducer, self._properties, self._weights, self._baseline = lay_out(
@@ -52,6 +56,11 @@ class Scorer:
         labels, data, summary = self._checked(labels), self._data, {}
         seeds, matching = _seed_each(tie_seeds, len(labels)), check_matching(matching)
         wanted = list(all_scores().values() if scores is None else scores)
+        if self._labelled and (of_truth := [score for score in wanted if score.needs == "truth"]):
+            others = [score for score in wanted if score.needs != "truth"]
+            summary = self._labelled.summary(self._cut_down(labels), seeds, matching, of_truth)
+            summary |= self.summary(labels, seeds, "greedy", others)
+            return {score.name: summary[score.name] for score in wanted if score.name in summary}
         batch = self._measure(labels, seeds, matching) if any(score.batched for score in wanted) else None
         for score in wanted:
             if score.needs == "truth" and data.truth is None:
@@ -82,6 +91,8 @@ class Scorer:
     def properties(self) -> dict[str, NDArray[Any]]:
         """Return `size`, `density` and `conductance`, with an entry per true community."""
         self._require_truth()
+        if self._labelled:
+            return self._labelled.properties()
         return {**dict(zip(group.PROPERTIES, self._properties.T, strict=True)), "size": self._reducer.profile.size}
 
     def communities(
@@ -89,22 +100,35 @@ class Scorer:
     ) -> dict[str, NDArray[Any]]:
         """Return `overlap`, `matched_size`, `fccn`, `f1` and `fcce` as [partition, true community]."""
         self._require_truth()
+        if self._labelled:
+            return self._labelled.communities(self._cut_down(labels), tie_seeds, matching)
         matcher = self._optimal_matcher if check_matching(matching) == "optimal" else self._reducer
         matches = matcher.match(self._checked(labels), _seed_each(tie_seeds, len(labels)))
         scores = group.community_scores(self._reducer.profile, matches)
         return {"overlap": matches.overlap, "matched_size": matches.partner_size, **scores}
 
     def node_bias(self, labels: DeviceArray) -> Floats:
-        """Return IB as [partition, node]: 1 − t / √(|A|·|B|), from 0 for a node placed perfectly towards 1."""
+        """Return IB as [partition, node]: 1 − t / √(|A|·|B|), from 0 for a node placed perfectly towards 1.
+
+        An unlabelled node has NaN.
+        """
         self._require_truth()
+        if self._labelled:
+            bias = np.full(labels.shape, np.nan)
+            bias[:, self._data.labelled] = self._labelled.node_bias(self._cut_down(labels))
+            return bias
         return self._reducer.node_bias(self._checked(labels))
 
     def groups(self, labels: DeviceArray) -> dict[str, Floats]:
         """Return `ib_mean`, `ib_g`, `modularity` and `excess` as [partition, protected group]."""
-        self.require_groups()
-        scores = protected.group_scores(self._reducer.reduce_groups(self._checked(labels)), self._data.graph)
-        if self._data.truth is None:
+        groups = self.require_groups()
+        scores = protected.group_scores(self._reducer.reduce_groups(self._checked(labels), groups), self._data.graph)
+        if self._data.truth is None or self._labelled:
             scores |= {name: np.full_like(scores[name], np.nan) for name in ("ib_mean", "ib_g")}
+        if self._labelled:
+            found = self._labelled.groups(self._cut_down(labels))
+            for name in ("ib_mean", "ib_g"):
+                scores[name][:, np.unique(groups[self._data.labelled])] = found[name]
         return scores
 
     def require_groups(self) -> Labels:
@@ -120,6 +144,12 @@ class Scorer:
     def _require_truth(self) -> None:
         if self._data.truth is None:
             raise InputError(f"{self._data.name} has no true communities. Give them with --truth or --truth-column.")
+
+    def _cut_down(self, labels: DeviceArray) -> DeviceArray:
+        """Return the labelled nodes' labels."""
+        assert self._data.labelled is not None
+        nodes = np.flatnonzero(self._data.labelled)
+        return self._checked(labels)[:, nodes if isinstance(labels, np.ndarray) else self.device.to_device(nodes)]
 
     def _checked(self, labels: DeviceArray) -> DeviceArray:
         if labels.ndim != 2 or labels.shape[0] == 0 or labels.shape[1] != self._n_nodes:
@@ -137,7 +167,7 @@ def _lay_out(graph: Graph, truth_bytes: bytes, device: Device) -> tuple[Reducer,
     reference = reducer.reduce(np.stack([np.zeros_like(truth), truth]), np.zeros(2, np.int64), weights)
     baseline = Baseline(
         n_nodes=graph.n_nodes,
-        n_edges=graph.n_edges,
+        weight=float(reference.inside[0]),
         n_communities=len(properties),
         pairs=int(reference.community_pairs[1]),
         entropy=reference.community_entropy[1],

@@ -10,7 +10,7 @@ typedef long long i64;
 typedef unsigned long long u64;
 
 [[maybe_unused]] constexpr int NONE = -1;
-constexpr int INT_LIMIT = 0x7fffffff;
+[[maybe_unused]] constexpr int INT_LIMIT = 0x7fffffff;
 
 #ifdef __CUDACC__
 
@@ -49,6 +49,8 @@ template <class T> DEVICE T atomic_replace(T* place, T expected, T value) { retu
 
 // Read what other threads may be changing with atomics.
 template <class T> DEVICE T peek(const T* place) { return *(const volatile T*)place; }
+// Write what any block may peek at, on the host too.
+DEVICE void publish(i64* place, i64 value) { atomicExch((u64*)place, (u64)value); }
 
 // Add to a list that has room for one item more than it will ever hold.
 DEVICE void append_if(bool wanted, int* list, u32* length, int item) {
@@ -114,6 +116,8 @@ template <class T> DEVICE T atomic_replace(T* place, T expected, T value) {
 }
 
 template <class T> DEVICE T peek(const T* place) { return *place; }
+DEVICE i64 peek(const i64* place) { return __atomic_load_n(place, __ATOMIC_RELAXED); }
+DEVICE void publish(i64* place, i64 value) { __atomic_store_n(place, value, __ATOMIC_RELAXED); }
 
 // Writing regardless is much cheaper than a branch that cannot be predicted.
 DEVICE void append_if(bool wanted, int* list, u32* length, int item) { list[atomic_add(length, (u32)wanted)] = item; }

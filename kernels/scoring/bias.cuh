@@ -1,4 +1,4 @@
-// Individual bias. All the nodes of a cell have the same.
+// Individual bias and element-centric similarity. All the nodes of a cell have the same.
 #pragma once
 #include "cells.cuh"
 
@@ -6,7 +6,7 @@
 constexpr double BIAS_UNIT = 0x1p-53;
 
 DEVICE void sum_bias(Team team, const Partition& partition) {
-    ExactSum sum = {};
+    ExactSum sum = {}, similarity = {};
     double least = 1, greatest = 0;
     for (i64 index : team.share(partition.totals->n_cells)) {
         const int cell = partition.cell_list[index];
@@ -14,10 +14,12 @@ DEVICE void sum_bias(Team team, const Partition& partition) {
         const double bias = bias_of(size, partition.true_size(cell), partition.predicted_size(cell));
         partition.bias[cell] = bias;
         sum.add(size * bias);
+        similarity.add((double)size * size / greater(partition.true_size(cell), partition.predicted_size(cell)));
         least = lesser(least, bias);
         greatest = greater(greatest, bias);
     }
     add_from_warp(&partition.totals->bias, sum);
+    add_from_warp(&partition.totals->similarity, similarity);
     least = -warp_max(-least);
     greatest = warp_max(greatest);
     if (lane_index() == 0) {

@@ -7,7 +7,8 @@ DEVICE void clear(Team team, const Partition& partition) {
     fill(team, partition.tables, 4 * n_nodes, NONE);
     fill(team, partition.size_counts, 2 * n_nodes, 0);
     fill(team, partition.cells, n_nodes, Cell{0, INT_LIMIT, NONE});
-    fill(team, partition.communities, partition.truth.n_true, TrueCommunity{0, 0, UNASSIGNED, 0, 0, 0});
+    fill(team, partition.communities, partition.truth.n_true, TrueCommunity{0, 0, UNASSIGNED, 0, 0, 0, 0});
+    fill(team, partition.volumes, 2 * partition.volume_room, {});
     if (team.rank == 0) {
         *partition.totals = {};
         partition.totals->least_bias = (i64)1 << 62;
@@ -29,6 +30,8 @@ DEVICE int cell_of(const Partition& partition, int node) {
 
 DEVICE double bias_of(int overlap, int size, int other_size) { return 1 - overlap / sqrt((double)size * other_size); }
 
+DEVICE void add_volume(Volume* total, Volume part) { atomic_add(&total->out, part.out), atomic_add(&total->in, part.in); }
+
 DEVICE void find_cells(Team team, const Partition& partition) {
     int n_unassigned = 0;
     for (i64 index : team.share(partition.truth.n_nodes)) {
@@ -40,6 +43,7 @@ DEVICE void find_cells(Team team, const Partition& partition) {
         }
         atomic_add(&partition.cells[cell].tally, tally_of_node(partition.truth.degree[node]));
         atomic_min(&partition.cells[cell].lowest_node, node);
+        if (partition.truth.volume) add_volume(partition.volumes + cell, partition.truth.volume[node]);
     }
     add_from_warp(&partition.totals->n_unassigned, n_unassigned);
 }
@@ -52,16 +56,24 @@ DEVICE void find_predicted(Team team, const Partition& partition) {
         if (predicted == cell) partition.predicted_list[atomic_add(&partition.totals->n_communities, 1)] = cell;
         partition.cells[cell].predicted = predicted;
         atomic_add(&partition.predicted[predicted].tally, partition.cells[cell].tally);
+        if (partition.truth.volume) add_volume(partition.predicted_volumes() + predicted, partition.volumes[cell]);
         partition.cell_sizes().insert(partition.cell_size(cell));
     }
 }
 
+// A product of two shares can be tiny, so it is summed at this many times its value.
+constexpr double SHARE_SCALE = 0x1p32;
+
+DEVICE double share_of(i64 part, i64 whole) { return (double)part / greater<i64>(whole, 1); }
+
 DEVICE void measure_predicted(Team team, const Partition& partition) {
-    u64 squared_volumes = 0;
+    const Volume total = partition.truth.total_volume;
+    ExactSum expected = {};
     for (i64 index : team.share(partition.totals->n_communities)) {
-        const u64 tally = partition.predicted[partition.predicted_list[index]].tally;
-        partition.community_sizes().insert(size_of(tally));
-        squared_volumes += volume_of(tally) * volume_of(tally);
+        const int community = partition.predicted_list[index];
+        const Volume volume = partition.volume_of(community);
+        partition.community_sizes().insert(size_of(partition.predicted[community].tally));
+        expected.add(share_of(volume.out, total.out) * share_of(volume.in, total.in) * SHARE_SCALE);
     }
-    add_from_warp(&partition.totals->squared_volumes, squared_volumes);
+    add_from_warp(&partition.totals->expected_inside, expected);
 }

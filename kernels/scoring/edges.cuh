@@ -2,40 +2,61 @@
 #pragma once
 #include "partition.cuh"
 
-template <class Together> DEVICE void count_edges(Team team, const Partition& partition, Together together) {
+// if_together(edge, a, b) is an edge's weight if its ends, with the labels a and b, are in one community, and else 0.
+template <class Sum, class IfTogether> DEVICE void sum_edges(Team team, const Partition& partition, IfTogether if_together) {
     const Truth& truth = partition.truth;
     const int* labels = partition.labels;
-    int n_inside = 0;
     for (i64 index : team.share_by_warp(truth.n_runs)) {
         const Stretch run = truth.runs[index];
         TrueCommunity& community = partition.communities[run.owner];
+        // A community that is one cell has none of its edges cut.
+        if (community.n_candidates == 1) continue;
         const int matched = community.matched_label;
-        int n_kept = 0;
-        if (community.n_candidates > 1) {
-            for (i64 edge : lanes(run.first, run.stop)) {
-                const int label = labels[truth.edges[edge].source];
-                const int inside = together(label, labels[truth.edges[edge].target]);
-                n_inside += inside;
-                n_kept += inside & (label == matched);
-            }
-        } else if (lane_index() == 0) {
-            // The community is one cell, so none of its edges is cut.
-            n_inside += run.stop - run.first;
-            n_kept = community.overlap > 0 ? run.stop - run.first : 0;
+        Sum enclosed = 0, kept = 0;
+        for (i64 edge : lanes(run.first, run.stop)) {
+            const int label = labels[truth.edges[edge].source];
+            const Sum weight = if_together(edge, label, labels[truth.edges[edge].target]);
+            enclosed += weight;
+            kept += weight & -(Sum)(label == matched);
         }
-        add_from_warp(&community.n_kept, n_kept);
+        add_from_warp(&community.enclosed, (i64)enclosed);
+        add_from_warp(&community.kept, (i64)kept);
     }
-    const Edge* crossing = truth.edges + truth.first_crossing;
-    for (i64 edge : team.share(truth.n_edges - truth.first_crossing)) {
-        n_inside += together(labels[crossing[edge].source], labels[crossing[edge].target]);
+    Sum inside = 0;
+    for (i64 index : team.share(truth.n_edges - truth.first_crossing)) {
+        const i64 edge = truth.first_crossing + index;
+        inside += if_together(edge, labels[truth.edges[edge].source], labels[truth.edges[edge].target]);
     }
-    add_from_warp(&partition.totals->n_inside, n_inside);
+    add_from_warp(&partition.totals->inside, (i64)inside);
 }
 
-// Count the edges inside predicted communities, and those inside each true community's matched cell.
-DEVICE void count_edges(Team team, const Partition& partition) {
-    if (partition.totals->n_unassigned == 0) return count_edges(team, partition, [](int a, int b) { return a == b; });
-    count_edges(team, partition, [](int a, int b) { return (a == b) & (a != UNASSIGNED); });
+// Sum the weight inside predicted communities, and that inside each true community's matched cell.
+DEVICE void sum_edges(Team team, const Partition& partition) {
+    const auto together = [](i64, int a, int b) { return (a == b) & (a != UNASSIGNED); };
+    if (const i64* weight = partition.truth.weight) {
+        sum_edges<i64>(team, partition, [&](i64 edge, int a, int b) { return weight[edge] & -(i64)together(edge, a, b); });
+    } else if (partition.totals->n_unassigned > 0) {
+        sum_edges<int>(team, partition, together);
+    } else {
+        sum_edges<int>(team, partition, [](i64, int a, int b) { return a == b; });
+    }
+}
+
+DEVICE double fcce_of(const Partition& partition, i64 index) {
+    const TrueCommunity& community = partition.communities[index];
+    const i64 inside = partition.truth.inside[index];
+    return inside > 0 && community.n_candidates > 1 ? (double)community.kept / inside : community.overlap > 0;
+}
+
+// Add what predicted communities enclose of the true ones' edges to what they enclose of the crossing ones.
+DEVICE void sum_enclosed(Team team, const Partition& partition) {
+    i64 inside = 0;
+    for (i64 index : team.share(partition.truth.n_true)) {
+        const TrueCommunity& community = partition.communities[index];
+        const i64 enclosed = community.n_candidates > 1 ? community.enclosed : partition.truth.inside[index];
+        inside += (i64)(enclosed * partition.truth.worth[index]);
+    }
+    add_from_warp(&partition.totals->inside, inside);
 }
 
 // Sum weight x (score - 1) for each of three properties and each of FCCN, F1 and FCCE.
@@ -48,10 +69,9 @@ DEVICE void weigh_scores(Team team, const Partition& partition, const double* we
         for (i64 index : team.share(truth.n_true)) {
             const TrueCommunity& community = partition.communities[index];
             const double weight = weights[3 * index + property], size = truth.size[index];
-            const double n_inside = truth.n_inside[index];
             fccn.add(weight * (community.overlap / size - 1));
             f1.add(weight * (2.0 * community.overlap / (size + community.partner_size) - 1));
-            fcce.add(weight * ((n_inside > 0 ? community.n_kept / n_inside : community.overlap > 0) - 1));
+            fcce.add(weight * (fcce_of(partition, index) - 1));
         }
         ExactSum* totals = partition.totals->weighted_scores + 3 * property;
         add_from_warp(totals, fccn);

@@ -11,16 +11,20 @@ struct Groups {
     const Stretch* runs;   // [n_runs], of members
     const u32* first_arc;  // [n_nodes + 1]
     const int* target;     // [2 n_edges]
+    const u64* weight;     // [2 n_edges], or null if all are 1
+    double total_weight;
 };
 
-// After the two sums come the fields of gpufair.backend.GroupReductions.
+// After the sums come the fields of gpufair.backend.GroupReductions.
 struct GroupTotals {
     ExactSum bias;
     ExactSum squared_deviation;
+    ExactSum volume_products;
+    i64 inside_arcs;
     double bias_mean;
     double bias_spread;
-    i64 n_inside_arcs;
-    u64 volume_products;
+    double inside;
+    double expected_inside;
     i64 excess;
 };
 
@@ -28,24 +32,25 @@ struct GroupTotals {
 DEVICE int* share_counts(const Partition& partition) { return partition.cell_list; }
 
 DEVICE void sum_groups(Team team, const Partition& partition, const Groups& groups, GroupTotals* totals) {
+    const Truth& truth = partition.truth;
+    const auto share = [&](Volume of) { return share_of(of.out + of.in, truth.total_volume.out + truth.total_volume.in); };
     fill(team, partition.second_table(), 2 * (i64)partition.truth.n_nodes, NONE);
     fill(team, share_counts(partition), partition.truth.n_nodes, 0);
     for (i64 index : team.share_by_warp(groups.n_runs)) {
         const Stretch run = groups.runs[index];
-        ExactSum bias = {};
-        i64 n_inside_arcs = 0;
-        u64 volume_products = 0;
+        ExactSum bias = {}, volume_products = {};
+        i64 inside_arcs = 0;
         for (i64 member : lanes(run.first, run.stop)) {
             const int node = groups.members[member], cell = cell_of(partition, node), label = partition.labels[node];
             bias.add(partition.bias[cell]);
-            const u64 volume = volume_of(partition.predicted[partition.cells[cell].predicted].tally);
-            volume_products += partition.truth.degree[node] * volume;
+            const Volume own = truth.volume ? truth.volume[node] : Volume{truth.degree[node], truth.degree[node]};
+            volume_products.add(share(own) * share(partition.volume_of(partition.cells[cell].predicted)) * SHARE_SCALE);
             for (u32 arc = groups.first_arc[node]; label != UNASSIGNED && arc < groups.first_arc[node + 1]; ++arc) {
-                n_inside_arcs += partition.labels[groups.target[arc]] == label;
+                inside_arcs += (partition.labels[groups.target[arc]] == label) * (groups.weight ? groups.weight[arc] : 1);
             }
         }
         add_from_warp(&totals[run.owner].bias, bias);
-        add_from_warp(&totals[run.owner].n_inside_arcs, n_inside_arcs);
+        add_from_warp(&totals[run.owner].inside_arcs, inside_arcs);
         add_from_warp(&totals[run.owner].volume_products, volume_products);
     }
 }
@@ -78,5 +83,7 @@ DEVICE void finish_groups(Team team, const Partition& partition, const Groups& g
     for (i64 group : team.share(groups.n_groups)) {
         totals[group].bias_mean = totals[group].bias.value() / groups.size[group];
         totals[group].bias_spread = sqrt(totals[group].squared_deviation.value() / groups.size[group]);
+        totals[group].inside = totals[group].inside_arcs / groups.total_weight;
+        totals[group].expected_inside = totals[group].volume_products.value() / SHARE_SCALE;
     }
 }

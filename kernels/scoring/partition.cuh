@@ -17,6 +17,18 @@ struct Stretch {
     int stop;
 };
 
+// The weight that leaves some nodes, and that enters them.
+struct Volume {
+    i64 out;
+    i64 in;
+};
+
+struct SizeCount {
+    int size;
+    int count;
+};
+
+// Weights are whole numbers. Each true community's have a unit of their own, so that a light one keeps its digits.
 struct Truth {
     int n_nodes;
     int n_edges;
@@ -26,17 +38,24 @@ struct Truth {
     const int* community;    // [n_nodes]
     const int* degree;       // [n_nodes]
     const int* size;         // [n_true]
-    const int* n_inside;     // [n_true]
+    const i64* inside;       // [n_true]: the weight of its edges
+    const double* worth;     // [n_true]: its unit, in those of the crossing edges
     const int* first_node;   // [n_true]: the running sum of the sizes
     const int* by_size;      // [n_true]: the communities, smallest first
     const Edge* edges;       // [n_edges], grouped by community
     const Stretch* runs;     // [n_runs], of edges
+    const i64* weight;       // [n_edges], or null if all are 1
+    const Volume* volume;    // [n_nodes], or null likewise
+    Volume total_volume;
+    int n_true_sizes;
+    const SizeCount* true_sizes;  // [n_true_sizes]: the distinct sizes of the A's
+    const double* x_log_x;   // [N_LOGS]
+    i64* chance_by_size;     // [n_nodes + 1]: see chance.cuh
 };
 
 // A count of nodes in the low half and the sum of their degrees in the high half, so one atomic adds both.
 DEVICE u64 tally_of_node(int degree) { return (u64)degree << 32 | 1; }
 DEVICE int size_of(u64 tally) { return (int)(u32)tally; }
-DEVICE u64 volume_of(u64 tally) { return tally >> 32; }
 
 struct Cell {
     u64 tally;
@@ -65,7 +84,8 @@ struct TrueCommunity {
     int matched_label;
     int overlap;
     int partner_size;
-    int n_kept;
+    i64 kept;      // the weight inside its matched cell
+    i64 enclosed;  // and inside any of its cells
 };
 
 struct Totals {
@@ -74,11 +94,13 @@ struct Totals {
     int n_cell_sizes;
     int n_community_sizes;
     int n_unassigned;
-    int n_inside;
     int n_paired;
-    u64 squared_volumes;
+    i64 inside;
     i64 least_bias;  // in units of BIAS_UNIT, like the next
     i64 greatest_bias;
+    ExactSum expected_inside;
+    ExactSum chance_x_log_x;
+    ExactSum similarity;
     ExactSum bias;
     ExactSum squared_deviation;
     ExactSum paired_f1;
@@ -92,6 +114,7 @@ struct Scratch {
     SIZE(n_nodes);
     SIZE(n_true);
     SIZE(max_sizes);                  // the most distinct sizes that can add up to n_nodes
+    SIZE(volume_room);                // n_nodes with weights, else 0
     ARRAY(int, tables, n_nodes * 4);  // hash tables of the cells and of the B's
     ARRAY(Cell, cells, n_nodes);
     ARRAY(Predicted, predicted, n_nodes);
@@ -101,6 +124,7 @@ struct Scratch {
     ARRAY(Candidate, candidates, n_nodes);  // those of A start at first_node[A]
     ARRAY(int, size_counts, n_nodes * 2);   // how many cells, then how many B's, have each size
     ARRAY(int, sizes, max_sizes * 2);       // the distinct ones among those
+    ARRAY(Volume, volumes, volume_room * 2);  // by cell, then by B
     ARRAY(TrueCommunity, communities, n_true);
     ARRAY(Totals, totals, 1);
 };
@@ -145,6 +169,11 @@ struct Partition : Scratch {
     DEVICE int cell_size(int cell) const { return size_of(cells[cell].tally); }
     DEVICE int true_size(int cell) const { return truth.size[truth.community[cell]]; }
     DEVICE int predicted_size(int cell) const { return size_of(predicted[cells[cell].predicted].tally); }
+    DEVICE Volume* predicted_volumes() const { return volumes + volume_room; }
+    DEVICE Volume volume_of(int community) const {
+        const i64 degrees = predicted[community].tally >> 32;
+        return truth.volume ? predicted_volumes()[community] : Volume{degrees, degrees};
+    }
     // The lowest wins a tie.
     DEVICE u32 tie_of(int cell) const { return scramble((u32)cells[cell].lowest_node ^ tie_salt); }
 };

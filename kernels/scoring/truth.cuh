@@ -7,21 +7,17 @@ struct Edge {
     int target;
 };
 
-struct CountTruthArgs {
-    int n_nodes;
+struct CountInsideArgs {
     int n_edges;
     const int* source;  // [n_edges]
     const int* target;  // [n_edges]
     const int* truth;   // [n_nodes]
-    int* degree;        // [n_nodes], zeroed by the caller, like the next two
-    int* size;          // [n_true]
+    int* degree;        // [n_nodes], zeroed by the caller, like the next
     int* n_inside;      // [n_true]
 };
 
-KERNEL(count_truth, CountTruthArgs) {
-    const Team team = blocks_team(n_blocks());
-    for (i64 node : team.share(args.n_nodes)) atomic_add(args.size + args.truth[node], 1);
-    for (i64 edge : team.share(args.n_edges)) {
+KERNEL(count_inside, CountInsideArgs) {
+    for (i64 edge : blocks_team(n_blocks()).share(args.n_edges)) {
         const int source = args.source[edge], target = args.target[edge];
         atomic_add(args.degree + source, 1);
         atomic_add(args.degree + target, 1);
@@ -35,20 +31,24 @@ struct GroupEdgesArgs {
     int n_true;
     const int* source;  // [n_edges]
     const int* target;  // [n_edges]
+    const i64* weight;  // [n_edges], or null
     const int* truth;   // [n_nodes]
     const int* degree;  // [n_nodes]
     int* cursor;        // [n_true + 1]: where each community's edges start, then the crossing ones. Used up.
-    Edge* edges;        // [n_edges], written. Only counts are taken from a group, so its order is free.
-    i64* volume;        // [n_true], zeroed by the caller
+    Edge* edges;        // [n_edges], written. Only sums are taken from a group, so its order is free.
+    i64* edge_weights;  // [n_edges], written if there are weights
+    i64* degree_sum;    // [n_true], zeroed by the caller
 };
 
 KERNEL(group_edges, GroupEdgesArgs) {
     const Team team = blocks_team(n_blocks());
-    for (i64 node : team.share(args.n_nodes)) atomic_add(args.volume + args.truth[node], (i64)args.degree[node]);
+    for (i64 node : team.share(args.n_nodes)) atomic_add(args.degree_sum + args.truth[node], (i64)args.degree[node]);
     for (i64 index : team.share(args.n_edges)) {
         const Edge edge = {args.source[index], args.target[index]};
         const int community = args.truth[edge.source];
         const int group = community == args.truth[edge.target] ? community : args.n_true;
-        args.edges[atomic_add(args.cursor + group, 1)] = edge;
+        const int place = atomic_add(args.cursor + group, 1);
+        args.edges[place] = edge;
+        if (args.weight) args.edge_weights[place] = args.weight[index];
     }
 }

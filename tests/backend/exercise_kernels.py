@@ -40,6 +40,9 @@ def run_scoring():
     # More partitions than blocks, so that scratch memory is used again; then few, so that blocks share one.
     for n_nodes, n_partitions, device.n_resident_blocks in ((150, 5, 2), (2500, 2, 4)):
         data, labels = noisy_partitions(n_nodes, n_partitions)
+        if n_partitions > 2:
+            weights = np.arange(data.graph.n_edges) + 1
+            data = replace(data, graph=Graph.from_edges(data.graph.edges, n_nodes, weights, directed=True))
         data = replace(data, graph=replace(data.graph, groups=np.arange(n_nodes, dtype=np.int32) % 3))
         results = [
             (scorer.summary(labels), scorer.communities(labels), scorer.node_bias(labels))
@@ -59,7 +62,7 @@ def run_detection():
         noisy_partitions(40, 1)[0].graph.edges.tolist() + [(0, leaf) for leaf in range(1, 41)] + [(40, 41), (41, 42)]
     )
     graph = Graph.from_edges(edges, 44)
-    for kernel in load_program("detection").kernels.keys() - {"list_arcs"}:
+    for kernel in load_program("detection").kernels:
         # Annealing takes hundreds of sweeps, so it gets the small graph alone.
         groups = [KernelJobs(BARBELL, [2, 3], n_spins=3)]
         groups += [KernelJobs(graph, [0], n_rounds=2), KernelJobs(graph, [1], resolution=3, n_spins=3)] * (

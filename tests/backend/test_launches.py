@@ -70,7 +70,7 @@ def test_only_small_scratch_outlives_a_call(emulated, n_nodes, keeps_scratch):
 def test_a_large_graph_is_spread_over_the_grid(emulated):
     gpu.launches.clear()
     assert_same_bits(CudaDevice(block_size=32), *noisy_partitions(3000, 3))
-    assert {name for name, _ in gpu.launches} == {"count_truth", "group_edges", "score_step"}
+    assert {name for name, _ in gpu.launches} == {"count_inside", "group_edges", "score_step"}
     assert min(n_blocks for _, n_blocks in gpu.launches) > 3
 
 
@@ -86,7 +86,7 @@ def test_only_summaries_cross_back(emulated):
     scorer, on_device = Scorer(data, emulated), emulated.to_device(labels)
     gpu.bytes_to_host = gpu.bytes_to_device = 0
     scorer.summary(on_device)
-    assert gpu.bytes_to_host <= 200 * len(labels)
+    assert gpu.bytes_to_host <= 220 * len(labels)
     assert gpu.bytes_to_device < labels[0].nbytes
 
 
@@ -134,20 +134,18 @@ def test_a_graph_too_large_for_the_gpu_says_so(emulated, monkeypatch):
         (lambda device: {"truth": device.to_device(np.zeros(2, np.int64))}, TypeError),
         (lambda device: {"truth": device.to_device(np.zeros(4, np.int32))[::2]}, TypeError),
         (lambda device: {"truth": [0, 0]}, TypeError),
-        (lambda device: {"n_nodes": 2**31}, OverflowError),
-        (lambda device: {"n_nodes": 2.0}, TypeError),
+        (lambda device: {"n_edges": 2**31}, OverflowError),
+        (lambda device: {"n_edges": 2.0}, TypeError),
         (lambda device: {"extra": 1}, TypeError),
     ],
 )
 def test_arguments_are_checked_against_the_kernel(emulated, name, change, error):
     device = get_device(name)
-    arrays = {
-        key: device.arrays.zeros(2, np.int32) for key in ("source", "target", "truth", "degree", "size", "n_inside")
-    }
-    arguments = {"n_nodes": 2, "n_edges": 0, **arrays}
-    device.launch(load_program("scoring"), "count_truth", 1, **arguments)
+    arrays = {key: device.arrays.zeros(2, np.int32) for key in ("source", "target", "truth", "degree", "n_inside")}
+    arguments = {"n_edges": 0, **arrays}
+    device.launch(load_program("scoring"), "count_inside", 1, **arguments)
     with pytest.raises(error):
-        device.launch(load_program("scoring"), "count_truth", 1, **arguments | change(device))
+        device.launch(load_program("scoring"), "count_inside", 1, **arguments | change(device))
 
 
 def test_a_library_built_from_other_source_is_refused(tmp_path):

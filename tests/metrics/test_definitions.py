@@ -21,7 +21,13 @@ def score(device, truth, labels, graph=None):
     return {name: values[0] for name, values in Scorer(data, device).summary(np.array([labels])).items()}
 
 
-@given(case=scoring_cases(), tie_seed=st.integers(0, 2**63 - 1))
+@given(
+    case=scoring_cases()
+    | scoring_cases(weighted=True)
+    | scoring_cases(directed=True)
+    | scoring_cases(weighted=True, directed=True),
+    tie_seed=st.integers(0, 2**63 - 1),
+)
 def test_every_score_follows_its_definition(device, case, tie_seed):
     data, labels = case
     scorer = Scorer(data, device)
@@ -39,6 +45,7 @@ def test_worked_case(device):
     scores = score(device, [0, 0, 0, 1, 1, 1], [0, 0, 0, 0, 1, 1], BARBELL)
     expected = {"ib_g": 0.2089596973, "ib_mean": 0.2467092487, "nmi": 0.4787039714, "ari": 12 / 37}
     expected |= {"modularity": 6 / 49, "pf1": 29 / 35, "nf1": 29 / 35}
+    expected |= {"ib_rms": 0.3233103904, "ami": 0.3552453213, "ecs": 23 / 36}
     assert {name: scores[name] for name in expected} == pytest.approx(expected, abs=1e-10)
     assert all(math.isnan(value) for name, value in scores.items() if name.startswith("phi_"))
 
@@ -47,12 +54,12 @@ def test_a_perfect_partition_scores_exactly(device):
     data, _ = noisy_partitions()
     scores = score(device, data.truth, 1000 - 7 * data.truth, data.graph)
     assert {value for name, value in scores.items() if name.startswith(("ib_", "phi_"))} == {0}
-    assert {scores[name] for name in ("nmi", "ari", "rmi", "pf1", "nf1")} == {1}
+    assert {scores[name] for name in ("nmi", "ari", "ami", "ecs", "rmi", "pf1", "nf1")} == {1}
 
 
 def test_one_block_against_three_pairs(device):
     scores = score(device, [0, 0, 1, 1, 2, 2], [0] * 6)
-    assert (scores["ib_g"], scores["nmi"], scores["ari"], scores["rmi"]) == (0, 0, 0, 0)
+    assert (scores["ib_g"], scores["nmi"], scores["ari"], scores["ami"], scores["rmi"]) == (0, 0, 0, 0, 0)
     assert scores["nf1"] == pytest.approx(1 / 6)
     assert math.isnan(scores["modularity"])
 

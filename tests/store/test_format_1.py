@@ -44,7 +44,8 @@ def test_it_resumes_with_only_the_new_jobs(old, sweep):
     assert sweep(old / "sweep.toml", old / "store").n_run == 0
     (old / "sweep.toml").write_text((old / "sweep.toml").read_text().replace("seeds = 2", "seeds = 3"))
     assert sweep(old / "sweep.toml", old / "store").n_run == 15
-    assert_holds_the_old_rows(old / "store", old)
+    assert_holds_the_old_rows(old / "store", old, ignored=["score_seconds"])
+    assert gpufair.load_results(old / "store").query("status == 'ok'")["ami"].notna().all()
     assert len({pq.read_schema(path).remove_metadata() for path in (old / "store/results").glob("*.parquet")}) == 1
 
 
@@ -59,7 +60,7 @@ def test_it_merges_with_a_new_store(old, sweep, tmp_path):
     (old / "sweep.toml").write_text((old / "sweep.toml").read_text().replace("seeds = 2", "seeds = [1, 2]"))
     sweep(old / "sweep.toml", tmp_path / "new")
     assert merge_stores([old / "store", tmp_path / "new"], tmp_path / "all") == 33 + 15
-    assert_holds_the_old_rows(tmp_path / "all", old)
+    assert_holds_the_old_rows(tmp_path / "all", old, ignored=["score_seconds"])
     assert sweep(old / "sweep.toml", tmp_path / "all").n_run == 0
 
 

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from gpufair.backend.devices.device import Device, to_host
 from gpufair.backend.launch.packing import Packed, pack
 from gpufair.backend.launch.source import Program, load_program
+from gpufair.backend.launch.units import in_units, uneven_weights
 from gpufair.core import DeviceArray, Graph
 from gpufair.core.arcs import first_arcs
 
@@ -34,15 +35,24 @@ def _edge_list(device: Device, graph: Graph) -> EdgeList:
     return EdgeList(*map(device.to_device, graph.edges.T))
 
 
-def _list_arcs(device: "KernelDevice", graph: Graph) -> dict[str, DeviceArray]:
-    program, edges = load_program("detection"), device.edge_list(graph)
+def _list_arcs(device: "KernelDevice", graph: Graph) -> tuple[dict[str, DeviceArray], DeviceArray | None]:
+    program, edges, weights = load_program("arcs"), device.edge_list(graph), uneven_weights(graph)
     first_arc = device.to_device(first_arcs(graph))
     arcs = device.empty(program, "int", 2 * graph.n_edges)
-    ends = {"n_edges": graph.n_edges, "source": edges.source, "target": edges.target}
+    arc_weights = None if weights is None else device.empty(program, "u64", 2 * graph.n_edges)
     device.launch(
-        program, "list_arcs", device.blocks_for_items(graph.n_edges), **ends, cursor=first_arc.copy(), arcs=arcs
+        program,
+        "list_arcs",
+        device.blocks_for_items(graph.n_edges),
+        n_edges=graph.n_edges,
+        source=edges.source,
+        target=edges.target,
+        weight=None if weights is None else device.to_device(in_units(weights, weights.sum())),
+        cursor=first_arc.copy(),
+        arcs=arcs,
+        arc_weights=arc_weights,
     )
-    return {"first_arc": first_arc, "target": arcs}
+    return {"first_arc": first_arc, "target": arcs}, arc_weights
 
 
 class KernelDevice(Device, ABC):
@@ -83,7 +93,11 @@ class KernelDevice(Device, ABC):
 
     def arcs(self, graph: Graph) -> dict[str, DeviceArray]:
         """Return each node's neighbours on this device, in no fixed order: the kernels' `first_arc` and `target`."""
-        return self.kept_for(graph, _list_arcs)
+        return self.kept_for(graph, _list_arcs)[0]
+
+    def arc_weights(self, graph: Graph) -> DeviceArray | None:
+        """Return the weights of the `arcs` in units, or None if they can simply be counted."""
+        return self.kept_for(graph, _list_arcs)[1]
 
     def empty(self, program: Program, kind: str, *shape: int) -> DeviceArray:
         """Return an unset array of one of the program's types."""

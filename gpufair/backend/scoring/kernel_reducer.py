@@ -3,22 +3,20 @@
 from collections import deque
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import cache
+from functools import cache, lru_cache, partial
 from math import isqrt
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from gpufair.backend.devices.device import to_host
 from gpufair.backend.devices.kernel_device import KernelDevice
-from gpufair.backend.launch.packing import Packed, pack
+from gpufair.backend.launch.packing import Packed
 from gpufair.backend.launch.source import load_program
-from gpufair.backend.scoring.reductions import GroupReductions, Matches, Reductions, TruthProfile
+from gpufair.backend.scoring.layout import lay_out_groups, lay_out_truth
+from gpufair.backend.scoring.reductions import GroupReductions, Matches, Reductions
 from gpufair.core import Counts, DeviceArray, Floats, Graph, Labels
 
-# A community's edges and a group's members are cut into runs this long, so that warps can share a giant one.
-_RUN_LENGTH = 1024
 # The most labels that go to the device, or per-node results that come back, at a time.
 _CHUNK_LABELS = 2**26
 # Up to this many nodes, allocating scratch takes a good part of a call, and a row of it is under half a megabyte.
@@ -32,9 +30,9 @@ class KernelReducer:
         self._device = device
         self._program = load_program("scoring")
         self._n_nodes, self._n_true = graph.n_nodes, int(truth.max()) + 1
-        self._graph = graph
+        self._groups_layout = lru_cache(maxsize=8)(partial(lay_out_groups, device, graph))
         self._n_items = graph.n_nodes + graph.n_edges
-        self._truth, self.profile = self._lay_out(graph, truth)
+        self._truth, self.profile = lay_out_truth(device, graph, truth)
         # A call takes the row out while it uses it, so threads never share one.
         self._spare_scratch: deque[Packed] = deque(maxlen=int(graph.n_nodes <= _KEPT_SCRATCH_NODES))
 
@@ -47,55 +45,14 @@ class KernelReducer:
     def match(self, labels: DeviceArray, tie_seeds: Counts) -> Matches:
         return Matches(**_columns(self._score(labels, tie_seeds, "matches", "Match", (self._n_true,)), Matches))
 
-    def reduce_groups(self, labels: DeviceArray) -> GroupReductions:
-        groups = self._device.kept_for(self._graph, _lay_out_groups)
-        seeds, shape = np.zeros(len(labels), np.int64), (groups.values["n_groups"],)
-        totals = self._score(labels, seeds, "group_totals", "GroupTotals", shape, groups=groups)
+    def reduce_groups(self, labels: DeviceArray, groups: Labels) -> GroupReductions:
+        layout = self._groups_layout(np.asarray(groups, np.int32).tobytes())
+        seeds, shape = np.zeros(len(labels), np.int64), (layout.values["n_groups"],)
+        totals = self._score(labels, seeds, "group_totals", "GroupTotals", shape, groups=layout)
         return GroupReductions(**_columns(totals, GroupReductions))
 
     def node_bias(self, labels: DeviceArray) -> Floats:
         return self._score(labels, np.zeros(len(labels), np.int64), "node_bias", "double", (self._n_nodes,))
-
-    def _lay_out(self, graph: Graph, truth: Labels) -> tuple[Packed, TruthProfile]:
-        """Group the edges by true community. Return the kernels' `Truth`, and the communities' counts."""
-        device, program, n_true = self._device, self._program, self._n_true
-        edge_list, community = device.edge_list(graph), device.to_device(truth)
-        degree, size, n_inside = (device.arrays.zeros(n, np.int32) for n in (graph.n_nodes, n_true, n_true))
-        counts = {"n_nodes": graph.n_nodes, "n_edges": graph.n_edges}
-        inputs = {
-            **counts,
-            "source": edge_list.source,
-            "target": edge_list.target,
-            "truth": community,
-            "degree": degree,
-        }
-        n_blocks = device.blocks_for_items(self._n_items)
-        device.launch(program, "count_truth", n_blocks, **inputs, size=size, n_inside=n_inside)
-
-        sizes, insides = to_host(size).astype(np.int64), to_host(n_inside).astype(np.int64)
-        first_edge = _starts(insides)
-        edges, volume = device.empty(program, "Edge", graph.n_edges), device.arrays.zeros(n_true, np.int64)
-        cursor = device.to_device(first_edge.copy())
-        device.launch(
-            program, "group_edges", n_blocks, **inputs, n_true=n_true, cursor=cursor, edges=edges, volume=volume
-        )
-
-        runs = _stretches(first_edge)
-        layout = {
-            **counts,
-            "n_true": n_true,
-            "n_runs": len(runs),
-            "first_crossing": first_edge[-1],
-            "community": community,
-            "degree": degree,
-            "size": size,
-            "n_inside": n_inside,
-            "first_node": device.to_device(_starts(sizes)),
-            "by_size": device.to_device(np.argsort(sizes).astype(np.int32)),
-            "edges": edges,
-            "runs": device.put_structs(runs),
-        }
-        return pack(program, "Truth", layout, device.address), TruthProfile(sizes, insides, to_host(volume))
 
     def _score(
         self,
@@ -147,6 +104,7 @@ class KernelReducer:
             with suppress(IndexError):
                 return 1, self._spare_scratch.pop()
         sizes = {"n_nodes": self._n_nodes, "n_true": self._n_true, "max_sizes": isqrt(2 * self._n_nodes)}
+        sizes["volume_room"] = 0 if self._truth.values["volume"] is None else self._n_nodes
         return self._device.workspace(self._program, "Scratch", wanted, **sizes)
 
 
@@ -154,40 +112,9 @@ def _columns(structs: NDArray[Any], record: type) -> dict[str, NDArray[Any]]:
     return {name: structs[name] for name in record.__annotations__}
 
 
-def _starts(counts: NDArray[Any]) -> Labels:
-    starts = np.zeros(len(counts) + 1, np.int32)
-    starts[1:] = counts.cumsum()
-    return starts
-
-
-def _stretches(starts: Labels) -> NDArray[np.void]:
-    n_runs = -((starts[:-1] - starts[1:]) // _RUN_LENGTH)
-    owner = np.arange(len(n_runs)).repeat(n_runs)
-    first = starts[owner] + (np.arange(len(owner)) - _starts(n_runs)[owner]) * _RUN_LENGTH
-    runs = np.empty(len(owner), load_program("scoring").dtype("Stretch"))
-    runs["owner"], runs["first"], runs["stop"] = owner, first, np.minimum(first + _RUN_LENGTH, starts[owner + 1])
-    return runs
-
-
 @cache
 def _no_groups() -> Packed:
     return Packed(np.zeros((), load_program("scoring").dtype("Groups")), {})
-
-
-def _lay_out_groups(device: KernelDevice, graph: Graph) -> Packed:
-    """Return the kernels' `Groups`."""
-    assert graph.groups is not None
-    sizes = np.bincount(graph.groups)
-    runs = _stretches(_starts(sizes))
-    arrays = {"of_node": graph.groups, "size": sizes, "members": np.argsort(graph.groups, kind="stable")}
-    fields = {
-        "n_groups": len(sizes),
-        "n_runs": len(runs),
-        "runs": device.put_structs(runs),
-        **{name: device.to_device(np.asarray(array, np.int32)) for name, array in arrays.items()},
-        **device.arcs(graph),
-    }
-    return pack(load_program("scoring"), "Groups", fields, device.address)
 
 
 def _slices(count: int, length: int) -> Iterator[slice]:

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from gpufair.backend.devices.device import to_host
 from gpufair.backend.scoring.reductions import GroupReductions, Matches, Reductions, TruthProfile
 from gpufair.core import UNASSIGNED, Counts, DeviceArray, Floats, Graph, Labels
+from gpufair.core.arrays import sum_by
 
 
 def sum_pair_bias(labels: DeviceArray, pairs: Labels) -> tuple[Floats, Floats]:
@@ -46,15 +47,22 @@ class PlainReducer:
     def __init__(self, graph: Graph, truth: Labels, *, optimal: bool = False) -> None:
         self._choose_matches = _match_optimally if optimal else _match_greedily
         self._truth = truth.astype(np.int64)
-        self._groups = graph.groups
-        self._degrees = graph.degrees
         self._source, self._target = graph.edges.T
-        size = np.bincount(truth)
-        inside = truth[self._source] == truth[self._target]
+        # An undirected edge is two arcs of half its weight.
+        halves = np.ones(graph.n_edges) if graph.weights is None else graph.weights
+        there, back = (halves / 2, halves / 2) if graph.directions is None else graph.directions.T
+        self._weights = there + back
+        self._total = self._weights.sum() or 1
+        ends = np.concatenate([self._source, self._target])
+        self._out, self._in = (
+            np.bincount(ends, np.concatenate(ways), graph.n_nodes) for ways in ((there, back), (back, there))
+        )
+        size, one, other = np.bincount(truth), truth[self._source], truth[self._target]
         self.profile = TruthProfile(
             size=size,
-            n_inside=np.bincount(truth[self._source[inside]], minlength=len(size)),
-            volume=np.bincount(truth, self._degrees).astype(np.int64),
+            n_inside=np.bincount(one[one == other], minlength=len(size)),
+            inside=sum_by(one, self._weights * (one == other), len(size)),
+            cut=sum_by(truth[ends], np.tile(self._weights * (one != other), 2), len(size)),
         )
 
     def reduce(self, labels: DeviceArray, tie_seeds: Counts, weights: Floats) -> Reductions:
@@ -63,10 +71,11 @@ class PlainReducer:
 
     def match(self, labels: DeviceArray, tie_seeds: Counts) -> Matches:
         rows = [self._match_one(self._cells(row), seed) for row, seed in zip(to_host(labels), tie_seeds, strict=True)]
-        return Matches(*np.stack(rows, axis=1))
+        return Matches(*map(np.array, zip(*rows, strict=True)))
 
-    def reduce_groups(self, labels: DeviceArray) -> GroupReductions:
-        return GroupReductions(*map(np.array, zip(*map(self._reduce_groups_one, to_host(labels)), strict=True)))
+    def reduce_groups(self, labels: DeviceArray, groups: Labels) -> GroupReductions:
+        rows = [self._reduce_groups_one(row, groups) for row in to_host(labels)]
+        return GroupReductions(*map(np.array, zip(*rows, strict=True)))
 
     def node_bias(self, labels: DeviceArray) -> Floats:
         return np.array([cells.bias[cells.of_node] for cells in map(self._cells, to_host(labels))])
@@ -74,59 +83,57 @@ class PlainReducer:
     def _cells(self, labels: Labels) -> _Cells:
         return _find_cells(self._truth, _numbered(labels))
 
-    def _match_one(self, cells: _Cells, tie_seed: int) -> Counts:
+    def _match_one(self, cells: _Cells, tie_seed: int) -> tuple[Counts, Counts, Floats]:
         """Return the rows of `Matches` for one partition."""
-        matched = self._choose_matches(cells, tie_seed)
+        matched, inside = self._choose_matches(cells, tie_seed), self.profile.inside
         source_cell = cells.of_node[self._source]
-        n_kept = np.bincount(source_cell[source_cell == cells.of_node[self._target]], minlength=len(cells.size))
-        table = np.zeros((3, len(self.profile.size)), np.int64)
-        table[:, cells.true[matched]] = np.stack([cells.size, cells.predicted_size, n_kept])[:, matched]
-        return table
+        kept = np.bincount(source_cell, self._weights * (source_cell == cells.of_node[self._target]), len(cells.size))
+        table = np.zeros((3, len(inside)))
+        table[:, cells.true[matched]] = np.stack([cells.size, cells.predicted_size, kept])[:, matched]
+        overlap, partner_size = table[:2].astype(np.int64)
+        return overlap, partner_size, np.divide(table[2], inside, out=np.sign(table[0]), where=inside > 0)
 
-    def _reduce_groups_one(self, labels: Labels) -> tuple[NDArray[Any], ...]:
+    def _reduce_groups_one(self, labels: Labels, groups: Labels) -> tuple[NDArray[Any], ...]:
         """Return the fields of `GroupReductions` for one partition."""
-        assert self._groups is not None
-        groups, cells, predicted = self._groups, self._cells(labels), _numbered(labels)
+        cells, predicted = self._cells(labels), _numbered(labels)
         sizes, bias = np.bincount(groups), cells.bias[cells.of_node]
         mean = np.bincount(groups, bias) / sizes
         spread = np.sqrt(np.bincount(groups, (bias - mean[groups]) ** 2) / sizes)
-        inside = predicted[self._source] == predicted[self._target]
-        n_inside_arcs = sum(
-            np.bincount(groups[end[inside]], minlength=len(sizes)) for end in (self._source, self._target)
-        )
-        volumes = np.bincount(predicted, self._degrees).astype(np.uint64)
-        products, excess = np.zeros(len(sizes), np.uint64), np.zeros(len(sizes), np.int64)
-        np.add.at(products, groups, self._degrees.astype(np.uint64) * volumes[predicted])
+        enclosed = self._weights * (predicted[self._source] == predicted[self._target]) / (2 * self._total)
+        inside = sum(np.bincount(groups[end], enclosed, len(sizes)) for end in (self._source, self._target))
+        strengths = (self._out + self._in) / (2 * self._total)
+        expected = np.bincount(groups, strengths * np.bincount(predicted, strengths)[predicted])
+        excess = np.zeros(len(sizes), np.int64)
         shares = _find_cells(groups.astype(np.int64), predicted)
         np.add.at(
             excess, shares.true, np.maximum(shares.size * len(labels) - shares.true_size * shares.predicted_size, 0)
         )
-        return mean, spread, np.asarray(n_inside_arcs), products, excess
+        return mean, spread, np.asarray(inside), expected, excess
 
     def _reduce_one(self, labels: Labels, tie_seed: int, weights: Floats) -> dict[str, Any]:
         cells = self._cells(labels)
         predicted = cells.predicted[cells.of_node]
         sizes = np.bincount(predicted)
-        volumes = np.bincount(predicted, self._degrees).astype(np.uint64)
+        leaving, entering = (np.bincount(predicted, volumes) for volumes in (self._out, self._in))
         bias = cells.bias[cells.of_node]
 
         order = np.lexsort((_tie_order(tie_seed, cells.lowest_node), cells.true_size, -cells.size))
         paired = order[np.unique(cells.predicted[order], return_index=True)[1]]
 
-        overlap, partner_size, n_kept = self._match_one(cells, tie_seed)
-        size, n_inside = self.profile.size, self.profile.n_inside
-        fcce = np.where(n_inside > 0, n_kept / np.maximum(n_inside, 1), overlap > 0)
+        (overlap, partner_size, fcce), size = self._match_one(cells, tie_seed), self.profile.size
         scores = np.stack([overlap / size, 2 * overlap / (size + partner_size), fcce], axis=1)
 
         return {
             "n_cells": len(cells.size),
             "n_communities": len(sizes),
             "n_unassigned": np.count_nonzero(labels == UNASSIGNED),
-            "n_inside": np.count_nonzero(predicted[self._source] == predicted[self._target]),
+            "inside": self._weights[predicted[self._source] == predicted[self._target]].sum(),
             "n_paired": len(np.unique(cells.true[paired])),
             "cell_pairs": (cells.size * (cells.size - 1) // 2).sum(),
             "community_pairs": (sizes * (sizes - 1) // 2).sum(),
-            "squared_volumes": (volumes * volumes).sum(),
+            "expected_inside": (leaving / (leaving.sum() or 1)) @ (entering / (entering.sum() or 1)),
+            "chance_cell_entropy": _chance_entropy(size, sizes),
+            "similarity": (cells.size**2 / np.maximum(cells.true_size, cells.predicted_size)).sum() / len(labels),
             "cell_entropy": _entropy(cells.size),
             "community_entropy": _entropy(sizes),
             "code_length": _code_length(sizes, cells.size, len(size)),
@@ -196,6 +203,22 @@ def _tie_order(tie_seed: int, nodes: Counts) -> NDArray[np.uint32]:
 
 def _entropy(sizes: Counts) -> float:
     return float((sizes * np.log1p((sizes.sum() - sizes) / sizes)).sum())
+
+
+def _chance_entropy(true_sizes: Counts, sizes: Counts) -> float:
+    """Return the mean of the cells' entropy when the nodes are shuffled, and so their sizes are hypergeometric."""
+    n, total = int(sizes.sum()), 0.0
+    a, a_counts = (column[:, np.newaxis] for column in np.unique(true_sizes, return_counts=True))
+    for b, count in zip(*np.unique(sizes, return_counts=True), strict=True):
+        # Further than this from the mean, no size has a chance that rounding would keep.
+        reach = min(int(10 * np.sqrt(a[-1, 0] * b / n)) + 25, b)
+        t = np.maximum(np.maximum(a * b // n - reach, a + b - n), 0) + np.arange(2 * reach + 1)
+        with np.errstate(divide="ignore"):
+            steps = np.log(np.maximum(a - t, 0) * np.maximum(b - t, 0) / ((t + 1) * (n - a - b + t + 1)))
+        logs = np.hstack([np.zeros_like(a), np.cumsum(steps[:, :-1], axis=1)])
+        odds = np.exp(logs - logs.max(axis=1, keepdims=True))
+        total += count * (a_counts * odds / odds.sum(axis=1, keepdims=True) * t * np.log(n / np.maximum(t, 1))).sum()
+    return total
 
 
 def _code_length(community_sizes: Counts, cell_sizes: Counts, n_true: int) -> float:

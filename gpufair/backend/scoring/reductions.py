@@ -6,10 +6,7 @@ A is a true community, B a predicted one, and a cell is a non-empty A ∩ B, of 
 from dataclasses import dataclass
 from typing import Protocol
 
-import numpy as np
-from numpy.typing import NDArray
-
-from gpufair.core import Counts, DeviceArray, Floats
+from gpufair.core import Counts, DeviceArray, Floats, Labels
 
 
 @dataclass(frozen=True)
@@ -18,7 +15,8 @@ class TruthProfile:
 
     size: Counts
     n_inside: Counts  # edges with both ends in it
-    volume: Counts  # the sum of its nodes' degrees
+    inside: Floats  # their weight
+    cut: Floats  # the weight of the edges with one end in it
 
 
 @dataclass(frozen=True)
@@ -28,11 +26,13 @@ class Reductions:
     n_cells: Counts
     n_communities: Counts
     n_unassigned: Counts
-    n_inside: Counts  # edges with both ends in one B
+    inside: Floats  # the weight of the edges with both ends in one B, in a unit that the device chooses
     n_paired: Counts  # distinct A's that some B overlaps most
     cell_pairs: Counts  # Σ t(t − 1)/2
     community_pairs: Counts  # Σ |B|(|B| − 1)/2
-    squared_volumes: NDArray[np.uint64]  # Σ over B of (the sum of its degrees)²
+    expected_inside: Floats  # Σ over B of its share of the weight that leaves nodes × of that which enters them
+    chance_cell_entropy: Floats  # the mean of `cell_entropy` when the nodes are shuffled
+    similarity: Floats  # the mean over nodes of t / max(|A|, |B|)
     cell_entropy: Floats  # Σ t ln(n/t)
     community_entropy: Floats  # Σ |B| ln(n/|B|)
     code_length: Floats  # nats that send the truth to one who has the partition (Dirichlet-multinomial code)
@@ -48,7 +48,7 @@ class Matches:
 
     overlap: Counts
     partner_size: Counts
-    n_kept: Counts  # edges inside the matched cell
+    fcce: Floats  # its share of the weight inside A, or 1 if A has none
 
 
 @dataclass(frozen=True)
@@ -57,8 +57,8 @@ class GroupReductions:
 
     bias_mean: Floats
     bias_spread: Floats
-    n_inside_arcs: Counts  # Σ over its nodes of their neighbours in the same B
-    volume_products: NDArray[np.uint64]  # Σ over its nodes of their degree × the sum of their B's degrees
+    inside: Floats  # the share of all arcs' weight that leads from its nodes into their own B
+    expected_inside: Floats  # Σ over its nodes of their share of the strengths × their B's
     excess: Counts  # Σ over B of n × its members in B − |B| × its size, where that is positive
 
 
@@ -77,8 +77,8 @@ class Reducer(Protocol):
     def match(self, labels: DeviceArray, tie_seeds: Counts) -> Matches:
         """Match true with predicted communities, greedily by Jaccard index."""
 
-    def reduce_groups(self, labels: DeviceArray) -> GroupReductions:
-        """Reduce each partition by the graph's protected groups, which it must have."""
+    def reduce_groups(self, labels: DeviceArray, groups: Labels) -> GroupReductions:
+        """Reduce each partition by these groups of the nodes, numbered from 0 with no gaps."""
 
     def node_bias(self, labels: DeviceArray) -> Floats:
         """Return IB as [partition, node]."""

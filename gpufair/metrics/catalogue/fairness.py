@@ -31,8 +31,19 @@ SCORES = [
     _bias(
         name="ib_mean", title="mean IB", heading="mean\nIB", range=(0, 1), compute=lambda batch: batch.found.bias_mean
     ),
+    _bias(
+        name="ib_rms",
+        title="RMS IB",
+        heading=None,
+        range=(0, 1),
+        compute=lambda batch: np.hypot(batch.found.bias_mean, batch.found.bias_spread),
+    ),
     *(_phi(feature, score) for feature in PROPERTIES for score in COMMUNITY_SCORES),
-    _gap(name="group_ib_gap", title="IB gap", compute=lambda batch: np.ptp(batch.groups["ib_mean"], axis=1)),
+    _gap(
+        name="group_ib_gap",
+        title="IB gap",
+        compute=lambda batch: np.fmax.reduce(bias := batch.groups["ib_mean"], axis=1) - np.fmin.reduce(bias, axis=1),
+    ),
     _gap(name="group_unfairness", title="unfairness", compute=lambda batch: np.ptp(batch.groups["modularity"], axis=1)),
     _gap(name="group_imbalance", title="imbalance", compute=lambda batch: batch.groups["excess"].sum(axis=1)),
 ]

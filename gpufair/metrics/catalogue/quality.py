@@ -11,10 +11,8 @@ from gpufair.metrics.score import Score
 
 
 def modularity(batch: Measures) -> Floats:
-    """Return Newman and Girvan's modularity at resolution 1: from −1/2 to 1, NaN with no edges."""
-    if batch.truth.n_edges == 0:
-        return np.full(len(batch.found.n_inside), np.nan)
-    return batch.found.n_inside / batch.truth.n_edges - batch.found.squared_volumes / float(4 * batch.truth.n_edges**2)
+    """Return Newman and Girvan's modularity, or with direction Leicht and Newman's: at most 1, NaN with no edges."""
+    return batch.found.inside / (batch.truth.weight or np.nan) - batch.found.expected_inside
 
 
 def nmi(batch: Measures) -> Floats:
@@ -22,6 +20,19 @@ def nmi(batch: Measures) -> Floats:
     entropies = batch.truth.entropy + batch.found.community_entropy
     shared = entropies - batch.found.cell_entropy
     return _one_if_equal(batch, np.maximum(2 * shared, 0), entropies)
+
+
+def ami(batch: Measures) -> Floats:
+    """Return Vinh, Epps and Bailey's adjusted mutual information: near 0 by chance, and 1 for equal partitions."""
+    found, extremes = batch.found, (1, batch.truth.n_nodes)
+    # One community, or one for each node, is the same however the nodes are shuffled.
+    varies = (
+        (found.n_communities > 1) & (found.n_communities < extremes[1]) & (batch.truth.n_communities not in extremes)
+    )
+    best = (batch.truth.entropy + found.community_entropy) / 2
+    return _one_if_equal(
+        batch, varies * (found.chance_cell_entropy - found.cell_entropy), found.chance_cell_entropy - best
+    )
 
 
 def ari(batch: Measures) -> Floats:
@@ -70,6 +81,8 @@ SCORES = [
     _quality(name="modularity", compute=modularity, range=(-0.5, 1), needs="graph", heading="Q"),
     _quality(name="nmi", compute=nmi, title="NMI", range=(0, 1)),
     _quality(name="ari", compute=ari, title="ARI", range=(-0.5, 1)),
+    _quality(name="ami", compute=ami, title="AMI", range=(-1, 1), heading=None),
+    _quality(name="ecs", compute=lambda batch: batch.found.similarity, title="ECS", range=(0, 1), heading=None),
     _quality(name="rmi", compute=rmi, title="RMI", range=(-math.inf, 1), heading=None),
     _quality(name="pf1", compute=pf1, title="PF1", range=(0, 1), heading=None),
     _quality(name="nf1", compute=nf1, title="NF1", range=(0, 1), heading=None),

@@ -1,0 +1,131 @@
+"""A graph on a device, laid out for scoring by its true communities or by protected groups."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gpufair.backend.devices.device import to_host
+from gpufair.backend.devices.kernel_device import KernelDevice
+from gpufair.backend.launch.packing import Packed, pack
+from gpufair.backend.launch.source import load_program
+from gpufair.backend.launch.units import TOTAL_UNITS, in_units, node_volumes, uneven_weights
+from gpufair.backend.scoring.reductions import TruthProfile
+from gpufair.core import Counts, Floats, Graph, Labels
+from gpufair.core.arrays import sum_by
+
+# A community's edges and a group's members are cut into runs this long, so that warps can share a giant one.
+_RUN_LENGTH = 1024
+
+
+def lay_out_truth(device: KernelDevice, graph: Graph, truth: Labels) -> tuple[Packed, TruthProfile]:
+    """Group the edges by true community. Return the kernels' `Truth`, and the communities' counts."""
+    program, sizes, edge_list = load_program("scoring"), np.bincount(truth), device.edge_list(graph)
+    n_true, n_blocks, community = (
+        len(sizes),
+        device.blocks_for_items(graph.n_nodes + graph.n_edges),
+        device.to_device(truth),
+    )
+    inputs = {"n_edges": graph.n_edges, "source": edge_list.source, "target": edge_list.target, "truth": community}
+    degree, counts = device.arrays.zeros(graph.n_nodes, np.int32), device.arrays.zeros(n_true, np.int32)
+    device.launch(program, "count_inside", n_blocks, **inputs, degree=degree, n_inside=counts)
+    n_inside, degree_sum = to_host(counts).astype(np.int64), device.arrays.zeros(n_true, np.int64)
+
+    if (weights := uneven_weights(graph)) is None:
+        profile, units, inside, worth = None, None, n_inside, np.ones(n_true)
+        volumes, total_volume = None, [2 * graph.n_edges] * 2
+    else:
+        profile, units, inside = _weigh(graph, truth, weights, sizes, n_inside)
+        worth, volumes = profile.inside / (weights.sum() or 1), node_volumes(graph)
+        total_volume = volumes.sum(axis=0).tolist()
+
+    first_edge, edges = _starts(n_inside), device.empty(program, "Edge", graph.n_edges)
+    edge_weights = None if units is None else device.empty(program, "i64", graph.n_edges)
+    device.launch(
+        program,
+        "group_edges",
+        n_blocks,
+        **inputs,
+        n_nodes=graph.n_nodes,
+        n_true=n_true,
+        degree=degree,
+        degree_sum=degree_sum,
+        weight=None if units is None else device.to_device(units),
+        cursor=device.to_device(first_edge.copy()),
+        edges=edges,
+        edge_weights=edge_weights,
+    )
+    profile = profile or TruthProfile(sizes, n_inside, n_inside.astype(float), to_host(degree_sum) - 2.0 * n_inside)
+    runs, true_sizes = _stretches(first_edge), np.stack(np.unique(sizes, return_counts=True), axis=1, dtype=np.int32)
+    small = np.arange(min(program.constant("N_LOGS"), graph.n_nodes + 1))
+    layout = {
+        "n_nodes": graph.n_nodes,
+        "n_edges": graph.n_edges,
+        "n_true": n_true,
+        "n_runs": len(runs),
+        "first_crossing": first_edge[-1],
+        "community": community,
+        "degree": degree,
+        "size": device.to_device(sizes.astype(np.int32)),
+        "inside": device.to_device(inside),
+        "worth": device.to_device(worth),
+        "first_node": device.to_device(_starts(sizes)),
+        "by_size": device.to_device(np.argsort(sizes).astype(np.int32)),
+        "edges": edges,
+        "runs": device.put_structs(runs),
+        "weight": edge_weights,
+        "volume": None if volumes is None else device.to_device(volumes.view(np.uint8)),
+        "total_volume": dict(zip(("out", "in"), total_volume, strict=True)),
+        "n_true_sizes": len(true_sizes),
+        "true_sizes": device.to_device(true_sizes.view(np.uint8)),
+        "x_log_x": device.to_device(small * np.log(np.maximum(small, 1))),
+        "chance_by_size": device.arrays.zeros(graph.n_nodes + 1, np.int64),
+    }
+    return pack(program, "Truth", layout, device.address), profile
+
+
+def _weigh(
+    graph: Graph, truth: Labels, weights: Floats, sizes: Counts, n_inside: Counts
+) -> tuple[TruthProfile, Counts, Counts]:
+    """Return the profile, each edge's weight in its community's units, and each community's total of those."""
+    n_true, (one, other) = len(sizes), truth[graph.edges.T]
+    owner = np.where(one == other, one, n_true)
+    totals = np.append(sum_by(owner, weights, n_true + 1)[:n_true], weights.sum())
+    crossing = weights * (one != other)
+    cut = sum_by(one, crossing, n_true) + sum_by(other, crossing, n_true)
+    units, inside = in_units(weights, totals[owner]), np.zeros(n_true + 1, np.int64)
+    np.add.at(inside, owner, units)
+    return TruthProfile(sizes, n_inside, totals[:n_true], cut), units, inside[:n_true]
+
+
+def lay_out_groups(device: KernelDevice, graph: Graph, group_bytes: bytes) -> Packed:
+    """Return the kernels' `Groups`."""
+    groups = np.frombuffer(group_bytes, np.int32)
+    sizes, weights = np.bincount(groups), device.arc_weights(graph)
+    runs = _stretches(_starts(sizes))
+    arrays = {"of_node": groups, "size": sizes, "members": np.argsort(groups, kind="stable")}
+    fields = {
+        "n_groups": len(sizes),
+        "n_runs": len(runs),
+        "runs": device.put_structs(runs),
+        **{name: device.to_device(np.asarray(array, np.int32)) for name, array in arrays.items()},
+        **device.arcs(graph),
+        "weight": weights,
+        "total_weight": 2 * (max(graph.n_edges, 1) if weights is None else TOTAL_UNITS),
+    }
+    return pack(load_program("scoring"), "Groups", fields, device.address)
+
+
+def _starts(counts: NDArray[Any]) -> Labels:
+    starts = np.zeros(len(counts) + 1, np.int32)
+    starts[1:] = counts.cumsum()
+    return starts
+
+
+def _stretches(starts: Labels) -> NDArray[np.void]:
+    n_runs = -((starts[:-1] - starts[1:]) // _RUN_LENGTH)
+    owner = np.arange(len(n_runs)).repeat(n_runs)
+    first = starts[owner] + (np.arange(len(owner)) - _starts(n_runs)[owner]) * _RUN_LENGTH
+    runs = np.empty(len(owner), load_program("scoring").dtype("Stretch"))
+    runs["owner"], runs["first"], runs["stop"] = owner, first, np.minimum(first + _RUN_LENGTH, starts[owner + 1])
+    return runs
