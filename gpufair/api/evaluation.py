@@ -105,7 +105,7 @@ def evaluate(
                 "header": predicted_header,
                 "sheet": predicted_sheet,
             }
-            request |= {"id_column": reading.id_column, "comments": reading.comments}
+            request |= {"id_column": reading.id_column, "comments": reading.comments, "encoding": reading.encoding}
             batch = _read_batch(predicted, data, in_own_order, request)
         if names is not None:
             if isinstance(names, str) or len(names) != len(batch.names):

@@ -15,6 +15,7 @@ from gpufair.backend import is_gpu_array, to_host
 from gpufair.core import Dataset, Graph, InputError
 from gpufair.core.dataset import Truth
 from gpufair.formats import ReadOptions, datasets
+from gpufair.formats.options import group_sources
 
 if TYPE_CHECKING:
     from gpufair.formats.graphs.network import Network
@@ -42,8 +43,9 @@ def load(source: Any, *, truth: Any = None, truth_column: str | int | None = Non
 
     Notes
     -----
-    Direction, weights, self-loops and repeated edges are dropped. `data.truth` follows the order of `data.graph`,
-    which need not be that of the object or file that it was loaded from.
+    Weights are used, unless `weights="none"`, and direction is dropped, unless `directed=True`. Self-loops are dropped
+    and repeated edges merged. `data.truth` follows the order of `data.graph`, which need not be that of the object or
+    file that it was loaded from.
 
     Examples
     --------
@@ -88,7 +90,7 @@ def open_source(source: Any, truth: Any, truth_column: str | int | None, options
             is_own = isinstance(truth, str | os.PathLike) and str(truth) == str(source).replace(".edges.", ".nodes.")
             if (is_own or truth is None) and truth_column in (None, "truth", "truth_name"):
                 truth = truth_column = None
-            if isinstance(options.groups, str) and options.groups in ("group", "group_name"):
+            if isinstance(options.groups, str | list) and group_sources(options.groups) in (["group"], ["group_name"]):
                 options = replace(options, groups=None)
             source = stored
     if isinstance(source, Dataset | Graph):
@@ -114,6 +116,7 @@ def _read(source: Any, truth: Any, truth_column: str | int | None, options: Read
         source, own_truth = datasets.open_dataset(known)
         if truth is None:
             truth, truth_column = own_truth, truth_column or dataset.truth_column
+        options = replace(options, weights=options.weights or "none")
     network = read_network(source, options)
     if known:
         name, network = known, replace(network, name=known, form=f"published by {dataset.credit}")
@@ -142,19 +145,26 @@ def keyword_hint() -> Iterator[None]:
         yield
     except InputError as error:
         if " --" in str(error):
-            error.add_note('In Python, --unlabelled drop is unlabelled="drop", --no-header is header=False, and so on.')
+            error.add_note('In Python, --unlabelled keep is unlabelled="keep", --no-header is header=False, and so on.')
         raise
 
 
 def _reopen(source: Dataset | Graph, truth: Any, truth_column: str | int | None, options: ReadOptions) -> Dataset:
     """Give a truth to a graph that is already canonical, keeping the order of its nodes."""
     data = source if isinstance(source, Dataset) else Dataset(source)
-    graph, truth = data.graph, integer_array(truth)
-    if is_integer_array(truth) and truth.shape == (graph.n_nodes,) and truth is not data.truth:
-        data = Dataset.from_labels(graph, truth if isinstance(truth, Truth) else to_host(truth), name=data.name)
-        truth = data.truth
-    is_settled = truth_column is None and (truth is None or truth is data.truth)
-    if is_settled and not options.largest_component:
+    graph, truth = _as_asked(data.graph, options), integer_array(truth)
+    is_own = truth is data.truth
+    if graph is not data.graph:
+        data = replace(data, graph=graph, notes=())
+    # The readers take −1 for no label where nodes may have none.
+    is_plain = is_integer_array(truth) and (isinstance(truth, Truth) or options.unlabelled != "keep")
+    if is_plain and truth.shape == (graph.n_nodes,) and not is_own:
+        data, is_own = (
+            Dataset.from_labels(graph, truth if isinstance(truth, Truth) else to_host(truth), name=data.name),
+            True,
+        )
+    is_settled = truth_column is None and (truth is None or is_own)
+    if is_settled and not options.largest_component and (data.labelled is None or options.unlabelled != "drop"):
         return data
 
     from gpufair.formats.graphs.network import Network
@@ -162,7 +172,10 @@ def _reopen(source: Dataset | Graph, truth: Any, truth_column: str | int | None,
     from gpufair.formats.labels.truths import build_dataset, read_truth
 
     if is_settled and data.truth is not None:
-        truth = data.truth if data.community_ids is None else data.community_ids[data.truth]
+        truth = np.asarray(data.truth if data.community_ids is None else data.community_ids[data.truth])
+        if data.labelled is not None:
+            truth = [label if is_known else None for label, is_known in zip(truth.tolist(), data.labelled, strict=True)]
+            options = replace(options, unlabelled="drop" if options.unlabelled == "drop" else "keep")
     network, nodes = Network.of(graph), Nodes.of(graph)
     labelling = read_truth(network, nodes, truth, truth_column, options)
     data = build_dataset(network, labelling and nodes.restate(labelling), options, name=data.name)
@@ -171,3 +184,13 @@ def _reopen(source: Dataset | Graph, truth: Any, truth_column: str | int | None,
     if data.graph.edges is graph.edges:
         return replace(data, graph=replace(data.graph, source_nodes=graph.source_nodes))
     return data
+
+
+def _as_asked(graph: Graph, options: ReadOptions) -> Graph:
+    """Take weights and direction off a graph, if the options say so. What it lacks, they cannot give it."""
+    is_unweighted = str(options.weights).lower() == "none"
+    has_weights = graph.weights is not None and options.weights in (graph.weights_name, "weight")
+    if not (options.weights is None or is_unweighted or has_weights) or (options.directed and not graph.directed):
+        raise InputError("This graph was read without those weights or that direction. Load its source with them.")
+    graph = graph.unweighted() if is_unweighted else graph
+    return graph.undirected() if options.directed is False else graph

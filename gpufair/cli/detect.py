@@ -53,7 +53,7 @@ def detect(
     chosen = choose_methods(methods, parameters or ())
     if out.suffix.lower() in (".xlsx", ".parquet", ".gz", ".zip", ".json", ".tsv", ".clu"):
         raise InputError(f"The labels are written as CSV, so {out} would have the wrong ending. Use .csv.")
-    check_output(out, inputs=[graph, truth], own_start="", overwrite=overwrite)
+    check_output(out, inputs=[graph, truth, *(reading.groups or ())], own_start="", overwrite=overwrite)
 
     data = open_source(graph, truth, truth_column, reading)
     runs = Runs.plan(data, chosen, range(seed, seed + seeds), device, engine)

@@ -112,7 +112,10 @@ def evaluate(
     for own in map(as_score, score or ()):
         if own.name not in SCORES.built_in:
             register(own)
-    data, inputs = open_source(graph, truth, truth_column, reading), [graph, truth, reading.groups, *(predicted or ())]
+    data, inputs = (
+        open_source(graph, truth, truth_column, reading),
+        [graph, truth, *(reading.groups or ()), *(predicted or ())],
+    )
     for table in table_names(data) if out else ():
         check_output(Path(out or "", f"{table}.csv"), inputs=inputs, own_start=_TABLES[table], overwrite=overwrite)
 
@@ -137,6 +140,7 @@ def evaluate(
             predicted_sheet=predicted_sheet,
             id_column=reading.id_column,
             comments=reading.comments,
+            encoding=reading.encoding,
         )
     _present(scores, as_json, out, inputs)
     if out and report:

@@ -12,7 +12,7 @@ from gpufair.cli.method_options import parse_number
 from gpufair.cli.output_files import check_output
 from gpufair.core import InputError, __version__
 from gpufair.core.files import replacing
-from gpufair.formats.writing import write_csv
+from gpufair.formats.writing import dataset_tables, write_csv
 
 if TYPE_CHECKING:
     from gpufair.generators import Generator
@@ -22,7 +22,9 @@ def generate(
     context: typer.Context,
     model: Annotated[str | None, typer.Argument(metavar="MODEL", help="The model, followed by its parameters.")] = None,
     *,
-    out: Annotated[Path | None, typer.Option(metavar="DIR", help="Write edges.csv and truth.csv here.")] = None,
+    out: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Write edges.csv, truth.csv and any groups.csv here.")
+    ] = None,
     seed: Annotated[int, typer.Option(min=0, metavar="N", help="The graph's seed.")] = 0,
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace files of those names.")] = False,
     wants_help: Annotated[bool, typer.Option("--help", help="Show this message and exit.")] = False,
@@ -46,24 +48,32 @@ def generate(
     # The record marks a folder whose graph can be drawn again, so that replacing it loses nothing.
     record = out / "generated.json"
     check_output(record, own_start="{\n  gpufair:", overwrite=overwrite)
-    for name in ("edges.csv", "truth.csv"):
-        check_output(out / name, own_start="", overwrite=overwrite or record.exists())
-
-    import pandas as pd
+    paths = {name: out / f"{name}.csv" for name in ("edges", "truth", "groups")}
+    own = json.loads(record.read_bytes()).get("tables", ["edges", "truth"]) if record.exists() and not overwrite else ()
+    for name in ("edges", "truth"):
+        check_output(paths[name], own_start="", overwrite=overwrite or name in own)
 
     data = generator.generate(parameters, seed=seed)
     graph = data.graph
     if data.truth is None:
         raise InputError(f"{generator.name} returned no true communities, so there is no benchmark to write.")
-    write_csv(pd.DataFrame(graph.node_ids[graph.edges], columns=["source", "target"]), out / "edges.csv")
-    write_csv(pd.DataFrame({"node": graph.node_ids, "community": data.truth}), out / "truth.csv")
+    tables = dataset_tables(data)
+    if "groups" in tables:
+        check_output(paths["groups"], own_start="", overwrite=overwrite or "groups" in own)
+    elif "groups" in own:
+        paths["groups"].unlink(missing_ok=True)
+    for name, table in tables.items():
+        write_csv(table, paths[name])
     with replacing(record) as draft:
         revision = generator.revision_for(parameters)
         made_by = {"gpufair": __version__, "model": generator.name, "revision": revision, "seed": seed}
-        draft.write_bytes(json.dumps(made_by | {"parameters": parameters}, indent=2).encode() + b"\n")
+        draft.write_bytes(
+            json.dumps(made_by | {"parameters": parameters, "tables": list(tables)}, indent=2).encode() + b"\n"
+        )
     note(
-        f"Wrote {out / 'edges.csv'} and {out / 'truth.csv'}: {graph.n_nodes:,} nodes, {graph.n_edges:,} edges, "
+        f"Wrote {' and '.join(str(paths[name]) for name in tables)}: {graph.n_nodes:,} nodes, {graph.n_edges:,} edges, "
         f"{data.n_true_communities:,} communities, mixing {data.mixing:.3f}."
+        + (" Read it with --directed." if graph.directed else "")
     )
 
 

@@ -23,6 +23,9 @@ TruthColumnOption = Annotated[
 _OPTIONS: dict[str, tuple[Any, str | None, str]] = {
     "format": (str, "FORM", f"The graph file's form: {', '.join(GRAPH_FORMATS)}."),
     "columns": (str | None, "A,B", "The columns that hold an edge's ends: names, or positions from 1."),
+    "weights": (str | None, "NAME|none|count", "The edges' column or attribute of weights; count is rows per edge."),
+    "directed": (bool | None, None, "Whether to keep the edges' direction."),
+    "encoding": (str | None, "NAME", "The encoding of text files that are not Unicode, such as shift-jis."),
     "header": (bool | None, None, "Whether the graph file starts with a header."),
     "separator": (str, "NAME", f"What separates the graph file's cells: {', '.join(SEPARATORS)}."),
     "comments": (bool | None, None, "Whether lines that start with # or % are comments."),
@@ -32,10 +35,14 @@ _OPTIONS: dict[str, tuple[Any, str | None, str]] = {
     "truth_header": (bool | None, None, "Whether the truth file starts with a header."),
     "truth_sheet": (str | None, "NAME", "The truth's sheet in a workbook, or its file in an archive."),
     "id_column": (str | None, "NAME", "The column of node ids in label tables."),
-    "unlabelled": (str, "error|drop", "What to do with nodes that have no true label."),
+    "unlabelled": (str, "error|keep|drop", "What to do with nodes that have no true label."),
     "largest_component": (bool, None, "Keep only the largest connected component."),
-    "groups": (str | None, "NAME|FILE", "Protected groups: a node attribute, a column of --truth, or a label file."),
-    "groups_column": (str | None, "NAME", "The groups' column in that file."),
+    "groups": (
+        list[str] | None,
+        "NAME|FILE",
+        "Protected groups: a node attribute, a column of --truth, or a label file. Repeatable.",
+    ),
+    "groups_column": (list[str] | None, "NAME", "The groups' column in that file. Repeatable."),
     "groups_format": (str, "FORM", f"That file's form: {', '.join(LABEL_FORMATS)}."),
     "groups_header": (bool | None, None, "Whether that file starts with a header."),
     "groups_sheet": (str | None, "NAME", "The groups' sheet in a workbook, or their file in an archive."),
@@ -50,10 +57,11 @@ def with_reading_options(command: Callable[..., None]) -> Callable[..., None]:
         reading = {name: given.pop(name) for name in _OPTIONS}
         if reading["columns"] is not None:
             reading["columns"] = [column.strip() for column in reading["columns"].split(",")]
+        reading |= {name: reading[name] and list(dict.fromkeys(reading[name])) for name in ("groups", "groups_column")}
         command(**given, reading=ReadOptions(**reading))
 
     parameters = [parameter for name, parameter in inspect.signature(command).parameters.items() if name != "reading"]
-    for field in fields(ReadOptions):
+    for field in sorted(fields(ReadOptions), key=lambda field: list(_OPTIONS).index(field.name)):
         kind, metavar, text = _OPTIONS[field.name]
         flags = [f"--{field.name.replace('_', '-')}"] * (kind != bool | None)
         option = typer.Option(*flags, metavar=metavar, help=text, show_default=False)

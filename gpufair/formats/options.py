@@ -1,5 +1,6 @@
 """The options that settle what a file leaves ambiguous, and what to do with awkward nodes."""
 
+import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
 from pathlib import Path
@@ -9,10 +10,11 @@ from typing import Any
 from gpufair.core import InputError, unknown_name
 
 _CATALOGUE = iter_modules([str(Path(__file__).parent / "graphs" / "catalogue")])
-GRAPH_FORMATS = ("auto", "edgelist", "adjlist", "matrix", *(entry.name for entry in _CATALOGUE))
+_TABLE_FORMATS = ("edgelist", "bipartite", "edge_index", "adjlist", "matrix")
+GRAPH_FORMATS = ("auto", *_TABLE_FORMATS, *(entry.name for entry in _CATALOGUE))
 LABEL_FORMATS = ("auto", "table", "lines", "communities")
 SEPARATORS = {"comma": ",", "semicolon": ";", "tab": "\t", "bar": "|", "space": " "}
-UNLABELLED_POLICIES = ("error", "drop")
+UNLABELLED_POLICIES = ("error", "keep", "drop")
 UNASSIGNED_POLICIES = ("error", "singleton")
 
 
@@ -26,12 +28,19 @@ class ReadOptions:
         The graph file's form: one of `GRAPH_FORMATS`.
     columns
         The two columns of an edge list that hold the ends, by name or by position from 1.
+    weights
+        The edges' column or attribute that holds their weights, by name or by position from 1; "none"; or "count",
+        the number of rows that give an edge.
+    directed
+        Whether to keep direction. A `Graph` or a `Dataset` keeps its own unless this is False.
     header, truth_header
         Whether the first row of the graph file, or of the truth file, is a header.
     separator
         What separates the cells of the graph file: a key of `SEPARATORS`.
     comments
         Whether lines that start with # or % are comments, in every file.
+    encoding
+        That of every text file that is not Unicode, such as "shift-jis".
     sheet, truth_sheet
         The sheet of a workbook, or the file in an archive, that holds the graph or the truth.
     node_name
@@ -41,13 +50,14 @@ class ReadOptions:
     id_column
         The column of a label table that holds the node ids.
     unlabelled
-        "drop" leaves out the nodes that have no true label.
+        For nodes with no true label: "keep" scores the others and leaves the graph whole, and "drop" removes them.
     largest_component
         Whether to keep only the largest connected component.
     groups
         The protected groups: a label file, a node attribute, a column of the truth's table, or labels in any form.
+        A list of names or files gives several attributes.
     groups_column, groups_format, groups_header, groups_sheet
-        As for the truth, where `groups` is a file.
+        As for the truth, where `groups` is a file. `groups_column` may list several.
     """
 
     format: str = "auto"
@@ -64,10 +74,13 @@ class ReadOptions:
     unlabelled: str = "error"
     largest_component: bool = False
     groups: Any = None
-    groups_column: str | int | None = None
+    groups_column: str | int | Sequence[str | int] | None = None
     groups_format: str = "auto"
     groups_header: bool | None = None
     groups_sheet: str | None = None
+    weights: str | int | None = None
+    directed: bool | None = None
+    encoding: str | None = None
 
     def __post_init__(self) -> None:
         check_choice("format", self.format, GRAPH_FORMATS)
@@ -75,12 +88,13 @@ class ReadOptions:
         check_choice("truth_format", self.truth_format, LABEL_FORMATS)
         check_choice("groups_format", self.groups_format, LABEL_FORMATS)
         check_choice("unlabelled", self.unlabelled, UNLABELLED_POLICIES)
-        for name in ("header", "comments", "truth_header", "groups_header", "largest_component"):
+        for name in ("header", "comments", "truth_header", "groups_header", "largest_component", "directed"):
             self._check_type(name, (bool,), "true or false")
-        for name in ("sheet", "node_name", "truth_sheet", "groups_sheet"):
+        for name in ("sheet", "node_name", "truth_sheet", "groups_sheet", "encoding"):
             self._check_type(name, (str,), "a name")
-        for name in ("id_column", "groups_column"):
-            self._check_type(name, (str, int), "a column's name or position")
+        self._check_type("id_column", (str, int), "a column's name or position")
+        self._check_type("groups_column", (str, int, list, tuple), "a column's name or position, or a list of them")
+        self._check_type("weights", (str, int), 'a column\'s name or position, "none" or "count"')
         if self.groups is None and self.groups_column is not None:
             raise InputError("--groups-column picks a column of the file given as --groups.")
         if self.columns is not None:
@@ -108,3 +122,9 @@ class ReadOptions:
 def check_choice(option: str, value: object, choices: Sequence[str]) -> None:
     if not isinstance(value, str) or value not in choices:
         raise unknown_name(f"value of {option}", value, choices)
+
+
+def group_sources(groups: Any) -> list[Any]:
+    """Return each name or file of a list of them. Anything else, such as a list of labels, is one source."""
+    is_listed = isinstance(groups, list | tuple) and all(isinstance(one, str | os.PathLike) for one in groups)
+    return list(groups) if is_listed and 0 < len(set(groups)) == len(groups) else [groups]

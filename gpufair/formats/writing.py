@@ -8,6 +8,9 @@ import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
+from gpufair.core import Dataset
 from gpufair.core.files import replacing
 
 if TYPE_CHECKING:
@@ -52,3 +55,24 @@ def _cells(column: "pd.Series[Any]") -> Any:
     if cells.type not in (pa.string(), pa.large_string()):
         return cells
     return pc.replace_substring_regex(cells.cast(pa.large_string()), f"^({FORMULA_START})", r"'\1")
+
+
+def dataset_tables(data: Dataset) -> dict[str, "pd.DataFrame"]:
+    """Return the tables `edges`, `truth` and `groups`, as far as the data set has them, which read back as it."""
+    import pandas as pd
+
+    graph = data.graph
+    edges = pd.DataFrame(graph.node_ids[graph.arcs], columns=["source", "target"])
+    if graph.weights is not None:
+        edges["weight"] = graph.arc_weights
+    if graph.directed:
+        edges["type"] = "Directed"
+    tables = {"edges": edges}
+    if data.truth is not None:
+        labels = np.asarray(data.truth)
+        tables["truth"] = pd.DataFrame(
+            {"node": graph.node_ids, "community": pd.arrays.IntegerArray(labels, labels < 0)}
+        )
+    if graph.protected_attributes:
+        tables["groups"] = pd.DataFrame({"node": graph.node_ids, **graph.protected_attributes})
+    return tables

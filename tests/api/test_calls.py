@@ -81,9 +81,9 @@ def test_the_policy_for_minus_one(form):
 
 def test_unlabelled_nodes_are_named_or_dropped(save):
     truth = dict(enumerate(TRUTH[:5]))
-    with pytest.raises(InputError, match=r"no label for node 5\. .*--unlabelled drop") as refusal:
+    with pytest.raises(InputError, match=r"no label for node 5\. .*--unlabelled keep") as refusal:
         load(EDGES, truth=truth)
-    assert 'unlabelled="drop"' in refusal.value.__notes__[0]
+    assert 'unlabelled="keep"' in refusal.value.__notes__[0]
     data = load(EDGES, truth=truth, unlabelled="drop")
     assert (data.graph.n_nodes, data.graph.n_edges) == (5, 5)
     assert "1 unlabelled node with 2 edges" in data.notes[0]

@@ -101,9 +101,8 @@ def test_one_block_against_three_pairs():
     assert row(EDGES, [0, 0, 1, 1, 2, 2], [0] * 6)["nf1"] == pytest.approx(1 / 6)
 
 
-def test_hidden_weights_are_dropped():
+def test_hidden_weights_are_used_and_said():
     graph = nx.karate_club_graph()
     club = nx.get_node_attributes(graph, "club")
-    scores = evaluate(graph, club, club)
-    assert scores.summary["modularity"][0] == pytest.approx(0.3582, abs=5e-5)
-    assert "Dropped weights" in scores.notes[0]
+    assert "Weighted by 'weight'" in evaluate(graph, club, club).notes[0]
+    assert evaluate(graph, club, club, weights="none").summary["modularity"][0] == pytest.approx(0.3582, abs=5e-5)

@@ -62,12 +62,12 @@ def test_groups_follow_their_nodes_and_stay_with_the_graph():
     network = nx.Graph([("z", "y"), ("y", "x"), ("x", "w"), ("far", "away")])
     nx.set_node_attributes(network, {"z": "old", "y": "old", "w": "young", "far": "other"}, "age")
     data = gpufair.load(network, groups="age", largest_component=True)
-    assert data.group_ids[data.graph.groups].tolist() == ["young", "(none)", "old", "old"]
-    assert "1 node with no value" in data.notes[-1]
+    assert data.group_ids[data.graph.groups].tolist() == ["young", "", "old", "old"]
+    assert "none for 1 node" in data.notes[-1]
     assert gpufair.evaluate(data.graph, [0, 0, 1, 1], [0, 0, 0, 1]).groups["group"].tolist() == [
         "old",
         "young",
-        "(none)",
+        "",
     ]
 
 

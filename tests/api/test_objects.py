@@ -35,8 +35,10 @@ class GpuGraph:
 
     __module__ = "cugraph.structure.graph_classes"
 
-    def edges(self):
-        return GpuTable(FRAME.astype(np.int32))
+    vertex_columns, weight_column = ("src", "dst"), "minutes"
+
+    def view_edge_list(self):
+        return GpuTable(FRAME.astype(np.int32).assign(minutes=2.5))
 
     def nodes(self):
         return GpuTable(pd.Series([*ORDER, 6], dtype=np.int64))
@@ -53,7 +55,7 @@ def test_the_stand_ins_use_only_what_rapids_has():
     from cugraph.structure.graph_implementation import simpleGraphImpl
 
     assert cugraph.Graph.__module__ == GpuGraph.__module__
-    calls = [cudf.DataFrame.to_pandas, cudf.Series.to_pandas, simpleGraphImpl.edges, simpleGraphImpl.nodes]
+    calls = [cudf.DataFrame.to_pandas, cudf.Series.to_pandas, simpleGraphImpl.view_edge_list, simpleGraphImpl.nodes]
     for call in [*calls, cugraph.Graph.is_directed, cugraph.Graph.is_weighted]:
         inspect.signature(call).bind("self")
 
@@ -69,6 +71,7 @@ GRAPHS = {
     "list": EDGES,
     "edge view": nx.Graph(EDGES).edges,
     "weighted list": [(*edge, 0.5) for edge in EDGES],
+    "edge index": np.array(EDGES).T,
     "floats": np.array(EDGES, float),
     "text": np.array(EDGES).astype(str),
     "frame": FRAME,
@@ -98,7 +101,7 @@ def test_graph_objects(kind):
 def test_cugraph_keeps_its_isolated_nodes():
     data = load(GpuGraph())
     assert (data.graph.n_nodes, data.graph.n_edges) == (7, 7)
-    assert "weights" in data.notes[0]
+    assert (data.graph.weights_name, set(data.graph.weights)) == ("minutes", {2.5})
 
 
 LABELS = {
@@ -184,7 +187,7 @@ def test_an_igraph_clustering_without_names_follows_its_graph_s_order():
 @pytest.mark.parametrize(
     ("graph", "predicted", "message"),
     [
-        (np.array(EDGES).T, TRUTH, r"shape \(2, 7\)"),
+        (np.array(EDGES[:3]).T, TRUTH, r"shape \(2, 3\)"),
         ([(0, 1), (1, 2, 3)], TRUTH, "differ in length"),
         (np.array([[0, 1], [1, np.nan]]), TRUTH, "row 2 has only one end"),
         (sparse.csr_array((2, 3)), TRUTH, "square"),

@@ -55,14 +55,11 @@ SAME_AS_CLEAN = {
     "weights": lines("{} {} 0.25"),
     "whole weights": lines("{0} {1} {1}"),
     "weights with a decimal comma": lines("{} {} 0,25"),
-    "weights on some lines": lines(rows=EDGES[:3]) + lines("{} {} 0.5", EDGES[3:]),
     "weights without a heading": "source,target\n" + lines("{},{},3"),
     "networkx attributes": lines("{} {} {{'weight': 1, 'kind': 'a'}}"),
     "quoted remarks": lines('{},{},"met, ""once""\n# in May"'),
-    "tuples": lines("({}, {})"),
-    "Markdown fence": "```csv\n" + lines("{},{}") + "```\n",
+    "trailing semicolons": lines("{}\t{};"),
     "adjacency list": ADJACENCY,
-    "adjacency list without its empty row": ADJACENCY[:-2],
     "adjacency list with a title": "My little network\n" + ADJACENCY,
     "adjacency list with colons": "0: 1 2\n1: 2\n2: 3\n3: 4 5\n4: 5\n",
     "adjacency list from a spreadsheet": "0,1,2\n1,2,\n2,3,\n3,4,5\n4,5,\n5,,\n",
@@ -115,9 +112,9 @@ def test_a_late_odd_id_is_not_taken_for_a_number(save):
     assert {"7", "007", "16", "0x10"} <= set(load(path, format="edgelist").graph.node_ids)
 
 
-def test_rows_are_whole_across_blocks(save, monkeypatch):
-    monkeypatch.setattr("gpufair.formats.tables.rows._BLOCK_LENGTH", 7)
-    for case in ("comments", "header again", "adjacency list from a spreadsheet", "quoted remarks", "blank rows"):
+def test_what_follows_the_first_rows_is_read_alike(save, monkeypatch):
+    monkeypatch.setattr("gpufair.formats.tables.text.SAMPLED_ROWS", 4)
+    for case in ("comments", "header again", "quoted remarks", "blank rows"):
         assert named_edges(load(save(SAME_AS_CLEAN[case])).graph) == set(map(frozenset, EDGES))
     assert named_edges(load(save(lines("{},{}", NAMED))).graph) == set(map(frozenset, NAMED))
     with pytest.raises(InputError, match="line 10 has only one end"):
@@ -138,7 +135,7 @@ AMBIGUOUS = {
     "arrows": (lines("{} -> {}"), "--columns", {"columns": [1, 3]}, 7),
     "time first": ("when,x,y\n" + lines("2024,{},{}"), "--columns", {"columns": ["x", "Y"]}, 7),
     "weight first": (lines("0.5 {} {}"), "--columns", {"columns": [2, 3]}, 7),
-    "ragged with repeats": (lines() + "0 4 5\n", "line 8 has 3 cells", {"format": "edgelist"}, 8),
+    "ragged with repeats": (lines() + "0 4 5\n", "line 8 has 3 cells", {"format": "edgelist", "weights": "none"}, 8),
     "hashtags": ("from,to\nann,#ai\n#ai,bob\n", "line 3.*--no-comments", {"comments": False}, 2),
     "totals row": (lines("{},{}") + "Total,7\n", "line 8: 'Total'", {"format": "edgelist"}, 8),
     "bipartite KONECT": ("% bip unweighted\n1 1\n1 2\n", "bipartite", {"format": "edgelist"}, 1),
@@ -181,6 +178,6 @@ def test_a_broken_file_names_its_line(save, text, message):
 def test_one_note_says_what_was_read_and_dropped(save):
     path = save("Barbell\nsource,target,weight\n" + lines("{},{},2", [*EDGES, (3, 2), (0, 0)]))
     assert load(path, truth=save(labels(values=[0, 0, 0, 1, 1, 1, 1]))).notes == (
-        f"Read {path} as an edge list: 7 nodes (1 isolated), 7 edges, 2 true communities. Dropped a title of 1 line; "
-        "column 'weight' (weights are not used); 1 self-loop; 1 repeated or reversed edge.",
+        f"Read {path} as an edge list (commas, a title of 1 line, a header): 7 nodes (1 isolated), 7 edges, "
+        "2 true communities. Weighted by 'weight', adding up 1 repeated or reversed edge. Dropped 1 self-loop.",
     )

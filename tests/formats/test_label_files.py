@@ -36,7 +36,6 @@ FORMS = {
     "labels on one line": "0 0 0 1 1 1\n",
     "a community per line": "5\t4\t3\n0\t1\t2\n",
     "named communities": "left: 0 1 2\nright: 3 4 5\n",
-    "printed sets": "{0, 1, 2}\n{3, 4, 5}\n",
     "Infomap": "# v2\n# node_id module flow\n" + lines("{} {} 0.1", SHUFFLED),
     "Infomap tree": "# path flow name node_id\n" + lines('{1}:{0} 0.1 "n {0}" {0}', SHUFFLED),
     "Pajek": "*Vertices 6\n1\n1\n1\n2\n2\n2\n",

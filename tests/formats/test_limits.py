@@ -53,9 +53,7 @@ def test_a_truncated_file_is_refused(save, suffix):
             load(save(content[: int(share * len(content))], f"cut.{suffix}"))
 
 
-@pytest.mark.parametrize(
-    "content", [random.Random(0).randbytes(5000), bytes(100), b"\x89PNG\r\n\x1a\n\0\0", b"\xd0\xcf\x11\xe0"]
-)
+@pytest.mark.parametrize("content", [random.Random(0).randbytes(5000), bytes(100), b"\x89PNG\r\n\x1a\n\0\0"])
 def test_binary_is_refused(save, content):
     with pytest.raises(InputError, match="is binary"):
         load(save(content))

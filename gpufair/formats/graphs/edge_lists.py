@@ -1,26 +1,22 @@
-"""Networks from delimited rows: telling an edge list from an adjacency list, and a header from an edge."""
+"""Listing the edges of delimited text, a sheet or a frame, as its layout says."""
 
 import re
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from gpufair.core import InputError
 from gpufair.core.wording import counted
-from gpufair.formats.graphs.edge_tables import find_ends, network_from_table
-from gpufair.formats.graphs.network import Network, network_from_ends
-from gpufair.formats.options import ReadOptions
-from gpufair.formats.tables import headers
-from gpufair.formats.tables.names import NOTHING, NUMBER, SPREADSHEET_ERROR, as_cells, as_mask, is_number, matches, show
-from gpufair.formats.tables.rows import Rows
-from gpufair.formats.tables.table import plain_word, table_from_rows
-
-_ASK_FORMAT = (
-    "Pass --format edgelist to take the first two cells of each line as an edge (or --columns for other cells), "
-    "or --format adjlist for a node and its neighbours."
-)
+from gpufair.formats.graphs.layout import Layout, decide_layout, find_ends, is_matrix
+from gpufair.formats.graphs.listing import Listing, list_matrix, list_names
+from gpufair.formats.options import SEPARATORS, ReadOptions
+from gpufair.formats.tables import names
+from gpufair.formats.tables.headers import Clues, find_head, is_counter
+from gpufair.formats.tables.names import TEXT, as_cells, as_mask, as_names, is_number, matches, show
+from gpufair.formats.tables.table import Head, Table, plain_word
+from gpufair.formats.tables.text import Text
 
 _ROUNDED = r"^\d([.,]\d{1,5})?E\+[1-9]\d$"
 # Ids that are slips where all the others are whole numbers.
@@ -30,206 +26,213 @@ _SLIPS = {
 }
 
 
-def _layout(rows: Rows, options: ReadOptions) -> headers.Layout:
+def list_text(text: Text, options: ReadOptions) -> Listing:
+    head = find_head(text, _clues(text, options), options.header)
+    comments = "\n".join(" ".join(line.cells) for line in text.start[1][:5])
+    if options.format == "auto":
+        if re.match(r"%\s*bip\b", comments):
+            raise _two_kinds(text.name, "KONECT says that it is bipartite, and numbers each side from 1")
+        if head.header is None and options.header is None:
+            _check_for_counts(text, head)
+    layout = decide_layout(head, options)
+    if layout.form == "adjlist":
+        listing = _list_adjacency(text, head, options)
+    else:
+        # A header may leave out the last columns.
+        n_unnamed = min(head.widths) if options.format == "auto" else max(head.widths)
+        header = head.header and head.header + [""] * (n_unnamed - len(head.header))
+        listing = list_table(text.table(replace(head, header=header)), options, layout)
+    if options.format == "auto":
+        _check_names(text, head, listing)
+    if stated := re.search(r"(?im)^[%#]\s*((?P<arcs>asym|directed graph)|sym|undirected graph)\b", comments):
+        listing = replace(listing, is_arc=bool(stated["arcs"]))
+
+    settings = [
+        f"{name}s" for name, separator in SEPARATORS.items() if separator == text.separator and not text.is_sheet
+    ]
+    settings += [f"a title of {counted(head.n_title_lines, 'line')}"] if head.n_title_lines else []
+    settings.append("a header" if head.header else "no header")
+    if listing.values and listing.taken and (layout.ends != (0, 1) or (head.header and not find_ends(head.header))):
+        settings.append(
+            "one kind of node in " * (layout.form == "edgelist")
+            + " and ".join(show(listing.values.title(end)) for end in layout.ends)
+        )
+    return replace(listing, form=f"{listing.form} ({', '.join(settings)})")
+
+
+def list_table(table: Table, options: ReadOptions, layout: Layout | None = None) -> Listing:
+    layout = layout or decide_layout(table.head(), options)
+    if layout.form == "matrix":
+        return _list_entries(table)
+    if layout.form == "adjlist":
+        raise InputError(f"{table.name} could be an adjacency list, but only text is read as one. Pass --columns.")
+    if layout.form == "edge_index":
+        if table.n_rows != 2:
+            raise InputError(f"{table.name} has {table.n_rows:,} rows, but an edge index has one for each end.")
+        columns = [table.column(index).cast(TEXT).to_pylist() for index in range(table.width)]
+        table = Table(table.name, None, list(zip(*columns, strict=True)), lambda row: f"{table.name}, column {row + 1}")
+    ends = [table.column(index) for index in layout.ends]
+    for cells in ends:
+        if cells.null_count:
+            raise InputError(
+                f"{table.where(int(np.argmax(as_mask(cells.is_null()))))} has only one end of an edge. If the file is "
+                "not cut short, check --separator, or pass --format adjlist for a node and its neighbours on each line."
+            )
+    if layout.form == "bipartite":
+        kinds = [table.header[index] for index in layout.ends] if table.header else ["left", "right"]
+        kinds = kinds if all(kinds) and kinds[0] != kinds[1] else ["left", "right"]
+        ends = [
+            as_cells([f"{kind} {name}" for name in as_names(cells).tolist()])
+            for kind, cells in zip(kinds, ends, strict=True)
+        ]
+    elif options.format == "auto" and table.header:
+        _check_kinds(table, layout)
+    form = "a bipartite edge list" if layout.form == "bipartite" else "an edge list"
+    facts = {"values": _with_dicts_spread(table), "taken": layout.ends, "weight_column": layout.weights}
+    return list_names(form, *ends, is_arc=_stated_direction(table), **facts)
+
+
+def _clues(text: Text, options: ReadOptions) -> Clues:
     wanted = {str(column).casefold() for column in options.columns or () if not str(column).isdecimal()}
+    rows = [line.cells for line in text.start[0]]
     # Where nodes are called user3 and user4, "user1,user2" is an edge.
-    sample = rows[:200].cells[:2000].to_pylist()
-    stems = {cell.rstrip("0123456789") for cell in sample if re.search(r"\D([03-9]|\d\d+)$", cell)}
+    stems = {
+        cell.rstrip("0123456789") for row in rows[:200] for cell in row[:2] if re.search(r"\D([03-9]|\d\d+)$", cell)
+    }
 
     def is_usual(cells: list[str]) -> bool:
         if wanted and wanted <= {cell.casefold() for cell in cells}:
             return True
+        if cells[0] == "":
+            # Either a header over an index, in which pandas numbers unnamed columns, or an edge that lacks an end.
+            return len(cells) > 2 and (
+                not is_number(cells[1]) or cells[1:3] in (["0", "1"], [row[0] for row in rows[1:3]])
+            )
         if any(map(is_number, cells[:3])):
-            return False
+            below = Head(text.name, None, rows[1:], text.start[2], str)
+            return is_counter(cells) and below.widths == {len(cells)} == {len(rows) - 1} and is_matrix(below)
         if ends := find_ends(cells):
             source = cells[ends[0]]
-            return ends == (0, 1) if len(source) == 1 else not (source.endswith("1") and source[:-1] in stems)
+            return (
+                ends[1] == ends[0] + 1 and (ends[0] == 0 or is_number(rows[-1][0]))
+                if len(source) == 1
+                else not (source.endswith("1") and source[:-1] in stems)
+            )
         return len(cells) > 1 and re.match("neighbo|adjacen", plain_word(cells[1])) is not None
 
-    return headers.Layout(is_usual, has_node=lambda _: False)
+    # In an adjacency list, a row that shares no name with the rest is a component.
+    return Clues(is_usual, is_likely=lambda _: False if options.format == "adjlist" else None)
 
 
-def network_from_rows(rows: Rows, options: ReadOptions) -> Network:
-    layout = _layout(rows, options)
-    rows = headers.drop_empty_columns(rows)
-    if options.comments is None:
-        headers.check_comments(rows, layout)
-    n_title_rows = _count_title_rows(rows, layout, options)
-    header, body = headers.split_header(
-        rows[n_title_rows:], layout, options.header, partial(_starts_with_header, options=options)
-    )
-
-    if options.format == "adjlist" or (
-        options.format == "auto" and not options.columns and _is_adjacency(body, header)
-    ):
-        network = _read_adjacency(body)
-    else:
-        if header and (options.format == "edgelist" or body.widths.min() > len(header)):
-            header = header + [f"column {index + 1}" for index in range(len(header), body.widths.max())]
-        network = network_from_table(table_from_rows(body, header), options)
-    if options.format == "auto":
-        _check_names(body, network)
-        if header is None and options.header is None:
-            _check_for_counts(body, network)
-    if any(re.match(r"[%#]\s*(asym\b|directed graph)", " ".join(cells), re.I) for _, cells in rows.comments[:5]):
-        network = replace(network, dropped=("direction", *network.dropped))
-    if any(re.match(r"%\s*bip\b", " ".join(cells)) for _, cells in rows.comments[:1]) and options.format == "auto":
-        raise InputError(
-            f"{rows.name} is bipartite, and KONECT numbers each side from 1, so one id names two nodes. "
-            "If the two sides' ids do differ, pass --format edgelist."
-        )
-    title = (f"a title of {counted(n_title_rows, 'line')}",) * bool(n_title_rows)
-    return replace(network, dropped=title + network.dropped)
-
-
-def _count_title_rows(rows: Rows, layout: headers.Layout, options: ReadOptions) -> int:
-    count = 0 if options.header is False else headers.count_title_rows(rows, layout)
-    rest = rows[count:]
-    if options.header is False or layout.is_usual(rest.row(0)) or matches(rest[1:100].column(0), NUMBER).all():
-        return count
-    # Among names, a row that shares none with the rest may as well be a component of an adjacency list.
-    if count == 0:
-        first, is_open = rows.row(0), options.header is None and options.format == "auto"
-        if is_open and " " in " ".join(first) and np.ptp(rows[1:100].widths) and not headers.recurs(rows[1:], first):
-            raise layout.either_way(rows)
-        return 0
-    if headers.is_set_apart(rows, count - 1):
-        return count
-    if options.format == "adjlist" or options.header:
-        return 0
-    if options.format == "auto" and _has_distinct_heads(rest):
-        raise layout.either_way(rows)
-    return count
-
-
-def _starts_with_header(rows: Rows, layout: headers.Layout, options: ReadOptions) -> bool:
-    first = rows.row(0)
-    words = [cell for cell in first[:2] if not is_number(cell)]
-    if first[0] == "":
-        # Either a header over an index, in which pandas numbers unnamed columns, or an edge that lacks an end.
-        return len(first) > 2 and (not is_number(first[1]) or first[1:3] == ["0", "1"] or len(first) == len(rows))
-    if not words:
-        is_square = len(first) == len(rows) - 1 > 2 and first == [str(index) for index in range(len(first))]
-        return is_square and bool(matches(rows[1:].cells, r"^[01](\.0)?$").all())
-    if len(rows) == 1 or rows.widths.max() == 1:
-        return layout.is_usual(first)
-    if _is_square_below_names(rows, first):
-        return True
-    if not layout.is_usual(first) and (headers.recurs(rows[1:1000], words) or len(first) != rows[1:2].widths[0] != 2):
-        return len(words) == 2 and headers.heads_numbers(rows) and not headers.recurs(rows[1:], words)
-    _, body = headers.take_header(rows)
-    if headers.recurs(body, words):
-        if layout.is_usual(first) and not headers.heads_numbers(rows):
-            raise layout.either_way(rows)  # As in a network of words.
-        return layout.is_usual(first)
-    if layout.is_usual(first):
-        return True
-    if len(words) == 2 and headers.heads_numbers(rows) and not any(re.match(NOTHING, word) for word in words):
-        return True
-    if options.format == "adjlist" or any(is_number(cell) or cell.startswith("{") for cell in first[2:]):
-        return False
-    if len(words) == 1 and not matches(rows[1:100].cells, NUMBER).all():
-        return False
-    raise layout.either_way(rows)
-
-
-def _is_square_below_names(rows: Rows, first: list[str]) -> bool:
-    """Tell whether the first row names the columns of a matrix, as the first column names its rows."""
-    if len(rows) < 4 or len(first) not in (len(rows), len(rows) - 1):
-        return False
-    return first[1 - len(rows) :] == rows[1:].column(0).to_pylist() and is_number(rows.row(1)[-1])
-
-
-def _has_distinct_heads(rows: Rows) -> bool:
-    return all(len(pc.unique(part.column(0))) == len(part) for part in (rows[:10_000], rows))
-
-
-def _is_adjacency(rows: Rows, header: list[str] | None) -> bool:
-    least, most = rows.widths.min(), rows.widths.max()
-    if header is not None and (find_ends(header) or least == most == len(header) or header[0] == ""):
-        return False
-    if matches(rows[:100].column(0), ":$").all():
-        return True
-    if most < 2 or least == most == 2:
-        return False
-    # A fraction or networkx's braces in the third cell can be no neighbour, unless ids look like that too.
-    attribute = r"^(\{|-?\d*[.,]\d+([eE][-+]?\d+)?$)"
-    wide = rows[rows.widths > 2][:1000] if least <= 2 else rows[:1000]
-    if len(wide) and matches(wide.column(2), attribute).any() and not matches(wide.column(0), attribute).any():
-        return False
-    if not _has_distinct_heads(rows):
-        if least == most or most == 2 or header is not None or least == 1:
-            return False
-        odd = int(np.argmax(rows.widths != rows.widths[0]))
-        raise InputError(
-            f"{rows.where(odd)} has {rows.widths[odd]} cells and line {rows.lines[0]} has {rows.widths[0]}, "
-            f"though a node starts several lines. Put quotes around names that hold the separator. {_ASK_FORMAT}"
-        )
-    if least == 1 or (least < most and most > 3):
-        return True
-    third = wide.column(2)
-    are_nodes = as_mask(pc.is_in(third, rows.column(0))) | as_mask(pc.is_in(third, rows.column(1)))
-    if least < most and are_nodes.all():
-        return True
-    is_weight = len(pc.unique(third)) == 1 or matches(third, NUMBER).all() != matches(wide.column(0), NUMBER).all()
-    if least == most and (is_weight and (len(rows) > 1 or is_number(third[0].as_py() or ""))):
-        return False
-    raise InputError(f"{wide.where(0)}: the third cell could be a weight or a neighbour. {_ASK_FORMAT}")
-
-
-def _read_adjacency(rows: Rows) -> Network:
-    heads = rows.column(0)
+def _list_adjacency(text: Text, head: Head, options: ReadOptions) -> Listing:
+    cells, owners = text.members(head.first_line)
+    is_first = np.diff(owners, prepend=-1) != 0
+    heads = cells.filter(is_first)
     if heads.null_count:
-        raise InputError(f"{rows.where(int(np.argmax(as_mask(heads.is_null()))))} does not start with a node.")
+        raise InputError(f"{head.where(int(np.argmax(as_mask(heads.is_null()))))} does not start with a node.")
     if matches(heads, ":$").all():
         heads = pc.utf8_slice_codeunits(heads, 0, -1)
-    cells, owners = rows.filled()
-    is_neighbour = np.diff(owners, prepend=-1) == 0
-    sources, targets = heads.take(owners[is_neighbour]), cells.filter(is_neighbour)
-    return network_from_ends(rows.name, "an adjacency list", len(sources), lambda: (sources, targets, heads))
+    elif options.format == "auto" and len(pc.unique(heads)) < len(heads):
+        raise InputError(f"{text.name} starts as an adjacency list, but a node heads several lines. Pass --format.")
+    is_neighbour = ~is_first & as_mask(cells.is_valid())
+    return list_names("an adjacency list", heads.take(owners[is_neighbour]), cells.filter(is_neighbour), heads)
 
 
-def _check_names(rows: Rows, network: Network) -> None:
+def _list_entries(table: Table) -> Listing:
+    first = int(table.header is not None and table.width == table.n_rows + 1)
+    if table.width - first != table.n_rows:
+        raise InputError(
+            f"{table.name} is a {table.n_rows:,} × {table.width:,} matrix, but an adjacency matrix is square. "
+            "If its rows and columns are two kinds of node, list its edges and pass --format bipartite."
+        )
+    ids = None if table.header is None else as_cells(table.header[first : table.width])
+    if ids is not None and (first or table.n_index_columns):
+        row_names = table.column(0 if first else -1).cast(TEXT).to_pylist()
+        if row_names != ids.to_pylist() and not is_counter(row_names):
+            raise InputError(f"{table.name} is a matrix whose rows and columns differ in their names or order.")
+    columns = [table.column(index) for index in range(first, table.width)]
+    entries = [names.as_numbers(cells.fill_null(pa.scalar(0).cast(cells.type)), table.where) for cells in columns]
+    return list_matrix(table.name, "an adjacency matrix", np.stack(entries, axis=1), ids)
+
+
+def _with_dicts_spread(table: Table) -> Table:
+    """Give each key of networkx's dicts a column."""
+    if table.header or table.width != 3 or not matches(table.column(2)[:1], r"^\{.*\}$").all():
+        return table
+    dicts = table.column(2).cast(TEXT)
+    keys = list(dict.fromkeys(re.findall(r"[{ ]'(\w+)':", " ".join(dicts.drop_null().unique()[:1000].to_pylist()))))
+    values = [
+        pc.struct_field(pc.extract_regex(dicts, rf"[{{ ]'{key}': (?:np\.\w+\()?(?P<value>[^,)}}]*)"), 0) for key in keys
+    ]
+    return replace(table, header=["source", "target", *keys], columns=[*table.columns[:2], *values])
+
+
+def _stated_direction(table: Table) -> np.ndarray | None:
+    """Read the column in which Gephi says of each edge whether it is directed."""
+    for index, name in enumerate(table.header or ()):
+        if name.lower() == "type" and matches(table.column(index).unique(), "(?i)^(un)?directed$").all():
+            return matches(table.column(index), "(?i)^directed")
+    return None
+
+
+def _check_kinds(table: Table, layout: Layout) -> None:
+    """Refuse to merge the nodes of two columns with unlike names that are each numbered from the start."""
+    titles = [table.title(index) for index in layout.ends]
+    if find_ends(titles) or len({re.sub(r"\d+|_[ab]$", "", title.casefold()) for title in titles}) == 1:
+        return
+    left, right = (names.plain_integers(table.column(index)) for index in layout.ends)
+    if left is None or right is None or len(left) == 0 or not 0 <= left.min() == right.min() <= 1:
+        return
+    are_whole = all(len(pc.unique(side)) == np.ptp(side) + 1 for side in (left, right))
+    if (left == right).any() or (are_whole and left.max() != right.max()):
+        raise _two_kinds(table.name, f"{show(titles[0])} and {show(titles[1])} are both numbered from {left.min()}")
+
+
+def _two_kinds(name: str, reason: str) -> InputError:
+    return InputError(
+        f"{name}: {reason}, so one number may name two nodes. Pass --format bipartite to keep the two kinds apart, "
+        "or --format edgelist if a number is the same node in both columns."
+    )
+
+
+def _check_names(text: Text, head: Head, listing: Listing) -> None:
     """Refuse ids that are more likely a slip than a name."""
-    ids = network.graph.node_ids
+    ids, faults = np.asarray(listing.namings["id"]), {}
     if ids.dtype == object:
         cells = as_cells(ids)
         is_whole = matches(cells, r"^-?\d+(\.0+)?$")
-        odd = ids[~is_whole & ~matches(cells, NOTHING)]
-        if (is_lost := matches(cells, f"{SPREADSHEET_ERROR}|{_ROUNDED}")).any():
-            _refuse_name(rows, ids[is_lost][0], "is what a spreadsheet left of an id")
-        for pattern, fault in _SLIPS.items():
-            if (is_slip := matches(cells, pattern)).any() and (is_whole | is_slip).all() and is_whole.any():
-                _refuse_name(rows, ids[is_slip][0], fault)
-        if 0 < len(odd) <= 4 and is_whole.sum() >= 2.5 * len(odd) + 2.5:
-            _refuse_name(rows, odd[0], "is not a whole number, as the other ids are")
-    if len(ids) and ids.dtype != object and ids[-1] >= 10**11:
-        rounded = rows.cells.filter(matches(rows.cells, _ROUNDED))
-        if len(rounded):
-            _refuse_name(rows, rounded[0].as_py(), "is what a spreadsheet left of an id")
+        faults = dict.fromkeys(
+            ids[matches(cells, f"{names.SPREADSHEET_ERROR}|{_ROUNDED}")], "is what a spreadsheet left of an id"
+        )
+        for pattern, fault in _SLIPS.items() if is_whole.any() else ():
+            if (is_whole | (is_slip := matches(cells, pattern))).all():
+                faults = dict.fromkeys(ids[is_slip], fault) | faults
+        if len(odd := ids[~is_whole & ~matches(cells, names.NOTHING)]) <= 4 and is_whole.sum() >= 2.5 * len(odd) + 2.5:
+            faults = dict.fromkeys(odd, "is not a whole number, as the other ids are") | faults
+    elif len(ids) and ids[-1] >= 10**11 and b"E+" in text.content:
+        rounded = re.findall(_ROUNDED.strip("^$").replace("(", "(?:").encode(), text.content)
+        faults = {name.decode(): "is what a spreadsheet left of an id" for name in rounded}
+    for number, row, _ in text.lines(head.first_line) if faults else ():
+        for cell in faults.keys() & row:
+            raise InputError(
+                f"{text.name}, line {number}: {show(cell)} {faults[cell]}. Mend the line or, if the id is right, "
+                f"pass --format {'edgelist' if listing.taken else 'adjlist'}."
+            )
 
 
-def _refuse_name(rows: Rows, name: str, fault: str) -> None:
-    cells, owners = rows.filled()
-    where = rows.where(owners[max(pc.index(cells, name).as_py(), 0)])
-    raise InputError(
-        f"{where}: {show(name)} {fault}. Mend the line or, if the id is right, pass --format edgelist or adjlist."
-    )
-
-
-def _check_for_counts(rows: Rows, network: Network) -> None:
+def _check_for_counts(text: Text, head: Head) -> None:
     """Refuse to take a first line that counts the nodes and edges below it for an edge."""
-    first = rows.row(0)
-    if len(rows) < 4 or not 2 <= len(first) <= 3 or not all(cell.isdecimal() and len(cell) < 19 for cell in first):
+    first, *rows = head.rows
+    if len(rows) < 3 or not 2 <= len(first) <= 3 or not all(cell.isdecimal() and len(cell) < 19 for cell in first):
         return
     n_nodes, n_edges = int(first[0]), int(first[-1] if first[0] == first[1] else first[1])
-    ids = network.graph.node_ids
-    if ids.dtype == object or len(ids) < 3 or n_nodes < ids[-2 if ids[-1] == n_edges else -1]:
+    if not all(cell.isdecimal() and int(cell[:20]) <= n_nodes for row in rows for cell in row[:2]):
         return
-    if n_edges == len(rows) - 1 and np.ptp(rows.widths[1:]) == 0:
+    n_rows = len(rows) if head.is_whole else text.content.rstrip().count(b"\n") + 1 - head.first_line
+    if n_edges == n_rows and len(set(map(len, rows))) == 1:
         raise InputError(
-            f"{rows.where(0)} could be an edge or the counts of nodes and edges. Pass --no-header if it is an edge, "
+            f"{head.where(0)} could be an edge or the counts of nodes and edges. Pass --no-header if it is an edge, "
             "or --header to skip it."
         )
-    if 2 * n_edges == rows.widths[1:].sum() and len(rows) - 1 <= n_nodes:
-        raise InputError(f"{rows.where(0)} could be the counts of a METIS file. Pass --format metis, or --no-header.")
+    if n_rows <= n_nodes and (2 * n_edges == sum(map(len, rows)) if head.is_whole else len(head.widths) > 2):
+        raise InputError(f"{head.where(0)} could be the counts of a METIS file. Pass --format metis, or --no-header.")

@@ -1,19 +1,20 @@
-"""A graph as its source gave it: with every way in which it names its nodes, and their attributes."""
+"""From a listing to a graph, under the policy for weights and direction."""
 
-from collections.abc import Callable, Iterable, Mapping
+import re
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from gpufair.core import MAX_COUNT, Graph, InputError, Labels, unknown_name
-from gpufair.formats.tables.files import check_memory
-from gpufair.formats.tables.names import TEXT, Cells, Names, as_cells, as_names, encode, plain_integers, show
-
-MAX_UNLISTED_NODES = 10_000_000
+from gpufair.core import Floats, Graph, InputError, Labels, unknown_name
+from gpufair.core.weights import check_weights
+from gpufair.formats.graphs.listing import Listing, edge_values
+from gpufair.formats.graphs.stored import GRAPH_FACTS
+from gpufair.formats.options import ReadOptions
+from gpufair.formats.tables.names import NUMBER, Names, as_cells, as_names, as_numbers, encode, matches, show
+from gpufair.formats.tables.table import Table, is_unnamed, plain_word
 
 
 @dataclass(frozen=True)
@@ -30,8 +31,8 @@ class Network:
         Each way of naming the nodes, the one in use first, and each node attribute: all in listed order.
     has_order
         False where neither a node list nor numeric ids say which node comes first.
-    dropped
-        What the graph leaves out, such as "weights".
+    lost_direction
+        Whether the source says that it has a direction, and the graph has none.
     """
 
     name: str
@@ -41,7 +42,8 @@ class Network:
     namings: Mapping[str, Names] = field(default_factory=dict)
     attributes: Mapping[str, Iterable[Any]] = field(default_factory=dict)
     has_order: bool = True
-    dropped: tuple[str, ...] = ()
+    lost_direction: bool = False
+    notes: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, graph: Graph) -> "Network":
@@ -52,141 +54,94 @@ class Network:
         """Return the same network with its nodes named, and so ordered, in another way."""
         if naming not in self.namings and naming not in self.attributes:
             raise unknown_name(f"node attribute of {self.name}", naming, {*self.namings, *self.attributes})
-        names = self.namings[naming] if naming in self.namings else self.attributes[naming]
-        ids, listed = _number(self.name, as_cells(names), naming)
-        assert self.listed is not None
+        ids, listed = _number(self.name, naming, {**self.attributes, **self.namings}[naming])
         numbers = np.empty_like(listed)
         numbers[self.listed] = listed
         namings = {naming: ids[listed]} | {key: value for key, value in self.namings.items() if key != naming}
         return replace(self, graph=renumbered(self.graph, numbers, ids), listed=listed, namings=namings)
 
 
-def network_from_ends(name: str, form: str, n_edges: int, chunks: Callable[[], Iterable[Cells]]) -> Network:
-    """Build a network from names in chunks: all the sources, then all the targets, then any further nodes."""
-    numbers = _as_integers(chunks(), 2 * n_edges)
-    if numbers is not None:
-        graph = Graph.from_edges(numbers.reshape(2, n_edges).T)
-        return Network(name, form, replace(graph, ids=graph.node_ids.astype(np.int64)))
-    coded = _hash(chunks())
-    pa.default_memory_pool().release_unused()
-    ids, numbers = encode(coded)
-    del coded
-    ends = numbers[: 2 * n_edges].reshape(2, n_edges).T
-    # Sorted order is beyond doubt if it is also the order in which the names first appear.
-    has_order = ids.dtype != object or all(map(_appear_in_order, (ends[:1000], ends)))
-    return Network(name, form, replace(Graph.from_edges(ends, len(ids)), ids=ids), has_order=has_order)
+def build_network(name: str, listing: Listing, options: ReadOptions) -> Network:
+    (naming, names), *others = listing.namings.items()
+    ends, listed, namings, has_order = listing.ends, None, {}, True
+    if listing.has_node_list:
+        ids, listed = _number(name, naming, names)
+        ends = listed[ends]
+        namings = {naming: ids[listed]} | {key: as_names(as_cells(values)) for key, values in others}
+    else:
+        ids = np.asarray(names)
+        # Sorted order is beyond doubt if it is also the order in which the names first appear.
+        has_order = ids.dtype != object or all(map(_appear_in_order, (ends[:1000], ends)))
+
+    weights, weights_name, unused = _choose_weights(listing.values or edge_values(name, {}), listing, options.weights)
+    n_zeros = 0
+    if weights is not None and weights_name != "repeats" and np.array_equal(weights, is_edge := weights > 0):
+        # Zeros and ones say only which edges there are.
+        n_zeros, ends, weights, weights_name = len(ends) - int(is_edge.sum()), ends[is_edge], None, None
+        listing = (
+            replace(listing, is_arc=listing.is_arc[is_edge]) if isinstance(listing.is_arc, np.ndarray) else listing
+        )
+
+    has_arcs, notes = bool(np.any(listing.is_arc)), listing.notes
+    is_directed = bool(options.directed) and (has_arcs or listing.is_arc is None)
+    if options.directed and not is_directed:
+        notes += (f"{name} is undirected, so it has no direction to keep.",)
+    if is_directed and isinstance(listing.is_arc, np.ndarray):
+        # Among arcs, an edge goes both ways.
+        is_mutual = ~listing.is_arc & (ends[:, 0] != ends[:, 1])
+        ends = np.concatenate([ends, ends[is_mutual, ::-1]])
+        weights = None if weights is None else np.concatenate([weights, weights[is_mutual]])
+    graph = Graph.from_edges(ends, len(ids), weights, directed=is_directed)
+    n_zeros += graph.n_zero_weights
+    graph = replace(graph, ids=ids, n_zero_weights=n_zeros, weights_name=weights_name, unused_numbers=unused)
+    lost_direction = has_arcs and not is_directed
+    return Network(name, listing.form, graph, listed, namings, listing.attributes, has_order, lost_direction, notes)
 
 
-def _as_integers(chunks: Iterable[Cells], size: int) -> NDArray[Any] | None:
-    """Return exactly `size` names as numbers, if they all are. This is much faster than hashing them."""
-    numbers: NDArray[Any] = np.empty(size, np.int32)
-    start = 0
-    for chunk in chunks:
-        values = plain_integers(chunk)
-        if values is None or start + len(values) > size:
-            return None
-        if len(values) and not -MAX_COUNT <= values.min() <= values.max() <= MAX_COUNT:
-            numbers = numbers.astype(np.int64, copy=False)
-        numbers[start : start + len(values)] = values
-        start += len(values)
-    return numbers
+def _choose_weights(
+    values: Table, listing: Listing, wanted: str | int | None
+) -> tuple[Floats | None, str | None, tuple[str, ...]]:
+    """Return the weights, their name, and the names of the other numbers on the edges."""
+    free = [index for index in range(values.width) if index not in listing.taken]
+    words = {index: plain_word(values.title(index)) for index in free}
+    # A column that is called count comes before the word.
+    counts_rows = wanted == "count" and "count" not in words.values()
+    if wanted is None:
+        chosen = next((index for index in free if words[index] in ("weight", "weights")), listing.weight_column)
+    else:
+        chosen = None if counts_rows or str(wanted).lower() == "none" else values.find(wanted, "--weights")
+    if chosen is not None and chosen in listing.taken:
+        raise InputError(
+            f"{values.name}: {values.title(chosen)} holds an end of the edges. Check --weights and --columns."
+        )
 
+    def is_unused(index: int) -> bool:
+        is_key = re.fullmatch(r"id|index|key|suid|edgeid|(source|target)id", words[index])
+        if index == chosen or is_key or (index == 0 and values.header and is_unnamed(values.header[0])):
+            return False
+        cells = as_cells(values.columns[index][:1000]).drop_null()
+        return bool(matches(cells, NUMBER).all() and not matches(cells, r"^1(\.0*)?$").all())
 
-def _hash(chunks: Iterable[Cells]) -> Cells:
-    parts = list(chunks)
-    if len({part.type for part in parts}) > 1:
-        parts = [pa.array(as_names(part)).cast(TEXT) for part in parts]
-    return pc.dictionary_encode(pa.chunked_array(parts))
+    unused = tuple(map(values.title, filter(is_unused, free)))
+    if chosen is None:
+        return (np.ones(len(listing.ends)), "repeats", unused) if counts_rows else (None, None, unused)
+    return check_weights(as_numbers(values.column(chosen), values.where), values.where), values.title(chosen), unused
 
 
 def _appear_in_order(ends: Labels) -> bool:
     return bool((np.diff(np.maximum.accumulate(ends.ravel()), prepend=-1) <= 1).all())
 
 
-def network_from_list(
-    name: str,
-    form: str,
-    ends: Any,
-    namings: Mapping[str, Iterable[Any]],
-    attributes: Mapping[str, Iterable[Any]] | None = None,
-    *,
-    directed: bool = False,
-    weighted: bool = False,
-) -> Network:
-    """Build a network from a node list, and edges given as positions in it. The first naming must be sound."""
-    (first, first_names), *others = namings.items()
-    ids, listed = _number(name, as_cells(first_names), first)
-    sound = {first: ids[listed]} | {key: as_names(as_cells(names)) for key, names in others if can_name(names)}
-    graph = replace(Graph.from_edges(listed[np.asarray(ends, np.int64).reshape(-1, 2)], len(ids)), ids=ids)
-    dropped = ("direction",) * directed + ("weights",) * weighted
-    return Network(name, form, graph, listed, sound, attributes or {}, dropped=dropped)
-
-
-def network_from_matrix(name: str, form: str, matrix: Any, ids: Iterable[Any]) -> Network:
-    """Build a network from a dense or sparse adjacency matrix, in which a zero is no edge."""
-    from scipy import sparse
-
-    if matrix.ndim != 2 or matrix.shape[0] != matrix.shape[1]:
-        raise InputError(f"{name} has shape {matrix.shape}, but an adjacency matrix is square.")
-    entries = sparse.coo_array(matrix)
-    if np.isnan(entries.data).any():
-        raise InputError(f"{name} has missing entries. Write 0 where there is no edge.")
-    present = entries.data != 0
-    rows, columns = entries.row[present].astype(np.int64), entries.col[present].astype(np.int64)
-    directed = not np.array_equal(np.sort(rows << 32 | columns), np.sort(columns << 32 | rows))
-    ends = np.stack([rows, columns], axis=1)[directed | (rows <= columns)]
-    weighted = bool((entries.data[present] != 1).any())
-    return network_from_list(name, form, ends, {"id": ids}, directed=directed, weighted=weighted)
-
-
-def can_name(names: Iterable[Any]) -> bool:
-    """Tell whether every node has one of these, and no two the same."""
-    cells = as_cells(names)
-    return cells.null_count == 0 and len(encode(cells)[0]) == len(cells)
-
-
 def renumbered(graph: Graph, numbers: NDArray[Any], ids: Names) -> Graph:
     """Return the graph on `ids` in which each node has its new number."""
-    moved = Graph.from_edges(numbers[graph.edges], len(ids))
-    return replace(moved, ids=ids, n_self_loops=graph.n_self_loops, n_duplicates=graph.n_duplicates)
+    moved = Graph.from_edges(numbers[graph.arcs], len(ids), graph.arc_weights, directed=graph.directed)
+    return replace(moved, ids=ids, **{fact: getattr(graph, fact) for fact in GRAPH_FACTS})
 
 
-def check_declared(name: str, n_nodes: int, n_edges: int, n_bytes: int) -> None:
-    """Refuse the counts in a file's first lines before anything of that size is built."""
-    if max(n_nodes, n_edges) > MAX_COUNT:
-        raise InputError(f"{name} declares {max(n_nodes, n_edges):,} nodes or edges; the limit is {MAX_COUNT:,}.")
-    if n_nodes > MAX_UNLISTED_NODES + n_bytes or n_edges > n_bytes:
-        raise InputError(
-            f"{name} declares {n_nodes:,} nodes{f' and {n_edges:,} edges' * bool(n_edges)} in {n_bytes:,} bytes. "
-            "It is cut short, or the count is wrong."
-        )
-    check_memory(name, 100 * n_nodes)
-
-
-def _number(name: str, cells: Cells, naming: str) -> tuple[Names, Labels]:
-    ids, listed = encode(cells)
+def _number(name: str, naming: str, names: Iterable[Any]) -> tuple[Names, Labels]:
+    ids, listed = encode(cells := as_cells(names))
     if cells.null_count:
         raise InputError(f"{name}: node {int(np.argmin(listed)) + 1} of its list has no {naming}.")
     if len(ids) < len(listed):
         raise InputError(f"{name}: several nodes have the {naming} {show(ids[np.argmax(np.bincount(listed))])}.")
     return ids, listed
-
-
-@dataclass(frozen=True)
-class Format:
-    """A graph file format with a syntax of its own.
-
-    Attributes
-    ----------
-    signature
-        A pattern that the start of such a file matches, whatever the file is called.
-    suffixes
-        Endings of file names that claim the format when no signature matches.
-    read
-        `read(name, text)`.
-    """
-
-    name: str
-    signature: str | None
-    suffixes: tuple[str, ...]
-    read: Callable[[str, str], Network]

@@ -1,6 +1,7 @@
 """Reading the nodes' protected groups."""
 
 import os
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -11,52 +12,70 @@ from gpufair.core import UNASSIGNED, Dataset, InputError
 from gpufair.core.wording import counted
 from gpufair.formats.graphs.network import Network
 from gpufair.formats.labels.label_tables import Labelling
-from gpufair.formats.labels.matching import Nodes, encode_labels, spread
+from gpufair.formats.labels.matching import Nodes, describe, encode_labels, spread
 from gpufair.formats.labels.reading import read_labels
 from gpufair.formats.labels.truths import from_attribute, label_request
-from gpufair.formats.options import ReadOptions
+from gpufair.formats.options import ReadOptions, group_sources
 from gpufair.formats.tables.names import show
 
-_NO_GROUP = "(none)"
 _MOST_TINY_GROUPS = 1000
 
 
 def add_groups(data: Dataset, network: Network | None, truth: Any, options: ReadOptions) -> Dataset:
     """Return the data set with `options.groups` on its graph. `network` is None for a graph that was read earlier."""
-    nodes = Nodes.of(data.graph)
-    labelling = _read(data, nodes, network, truth, options)
-    _, rows = nodes.find(labelling, in_own_order=network is not None)
-    (cells,) = labelling.columns.values()
-    names, codes = encode_labels(cells, labelling.name)
-    codes = spread(codes, names, rows, nodes.ids, labelling.name)[slice(None) if nodes.kept is None else nodes.kept]
-    if (n_without := int(np.count_nonzero(codes == UNASSIGNED))) == len(codes):
-        raise InputError(f"{labelling.name} gives no node a group.")
-    if (n_groups := len(np.unique(codes))) > max(_MOST_TINY_GROUPS, len(codes) // 2):
-        raise InputError(
-            f"{labelling.name} has {n_groups:,} values for {len(codes):,} nodes, as ids and names do, so it cannot be "
-            "protected groups. Choose another with --groups or --groups-column, or put its values in bands."
-        )
-    # Leaving these nodes out would change the graph, and with it every other score.
-    names = np.append(names.astype(str).astype(object), _NO_GROUP) if n_without else names
-    graph = replace(data.graph, groups=codes % len(names), group_ids=names)
-    note = f"{labelling.name} gives {counted(n_groups, 'protected group')}"
-    note += f", of which {show(_NO_GROUP)} holds the {counted(n_without, 'node')} with no value" * bool(n_without)
-    notes = (*data.notes, *labelling.notes, f"{note}.")
-    return replace(data, graph=graph, notes=notes)
+    nodes, groupings, notes = Nodes.of(data.graph), {}, list(data.notes)
+    for labelling in _read(data, nodes, network or Network.of(data.graph), truth, options):
+        _, rows = nodes.find(labelling, in_own_order=network is not None)
+        notes += labelling.notes
+        for title, cells in labelling.columns.items():
+            what = describe(labelling, title)
+            title = title or (Path(labelling.name).stem if labelling.is_file else "group")
+            if title in groupings:
+                raise InputError(f"Two protected attributes are called {show(title)}. Give each once, by its own name.")
+            names, codes, remarks = encode_labels(cells, what)
+            codes = spread(codes, names, rows, nodes.ids, what)[slice(None) if nodes.kept is None else nodes.kept]
+            n_blank, n_groups = int((codes == UNASSIGNED).sum()), len(np.unique(codes[codes != UNASSIGNED]))
+            if n_groups == 0:
+                raise InputError(f"{what} gives no node a group.")
+            if n_groups > max(_MOST_TINY_GROUPS, len(codes) // 2):
+                raise InputError(
+                    f"{what} has {n_groups:,} values for {len(codes):,} nodes, as ids and names do, so it cannot be "
+                    "protected groups. Choose another with --groups or --groups-column, or put its values in bands."
+                )
+            groupings[title] = (np.append(names.astype(str).astype(object), "") if n_blank else names)[codes]
+            blanks = f", and none for {counted(n_blank, 'node')}" if n_blank else ""
+            notes += [*remarks, f"The protected attribute {show(title)} has {counted(n_groups, 'value')}{blanks}."]
+    return replace(data, graph=replace(data.graph, groupings=groupings), notes=tuple(dict.fromkeys(notes)))
 
 
-def _read(data: Dataset, nodes: Nodes, network: Network | None, truth: Any, options: ReadOptions) -> Labelling:
-    source, column = options.groups, options.groups_column
-    if isinstance(source, str) and not Path(source).expanduser().is_file():
-        network = network or Network.of(data.graph)
-        if source.casefold() in {name.casefold() for name in network.attributes}:
-            return from_attribute(network, source)
-        if Path(source).suffix or not (isinstance(truth, str | os.PathLike) or hasattr(truth, "columns")):
+def _read(data: Dataset, nodes: Nodes, network: Network, truth: Any, options: ReadOptions) -> Iterator[Labelling]:
+    sources, columns = group_sources(options.groups), options.groups_column
+    if len(sources) in (len(nodes.ids), data.graph.n_nodes) and not any(map(_is_file, sources)):
+        # A different word for each node is labels, unless the graph is as small as the list of its attributes.
+        sources = sources if set(map(str, sources)) <= set(network.attributes) else [options.groups]
+    columns = [columns] if isinstance(columns, str | int) else list(columns or ())
+    n_tables = sum(not isinstance(source, str) or _is_file(source) for source in sources)
+    if columns and n_tables not in (1, len(columns)):
+        raise InputError("--groups-column picks columns of the one file given as --groups, or one of each such file.")
+    for source in sources:
+        if not isinstance(source, str) or _is_file(source):
+            wanted, columns = (columns, []) if n_tables == 1 else (columns[:1], columns[1:])
+        elif source.casefold() in {name.casefold() for name in network.attributes}:
+            yield from_attribute(network, source)
+            continue
+        elif Path(source).suffix or not (isinstance(truth, str | os.PathLike) or hasattr(truth, "columns")):
             known = f" The graph has: {', '.join(network.attributes)}." if network.attributes else ""
             raise InputError(f"The groups {show(source)} are neither a file nor a node attribute.{known}")
-        source, column = truth, source
-    request = label_request("groups", data.graph, nodes, column, options)
-    labellings = read_labels(source, request, "The grouping")
-    if len(titles := [title for labelling in labellings for title in labelling.columns]) != 1:
-        raise InputError(f"The groups must be one column. Choose with --groups-column from: {', '.join(titles)}.")
-    return labellings[0]
+        else:
+            source, wanted = truth, [source]
+        request = label_request(
+            "truth" if source is truth and options.groups_sheet is None else "groups", data.graph, nodes, None, options
+        )
+        for labelling in read_labels(source, replace(request, role="groups", columns=wanted), "The grouping"):
+            if len(labelling.columns) > max(len(wanted), 1):
+                raise InputError(f"Choose the groups with --groups-column from: {', '.join(labelling.columns)}.")
+            yield labelling
+
+
+def _is_file(source: Any) -> bool:
+    return isinstance(source, os.PathLike) or (isinstance(source, str) and os.path.isfile(os.path.expanduser(source)))  # noqa: PTH111, PTH113

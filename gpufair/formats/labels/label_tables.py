@@ -1,17 +1,17 @@
 """Labels as a source gives them, and finding the ids and the partitions among a table's columns."""
 
-import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from gpufair.core import InputError
 from gpufair.formats.tables.names import INTEGER, NOTHING, NUMBER, TEXT, Cells, Names, as_mask, as_names, matches, show
-from gpufair.formats.tables.table import Table, plain_word
+from gpufair.formats.tables.table import Table, is_unnamed, plain_word
 
 _ID_NAMES = ("nodeid", "node", "nodes", "id", "vertex", "vertexid", "nodename", "index")
 _OTHER_ID_NAMES = ("name", "label")
@@ -65,6 +65,7 @@ class LabelRequest:
     sheet: str | None = None
     id_column: str | int | None = None
     comments: bool | None = None
+    encoding: str | None = None
 
     def count_nodes(self, cells: Cells) -> int:
         """Count the different nodes that the cells name."""
@@ -85,7 +86,7 @@ def labelling_from_table(table: Table, request: LabelRequest) -> Labelling:
         ids = as_names(cells)
     chosen, notes = _choose_partitions(table, id_index, request)
     title = "" if id_index is None or table.header is None else table.header[id_index]
-    if request.id_column is None and not _is_unnamed(title) and not names_ids([title]):
+    if request.id_column is None and not is_unnamed(title) and not names_ids([title]):
         notes = (f"{table.name}: took column {show(title)} as the node ids.", *notes)
     columns: dict[str, Cells] = {}
     for index in chosen:
@@ -98,13 +99,12 @@ def _find_ids(table: Table, request: LabelRequest) -> int | None:
     """Return the column of ids, or None if the rows are in node order."""
     if request.id_column is not None and (table.header or str(request.id_column).isdecimal()):
         return table.find(request.id_column, "--id-column")
-    if table.n_columns == 1 or table.header is None:
-        return None if table.n_columns == 1 else 0
+    if len(table.columns) == 1 or table.header is None:
+        return None if len(table.columns) == 1 else 0
     words = [plain_word(name) for name in table.header]
     asked = {table.find(column, f"--{request.role}-column") for column in request.columns}
-    free = [index for index in range(table.n_columns) if index not in asked]
-    width = table.n_columns - table.n_index_columns
-    unnamed = [index for index in free if _is_unnamed(table.header[index]) and (index == 0 or index >= width)]
+    free = [index for index in range(len(table.columns)) if index not in asked]
+    unnamed = [index for index in free if is_unnamed(table.header[index]) and (index == 0 or index >= table.width)]
     named = [index for index in free if index not in unnamed]
 
     @cache
@@ -115,7 +115,7 @@ def _find_ids(table: Table, request: LabelRequest) -> int | None:
         return _are_distinct(table.column(index)) and n_nodes(index) > table.n_rows / 2
 
     usual = [index for word in _ID_NAMES for index in named if words[index] == word]
-    usual += [index for index in named if index >= width]
+    usual += [index for index in named if index >= table.width]
     if usual:
         others = [index for index in named if words[index] in _OTHER_ID_NAMES and len(named) + len(asked) > 2]
         best = max(usual + others, key=n_nodes)
@@ -126,7 +126,7 @@ def _find_ids(table: Table, request: LabelRequest) -> int | None:
     if keys:
         # Whole numbers, one for each node, are also what a partition into single nodes looks like.
         is_in_doubt = table.n_rows == request.n_nodes and matches(table.column(keys[0]), INTEGER).all()
-        if is_in_doubt and keys[0] != min(set(range(width)) - set(unnamed)) and request.role == "predicted":
+        if is_in_doubt and keys[0] != min(set(range(table.width)) - set(unnamed)) and request.role == "predicted":
             raise _ids_or_partition(table, keys[0])
         return keys[0]
     if unnamed or not named:
@@ -146,9 +146,9 @@ def _choose_partitions(table: Table, id_index: int | None, request: LabelRequest
     option = f"--{request.role}-column"
     if request.columns:
         return list(dict.fromkeys(table.find(column, option) for column in request.columns)), ()
-    header = table.header or [table.title(index) for index in range(table.n_columns)]
-    rest = [index for index in range(table.n_columns - table.n_index_columns) if index != id_index]
-    rest = [index for index in rest if not _is_unnamed(header[index]) or (index and table.column(index).drop_null())]
+    header = table.header or [table.title(index) for index in range(len(table.columns))]
+    rest = [index for index in range(table.width) if index != id_index]
+    rest = [index for index in rest if not is_unnamed(header[index]) or (index and table.column(index).drop_null())]
     chosen = [index for index in rest if not _describes_nodes(header[index], table.column(index))] or rest
     if not chosen:
         raise InputError(f"{table.name} has ids but no labels. {table.listing()}")
@@ -162,9 +162,8 @@ def _choose_partitions(table: Table, id_index: int | None, request: LabelRequest
             )
         return chosen, (f"{table.name}: took column {show(header[chosen[0]])} as the truth.",)
     left_out = ", ".join(header[index] for index in rest if index not in chosen)
-    return chosen, (f"{table.name}: skipped {left_out}, which hold names or fractions, not communities.",) * bool(
-        left_out
-    )
+    note = f"{table.name}: skipped {left_out}, which hold names or fractions, not communities."
+    return chosen, (note,) if left_out else ()
 
 
 def _could_be_truth(cells: Cells) -> bool:
@@ -181,16 +180,14 @@ def _describes_nodes(name: str, cells: Cells) -> bool:
 
 def has_fractions(cells: Cells) -> bool:
     """Tell whether all cells are numbers, and not all are whole."""
+    if pa.types.is_integer(cells.type):
+        return False
     distinct = pc.unique(cells).drop_null()
     distinct = distinct.filter(~matches(distinct, NOTHING))
     text = distinct.cast(TEXT)
     if not matches(text, NUMBER).all() or matches(text, INTEGER + r"|^\d+$").all():
         return False
     return bool(as_names(distinct).dtype == object and matches(text, r"\.|e-|^0,\d\d").any())
-
-
-def _is_unnamed(name: str) -> bool:
-    return re.fullmatch(r"(Unnamed: 0)?", name) is not None
 
 
 def _are_distinct(cells: Cells) -> bool:

@@ -19,6 +19,7 @@ from gpufair.formats.tables.names import (
     Names,
     as_cells,
     as_names,
+    empty_as_null,
     encode,
     locate,
     matches,
@@ -112,29 +113,43 @@ class Nodes(SourceNodes):
             )
 
 
-def encode_labels(cells: Cells, what: str) -> tuple[Names, Labels]:
-    """Return the distinct labels and each row's position among them, −1 where it has none."""
-    if cells.type == TEXT and matches(pc.unique(cells), SPREADSHEET_ERROR).any():
-        cells = pc.if_else(pc.match_substring_regex(cells, SPREADSHEET_ERROR), None, cells)
+def encode_labels(cells: Cells, what: str) -> tuple[Names, Labels, tuple[str, ...]]:
+    """Return the distinct labels, each row's position among them or −1 where it has none, and any note."""
+    if cells.type == TEXT:
+        cells = empty_as_null(pc.utf8_trim_whitespace(cells))
+        distinct = pc.unique(cells).drop_null()
+        is_error, is_nothing = matches(distinct, SPREADSHEET_ERROR), matches(distinct, NOTHING)
+        # Among numbers NA is how R and others write no label. Among words it is a word.
+        are_numbers = matches(distinct.filter(~is_nothing & ~is_error), NUMBER).all()
+        is_missing = is_error | (is_nothing & (are_numbers and (len(distinct) == 1 or not is_nothing.all())))
+        cells = pc.if_else(pc.is_in(cells, distinct.filter(is_missing)), None, cells) if is_missing.any() else cells
     if has_fractions(cells):
         raise InputError(f"{what} holds fractions, which are not community labels. Use whole numbers or text.")
-    if cells.type == TEXT:
-        distinct = pc.unique(cells).drop_null()
-        is_nothing = matches(distinct, NOTHING)
-        # Among numbers NA is how R and others write no label. Among words it is a word.
-        if (
-            is_nothing.any()
-            and matches(distinct.filter(~is_nothing), NUMBER).all()
-            and (~is_nothing).sum() + (len(distinct) == 1)
-        ):
-            cells = pc.if_else(pc.is_in(cells, distinct.filter(is_nothing)), None, cells)
-    return encode(cells)
+    names, codes = encode(cells)
+    return _merge_cases(names, codes, what) if names.dtype == object else (names, codes, ())
+
+
+def _merge_cases(names: Names, codes: Labels, what: str) -> tuple[Names, Labels, tuple[str, ...]]:
+    """Give labels that differ only in letter case their commonest spelling, unless most do, as codes may."""
+    spellings: dict[str, list[int]] = {}
+    for position, name in enumerate(names.tolist()):
+        spellings.setdefault(name.casefold(), []).append(position)
+    if not (mixed := [own for own in spellings.values() if len(own) > 1]):
+        return names, codes, ()
+    pair = " and ".join(map(show, names[mixed[0][:2]])) + (", and others like them," if len(mixed) > 1 else "")
+    if len(mixed) > max(len(spellings) / 2, 1):
+        return names, codes, (f"{what}: kept {pair} apart, since most labels differ only in letter case.",)
+    counts, chosen = np.bincount(codes[codes != UNASSIGNED]), np.arange(len(names))
+    for own in mixed:
+        chosen[own] = own[np.argmax(counts[own])]
+    kept, numbers = np.unique(chosen, return_inverse=True)
+    return names[kept], np.append(numbers, UNASSIGNED).astype(np.int32)[codes], (f"{what}: took {pair} as one.",)
 
 
 def spread(codes: Labels, names: Names, rows: Labels, ids: Names, what: str) -> Labels:
     """Return a label for each of `ids`, given the position there of each row. Refuse overlapping communities."""
-    present = (codes != UNASSIGNED) & (rows >= 0)
-    codes, rows = codes[present], rows[present]
+    if not (is_present := (codes != UNASSIGNED) & (rows >= 0)).all():
+        codes, rows = codes[is_present], rows[is_present]
     labels = np.full(len(ids), UNASSIGNED, np.int32)
     labels[rows] = codes
     overlapping = rows[labels[rows] != codes]
@@ -143,6 +158,11 @@ def spread(codes: Labels, names: Names, rows: Labels, ids: Names, what: str) -> 
         is_single = np.array([name.strip("[]{}").isdecimal() for name in names.tolist()], bool)
         if is_list.any() and is_single.any() and (is_list | is_single).all():
             overlapping = rows[is_list[codes]]
+        elif is_list.all() and len(names) == len(rows) > 0 and names[0][0] in "[{":
+            raise InputError(
+                f"{what} has bracketed lists, such as {show(names[0])}, where labels belong. Write each community's "
+                "members on a line of their own, with nothing but spaces between them."
+            )
     if len(overlapping):
         raise InputError(
             f"{what} puts {show_some(ids[np.unique(overlapping)])} in several communities. Overlapping communities "
@@ -161,3 +181,11 @@ def describe(labelling: Labelling, title: str) -> str:
     if len(labelling.columns) == 1:
         return labelling.name
     return f"Column {show(title)} of {labelling.name.replace('The ', 'the ', 1)}"
+
+
+def mark_unassigned(codes: Labels, names: Names) -> Labels:
+    """Take the label −1 for no label, unless the labels are just −1 and 1, as the two sides of a cut often are."""
+    position = np.flatnonzero(names == ("-1" if names.dtype == object else -1))
+    if len(position) == 0 or names.tolist() == [-1, 1]:
+        return codes
+    return np.where(codes == position[0], np.int32(UNASSIGNED), codes)

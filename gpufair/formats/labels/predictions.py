@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 
 from gpufair.core import UNASSIGNED, InputError, Labels
 from gpufair.formats.labels.label_tables import LabelRequest
-from gpufair.formats.labels.matching import Nodes, describe, encode_labels, spread
+from gpufair.formats.labels.matching import Nodes, describe, encode_labels, mark_unassigned, spread
 from gpufair.formats.labels.reading import read_labels
-from gpufair.formats.tables.names import Names, show_some
+from gpufair.formats.tables.names import show_some
 
 
 @dataclass(frozen=True)
@@ -48,13 +48,14 @@ def read_predictions(
         notes += labelling.notes
         for title, cells in labelling.columns.items():
             what = describe(labelling, title)
-            label_names, codes = encode_labels(cells, what)
+            label_names, codes, remarks = encode_labels(cells, what)
+            notes += remarks
             if truth is not None and title == truth_column and len(labelling.columns) > 1 and not request.columns:
                 own = spread(codes, label_names, rows, nodes.ids, what)
                 if _are_alike(own if nodes.kept is None else own[nodes.kept], truth):
                     continue
             named.append(np.bincount(rows[(rows >= 0) & (codes != UNASSIGNED)], minlength=len(nodes.ids)) > 0)
-            codes = _mark_unassigned(codes, label_names)
+            codes = mark_unassigned(codes, label_names)
             if (is_stranger := (rows < 0) & (codes != UNASSIGNED)).any():
                 assert labelling.ids is not None
                 raise InputError(
@@ -76,13 +77,5 @@ def read_predictions(
 
 
 def _are_alike(labels: Labels, truth: Labels) -> bool:
-    pairs = np.unique(labels.astype(np.int64) << 32 | truth)
-    return len(pairs) == len(np.unique(labels)) == truth.max() + 1
-
-
-def _mark_unassigned(codes: Labels, names: Names) -> Labels:
-    """Take the label −1 for no label, unless the labels are just −1 and 1, as the two sides of a cut often are."""
-    position = np.flatnonzero(names == ("-1" if names.dtype == object else -1))
-    if len(position) == 0 or names.tolist() == [-1, 1]:
-        return codes
-    return np.where(codes == position[0], np.int32(UNASSIGNED), codes)
+    pairs = np.unique(labels.astype(np.int64) << 32 | (truth + 1))
+    return len(pairs) == len(np.unique(labels)) == len(np.unique(truth))

@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from gpufair.backend import is_gpu_array, to_host
 from gpufair.core import InputError
-from gpufair.formats.graphs.reading import as_pandas
+from gpufair.formats.graphs.objects import as_pandas
 from gpufair.formats.labels.label_files import read_label_file
 from gpufair.formats.labels.label_tables import Labelling, LabelRequest, labelling_from_table
 from gpufair.formats.tables.names import as_cells, as_names

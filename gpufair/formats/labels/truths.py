@@ -8,12 +8,11 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from gpufair.core import UNASSIGNED, Dataset, Graph, InputError, Labels
-from gpufair.core.arrays import number_labels
 from gpufair.core.components import component_labels
 from gpufair.core.wording import counted
 from gpufair.formats.graphs.network import Network, renumbered
 from gpufair.formats.labels.label_tables import Labelling, LabelRequest
-from gpufair.formats.labels.matching import Nodes, encode_labels, spread
+from gpufair.formats.labels.matching import Nodes, encode_labels, mark_unassigned, spread
 from gpufair.formats.labels.reading import labels_by_id, read_labels
 from gpufair.formats.options import ReadOptions
 from gpufair.formats.tables.names import TEXT, Names, as_cells, encode, show, show_some
@@ -25,6 +24,7 @@ class _Truth:
     column: str
     names: Names
     labels: Labels
+    notes: tuple[str, ...]
 
 
 def build_dataset(network: Network, labelling: Labelling | None, options: ReadOptions, *, name: str) -> Dataset:
@@ -35,29 +35,40 @@ def build_dataset(network: Network, labelling: Labelling | None, options: ReadOp
     if graph.n_nodes == 0:
         raise InputError(f"{network.name} has no nodes.")
 
-    dropped = list(network.dropped)
-    dropped += [counted(graph.n_self_loops, "self-loop")] * bool(graph.n_self_loops)
-    dropped += [counted(graph.n_duplicates, "repeated or reversed edge")] * bool(graph.n_duplicates)
+    dropped = ["direction, which --directed keeps"] if network.lost_direction else []
+    for count, noun in (
+        (graph.n_zero_weights, "edge of weight 0"),
+        (graph.n_self_loops, "self-loop"),
+        (graph.n_duplicates if graph.weights is None else 0, _repeat(graph)),
+    ):
+        dropped += (
+            [counted(count, noun, noun.replace("edge of", "edges of") if " of " in noun else None)] if count else []
+        )
     kept = np.arange(graph.n_nodes)
-    if found is not None and (found.labels == UNASSIGNED).any():
-        is_labelled = found.labels != UNASSIGNED
+    if found is not None and not (is_labelled := found.labels != UNASSIGNED).all():
         if options.unlabelled == "error" or not is_labelled.any():
-            remedy = "Add them, or pass --unlabelled drop." if is_labelled.any() else "Check --truth-column."
-            raise InputError(f"{found.source} has no label for {show_some(nodes.ids[~is_labelled])}. {remedy}")
-        graph, kept = _keep(graph, is_labelled, "unlabelled node", "", dropped), kept[is_labelled]
+            remedy = "Add them, or pass --unlabelled keep to score only the others and leave the graph whole."
+            missing = show_some(nodes.ids[~is_labelled])
+            raise InputError(
+                f"{found.source} has no label for {missing}. {remedy if is_labelled.any() else 'Check --truth-column.'}"
+            )
+        if options.unlabelled == "drop":
+            graph, kept = _keep(graph, is_labelled, "unlabelled node", "", dropped), kept[is_labelled]
     if options.largest_component:
         is_inside = _largest_component(graph)
         graph, kept = _keep(graph, is_inside, "node", " outside the largest component", dropped), kept[is_inside]
     graph = replace(graph, source_nodes=replace(nodes, kept=kept if len(kept) < len(nodes.ids) else None))
 
-    if found is None:
-        return Dataset(graph, name=name, notes=(_note(network, graph, None, dropped),))
-    labels, names = number_labels(found.labels[kept], found.names, "true communities")
-    assert names is not None
-    notes = [_note(network, graph, len(names), dropped), *(labelling.notes if labelling else ())]
-    if len(names) > 2 and names[0] == -1:
-        notes.append(f"{found.source}: the label -1 is scored as a true community. Leave it empty for no label.")
-    return Dataset(graph, labels, name, names, tuple(notes), found.column)
+    data, notes = Dataset(graph, name=name), list(network.notes)
+    if found is not None:
+        labels = found.labels[kept]
+        data = Dataset(graph, labels, name, found.names, (), found.column, labels != UNASSIGNED)
+        notes += found.notes
+        if len(found.names) > 2 and found.names[0] == -1 and (labels == 0).any():
+            notes.append(
+                f"{found.source}: the label -1 is scored as a true community. --unlabelled keep takes it for no label."
+            )
+    return replace(data, notes=(_note(network, data, dropped), *notes))
 
 
 def _with_attributes(network: Network, truth: _Truth | None) -> Graph:
@@ -111,6 +122,7 @@ def label_request(
         columns=() if column is None else (column,),
         id_column=options.id_column,
         comments=options.comments,
+        encoding=options.encoding,
         **{name: getattr(options, f"{role}_{name}") for name in ("format", "header", "sheet")},
     )
 
@@ -132,7 +144,9 @@ def _join(network: Network, labelling: Labelling, options: ReadOptions) -> tuple
         network = network.named_by(naming)
         _, rows = Nodes.of(network).find(labelling, in_own_order=True)
     ((column, cells),) = labelling.columns.items()
-    names, codes = encode_labels(cells, labelling.name)
+    names, codes, notes = encode_labels(cells, labelling.name)
+    if options.unlabelled == "keep":
+        codes = mark_unassigned(codes, names)
     is_new = (rows < 0) & (codes != UNASSIGNED)
     if is_new.any():
         assert labelling.ids is not None
@@ -140,7 +154,7 @@ def _join(network: Network, labelling: Labelling, options: ReadOptions) -> tuple
         rows = np.append(numbers, np.int32(-1)).astype(np.int32)[rows]
         rows[is_new] = added
     labels = spread(codes, names, rows, network.graph.node_ids, labelling.name)
-    return network, _Truth(labelling.name, column, names, labels)
+    return network, _Truth(labelling.name, column, names, labels, labelling.notes + notes)
 
 
 def _add_nodes(
@@ -177,11 +191,25 @@ def _largest_component(graph: Graph) -> NDArray[np.bool_]:
     return np.asarray(components == components[np.argmax(np.bincount(components)[components])])
 
 
-def _note(network: Network, graph: Graph, n_communities: int | None, dropped: list[str]) -> str:
-    isolated = f" ({graph.n_isolated:,} isolated)" * bool(graph.n_isolated)
-    counts = [counted(graph.n_nodes, "node") + isolated, counted(graph.n_edges, "edge")]
-    counts += [] if n_communities is None else [counted(n_communities, "true community", "true communities")]
-    naming = next(iter(network.namings), "id") if len(network.namings) > 1 else "id"
-    read = f"Read {network.name.replace('The graph', 'the graph')} as {network.form}"
-    read += f", with nodes named by {naming}" * (naming != "id")
-    return f"{read}: {', '.join(counts)}." + f" Dropped {'; '.join(dropped)}." * bool(dropped)
+def _repeat(graph: Graph) -> str:
+    return "repeated arc" if graph.directed else "repeated or reversed edge"
+
+
+def _note(network: Network, data: Dataset, dropped: list[str]) -> str:
+    graph, naming = data.graph, next(iter(network.namings), "id") if len(network.namings) > 1 else "id"
+    nodes = [f"{graph.n_isolated:,} isolated"] if graph.n_isolated else []
+    nodes += [] if data.labelled is None else [f"{np.count_nonzero(data.labelled):,} labelled"]
+    counts = [counted(graph.n_nodes, "node") + (f" ({', '.join(nodes)})" if nodes else "")]
+    counts.append(counted(len(graph.arcs), "arc" if graph.directed else "edge"))
+    if data.n_true_communities is not None:
+        counts.append(counted(data.n_true_communities, "true community", "true communities"))
+    form = network.form if naming == "id" else f"{network.form}, with nodes named by {naming}"
+    sentences = [f"Read {network.name.replace('The graph', 'the graph')} as {form}: {', '.join(counts)}"]
+    if graph.weights is not None:
+        merged = f", adding up {counted(graph.n_duplicates, _repeat(graph))}" if graph.n_duplicates else ""
+        sentences.append(f"Weighted by {show(graph.weights_name)}{merged}")
+    if dropped:
+        sentences.append(f"Dropped {'; '.join(dropped)}")
+    if graph.unused_numbers:
+        sentences.append(f"Not used: {', '.join(map(show, graph.unused_numbers[:10]))}, which --weights can name")
+    return ". ".join(sentences) + "."

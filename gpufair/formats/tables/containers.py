@@ -1,30 +1,35 @@
-"""The rows or the table in a file, be it text, a workbook or Parquet."""
+"""The text or the table in a file, be it delimited, a workbook or Parquet."""
 
+import csv
 import io
-import warnings
-from collections.abc import Iterator
+import re
+import zipfile
 from dataclasses import replace
-from typing import Any
 
 from gpufair.core import InputError
-from gpufair.formats.tables.files import File, Member, check_unpacked
-from gpufair.formats.tables.rows import Rows, is_comment, rows_from_lists, split_rows
+from gpufair.formats.tables.files import File, Member, check_unpacked, explain_damage
 from gpufair.formats.tables.table import Table, table_from_frame
+from gpufair.formats.tables.text import Text, open_text
 
-_MAX_SHEET_ROWS = 1 << 20
 _MAX_SHEET_CELLS = 50_000_000
 
 
-def read_cells(file: File, part: Member, *, separator: str | None = None, comments: bool | None = None) -> Rows | Table:
-    """Return a `Table` where the format itself names the columns, and otherwise the `Rows`."""
-    if not (file.is_parquet or file.is_workbook):
-        return split_rows(file.name, file.text, separator, comments=comments)
-    try:
-        return _read_parquet(file) if file.is_parquet else _read_workbook(file, part, separator, comments)
-    except InputError:
-        raise
-    except Exception as error:  # The libraries raise errors of a dozen kinds for a damaged file.
-        raise InputError(f"Cannot read {file.name}, which may be cut short or damaged: {error}") from None
+def read_cells(file: File, part: Member, *, separator: str | None = None, comments: bool | None = None) -> Text | Table:
+    """Return a `Table` where the format itself names the columns, and otherwise the `Text`."""
+    if not file.is_binary:
+        return open_text(file.name, file.utf8, separator, comments)
+    if file.content.startswith(b"PAR1"):
+        with explain_damage(file.name, "Parquet"):
+            return _read_parquet(file)
+    with explain_damage(file.name, "a workbook"):
+        rows = _read_sheet(file, part)
+    if len(rows[0]) == 1:
+        # Delimited text that a spreadsheet did not split lands whole in the first column.
+        return open_text(file.name, "\n".join(str(row[0]) for row in rows).encode(), separator, comments)
+    csv.writer(text := io.StringIO(), delimiter="\t", lineterminator="\n").writerows(rows)
+    # A workbook has no integers, only floats.
+    content = text.getvalue().replace(".0\t", "\t").replace(".0\n", "\n")
+    return replace(open_text(file.name, content.encode(), "\t", comments), is_sheet=True)
 
 
 def _read_parquet(file: File) -> Table:
@@ -38,33 +43,25 @@ def _read_parquet(file: File) -> Table:
     return table_from_frame(file.name, parquet.read().to_pandas(integer_object_nulls=True))
 
 
-def _read_workbook(file: File, part: Member, separator: str | None, comments: bool | None) -> Rows:
-    import openpyxl
+def _read_sheet(file: File, part: Member) -> list[list[object]]:
+    from python_calamine import CalamineWorkbook
 
-    with warnings.catch_warnings(action="ignore"):
-        book = openpyxl.load_workbook(io.BytesIO(file.content), read_only=True, data_only=True)
-        sheets: dict[str, Any] = {sheet.title: sheet for sheet in book.worksheets}
-        used = [title for title, sheet in sheets.items() if any(cells for _, cells in _sheet_rows(file.name, sheet))]
-        numbered = list(_sheet_rows(file.name, sheets[part.pick(used, file.name)]))
-    if all(len(cells) <= 1 for _, cells in numbered):
-        # Delimited text that a spreadsheet did not split lands whole in the first column.
-        return split_rows(file.name, "\n".join("".join(cells) for _, cells in numbered), separator, comments=comments)
-    remarks = {number: cells for number, cells in numbered if comments is not False and is_comment("".join(cells[:1]))}
-    rows = rows_from_lists(file.name, (row for row in numbered if row[0] not in remarks))
-    if len(rows) == 0:
-        raise InputError(f"{file.name} holds no data, only comments. If names start with # or %, pass --no-comments.")
-    return replace(rows, comments=tuple(remarks.items()))
+    _check_extent(file)
+    book = CalamineWorkbook.from_filelike(io.BytesIO(file.content))
+    sheets = {title: sheet for title in book.sheet_names if (sheet := book.get_sheet_by_name(title)).height}
+    return list(map(list, sheets[part.pick(list(sheets), file.name)].to_python(skip_empty_area=False)))
 
 
-def _sheet_rows(name: str, sheet: Any) -> Iterator[tuple[int, list[str]]]:
-    # The size that a sheet claims for itself is often wrong.
-    sheet.reset_dimensions()
-    n_cells = 0
-    for number, values in enumerate(sheet.iter_rows(values_only=True), 1):
-        n_cells += len(values)
-        if number > _MAX_SHEET_ROWS or n_cells > _MAX_SHEET_CELLS:
-            raise InputError(f"{name} is too large for a workbook. Save it as CSV or Parquet.")
-        cells = ["" if value is None else str(value) for value in values]
-        while cells and not cells[-1]:
-            cells.pop()
-        yield number, cells
+def _check_extent(file: File) -> None:
+    """calamine fills the whole rectangle around a sheet's cells, so two far corners would take all the memory."""
+    with zipfile.ZipFile(io.BytesIO(file.content)) as archive:
+        for sheet in map(archive.read, archive.namelist()):
+            # Within columns A to Z and a million rows, no sheet reaches the limit.
+            if re.search(rb"""r=["'](?:[A-Za-z]{2}|[A-Za-z]\d{7})""", sheet):
+                places = re.findall(rb"""r=["']([A-Za-z]+)(\d+)""", sheet)
+                letters = max(
+                    {letters.upper() for letters, _ in places}, key=lambda name: (len(name), name), default=b""
+                )
+                width = sum((letter - 64) * 26**power for power, letter in enumerate(letters[::-1][:9]))
+                if width * max((int(row[:12]) for _, row in places), default=0) > _MAX_SHEET_CELLS:
+                    raise InputError(f"{file.name} is too large for a workbook. Save it as CSV or Parquet.")

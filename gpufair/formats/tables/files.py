@@ -1,14 +1,15 @@
 """From a path to bytes and text, through compression and archives, within limits."""
 
 import bz2
+import codecs
 import gzip
 import io
 import lzma
 import re
 import tarfile
 import zipfile
-import zlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path, PurePosixPath
@@ -28,16 +29,22 @@ _UNPACKERS: dict[bytes, Callable[[IO[bytes]], Any]] = {
     rb"BZh\d(1AY|\x17rE)": bz2.open,
     rb"\xfd7zXZ": lzma.open,
 }
-_DAMAGE = (
-    EOFError,
-    OSError,
-    RuntimeError,
-    ValueError,
-    lzma.LZMAError,
-    tarfile.TarError,
-    zipfile.BadZipFile,
-    zlib.error,
-)
+# Any other zip file has been unpacked by the time that these are asked.
+_BINARY_FORMS = rb"PK\x03\x04|PAR1[^\n]*\x15|\x93NUMPY|MATLAB 5"
+_UNREAD_FORMS = {
+    "HDF5, as is a .mat file of MATLAB 7.3": rb"\x89HDF|MATLAB 7\.3",
+    "an .xls workbook, or one with a password": rb"\xd0\xcf\x11\xe0",
+    "an OpenDocument file": rb"(?s)PK.{28}mimetypeapplication/vnd\.oasis",
+    "a Python pickle": rb"\x80[\x02-\x05]",
+    "R data": rb"RDX\d\n|X\n\0",
+    "Arrow or Feather": rb"ARROW1|FEA1",
+    "a SQLite database": rb"SQLite format",
+    "a graph-tool file": rb"\xe2\x9b\xbe gt",
+    "a PDF": rb"%PDF-",
+    "packed with 7-Zip, RAR or Zstandard": rb"7z\xbc\xaf|Rar!\x1a|\x28\xb5\x2f\xfd",
+}
+# Line ends, no-break spaces, and the invisible marks that editors and joined files leave.
+_PLAINER = {b"\r\n": b"\n", b"\r": b"\n", b"\x1a": b"", b"\xc2\xa0": b" ", codecs.BOM_UTF8: b"", b"\xe2\x80\x8b": b""}
 
 
 @dataclass(frozen=True)
@@ -70,48 +77,90 @@ class File:
     name: str
     suffix: str
     content: bytes
+    given_encoding: str | None = None
 
     @property
-    def is_workbook(self) -> bool:
-        # Any other zip file has been unpacked by now.
-        return self.content.startswith(b"PK\3\4")
-
-    @property
-    def is_parquet(self) -> bool:
-        return self.content.startswith(b"PAR1") and (self.content.endswith(b"PAR1") or b"\0" in self.content[:4096])
+    def is_binary(self) -> bool:
+        return re.match(_BINARY_FORMS, self.content[:100]) is not None
 
     @cached_property
-    def text(self) -> str:
-        from bs4 import UnicodeDammit
+    def encoding(self) -> str:
+        """Unicode shows in the bytes. Anything else is as the user or the XML says, or else Windows-1252."""
+        if self.content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+            return "UTF-16"
+        # ISO-2022 and UTF-16 without its mark are ASCII too, but for their control characters.
+        if not (self.given_encoding and _has_controls(self.content)):
+            with suppress(UnicodeDecodeError):
+                if self.content.isascii() or self.content.decode():
+                    return "UTF-8"
+        declared = re.match(rb"""<\?xml[^>]*encoding=["'](?!(?i:utf))([\w-]+)""", self.content)
+        return self.given_encoding or (declared[1].decode() if declared else "Windows-1252")
 
-        text = UnicodeDammit(self.content, user_encodings=["utf-8", "windows-1252", "latin-1"]).unicode_markup or ""
-        if "\0" in text or re.search(r"[\x01-\x08\x0e-\x19\x1b-\x1f]", text[:65536]):
+    @cached_property
+    def utf8(self) -> bytes:
+        """The text in UTF-8, with line feeds for line ends."""
+        content = self.content
+        if self.encoding != "UTF-8":
+            is_guess = self.encoding == "Windows-1252" and not self.given_encoding
+            if is_guess and _has_controls(content):
+                raise _not_text(self.name)
+            try:
+                # Western words never have three accents in a row, and those of other scripts nearly always do.
+                content = content.decode(
+                    "utf-8" if is_guess and re.search(rb"[\x80-\xff]{3}", content) else self.encoding
+                ).encode()
+            except (LookupError, UnicodeError):
+                raise InputError(
+                    f"{self.name} is not text in UTF-8 or {self.encoding}. Name its encoding, as in --encoding "
+                    "shift-jis or --encoding windows-1251, or save it as UTF-8."
+                ) from None
+        for old, new in _PLAINER.items():
+            # Looking for one byte is many times faster than for several.
+            content = content.replace(old, new) if old[:1] in content else content
+        if _has_controls(content):
             raise _not_text(self.name)
-        return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+        return content
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        if self.is_binary or self.given_encoding or self.encoding != "Windows-1252":
+            return ()
+        word = re.findall(r"\w*[^\0-\x7f]\w*", self.utf8[:1_000_000].decode(errors="ignore"))[:1]
+        return (f"Took {self.name} to be in Windows-1252. If {''.join(word) or 'a name'} is garbled, pass --encoding.",)
 
 
-def open_file(path: Path, part: Member) -> File:
+@contextmanager
+def explain_damage(name: str, form: str) -> Iterator[None]:
+    """Libraries raise errors of a dozen kinds for a damaged file."""
+    try:
+        yield
+    except InputError:
+        raise
+    except Exception as error:
+        raise InputError(f"Cannot read {name} as {form}. It may be cut short or damaged: {error}") from None
+
+
+def open_file(path: Path, part: Member, encoding: str | None) -> File:
     """Read a file, unpacking gzip, bz2, xz, zip and tar."""
     name = str(path)
     try:
         with path.open("rb") as stream:
             check_memory(name, MEMORY_PER_BYTE * path.stat().st_size)
-            content = _read_all(name, stream, None)
+            content = stream.read() if path.is_file() else _read_all(name, stream, None)
     except FileNotFoundError:
         raise InputError(f"There is no file {name}.") from None
     except IsADirectoryError:
         raise InputError(f"{name} is a folder. Name a file in it.") from None
     except OSError as error:
         raise InputError(f"Cannot read {name}: {error.strerror}.") from None
-    try:
+    with explain_damage(name, "an archive"):
         inner, content = _unpack(name, path.name, content, part)
-    except InputError:
-        raise
-    except _DAMAGE as error:
-        raise InputError(f"Cannot unpack {name}, which may be cut short or damaged: {error}.") from None
     if not content:
         raise InputError(f"{name} is empty.")
-    return File(name, PurePosixPath(re.sub(r"\.(gz|bz2|xz)$", "", inner.lower())).suffix, content)
+    for form, magic in _UNREAD_FORMS.items():
+        if re.match(magic, content):
+            raise InputError(f"{name} is {form}, which gpufair does not read. Save it as text, xlsx or Parquet.")
+    return File(name, PurePosixPath(re.sub(r"\.(gz|bz2|xz)$", "", inner.lower())).suffix, content, encoding)
 
 
 def check_memory(name: str, n_bytes: int) -> None:
@@ -126,10 +175,11 @@ def _unpack(name: str, inner: str, content: bytes, part: Member) -> tuple[str, b
             break
     if content.startswith(b"PK\3\4"):
         with zipfile.ZipFile(io.BytesIO(content)) as archive:
-            if "xl/workbook.xml" in archive.namelist():
+            names = archive.namelist()
+            if {"xl/workbook.xml", "mimetype"} & set(names) or all(part.endswith(".npy") for part in names):
                 check_unpacked(name, sum(entry.file_size for entry in archive.infolist()), len(content))
                 return inner, content
-            inner = part.pick(_data_files(archive.namelist()), name)
+            inner = part.pick(_data_files(names), name)
             entry = archive.getinfo(inner)
             check_unpacked(name, entry.file_size, min(entry.compress_size, len(content)))
             return inner, _read_all(name, archive.open(entry), None)
@@ -163,6 +213,10 @@ def check_unpacked(name: str, n_bytes: int, n_packed: int) -> None:
             "If you trust it, unpack it first."
         )
     check_memory(name, MEMORY_PER_BYTE * n_bytes)
+
+
+def _has_controls(content: bytes) -> bool:
+    return b"\0" in content or re.search(rb"[\x01-\x08\x0e-\x19\x1b-\x1f]", content[:65536]) is not None
 
 
 def _not_text(name: str) -> InputError:

@@ -1,24 +1,23 @@
-"""Telling a file's title, header and comments from its data."""
+"""Telling a text file's title, header and comments from its data."""
 
+import math
 import re
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass, replace
-
-import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
+from dataclasses import dataclass
+from itertools import islice, takewhile, zip_longest
 
 from gpufair.core import InputError
-from gpufair.formats.tables.names import NUMBER, TEXT, as_mask, is_number, matches, plain_integers, show
-from gpufair.formats.tables.rows import Rows
+from gpufair.formats.tables.names import NOTHING, is_number, show
+from gpufair.formats.tables.table import Head, repeats_header
+from gpufair.formats.tables.text import Text
 
-_MAX_TITLE_ROWS = 10
+_MAX_TITLE_LINES = 10
 
 
 @dataclass(frozen=True)
-class Layout:
-    """What a kind of file expects of its first rows.
+class Clues:
+    """What is known of a kind of file before it is read.
 
     Attributes
     ----------
@@ -26,140 +25,166 @@ class Layout:
         Whether these cells are a header by their words alone.
     has_node
         Whether one of these cells is known to name a node.
+    is_likely
+        Whether these cells are a header, where nothing else tells. None asks the user.
     prefix
         What the names of this file's options start with.
     """
 
     is_usual: Callable[[list[str]], bool]
-    has_node: Callable[[list[str]], bool]
+    has_node: Callable[[list[str]], bool] = lambda _: False
+    is_likely: Callable[[list[str]], bool | None] = lambda _: None
     prefix: str = ""
 
-    def either_way(self, rows: Rows) -> InputError:
+
+def find_head(text: Text, clues: Clues, has_header: bool | None) -> Head:
+    """Decide where the data starts, and what heads it."""
+    lines, _, is_whole = text.start
+    if not lines:
+        raise InputError(f"{text.name} holds no data, only blank lines or comments.")
+    if text.comments is None:
+        _check_comments(text, clues)
+    n_title_lines, header = (0, None) if has_header is False else _Top(text, clues).find_header(has_header)
+    body = [line for line in lines[n_title_lines + bool(header) :] if not repeats_header(line.cells, header)]
+    if not body:
+        raise InputError(f"{text.name} has a header but no data.")
+    rows, first = [line.cells for line in body], body[0].number
+    if header is None and has_header is not False:
+        header = _commented_header(text, clues)
+    if header and {len(row) for row in rows} == {len(header) + 1} and is_counter([row[0] for row in rows]):
+        # R writes row names without a cell above them.
+        header = ["", *header]
+
+    def where(row: int) -> str:
+        data = (line for line in text.lines(first) if not repeats_header(line.cells, header))
+        return f"{text.name}, line {next(islice(data, row, None)).number}"
+
+    return Head(text.name, header, rows, is_whole, where, first, n_title_lines)
+
+
+def is_counter(cells: list[str]) -> bool:
+    """Tell whether a column counts its rows, from 0 or from 1."""
+    return any(cells == list(map(str, range(start, start + len(cells)))) for start in (0, 1))
+
+
+class _Top:
+    """The first rows of a file, beside later ones that show what its data is like."""
+
+    def __init__(self, text: Text, clues: Clues) -> None:
+        self.text, self.clues, self.lines = text, clues, text.start[0]
+        self.rows = [line.cells for line in self.lines]
+        self.body = self.rows[min(_MAX_TITLE_LINES + 1, len(self.rows) // 2) :][:100]
+        self.widths = set(map(len, self.body))
+        columns = islice(zip_longest(*self.body, fillvalue=""), 50)
+        self.are_numeric = [all(is_number(cell or "0") for cell in column) for column in columns]
+        # Words that no later row repeats, and that are no node.
+        self.n_prose = len(list(takewhile(self._is_prose, range(min(_MAX_TITLE_LINES + 1, len(self.rows))))))
+
+    def find_header(self, has_header: bool | None) -> tuple[int, list[str] | None]:
+        """Return the number of lines in the title, and the header below it."""
+        if (index := self._find_usual()) is not None:
+            if (
+                index == self.n_prose
+                and not has_header
+                and _is_word(self.rows[index][0])
+                and not self._n_over_numbers(index)
+            ):
+                raise self._either_way(index)
+            return index, self.rows[index]
+        index = len(list(takewhile(self._is_title, range(min(self.n_prose, len(self.rows) - 1)))))
+        if has_header:
+            has_none = 0 < index == self.n_prose or _commented_header(self.text, self.clues) is not None
+        else:
+            has_none = index == self.n_prose or max(map(len, self.rows[index:])) == 1 or not self._is_header(index)
+        return index, None if has_none else self.rows[index]
+
+    def _n_over_numbers(self, index: int) -> int:
+        pairs = zip(self.rows[index], self.are_numeric, strict=False)
+        return sum(is_numeric and _is_word(cell) and not re.match(NOTHING, cell) for cell, is_numeric in pairs)
+
+    def _is_prose(self, index: int) -> bool:
+        row = self.rows[index]
+        words = set(filter(_is_word, row[:2]))
+        if not words or self.clues.has_node(row[:1] if self.are_numeric[0] else row[:9]):
+            return False
+        later = self.body if self.are_numeric[0] else self.rows[index + 1 :]
+        # The names above a matrix recur beside it.
+        return self._n_over_numbers(index) > 2 or all(
+            words.isdisjoint(other) or (other == row and self.clues.is_usual(row)) for other in later
+        )
+
+    def _find_usual(self) -> int | None:
+        # Spaces split a header of several words to a column into too many cells.
+        most = max(self.widths) if self.text.separator == " " else math.inf
+        rows = enumerate(self.rows[: self.n_prose + 1])
+        usual = [index for index, row in rows if 1 < len(row) <= most and self.clues.is_usual(row)]
+        return next((index for index in usual if len(self.rows[index]) in self.widths), usual[0] if usual else None)
+
+    def _is_title(self, index: int) -> bool:
+        row, (this, *following) = self.rows[index], (line.number for line in self.lines[index : index + 3])
+        if self.are_numeric[0]:
+            is_set_apart = following[0] > this + 1 and following[-1] <= following[0] + 1
+            if index + 1 < self.n_prose or (is_set_apart and " " in self.text.separator.join(row)):
+                return True
+        elif len(self.widths) > 1:
+            return False
+        if len(row) + 1 == max(self.widths) > 2 and is_counter([later[0] for later in self.rows[index + 1 :]]):
+            return False
+        return len(row) not in self.widths and (len(row) > 2 or all(map(_is_word, row)))
+
+    def _is_header(self, index: int) -> bool:
+        """Judge a row of unusual words, which may as well be nodes that no early row names again."""
+        row = self.rows[index]
+        if self._n_over_numbers(index) and all(map(_is_word, row[:2])):
+            return True
+        if not self.are_numeric[0] and (len(self.rows) == 1 or any(map(is_number, row)) or row[-1].startswith("{")):
+            return False
+        if (is_likely := self.clues.is_likely(row)) is not None:
+            return is_likely
+        are_numbered = all(re.search(r"\d", cell) for cell in row[:2] + self.body[-1][:2])
+        later = self.text.lines(self.lines[index].number + 1)
+        if not self.are_numeric[0] and (
+            are_numbered or any(row[0] in cells or row[-1] in cells for _, cells, _ in later)
+        ):
+            return False
+        raise self._either_way(index)
+
+    def _either_way(self, index: int) -> InputError:
         return InputError(
-            f"{rows.where(0)}: {show(' '.join(rows.row(0)))} could be a header or data. "
-            f"Pass --{self.prefix}header or --no-{self.prefix}header."
+            f"{self.text.name}, line {self.lines[index].number}: {show(' '.join(self.rows[index]))} could be a header "
+            f"or data. Pass --{self.clues.prefix}header or --no-{self.clues.prefix}header."
         )
 
 
-def drop_empty_columns(rows: Rows) -> Rows:
-    """Drop the empty columns to the left of a table that does not start in a sheet's first column."""
-    while rows.lists[len(rows) - 1].values[0].as_py() == "" and rows.column(0).null_count == len(rows):
-        rows = replace(rows, lists=pc.list_slice(rows.lists, 1))
-    return rows
+def _is_word(cell: str) -> bool:
+    return not is_number(cell) and not re.fullmatch(r"[\d\s,;:|']*", cell)
 
 
-def count_title_rows(rows: Rows, layout: Layout) -> int:
-    """Count the first rows that are words, share none with the rest of the file, and are unlike its rows."""
-    top = rows[: _MAX_TITLE_ROWS + 100]
-    head = [top.row(index) for index in range(min(_MAX_TITLE_ROWS + 1, len(top)))]
-    body = top[min(_MAX_TITLE_ROWS, len(top) // 2) :]
-    is_numeric, widths = matches(body.column(0), NUMBER).all(), set(body.widths.tolist())
-    is_ragged = len(widths) > 1
-
-    def can_head(row: list[str]) -> bool:
-        # Spaces split a header of several words to a column into too many cells.
-        return is_ragged or len(row) <= max(widths) or not rows.is_spaced
-
-    for index, row in enumerate(head[:-1]):
-        words = [cell for cell in row if cell and not is_number(cell) and not re.fullmatch(r"[\d\s,;|]+", cell)]
-        if not words or layout.has_node(words if is_numeric else row):
-            return index
-        header_follows = any(layout.is_usual(later) and len(later) in widths for later in head[index + 1 :])
-        if not header_follows:
-            is_apart = is_set_apart(top, index)
-            heads_row_names = widths == {len(row) + 1} and not is_apart and is_counter(top[index + 1 :])
-            if len(row) > 1 and ((layout.is_usual(row) and can_head(row)) or (heads_row_names and words == row)):
-                return index
-            is_prose = len(words) > 1 or (words[0] == row[0] and (len(row) == 1 or not is_ragged))
-            is_phrase = words == row and " " in " ".join(row)
-            is_odd = (is_phrase and (is_numeric or is_apart)) if is_ragged else len(row) not in widths
-            words_follow = is_numeric and not any(map(is_number, head[index + 1]))
-            if not (is_prose and (is_odd or words_follow)):
-                return index
-        if not (is_numeric and header_follows) and recurs(rows[index + 1 + header_follows :], words):
-            return index
-    return len(head) - 1
-
-
-def is_set_apart(rows: Rows, index: int) -> bool:
-    """Tell whether a blank line follows this row, and not the next."""
-    steps = np.diff(rows.lines[index : index + 3])
-    return bool(len(steps) == 2 and steps[0] > 1 and steps[1] == 1)
-
-
-def recurs(rows: Rows, names: list[str]) -> bool:
-    """Tell whether any of these names is a cell of these rows."""
-    return bool(pc.any(pc.is_in(rows.cells, pa.array([name for name in names if name], TEXT))).as_py())
-
-
-def heads_numbers(rows: Rows) -> bool:
-    """Tell whether the first row has a word above a column of numbers."""
-    body = rows[1:101]
-    return any(
-        not is_number(cell) and len(column := body.column(index).drop_null()) and matches(column, NUMBER).all()
-        for index, cell in enumerate(rows.row(0)[:50])
-        if cell and not re.fullmatch(r"(?i)na|nan|null|none|n/a", cell)
-    )
-
-
-def split_header(
-    rows: Rows, layout: Layout, has_header: bool | None, guess: Callable[[Rows, Layout], bool]
-) -> tuple[list[str] | None, Rows]:
-    """Return the header, if there is one, and the data. `guess` judges the first row where the user has not."""
-    if has_header is False:
-        return None, rows
-    commented = _commented_header(rows, layout)
-    if commented and not layout.is_usual(rows.row(0)):
-        return commented, rows
-    return take_header(rows) if has_header or guess(rows, layout) else (None, rows)
-
-
-def take_header(rows: Rows) -> tuple[list[str], Rows]:
-    """Return the first row, and the rest without its repeats, which files that were joined end to end have."""
-    header, body = rows.row(0), rows[1:]
-    if len(body) == 0:
-        raise InputError(f"{rows.name} has a header but no data.")
-    if not is_number(header[-1]) and recurs(body, header[-1:]):
-        is_repeat = body.widths == len(header)
-        for index, name in enumerate(header[:10]):
-            is_repeat &= as_mask(pc.equal(body.column(index).fill_null(""), name))
-        body = body if is_repeat.all() else body[~is_repeat]
-    if (body[:100].widths == len(header) + 1).all() and is_counter(body):
-        # R writes row names without a cell above them.
-        header = ["", *header]
-    return header, body
-
-
-def is_counter(rows: Rows) -> bool:
-    """Tell whether the first column counts the rows."""
-    numbers = plain_integers(rows.column(0))
-    return numbers is not None and numbers[0] in (0, 1) and bool((np.diff(numbers) == 1).all())
-
-
-def _commented_header(rows: Rows, layout: Layout) -> list[str] | None:
-    """Return the header that the last comment above the data holds, if it does."""
-    above = [cells for number, cells in rows.comments if number < rows.lines[0]]
-    for cells in above[::-1][:3]:
+def _commented_header(text: Text, clues: Clues) -> list[str] | None:
+    """Return the header that one of the last comments above the data holds, if it does."""
+    lines, comments, _ = text.start
+    width = Counter(len(line.cells) for line in lines[:100]).most_common(1)[0][0]
+    for _, cells, _ in [line for line in comments if line.number < lines[0].number][::-1][:3]:
         first = cells[0].lstrip("#% \t")
         names = [first, *cells[1:]] if first else cells[1:]
-        width = Counter(rows[:100].widths.tolist()).most_common(1)[0][0]
-        is_wide_enough = len(names) == width or (len(names) > width and not rows.is_spaced)
-        if is_wide_enough and layout.is_usual(names) and not any(map(is_number, names)):
+        is_wide_enough = len(names) == width or (len(names) > width and text.separator != " ")
+        if is_wide_enough and clues.is_usual(names) and not any(map(is_number, names)):
             return names
     return None
 
 
-def check_comments(rows: Rows, layout: Layout) -> None:
+def _check_comments(text: Text, clues: Clues) -> None:
     """Refuse to drop, as a comment, what may be the row of a node whose name starts with # or %."""
-    marked = [(number, cells) for number, cells in rows.comments if re.match(r"[#%]\w", cells[0])]
-    if not marked or matches(rows[len(rows) // 2 :][:100].column(0), NUMBER).all():
+    lines, _, _ = text.start
+    if all(is_number(line.cells[0]) for line in lines[len(lines) // 2 :][:100]):
         return
-    has_marked_names = matches(rows.cells, r"^[#%]\w").any()
-    for number, cells in marked[:20]:
-        is_shaped_alike = len(cells) in rows.widths and not layout.is_usual(cells)
-        is_among_data = number > rows.lines[0] or has_marked_names or recurs(rows, cells[1:2])
-        if (is_shaped_alike and is_among_data) or layout.has_node(cells[:1]) or recurs(rows, cells[:1]):
+    names, widths = {cell for line in lines for cell in line.cells}, {len(line.cells) for line in lines}
+    has_marked_names = any(re.match(r"[#%]\w", name) for name in names)
+    for number, cells, _ in text.marked_lines():
+        is_shaped_alike = len(cells) in widths and not clues.is_usual(cells)
+        is_among_data = number > lines[0].number or has_marked_names or names.intersection(cells[1:2])
+        if (is_shaped_alike and is_among_data) or cells[0] in names or clues.has_node(cells[:1]):
             raise InputError(
-                f"{rows.name}, line {number}: {show(cells[0])} could start a comment or be a node. "
+                f"{text.name}, line {number}: {show(cells[0])} could start a comment or be a node. "
                 "Pass --comments or --no-comments."
             )

@@ -2,7 +2,8 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -10,7 +11,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from gpufair.core import Labels
+from gpufair.core import Floats, InputError, Labels
+from gpufair.core.arrays import distinct
 
 # An Arrow array of numbers or text, with nulls for what is missing.
 Cells: TypeAlias = Any
@@ -57,10 +59,13 @@ def as_cells(values: Iterable[Any]) -> Cells:
         if pa.types.is_integer(cells.type) or pa.types.is_floating(cells.type):
             return cells
         if cells.type in (pa.string(), TEXT, pa.null()):
-            return pc.if_else(pc.equal(cells.cast(TEXT), ""), None, cells.cast(TEXT))
+            return empty_as_null(cells.cast(TEXT))
     plain = values.to_pylist() if hasattr(values, "to_pylist") else values
-    texts = pa.array([None if _is_missing(value) else str(value) for value in plain], TEXT)
-    return pc.if_else(pc.equal(texts, ""), None, texts)
+    return empty_as_null(pa.array([None if _is_missing(value) else str(value) for value in plain], TEXT))
+
+
+def empty_as_null(texts: Cells) -> Cells:
+    return pc.if_else(pc.equal(texts, ""), None, texts) if pc.min(pc.binary_length(texts)).as_py() == 0 else texts
 
 
 def _is_missing(value: object) -> bool:
@@ -104,6 +109,24 @@ def as_names(cells: Cells) -> Names:
     return np.asarray(cells.to_numpy(zero_copy_only=False)) if numbers is None else numbers
 
 
+def as_numbers(cells: Cells, where: Callable[[int], str]) -> Floats:
+    """Return cells as floats, with NaN for those that are empty. A comma is a decimal point."""
+    with suppress(pa.ArrowInvalid):
+        return np.asarray(cells.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False))
+    cells = pc.if_else(pc.match_substring_regex(cells, NOTHING), None, cells)
+    has_comma, is_grouped = matches(cells, ","), matches(cells, r"^[1-9]\d{0,2},\d{3}$")
+    is_faulty = ~matches(cells.fill_null("0"), NUMBER + "|^(?i)[-+]?inf$")
+    # Beside 950, 1,200 may be more or less.
+    is_faulty |= is_grouped if (has_comma == is_grouped).all() and not has_comma.all() else False
+    if is_faulty.any():
+        row = int(np.argmax(is_faulty))
+        raise InputError(
+            f"{where(row)} has the weight {show(cells[row].as_py())}. Write weights as plain numbers, with no "
+            "thousands separator, or pass --weights none to ignore them."
+        )
+    return as_numbers(pc.replace_substring(cells, ",", "."), where)
+
+
 def _normalise(name: str) -> str:
     """Spell alike what looks alike: accents as macOS stores them, no-break spaces, full-width digits."""
     return unicodedata.normalize("NFKC" if name.isdecimal() else "NFC", name).replace("\u00a0", " ")
@@ -116,7 +139,10 @@ def _whole(values: NDArray[Any]) -> NDArray[np.int64] | None:
 
 def encode(cells: Cells) -> tuple[Names, Labels]:
     """Return the distinct names, sorted, and each cell's position among them: −1 where it is missing."""
-    coded = cells if pa.types.is_dictionary(cells.type) else pc.dictionary_encode(cells)
+    if pa.types.is_signed_integer(cells.type) and cells.null_count == 0:
+        names, codes = distinct(np.asarray(cells.to_numpy()))
+        return names.astype(np.int64, copy=False), codes
+    coded = pc.dictionary_encode(cells)
     chunks = coded.chunks if isinstance(coded, pa.ChunkedArray) else [coded]
     # The last chunk's dictionary holds the names of all.
     names = as_names(chunks[-1].dictionary if chunks else pa.array([], TEXT))

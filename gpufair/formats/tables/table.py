@@ -1,81 +1,129 @@
 """Columns of equal length, from a file or a frame, and choosing among them."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
 from typing import Any
 
-import numpy as np
-import pyarrow as pa
-
 from gpufair.core import InputError
-from gpufair.formats.tables.names import TEXT, Cells, as_cells, show
-from gpufair.formats.tables.rows import Rows
+from gpufair.formats.tables.names import TEXT, Cells, as_cells, is_number, show
+
+# A decision about a table rests on its first rows, up to either of these counts.
+SAMPLED_ROWS, SAMPLED_CELLS = 2000, 30_000
+
+
+@dataclass(frozen=True)
+class Head:
+    """The start of a table, as text: all that deciding how to read it may look at.
+
+    Attributes
+    ----------
+    rows
+        The first rows of data, each up to its last cell that is not empty. They are all there is if `is_whole`.
+    first_line, n_title_lines
+        In a text file, the line of the first of them, and the number of lines of a title above.
+    """
+
+    name: str
+    header: list[str] | None
+    rows: list[list[str]]
+    is_whole: bool
+    where: Callable[[int], str]
+    first_line: int = 1
+    n_title_lines: int = 0
+
+    @cached_property
+    def widths(self) -> set[int]:
+        return set(map(len, self.rows))
+
+    def column(self, index: int) -> list[str]:
+        return [row[index] if index < len(row) else "" for row in self.rows]
+
+
+def repeats_header(cells: list[str], header: list[str] | None) -> bool:
+    """Tell whether a row is the header again, as in files that were joined end to end."""
+    return cells == header and len(cells) > 1 and not is_number(cells[-1])
 
 
 @dataclass(frozen=True)
 class Table:
-    """`header` has a name for each column or is None. An index that its writer left unnamed is called ""."""
+    """`header` has a name for each column or is None. A column that its writer left unnamed is called ""."""
 
     name: str
     header: list[str] | None
-    n_rows: int
-    n_columns: int
-    chunks: Callable[[int], Iterable[Cells]]
+    columns: Sequence[Any]
     where: Callable[[int], str]
     n_index_columns: int = 0  # the last columns hold a frame's index, which positions do not count
 
+    @property
+    def n_rows(self) -> int:
+        return len(self.columns[0])
+
+    @property
+    def width(self) -> int:
+        return len(self.columns) - self.n_index_columns
+
     @cached_property
     def column(self) -> Callable[[int], Cells]:
-        return cache(lambda index: pa.concat_arrays(list(self.chunks(index))))
+        columns = self.columns
+        return cache(lambda index: as_cells(columns[index]))
 
-    def sample(self, index: int) -> Cells:
-        """Return the start of a column: all of it, unless the table is large."""
-        return next((chunk[:100_000] for chunk in self.chunks(index) if len(chunk)), pa.array([], TEXT))
+    def head(self) -> Head:
+        count = max(min(SAMPLED_ROWS, SAMPLED_CELLS // len(self.columns)), 5)
+        columns = (as_cells(column[:count]).cast(TEXT).fill_null("") for column in self.columns[: self.width])
+        rows = [list(row) for row in zip(*(column.to_pylist() for column in columns), strict=True)]
+        return Head(self.name, self.header, rows, self.n_rows <= count, self.where)
 
     def title(self, index: int) -> str:
         return self.header[index] if self.header and self.header[index] else f"column {index + 1}"
 
     def find(self, wanted: str | int, option: str) -> int:
-        """Return the index of the column of this name, in any letter case, or of this position from 1."""
-        for fold in (str, str.casefold):
-            found = [index for index, name in enumerate(self.header or ()) if fold(name) == fold(str(wanted))]
-            if len(found) > 1:
-                raise InputError(f"{self.name} has several columns called {show(wanted)}. Give {option} a position.")
-            if found and isinstance(wanted, str):
-                return found[0]
-        if re.fullmatch("[0-9]{1,9}", str(wanted)) and 1 <= int(wanted) <= self.n_columns:
-            return int(wanted) - 1
-        raise InputError(f"{self.name} has no column {show(wanted)}. {self.listing()}")
+        return find_column(self.name, self.header, len(self.columns), wanted, option)
 
     def listing(self) -> str:
-        if self.header is None:
-            return f"It has no header, so its columns go by position, from 1 to {self.n_columns}."
-        names = [name for name in self.header if name]
-        return f"Its columns are: {', '.join(names[:40])}{', ...' * (len(names) > 40)}."
+        return _listing(self.header, len(self.columns))
 
 
-def table_from_rows(rows: Rows, header: list[str] | None) -> Table:
-    n_columns = len(header) if header else int(rows.widths.max())
-    if (rows.widths > n_columns).any():
-        index = int(np.argmax(rows.widths > n_columns))
-        raise InputError(
-            f"{rows.where(index)} has {rows.widths[index]} cells, but the header has {n_columns}. "
-            "Put quotes around names that hold the separator."
-        )
-    return Table(rows.name, header, len(rows), n_columns, rows.column_chunks, rows.where)
+def find_column(name: str, header: list[str] | None, width: int, wanted: str | int, option: str) -> int:
+    """Return the index of the column of this name, in any letter case, or of this position from 1."""
+    for fold in (str, str.casefold) if isinstance(wanted, str) else ():
+        found = [index for index, title in enumerate(header or ()) if fold(title) == fold(str(wanted))]
+        if len(found) > 1:
+            raise InputError(f"{name} has several columns called {show(wanted)}. Give {option} a position.")
+        if found:
+            return found[0]
+    position = re.fullmatch("(?:column )?([0-9]{1,9})", str(wanted))
+    if position and 1 <= int(position[1]) <= width:
+        return int(position[1]) - 1
+    raise InputError(f"{name} has no column {show(wanted)} for {option}. {_listing(header, width)}")
+
+
+def _listing(header: list[str] | None, width: int) -> str:
+    if header is None:
+        return f"It has no header, so its columns go by position, from 1 to {width}."
+    names = [name for name in header if name]
+    return f"Its columns are: {', '.join(names[:40]) or 'none'}{', ...' if len(names) > 40 else ''}."
 
 
 def table_from_frame(name: str, frame: Any) -> Table:
     """Return a pandas frame's columns, followed by its index."""
     levels = [frame.index.get_level_values(level) for level in range(frame.index.nlevels)]
-    columns = [column for _, column in frame.items()] + levels
+    columns = [column.array for _, column in frame.items()] + levels
     header = [*map(str, frame.columns), *("" if level.name is None else str(level.name) for level in levels)]
-    cells = cache(lambda index: [as_cells(columns[index])])
-    return Table(name, header, len(frame), len(header), cells, lambda row: f"{name}, row {row + 1}", len(levels))
+    return Table(name, header, columns, lambda row: f"{name}, row {row + 1}", len(levels))
+
+
+def as_columns(records: Sequence[Mapping[Any, Any]]) -> dict[str, list[Any]]:
+    """Return each key's value in every record, or None."""
+    keys = dict.fromkeys(key for record in filter(None, records) for key in record)
+    return {str(key): [record.get(key) for record in records] for key in keys}
 
 
 def plain_word(name: str) -> str:
     """Return a column's name without case, spaces and punctuation, to compare with the usual ones."""
     return re.sub(r"[\W_]+", "", name.casefold())
+
+
+def is_unnamed(name: str) -> bool:
+    return name in ("", "Unnamed: 0")

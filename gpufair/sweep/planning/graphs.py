@@ -11,6 +11,7 @@ from typing import Any
 from gpufair import api
 from gpufair.core import Dataset, InputError, unknown_name
 from gpufair.formats import DATASET_NAMES, ReadOptions
+from gpufair.formats.options import group_sources
 from gpufair.generators import Generator
 from gpufair.store import Store, as_json, content_digest, has_graph
 from gpufair.store.graphs import attributes_digest, graph_facts
@@ -109,7 +110,12 @@ def load_graphs(table: LoadedTable, folder: Path, store: Store) -> Iterator[Plan
 
 def _as_typed(given: Mapping[str, Any]) -> dict[str, Any]:
     """Return the keys that a sweep file could hold, without the objects in memory."""
-    return {key: value for key, value in given.items() if isinstance(value, str | int) or key == "columns"}
+    listed = (
+        "columns",
+        "groups_column",
+        *(["groups"] if isinstance(group_sources(given.get("groups"))[0], str) else []),
+    )
+    return {key: value for key, value in given.items() if isinstance(value, str | int) or key in listed}
 
 
 def _planned(data: Dataset, name: str, typed: Mapping[str, Any], source: Source, member: str | None) -> PlannedGraph:
@@ -118,10 +124,14 @@ def _planned(data: Dataset, name: str, typed: Mapping[str, Any], source: Source,
 
 
 def _read(given: Mapping[str, Any], folder: Path, store: Store, name: str | None) -> tuple[Dataset, Source]:
-    paths = {key: folder / Path(given[key]).expanduser() for key in _FILE_KEYS if isinstance(given.get(key), str)}
-    if "groups" in paths and not paths["groups"].is_file():
-        del paths["groups"]
-    options = {**given, **paths}
+    paths = {
+        key: folder / Path(given[key]).expanduser() for key in ("file", "truth") if isinstance(given.get(key), str)
+    }
+    options, groups = {**given, **paths}, group_sources(given.get("groups"))
+    for index, source in enumerate(groups):
+        if isinstance(source, str) and (path := folder / Path(source).expanduser()).is_file():
+            groups[index] = paths["groups" if len(groups) == 1 else f"groups {index + 1}"] = path
+            options["groups"] = groups
     key = next(key for key in ("file", "dataset", "data") if key in options)
     data = api.load(options.pop(key).lower() if key == "dataset" else options.pop(key), **options)
     plain = _as_typed(given)

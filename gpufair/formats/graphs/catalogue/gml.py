@@ -1,24 +1,56 @@
-"""GML."""
+"""GML. igraph rounds ids of over 15 digits and networkx refuses repeated edges, so it is parsed here."""
 
 import html
 import re
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
 
-from gpufair.formats.graphs.libraries import network_from_igraph, node_attributes, other_names, read_with_igraph
-from gpufair.formats.graphs.network import Format, Network, can_name
+from gpufair.core import InputError
+from gpufair.formats.graphs.listing import Format, Listing, list_records
+from gpufair.formats.tables.files import File
 from gpufair.formats.tables.names import as_cells, as_names
 
+# A key with its value, the end of a list, a comment, or anything else.
+_TOKEN = re.compile(r'([A-Za-z_][\w.]*+)(?:\s|#[^\n]*\n)*+(\[|"[^"]*"|[^\s\[\]"#]+)|(\])|#[^\n]*|(\S)')
 
-def _read(name: str, text: str) -> Network:
-    # igraph decodes only these five entities. Decoding the rest first leaves none to be decoded twice.
-    reserved = {'"': "&quot;", "&": "&amp;"}
-    text = re.sub(r"&#?\w+;", lambda found: reserved.get(plain := html.unescape(found[0]), plain), text)
-    graph = read_with_igraph(name, "GML", text, "Read_GML")
-    attributes = node_attributes(graph)
-    others = {key: names for key, names in other_names(attributes).items() if can_name(names)}
+
+def _read(file: File) -> Listing:
+    text = file.utf8.decode()
+    lists: dict[str, list[dict[str, Any]]] = {"graph": [], "node": [], "edge": []}
+    opened: list[dict[str, Any]] = [{}]
+    for token in _TOKEN.finditer(text):
+        key, value, end, stray = token.groups()
+        if value == "[":
+            opened.append({})
+            if key in lists and len(opened) == (2 if key == "graph" else 3):
+                lists[key].append(opened[-1])
+        elif key:
+            opened[-1][key] = _value(value)
+        elif stray or (end and len(opened) == 1):
+            line = text.count("\n", 0, token.start()) + 1
+            raise InputError(f"Cannot read {file.name} as GML: line {line} has a stray {token[0]!r}.")
+        elif end:
+            opened.pop()
+    if len(opened) > 1 or len(lists["graph"]) != 1:
+        raise InputError(f"Cannot read {file.name} as GML: it is cut short, or does not hold exactly one graph.")
+    nodes = [{"id": position} | node for position, node in enumerate(lists["node"])]
+    listing = list_records(file.name, "GML", nodes, lists["edge"], lists["graph"][0].get("directed") == 1)
     # igraph keeps a node's own name in `name` and networkx in `label`; both write its position as `id`.
+    others = {key: names for key, names in listing.namings.items() if key != "id"}
     own = {key: names for key, names in others.items() if key == "name" or as_names(as_cells(names)).dtype != object}
-    namings = own | {"id": attributes.get("id", range(graph.vcount()))} | others
-    return network_from_igraph(name, "GML", graph, namings, attributes)
+    header = (listing.values and listing.values.header) or []
+    return replace(
+        listing, namings={**own, **listing.namings}, weight_column=header.index("value") if "value" in header else None
+    )
 
 
-FORMAT = Format("gml", r"(?m)^[ \t]*graph\s*\[", (".gml",), _read)
+def _value(token: str) -> object:
+    if token[0] == '"':
+        return re.sub(r"&#?\w+;", lambda entity: html.unescape(entity[0]), token[1:-1])
+    with suppress(ValueError):
+        return int(token) if token.lstrip("+-").isdecimal() else float(token)
+    return token
+
+
+FORMAT = Format("gml", r"(?m)^[ \t]*graph\s*\[(?![^\]]*=[^\]]*\];)", (".gml",), _read)

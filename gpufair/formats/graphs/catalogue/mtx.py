@@ -6,25 +6,26 @@ import re
 import numpy as np
 
 from gpufair.core import InputError
-from gpufair.formats.graphs.network import Format, Network, check_declared, network_from_matrix
+from gpufair.formats.graphs.listing import Format, Listing, check_declared, list_matrix
+from gpufair.formats.tables.files import File, explain_damage
 
 _BANNER = r"(?i)\A\s*%+\s*MatrixMarket"
 
 
-def _read(name: str, text: str) -> Network:
+def _read(file: File) -> Listing:
     from scipy.io import mminfo, mmread
 
-    # Many files of the Network Repository start with a single %.
-    content = re.sub(_BANNER, "%%MatrixMarket", text).encode() + b"\n"
-    try:
+    # Many files of the Network Repository start with a single %, and some have their sizes in a comment.
+    content = re.sub(_BANNER.encode(), b"%%MatrixMarket", file.utf8) + b"\n"
+    if re.match(rb"(?i)[^\n]*coordinate[^\n]*\n(\s*%[^\n]*\n)*+\s*\d+[ \t]+\d+[ \t]*\n", content):
+        raise InputError(
+            f"{file.name} has no size line. Add one, or pass --format edgelist to read each line as an edge."
+        )
+    with explain_damage(file.name, "Matrix Market"):
         n_rows, n_columns, n_entries, *_ = mminfo(io.BytesIO(content))
-        check_declared(name, max(n_rows, n_columns), n_entries, len(content))
+        check_declared(file.name, max(n_rows, n_columns), n_entries, len(content))
         matrix = mmread(io.BytesIO(content), spmatrix=False)
-    except InputError:
-        raise
-    except (OverflowError, RuntimeError, ValueError) as error:
-        raise InputError(f"Cannot read {name} as Matrix Market: {error}") from None
-    return network_from_matrix(name, "Matrix Market", matrix, np.arange(1, n_rows + 1))
+    return list_matrix(file.name, "Matrix Market", matrix, np.arange(1, n_rows + 1))
 
 
 FORMAT = Format("mtx", _BANNER, (".mtx",), _read)

@@ -1,0 +1,124 @@
+"""Listing the graphs, frames and arrays of other libraries."""
+
+from array import array as Array
+from dataclasses import replace
+from itertools import chain, compress
+from operator import methodcaller
+from typing import Any
+
+import numpy as np
+
+from gpufair.backend import to_host
+from gpufair.core import InputError
+from gpufair.formats.graphs.edge_lists import list_table
+from gpufair.formats.graphs.layout import Layout
+from gpufair.formats.graphs.listing import Listing, edge_values, list_matrix, list_names, other_names
+from gpufair.formats.options import ReadOptions
+from gpufair.formats.tables.names import as_cells
+from gpufair.formats.tables.table import Table, as_columns, table_from_frame
+
+NAME = "The graph"
+
+
+def list_object(source: Any, options: ReadOptions) -> Listing:
+    # Classes are known by their modules' names, so that none of these libraries has to be imported.
+    libraries = {kind.__module__.partition(".")[0] for kind in type(source).__mro__}
+    if "networkx" in libraries and hasattr(source, "is_directed"):
+        return _list_networkx(source)
+    if "igraph" in libraries and hasattr(source, "vcount"):
+        return _list_igraph(source)
+    if "cugraph" in libraries:
+        return _list_cugraph(source)
+    if hasattr(source, "tocoo"):
+        return list_matrix(NAME, "a sparse matrix", source.get() if "cupyx" in libraries else source)
+    if hasattr(frame := as_pandas(source), "columns") and hasattr(frame, "index"):
+        return list_table(table_from_frame(NAME, frame), options)
+    if hasattr(source, "shape"):
+        return list_array(NAME, to_host(source), options)
+    if isinstance(source, dict) or not hasattr(source, "__iter__"):
+        raise InputError(
+            f"Cannot read a graph from {type(source).__name__}. Give a path, a data set's name, edges, a frame, "
+            "a sparse matrix, or a graph of networkx, igraph or cuGraph."
+        )
+    edges = list(source)
+    if (
+        not all(issubclass(kind, list | tuple | np.ndarray) for kind in set(map(type, edges)))
+        or len(set(map(len, edges))) > 1
+    ):
+        raise InputError("Edges must be pairs of nodes, but their rows differ in length.")
+    try:
+        numbers = np.frombuffer(Array("q", list(chain.from_iterable(edges))), np.int64)
+    except (TypeError, OverflowError):
+        header, columns = None, list(map(list, zip(*edges, strict=True)))
+        if len(columns) == 3 and isinstance(columns[2][0], dict):
+            named = {"source": columns[0], "target": columns[1]} | as_columns(columns[2])
+            header, columns = list(named), list(named.values())
+        return list_table(Table(NAME, header, columns, lambda row: f"{NAME}, row {row + 1}"), options)
+    return list_array(NAME, numbers.reshape(len(edges), len(edges[0]) if edges else 2), options)
+
+
+def as_pandas(source: Any) -> Any:
+    """Return a frame or series of cuDF, Dask, Polars or Arrow as pandas's, and anything else as it is."""
+    source = source.compute() if hasattr(type(source), "compute") else source
+    return source.to_pandas() if hasattr(type(source), "to_pandas") else source
+
+
+def list_array(name: str, array: Any, options: ReadOptions) -> Listing:
+    if array.ndim != 2 or array.shape[1] < 2:
+        raise InputError(f"Edges must be an (m, 2) array with a row per edge, not one of shape {array.shape}.")
+    form, (n_rows, width) = options.format if options.columns is None else "edgelist", array.shape
+    if form == "matrix" or (form == "auto" and n_rows == width > 3 and array.dtype.kind in "biuf"):
+        return list_matrix(name, "an adjacency matrix", array)
+    if form == "auto" and array.shape == (2, 3):
+        raise InputError(
+            "An array of shape (2, 3) is ambiguous. Pass --format edgelist for two edges with their weights, "
+            "or --format edge_index for a row of sources and a row of targets."
+        )
+    is_index = n_rows == 2 and (form == "edge_index" or (form == "auto" and width > 3))
+    columns = list(array if is_index else array.T)
+    table = Table(name, None, columns, lambda row: f"{name}, {'column' if is_index else 'row'} {row + 1}")
+    is_plain = is_index or (width == 2 and form == "auto" and array.dtype.kind in "iu")
+    return list_table(table, options, Layout("edgelist") if is_plain else None)
+
+
+def _list_igraph(graph: Any) -> Listing:
+    attributes, values = ({key: items[key] for key in items.attributes()} for items in (graph.vs, graph.es))
+    own = {key: attributes[key] for key in ("name", "_nx_name") if key in attributes}
+    namings = dict(list(own.items())[:1]) | {"index": range(graph.vcount())} | other_names(attributes)
+    ends = np.array(graph.get_edgelist(), np.intp).reshape(-1, 2)
+    return Listing("an igraph graph", ends, namings, attributes, edge_values(NAME, values), graph.is_directed())
+
+
+def _list_networkx(graph: Any) -> Listing:
+    # Every loop here runs inside Python's built-ins, over networkx's own dicts: its views are several times slower.
+    adjacent = dict(graph.adjacency())
+    nodes, rows = list(adjacent), list(adjacent.values())
+    neighbours = chain.from_iterable(rows)
+    if nodes != list(range(len(nodes))):
+        neighbours = chain(map({node: index for index, node in enumerate(nodes)}.__getitem__, neighbours))
+    sources = np.repeat(np.arange(len(rows)), np.fromiter(map(len, rows), np.intp, len(rows)))
+    targets = np.fromiter(neighbours, np.intp, len(sources))
+    records = list(chain.from_iterable(map(methodcaller("values"), rows)))
+    if graph.is_multigraph():
+        sources, targets = np.repeat([sources, targets], np.fromiter(map(len, records), np.intp), axis=1)
+        records = list(chain.from_iterable(map(methodcaller("values"), records)))
+    is_kept = graph.is_directed() | (sources <= targets)
+    ends = np.stack([sources, targets], axis=1).compress(is_kept, axis=0)
+    columns = as_columns(list(compress(records, is_kept.tolist()))) if any(records) else {}
+    values = replace(edge_values(NAME, columns), where=lambda row: f"The edge {tuple(nodes[end] for end in ends[row])}")
+    attributes = as_columns(list(map(graph.nodes.__getitem__, nodes)))
+    return Listing(
+        "a networkx graph", ends, {"id": nodes} | other_names(attributes), attributes, values, graph.is_directed()
+    )
+
+
+def _list_cugraph(graph: Any) -> Listing:
+    if len(graph.vertex_columns) != 2:
+        raise InputError("The cuGraph graph names its nodes by several columns. Give each node a single id.")
+    edges = as_pandas(graph.view_edge_list())
+    ends = [as_cells(edges[column]) for column in graph.vertex_columns]
+    # The weights keep the name of the column that they came from, or get cuGraph's own.
+    name = next((name for name in (graph.weight_column, "weight", "weights") if name in edges.columns), None)
+    values = edge_values(NAME, {str(name): edges[name].array} if graph.is_weighted() else {})
+    facts = {"values": values, "weight_column": 0 if graph.is_weighted() else None, "is_arc": graph.is_directed()}
+    return list_names("a cuGraph graph", *ends, as_cells(as_pandas(graph.nodes())), **facts)
