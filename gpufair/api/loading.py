@@ -188,7 +188,7 @@ def _reopen(source: Dataset | Graph, truth: Any, truth_column: str | int | None,
 
 def _as_asked(graph: Graph, options: ReadOptions) -> Graph:
     """Take weights and direction off a graph, if the options say so. What it lacks, they cannot give it."""
-    is_unweighted = str(options.weights).lower() == "none"
+    is_unweighted = options.weights == "none"
     has_weights = graph.weights is not None and options.weights in (graph.weights_name, "weight")
     if not (options.weights is None or is_unweighted or has_weights) or (options.directed and not graph.directed):
         raise InputError("This graph was read without those weights or that direction. Load its source with them.")

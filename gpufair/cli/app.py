@@ -1,5 +1,6 @@
 """Assembling the commands, and turning the user's mistakes into one message and exit status 2."""
 
+import io
 import sys
 import warnings
 from typing import Annotated
@@ -31,6 +32,9 @@ def _options(
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # A name that the terminal's encoding lacks is no reason to stop.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_: note(str(message))

@@ -80,7 +80,7 @@ def generate(
 def _parse_options(words: list[str], generator: "Generator") -> dict[str, Any]:
     """Read `--min-degree 5`, `--min-degree=5` and `--shares 0.9,0.1`."""
     given, rest = {}, iter(words)
-    listed = {parameter.name for parameter in generator.parameters if parameter.is_list}
+    listed = {parameter.name for parameter in generator.all_parameters if parameter.is_list}
     for word in rest:
         option, equals, value = word.partition("=")
         if not option.startswith("--"):
@@ -97,8 +97,9 @@ def _describe(generators: Iterable["Generator"]) -> str:
     lines = [""]
     for generator in generators:
         lines += ["", f"{generator.name}{', by ' if generator.reference else ''}{generator.reference}:"]
-        for parameter in generator.parameters:
-            default = "required" if parameter.default is None else f"default: {parameter.default}"
+        for parameter in generator.all_parameters:
+            unset = "optional" if parameter.optional else "required"
+            default = unset if parameter.default is None else f"default: {parameter.default}"
             default += "; numbers with commas between" * parameter.is_list
-            lines.append(f"  --{parameter.name.replace('_', '-'):<14} {parameter.meaning} [{default}]")
+            lines.append(f"  --{parameter.name.replace('_', '-'):<16} {parameter.meaning} [{default}]")
     return "\n".join(lines)

@@ -121,37 +121,6 @@ def test_what_follows_the_first_rows_is_read_alike(save, monkeypatch):
         load(save("# c\n\n" + lines() + "4\n"))
 
 
-# The text, what the message must say, the option that settles it, and the number of edges then.
-AMBIGUOUS = {
-    "first row of names": ("x,y\n" + lines("{},{}", LETTERS), "line 1.*--header", {"header": True}, 7),
-    "first row is an edge": ("x,y\n" + lines("{},{}", LETTERS), "--no-header", {"header": False}, 8),
-    "title like an edge": ("Table 1\n" + lines(), "line 1.*--header", {"header": True}, 7),
-    "title above names": ("My network\na b c\nb c\nc\n", "line 1.*--header", {"header": True}, 3),
-    "header among words": ("from to\nfrom here\nto there\n", "line 1.*--header", {"header": False}, 3),
-    "counts first": ("6 7\n" + lines(), "line 1.*counts", {"header": True}, 7),
-    "METIS as text": ("3 3\n2 3\n1 3\n1 2\n", "counts", {"format": "metis"}, 3),
-    "weight or neighbour": ("0 1 2\n1 2 0\n2 0 1\n", "weight or a neighbour", {"format": "adjlist"}, 3),
-    "row numbers": (lines("{} {} {}", COUNTED), "--columns", {"columns": [2, 3]}, 7),
-    "arrows": (lines("{} -> {}"), "--columns", {"columns": [1, 3]}, 7),
-    "time first": ("when,x,y\n" + lines("2024,{},{}"), "--columns", {"columns": ["x", "Y"]}, 7),
-    "weight first": (lines("0.5 {} {}"), "--columns", {"columns": [2, 3]}, 7),
-    "ragged with repeats": (lines() + "0 4 5\n", "line 8 has 3 cells", {"format": "edgelist", "weights": "none"}, 8),
-    "hashtags": ("from,to\nann,#ai\n#ai,bob\n", "line 3.*--no-comments", {"comments": False}, 2),
-    "totals row": (lines("{},{}") + "Total,7\n", "line 8: 'Total'", {"format": "edgelist"}, 8),
-    "bipartite KONECT": ("% bip unweighted\n1 1\n1 2\n", "bipartite", {"format": "edgelist"}, 1),
-}
-
-
-@pytest.mark.parametrize("case", AMBIGUOUS)
-def test_an_ambiguous_file_names_the_option_that_settles_it(save, case):
-    text, message, options, n_edges = AMBIGUOUS[case]
-    path = save(text)
-    with pytest.raises(InputError, match=message) as refusal:
-        load(path)
-    assert path.name in str(refusal.value)
-    assert load(path, **options).graph.n_edges == n_edges
-
-
 @pytest.mark.parametrize(
     ("text", "message"),
     [

@@ -10,9 +10,12 @@ import zipfile
 
 import networkx as nx
 import numpy as np
+import openpyxl
 import pandas as pd
 import pytest
+import scipy.io
 
+from formats.forms import BINARIES, TEXTS, written
 from formats.kit import EDGES, lines
 from gpufair import InputError, load
 from gpufair.formats import ReadOptions
@@ -22,11 +25,6 @@ def zip_of(content, name="edges.txt"):
     with zipfile.ZipFile(packed := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr(name, content)
     return packed.getvalue()
-
-
-def written(write):
-    write(content := io.BytesIO())
-    return content.getvalue()
 
 
 WHOLE = {
@@ -40,6 +38,10 @@ WHOLE = {
     "graphml": lambda: written(lambda file: nx.write_graphml(nx.Graph(EDGES), file)),
     "gexf": lambda: written(lambda file: nx.write_gexf(nx.Graph(EDGES), file)),
     "mtx": lambda: ("%%MatrixMarket matrix coordinate pattern general\n7 7 7\n" + lines().replace("0", "7")).encode(),
+    "mat": lambda: written(BINARIES["g.mat"]),
+    "npz": lambda: written(BINARIES["g.npz"]),
+    "json": lambda: TEXTS["g.json"].encode(),
+    "dl": lambda: TEXTS["full.dl"].encode(),
     "graph": lambda: b"4 4\n2 4\n1 3\n2 4\n1 3\n",
 }
 
@@ -76,6 +78,8 @@ def test_missing_files_and_folders(tmp_path):
         lambda: lzma.compress(b"1 2\n" * 2**18) * 4000,
         lambda: zip_of(b"1 2\n" * 2**23),
         lambda: zip_of(b"1 2\n" * 2**23, "xl/workbook.xml"),
+        lambda: written(lambda file: np.savez_compressed(file, A=np.zeros((5000, 5000), bool))),
+        lambda: written(lambda file: scipy.io.savemat(file, {"A": np.zeros((2000, 2000))}, do_compression=True)),
         lambda: written(pd.DataFrame({"u": np.zeros(2**22, np.int8), "v": np.int8(1)}).to_parquet),
     ],
 )
@@ -108,8 +112,9 @@ def test_declared_counts_are_checked_first(save, text, suffix, n_nodes):
 
 
 def test_a_huge_id_is_only_a_name(save):
-    text = f"graph [ node [ id 1 ] node [ id {10**12} ] edge [ source 1 target {10**12} ] ]"
-    assert load(save(text)).graph.node_ids.tolist() == [1, 10**12]
+    one, other = 14 * 10**17 + 1, 14 * 10**17 + 2
+    text = f"graph [ node [ id {one} ] node [ id {other} ] edge [ source {one} target {other} ] ]"
+    assert load(save(text)).graph.node_ids.tolist() == [one, other]
 
 
 def test_entity_expansion_is_refused(save):
@@ -118,6 +123,13 @@ def test_entity_expansion_is_refused(save):
         text = f'<!DOCTYPE x [<!ENTITY e0 "ha">{entities}]><{root}><graph><node id="&e9;"/></graph></{root}>'
         with pytest.raises(InputError, match="Cannot read"):
             load(save(text))
+
+
+def test_a_sheet_with_two_far_corners(save):
+    book = openpyxl.Workbook()
+    book.active["A1"] = book.active["XFD1000000"] = 1
+    with pytest.raises(InputError, match="too large for a workbook"):
+        load(save(written(book.save)))
 
 
 def test_a_line_too_long(save):

@@ -1,6 +1,8 @@
 """Public files, as their publishers wrote them."""
 
 import csv
+import re
+from operator import itemgetter
 
 import pandas as pd
 import pytest
@@ -77,3 +79,39 @@ def test_gephi_s_label_is_not_the_truth(test_data):
     data = load(folder / "political-books-edges.csv", truth=folder / "political-books-nodes.csv")
     assert data.community_ids.tolist() == ["conservative", "liberal", "neutral"]
     assert "'political_ideology' as the truth" in data.notes[1]
+    assert data.graph.attributes["Label"][1] == "Bush vs. the Beltway"
+
+
+@pytest.mark.parametrize(
+    ("graph", "options", "modularity"),
+    [
+        ("primary_school/edges.csv", {"weights": "duration"}, 0.6193184915),
+        ("primary_school/sp_data_school_day_1_g.gexf", {"weights": "duration"}, 0.6193184915),
+        ("primary_school/edges.csv", {}, 0.2930472756),
+        ("highschool_diaries/edges.csv", {"directed": True}, 0.7348199762),
+        ("highschool_diaries/edges.csv", {}, 0.7347460166),
+    ],
+)
+def test_the_classes_of_schools(test_data, graph, options, modularity):
+    path = test_data / "real" / graph
+    data = load(path, truth=path.with_name("nodes.csv"), truth_column="class", **options)
+    assert evaluate(data, None, data.truth).summary["modularity"][0] == pytest.approx(modularity, abs=1e-9)
+
+
+def test_pairs_of_weight_zero_are_no_edges(test_data):
+    graph = load(test_data / "real/highschool_facebook/Facebook-known-pairs_data_2013.csv").graph
+    assert (graph.n_edges, graph.n_zero_weights, graph.weights) == (1437, 4515 - 1437, None)
+
+
+def test_every_small_case_gives_its_counts_or_an_allowed_refusal(test_data):
+    rows = list(csv.DictReader((test_data / "cases/cases.csv").read_text().splitlines()))
+    counted = [(row, re.search(r"(\d) nodes.*?(\d) (weighted )?edge", row["right_result"])) for row in rows]
+    assert sum(bool(counts) for _, counts in counted) >= 17
+    for row, counts in filter(itemgetter(1), counted):
+        try:
+            graph = load(test_data / "cases" / row["folder"] / row["command"].split()[2]).graph
+        except InputError as error:
+            cause = re.search("DOT|LGL|--columns|transpose|size line", row["right_result"])
+            assert cause and cause[0] in str(error), error
+        else:
+            assert (graph.n_nodes, graph.n_edges) == (int(counts[1]), int(counts[2])), row

@@ -229,10 +229,9 @@ def _check_for_counts(text: Text, head: Head) -> None:
     if not all(cell.isdecimal() and int(cell[:20]) <= n_nodes for row in rows for cell in row[:2]):
         return
     n_rows = len(rows) if head.is_whole else text.content.rstrip().count(b"\n") + 1 - head.first_line
-    if n_edges == n_rows and len(set(map(len, rows))) == 1:
+    is_metis = n_rows <= n_nodes and (2 * n_edges == sum(map(len, rows)) if head.is_whole else len(head.widths) > 2)
+    if is_metis or (n_edges == n_rows and len(set(map(len, rows))) == 1):
         raise InputError(
-            f"{head.where(0)} could be an edge or the counts of nodes and edges. Pass --no-header if it is an edge, "
-            "or --header to skip it."
+            f"{head.where(0)} could be the counts of nodes and edges. Pass --no-header if it is data, --header if an "
+            "edge list follows it, or --format metis if each line lists a node's neighbours."
         )
-    if n_rows <= n_nodes and (2 * n_edges == sum(map(len, rows)) if head.is_whole else len(head.widths) > 2):
-        raise InputError(f"{head.where(0)} could be the counts of a METIS file. Pass --format metis, or --no-header.")

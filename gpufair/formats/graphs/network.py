@@ -109,7 +109,7 @@ def _choose_weights(
     if wanted is None:
         chosen = next((index for index in free if words[index] in ("weight", "weights")), listing.weight_column)
     else:
-        chosen = None if counts_rows or str(wanted).lower() == "none" else values.find(wanted, "--weights")
+        chosen = None if counts_rows or wanted == "none" else values.find(wanted, "--weights")
     if chosen is not None and chosen in listing.taken:
         raise InputError(
             f"{values.name}: {values.title(chosen)} holds an end of the edges. Check --weights and --columns."

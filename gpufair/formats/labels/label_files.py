@@ -31,9 +31,9 @@ _HEADER_WORDS = (
 def read_label_file(path: Path, request: LabelRequest) -> Labelling:
     part = Member(request.sheet, f"--{request.role}-sheet", _LABEL_PARTS[request.role])
     file = open_file(path, part, request.encoding)
-    if file.suffix == ".ftree" or file.content.startswith(b"# v"):
-        # Infomap goes on with the links between the modules.
-        file = replace(file, content=file.content.partition(b"\n*Links")[0])
+    if not file.is_binary and b"*" in file.content:
+        # Infomap's .ftree goes on with the links between the modules.
+        file = replace(file, content=re.split(rb"[\r\n]\*Links", file.content)[0])
     cells = read_cells(file, part, comments=request.comments)
     found = (
         labelling_from_table(cells, request) if isinstance(cells, Table) else _read_text(cells, request, file.suffix)

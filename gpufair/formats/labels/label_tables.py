@@ -1,7 +1,7 @@
 """Labels as a source gives them, and finding the ids and the partitions among a table's columns."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 
 import numpy as np
@@ -30,6 +30,8 @@ class Labelling:
         Each partition's labels by its name, which is "" where the source gives none.
     naming
         The way of naming nodes that the source is known to use.
+    node_names
+        The columns that give the nodes other names, to show them by.
     """
 
     name: str
@@ -38,6 +40,7 @@ class Labelling:
     is_file: bool = False
     naming: str | None = None
     notes: tuple[str, ...] = ()
+    node_names: dict[str, Cells] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -92,7 +95,11 @@ def labelling_from_table(table: Table, request: LabelRequest) -> Labelling:
     for index in chosen:
         title = table.title(index) if table.header or len(chosen) > 1 else ""
         columns[f"{title} (column {index + 1})" if title in columns else title] = table.column(index)
-    return Labelling(table.name, ids, columns, notes=notes)
+    others = {table.title(index): index for index in range(table.width) if index not in (id_index, *chosen[:1])}
+    names = {
+        title: table.column(index) for title, index in others.items() if title.lower() in ("name", "label", "title")
+    }
+    return Labelling(table.name, ids, columns, notes=notes, node_names=names)
 
 
 def _find_ids(table: Table, request: LabelRequest) -> int | None:

@@ -76,7 +76,7 @@ class Nodes(SourceNodes):
             )
         keep = np.ones(len(rows), bool) if self.kept is None else ~is_known | np.isin(rows, self.kept)
         columns = {title: cells.filter(keep) for title, cells in labelling.columns.items()}
-        return replace(labelling, ids=as_names(as_cells(ids[keep])), columns=columns)
+        return replace(labelling, ids=as_names(as_cells(ids[keep])), columns=columns, node_names={})
 
     def _by_order(self, labelling: Labelling, in_own_order: bool) -> Labels:
         n_labels = len(next(iter(labelling.columns.values())))

@@ -25,6 +25,7 @@ class _Truth:
     names: Names
     labels: Labels
     notes: tuple[str, ...]
+    node_names: dict[str, NDArray[Any]]
 
 
 def build_dataset(network: Network, labelling: Labelling | None, options: ReadOptions, *, name: str) -> Dataset:
@@ -80,7 +81,9 @@ def _with_attributes(network: Network, truth: _Truth | None) -> Graph:
     if truth is not None:
         is_labelled = truth.labels != UNASSIGNED
         known = truth.labels[is_labelled]
-        values = {name: own for name, own in values.items() if not _gives_away(own[is_labelled], known)}
+        values = {
+            name: own for name, own in (truth.node_names | values).items() if not _gives_away(own[is_labelled], known)
+        }
     return replace(network.graph, node_values=values)
 
 
@@ -154,7 +157,15 @@ def _join(network: Network, labelling: Labelling, options: ReadOptions) -> tuple
         rows = np.append(numbers, np.int32(-1)).astype(np.int32)[rows]
         rows[is_new] = added
     labels = spread(codes, names, rows, network.graph.node_ids, labelling.name)
-    return network, _Truth(labelling.name, column, names, labels, labelling.notes + notes)
+    own_rows = np.full(len(labels), -1)
+    own_rows[rows[rows >= 0]] = np.flatnonzero(rows >= 0)
+    # A column that repeats its values may be another partition, which a method must not see.
+    node_names = {
+        title: np.array([*cells.to_pylist(), None], object)[own_rows]
+        for title, cells in labelling.node_names.items()
+        if len(cells.unique()) > 0.9 * len(cells)
+    }
+    return network, _Truth(labelling.name, column, names, labels, labelling.notes + notes, node_names)
 
 
 def _add_nodes(

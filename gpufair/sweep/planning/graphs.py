@@ -79,7 +79,7 @@ def content_key(*content: object) -> str:
 def recipes(table: GeneratedTable, generator: Generator, own_revision: str | None) -> list[PlannedGraph]:
     parameters = generator.resolve(table.others)
     revision, text = f"{generator.name}-{own_revision or generator.revision_for(parameters)}", as_json(parameters)
-    shared = table.name or generator.name, revision, {"generator": generator.name}, generator.n_edges(**parameters)
+    shared = table.name or generator.name, revision, {"generator": generator.name}, generator.n_edges_for(parameters)
     return [
         PlannedGraph(content_key(revision, text, seed), *shared, generator, parameters, text, seed)
         for seed in range(table.seed, table.seed + table.instances)

@@ -12,7 +12,7 @@ from gpufair.formats.tables.files import File
 from gpufair.formats.tables.names import as_cells, as_names
 
 # A key with its value, the end of a list, a comment, or anything else.
-_TOKEN = re.compile(r'([A-Za-z_][\w.]*+)(?:\s|#[^\n]*\n)*+(\[|"[^"]*"|[^\s\[\]"#]+)|(\])|#[^\n]*|(\S)')
+_TOKEN = re.compile(r'([A-Za-z_][\w.]*+)(?:\s|[#%][^\n]*\n)*+(\[|"[^"]*"|[^\s\[\]"#]+)|(\])|[#%][^\n]*|(\S)')
 
 
 def _read(file: File) -> Listing:
