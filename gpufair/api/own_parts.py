@@ -15,7 +15,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from gpufair.api.returned_labels import as_labels
-from gpufair.core import Dataset, Graph, InputError, Labels, Registry, as_seeds, unknown_name
+from gpufair.core import Dataset, Graph, InputError, Labels, Registry, unknown_name
 from gpufair.core.errors import describe_error
 from gpufair.core.parameters import check_call
 from gpufair.generators import GENERATORS, Generator
@@ -129,9 +129,14 @@ def as_score(given: Any, name: str | None = None) -> Score:
 class _OwnGenerator(Generator):
     """`sample` takes a `seed`, or a NumPy generator first. It returns a graph in any form, or one and its truth."""
 
-    def resolve(self, given: Mapping[str, Any]) -> dict[str, Any]:
+    def __post_init__(self) -> None:
+        # A generator that has its own parameter of such a name keeps it.
+        taken = {*inspect.signature(self.sample).parameters, *(one.name for one in self.parameters)}
+        vars(self)["extensions"] = [one for one in self.extensions if taken.isdisjoint(one.names)]
+
+    def _resolve_own(self, given: Mapping[str, Any]) -> dict[str, Any]:
         if self.parameters:
-            return super().resolve(given)
+            return super()._resolve_own(given)
         parameters = check_call(self.sample, given, self.name, "seed" if self._takes_seed else "rng")
         self.check(**parameters)
         return parameters
@@ -140,10 +145,10 @@ class _OwnGenerator(Generator):
     def _takes_seed(self) -> bool:
         return "seed" in inspect.signature(self.sample).parameters
 
-    def generate(self, given: Mapping[str, Any], *, seed: int) -> Dataset:
+    def _draw(self, parameters: Mapping[str, Any], rng: np.random.Generator, seed: int) -> Dataset:
         from gpufair.api.loading import load
 
-        sample, rng = partial(self.sample, **deepcopy(self.resolve(given))), np.random.default_rng(as_seeds([seed]))
+        sample = partial(self.sample, **deepcopy(parameters))
         try:
             made = sample(seed=seed) if self._takes_seed else sample(rng)
         except Exception as error:

@@ -1,7 +1,8 @@
 """Devices. This is the only package that knows CuPy, cuDF, cuGraph or the host build of the kernels."""
 
+from gpufair.backend.detection.belief import propagate_beliefs
 from gpufair.backend.detection.jobs import KernelJobs, detect_with_kernel
-from gpufair.backend.detection.paths import edge_betweenness
+from gpufair.backend.detection.paths import Transporter, edge_betweenness
 from gpufair.backend.detection.walks import random_walks, word2vec
 from gpufair.backend.devices.algebra import Algebra, Sparse, algebra_on, sparse_to_host
 from gpufair.backend.devices.device import Device, is_gpu_array, to_host
@@ -23,6 +24,7 @@ __all__ = [
     "PlainReducer",
     "Reductions",
     "Sparse",
+    "Transporter",
     "TruthProfile",
     "algebra_on",
     "check_launch",
@@ -33,6 +35,7 @@ __all__ = [
     "get_device",
     "gpu_problem",
     "is_gpu_array",
+    "propagate_beliefs",
     "random_walks",
     "rapids_installed",
     "reducer_on",

@@ -17,9 +17,10 @@ app = typer.Typer()
 
 _LIBRARIES = ("numpy", "scipy", "pandas", "pyarrow", "igraph", "infomap", "distributed", "dask-cuda")
 _LEGEND = """
-The first engine is the default here. Devices are where detection can run.
-"True k" marks methods that are handed the true number of communities unless k
-is set. `gpufair methods NAME` shows a method's parameters."""
+The first engine is the default here. "GPU" marks detection that can run on one.
+A method without "weights" ignores the weights of edges. One with "k" is handed
+the true number of communities unless k is set. `gpufair methods NAME` shows a
+method's parameters."""
 
 
 @app.command()
@@ -29,7 +30,7 @@ def methods(
     """List the methods, what can run here and what the rest needs, or describe one and its parameters."""
     has_rapids = gpu_problem() is None and rapids_installed()
     shown = [METHODS.find(name)] if name else sorted(METHODS.all().values(), key=attrgetter("family", "name"))
-    table = Table("Method", "Family", "Engines", "Devices", "True k", "Runs", box=None, pad_edge=False)
+    table = Table("Method", "Family", "Engines", "GPU", "Uses", "Runs", box=None, pad_edge=False)
     needs = {}
     for method in shown:
         usable = usable_engines(method, has_rapids)
@@ -41,8 +42,8 @@ def methods(
             method.name,
             method.family,
             " ".join([*usable, *(f"({engine})" for engine in unusable)]),
-            "cpu cuda" if any(engine.uses_gpu for engine in method.engines.values()) else "cpu",
-            "yes" if method.takes_k else "",
+            "yes" if any(engine.uses_gpu for engine in method.engines.values()) else "",
+            _uses(method, usable),
             "yes" if usable else "NO",
         )
     console().print(table)
@@ -78,9 +79,17 @@ def doctor() -> None:
     raise typer.Exit(int(is_broken))
 
 
+def _uses(method: Method, usable: list[str]) -> str:
+    is_weighted = method.engines[(usable or list(method.engines))[0]].weighted
+    return " ".join(word for word, is_used in (("weights", is_weighted), ("k", method.takes_k)) if is_used)
+
+
 def _describe(method: Method) -> None:
     seeds = "Its result depends on the seed." if method.randomised else "It ignores the seed."
     typer.echo(f"\n{method.reference or 'A baseline'}. {seeds}")
+    ignoring = [name for name, engine in method.engines.items() if not engine.weighted]
+    exceptions = f", except with the engine {' or '.join(ignoring)}" if ignoring else ""
+    typer.echo("It ignores weights." if len(ignoring) == len(method.engines) else f"It uses weights{exceptions}.")
     table = Table("Parameter", "Default", "Meaning", box=None, pad_edge=False)
     for parameter in method.parameters:
         unset = "the true k" if parameter.name == "k" else ""

@@ -22,8 +22,12 @@ class Extension:
     add: Callable[..., Graph]
     check: Callable[..., None]
 
+    @property
+    def names(self) -> list[str]:
+        return [one.name for one in self.parameters]
+
     def own(self, given: Mapping[str, Any]) -> dict[str, Any]:
-        return {one.name: given[one.name] for one in self.parameters if given.get(one.name) is not None}
+        return {name: given[name] for name in self.names if given.get(name) is not None}
 
     def resolve(self, given: Mapping[str, Any], owner: str) -> dict[str, Any]:
         """Return its parameters. There are none unless it is asked for, so a plain graph's recipe never names it."""

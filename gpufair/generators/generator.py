@@ -86,7 +86,7 @@ class Generator:
         return data
 
     def _own(self, given: Mapping[str, Any]) -> dict[str, Any]:
-        added = {one.name for extension in self.extensions for one in extension.parameters}
+        added = {name for extension in self.extensions for name in extension.names}
         return {name: value for name, value in given.items() if name not in added}
 
     def _resolve_own(self, given: Mapping[str, Any]) -> dict[str, Any]:

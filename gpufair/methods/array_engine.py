@@ -9,6 +9,7 @@ import numpy as np
 from gpufair.backend import Algebra, Device, Sparse, algebra_on, to_host
 from gpufair.core import DeviceArray, Floats, Labels
 from gpufair.methods.method import Request, graph_for
+from gpufair.methods.relative_weights import with_relative_weights
 
 _ENTRIES_AT_ONCE = 2**21
 # The `gpu_edges` of a method that spends its time on the host, or in calls too small to fill a GPU.
@@ -30,6 +31,7 @@ class ArrayEngine:
     """An engine made of `function(graph, run, **parameters)`, which returns any whole number for each node.
 
     The function sees only the nodes that have edges, and more of them than its `k`. The rest stay alone.
+    Any weights have a mean of 1.
     """
 
     function: Callable[..., DeviceArray]
@@ -54,7 +56,7 @@ class ArrayEngine:
         labels = np.tile(np.arange(graph.n_nodes, dtype=np.int32), (len(request.seeds), 1))
         if len(linked) <= request.parameters.get("k", 0):
             return labels
-        graph = graph.subgraph(linked) if graph.n_isolated else graph
+        graph = with_relative_weights(graph.subgraph(linked) if graph.n_isolated else graph)
         for row, seed in zip(labels, map(int, request.seeds), strict=True):
             run = Run(device, algebra_on(device), seed, np.random.default_rng(seed))
             found = to_host(self.function(graph, run, **request.parameters))
@@ -64,13 +66,13 @@ class ArrayEngine:
         return labels
 
 
-def modularity_of_parts(matrix: Sparse, labels: Labels, degrees: Labels, n_arcs: int) -> float:
-    """Return what a partition of some nodes adds to the modularity of a graph with `n_arcs` / 2 edges.
+def modularity_of_parts(matrix: Sparse, labels: Labels, strengths: Floats, volume: float) -> float:
+    """Return what a partition of some nodes adds to the modularity of a graph whose strengths sum to `volume`.
 
-    `matrix` holds the edges among these nodes, and `degrees` are their degrees in the whole graph.
+    `matrix` holds the edges among these nodes, and `strengths` are theirs in the whole graph.
     """
-    n_inside = np.count_nonzero(np.repeat(labels, np.diff(matrix.indptr)) == labels[matrix.indices])
-    return float(n_inside / n_arcs - ((np.bincount(labels, degrees) / n_arcs) ** 2).sum())
+    inside = matrix.data @ (np.repeat(labels, np.diff(matrix.indptr)) == labels[matrix.indices])
+    return float(inside / volume - ((np.bincount(labels, strengths) / volume) ** 2).sum())
 
 
 def softmax(algebra: Algebra, logs: DeviceArray) -> tuple[DeviceArray, DeviceArray]:

@@ -6,6 +6,8 @@ Where eigenvalues crowd too closely for the filter, as on very long chains, inve
 """
 
 import math
+from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
@@ -30,10 +32,13 @@ _MAX_INVERSIONS = 50
 _EXACT_RESIDUAL = 1e-12
 
 
-def leading_eigenvectors(name: str, matrix: Sparse, k: int, run: Run, *, tau: float = 0) -> DeviceArray:
+def leading_eigenvectors(
+    name: str, matrix: Sparse, k: int, run: Run, *, tau: float = 0, barred: Floats | None = None
+) -> DeviceArray:
     """Return the k leading eigenvectors of (D+τ)^-½ A (D+τ)^-½ as columns on the device, the first first.
 
     A is a symmetric SciPy matrix with no empty row, and D holds its row sums. `name` is the method that asks.
+    With `barred`, which has orthonormal columns, they are those of the matrix within the space orthogonal to these.
     """
     from scipy.sparse import diags_array, eye_array
 
@@ -44,11 +49,16 @@ def leading_eigenvectors(name: str, matrix: Sparse, k: int, run: Run, *, tau: fl
     pieces = components(matrix)
     laziness = 1e-3 * pieces / (pieces.max() + 1)
     matrix = (diags_array(1 - laziness) @ scale @ matrix @ scale + diags_array(laziness)).tocsr()
-    if n_nodes <= max(_DENSE_NODES, 4 * width):
+    if n_nodes - (0 if barred is None else barred.shape[1]) <= max(_DENSE_NODES, 4 * width):
         require_memory(name, 40 * n_nodes**2)
-        return xp.asarray(np.linalg.eigh(matrix.toarray())[1][:, : -k - 1 : -1].copy())
+        dense = matrix.toarray()
+        if barred is not None:
+            # This puts the barred directions below every eigenvalue.
+            dense = _without(barred, _without(barred, dense).T) - 2 * barred @ barred.T
+        return xp.asarray(np.linalg.eigh(dense)[1][:, : -k - 1 : -1].copy())
     require_memory(name, 56 * n_nodes * width)
     on_device, vectors, cut = run.algebra.put(matrix), xp.asarray(run.rng.random((n_nodes, width)) - 0.5), 0.0
+    allowed = partial(_without, None if barred is None else xp.asarray(barred))
     for _ in range(_MAX_ROUNDS):
         # Chebyshev polynomials stay small from −1 to 1, where this puts the eigenvalues below the cut.
         doubled = run.algebra.put((4 * matrix + 2 * (1 - cut) * eye_array(n_nodes, format="csr")) / (1 + cut))
@@ -56,9 +66,9 @@ def leading_eigenvectors(name: str, matrix: Sparse, k: int, run: Run, *, tau: fl
         degree = int(math.log(_MAX_STRETCH) / max(growth, math.log(_MAX_STRETCH) / _MAX_DEGREE))
         for first in range(0, width, _COLUMNS):
             columns = slice(first, first + _COLUMNS)
-            vectors[:, columns] = _filtered(doubled, vectors[:, columns], degree)
+            vectors[:, columns] = _filtered(doubled, allowed(vectors[:, columns]), degree, allowed)
         basis = xp.linalg.qr(vectors)[0]
-        image = on_device @ basis
+        image = allowed(on_device @ basis)
         values, rotation = np.linalg.eigh(to_host(basis.T @ image))
         rotation = xp.asarray(rotation[:, ::-1].copy())
         vectors, cut = basis @ rotation, max(float(values[0]), -0.9)
@@ -67,10 +77,16 @@ def leading_eigenvectors(name: str, matrix: Sparse, k: int, run: Run, *, tau: fl
         if float((residuals * residuals).sum(axis=0).max()) < limit**2:
             return vectors[:, :k]
     ceiling = float((1 - (1 - laziness) * tau / (degrees + tau)).max())
-    return xp.asarray(_by_inverse_iteration(name, matrix, to_host(vectors), k, ceiling))
+    return xp.asarray(_by_inverse_iteration(name, matrix, to_host(vectors), k, ceiling, barred))
 
 
-def _by_inverse_iteration(name: str, matrix: Sparse, vectors: Floats, k: int, ceiling: float) -> Floats:
+def _without(barred: DeviceArray | None, vectors: DeviceArray) -> DeviceArray:
+    return vectors if barred is None else vectors - barred @ (barred.T @ vectors)
+
+
+def _by_inverse_iteration(
+    name: str, matrix: Sparse, vectors: Floats, k: int, ceiling: float, barred: Floats | None
+) -> Floats:
     """Refine vectors on the host until the first k lead, or refuse. No eigenvalue is above `ceiling`."""
     from scipy.sparse import eye_array
     from scipy.sparse.csgraph import reverse_cuthill_mckee
@@ -82,27 +98,34 @@ def _by_inverse_iteration(name: str, matrix: Sparse, vectors: Floats, k: int, ce
     n_factor_entries = np.maximum(place - np.minimum.reduceat(place[matrix.indices], matrix.indptr[:-1]), 0).sum()
     require_memory(f"To converge on this graph, {name}", 24.0 * n_factor_entries + 112 * n_nodes * width)
     for _ in range(_MAX_INVERSIONS):
-        basis = np.linalg.qr(vectors)[0]
+        # With the barred columns first, the rest are orthogonal to them even where the vectors nearly coincide.
+        basis = np.linalg.qr(vectors if barred is None else np.hstack([barred, vectors]))[0][:, -vectors.shape[1] :]
         values, rotation = np.linalg.eigh(basis.T @ (matrix @ basis))
         values, vectors = values[::-1][:width], basis @ rotation[:, ::-1][:, :width]
-        residuals = np.linalg.norm(matrix @ vectors - vectors * values, axis=0)
+        residuals = np.linalg.norm(_without(barred, matrix @ vectors) - vectors * values, axis=0)
         is_open = residuals[:k] >= np.clip(1e-6 * (values[k - 1] - values[-1]), _EXACT_RESIDUAL, _LEAST_RESIDUAL)
         if not is_open.any():
             return np.asarray(vectors[:, :k])
         # The inverse draws out the eigenvectors near its shift. Those above it survive in the old vectors.
         shift = min((values + residuals)[is_open.argmax()], ceiling) + _EXACT_RESIDUAL
         factors = splu((shift * eye_array(n_nodes) - matrix).tocsc(), permc_spec="MMD_AT_PLUS_A")
-        vectors = np.hstack([vectors, factors.solve(vectors)])
+        solved = factors.solve(vectors)
+        if barred is not None:
+            pulled = factors.solve(barred)
+            solved -= pulled @ np.linalg.solve(barred.T @ pulled, barred.T @ solved)
+        vectors = np.hstack([vectors, solved])
     raise InputError(f"{name} did not converge: this graph's leading eigenvalues lie too close. Use another method.")
 
 
-def _filtered(doubled: Sparse, vectors: DeviceArray, degree: int) -> DeviceArray:
+def _filtered(
+    doubled: Sparse, vectors: DeviceArray, degree: int, allowed: Callable[[DeviceArray], DeviceArray]
+) -> DeviceArray:
     """Apply the Chebyshev polynomial of this degree in half of `doubled`."""
-    previous, current = vectors, doubled @ vectors / 2
+    previous, current = vectors, allowed(doubled @ vectors) / 2
     for _ in range(degree - 1):
         following = doubled @ current
         following -= previous
-        previous, current = current, following
+        previous, current = current, allowed(following)
     return current
 
 

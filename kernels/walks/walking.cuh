@@ -1,4 +1,4 @@
-// One random walk. A node's arcs lie in bundles, and a step picks a bundle and then an arc in it, each evenly.
+// One random walk. A node's arcs lie in bundles, and a step picks a bundle evenly and then an arc in it by weight.
 #pragma once
 #include "../common/hashing.cuh"
 #include "../common/team.cuh"
@@ -13,12 +13,25 @@ struct WalkArgs {
     const u32* first_bundle;  // [n_nodes + 1]
     const u32* first_arc;     // [n_bundles + 1]
     const int* target;        // [n_arcs], rising within a bundle
+    const double* reach;      // [n_arcs]: the share of its bundle's weight up to this arc's end. Null with no weights.
     const int* start;         // [n_walks]: nodes that have arcs
     int* walks;               // [n_walks, length], written
 };
 
 DEVICE u32 pick_from(const u32* first, u32 item, u32 hash) {
     return first[item] + scale_hash(hash, first[item + 1] - first[item]);
+}
+
+DEVICE u32 pick_arc(const WalkArgs& args, u32 bundle, u32 hash) {
+    if (!args.reach) return pick_from(args.first_arc, bundle, hash);
+    const double point = (hash + 0.5) * 0x1p-32;
+    u32 low = args.first_arc[bundle], high = args.first_arc[bundle + 1] - 1;
+    while (low < high) {
+        const u32 middle = low + (high - low) / 2;
+        if (args.reach[middle] <= point) low = middle + 1;
+        else high = middle;
+    }
+    return low;
 }
 
 DEVICE bool has_arc(const WalkArgs& args, int node, int other) {
@@ -35,7 +48,7 @@ DEVICE bool has_arc(const WalkArgs& args, int node, int other) {
 DEVICE int next_node(const WalkArgs& args, int last, int node, u32 salt) {
     for (u32 draw = 0;; draw += 3) {
         const u32 bundle = pick_from(args.first_bundle, node, hash_of(salt, draw));
-        const int next = args.target[pick_from(args.first_arc, bundle, hash_of(salt, draw + 1))];
+        const int next = args.target[pick_arc(args, bundle, hash_of(salt, draw + 1))];
         if (last == NONE) return next;
         const bool near = args.keep_near != args.keep_far && has_arc(args, last, next);
         const double chance = next == last ? args.keep_back : near ? args.keep_near : args.keep_far;

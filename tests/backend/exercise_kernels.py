@@ -13,6 +13,7 @@ import standins
 from gpufair import Graph
 from gpufair.backend import (
     KernelJobs,
+    Transporter,
     detect_with_kernel,
     edge_betweenness,
     get_device,
@@ -79,7 +80,8 @@ def run_detection():
 
 def run_walks():
     devices = CudaDevice(block_size=32), get_device("cpu")
-    graph = Graph.from_edges(noisy_partitions(30, 1)[0].graph.edges)
+    edges = noisy_partitions(30, 1)[0].graph.edges
+    graph = Graph.from_edges(edges, weights=1 + edges[:, 0] % 3)
     # Enough steps for two blocks.
     starts = np.arange(210, dtype=np.int32) % graph.n_nodes
     for bias in ({}, {"p": 2, "q": 0.5}, {"groups": starts[: graph.n_nodes] % 3}):
@@ -97,6 +99,15 @@ def run_paths():
     # In a tree every edge is a step from every source, which fills the list of steps.
     for graph in (BARBELL, Graph.from_edges([(0, 1), (1, 2), (1, 3)])):
         np.testing.assert_equal(*(edge_betweenness(place, graph) for place in (CudaDevice(), get_device("cpu"))))
+    # Two strips and two blocks of sources, and two hubs with more sinks than a warp has lanes.
+    graph = Graph.from_edges(
+        [(0, 1), *((node % 2, node) for node in range(2, 72)), *((node, node + 1) for node in range(2, 20))]
+    )
+    devices, lengths = (CudaDevice(block_size=64), get_device("cpu")), np.random.default_rng(0).random(graph.n_edges)
+    np.testing.assert_equal(*(edge_betweenness(place, graph) for place in devices))
+    transporters = [Transporter(place, graph) for place in devices]
+    masses = 1 / np.bincount(transporters[0].centres)[transporters[0].centres]
+    np.testing.assert_equal(*(transporter.costs(lengths, masses) for transporter in transporters))
 
 
 if __name__ == "__main__":

@@ -20,8 +20,9 @@ def test_methods_says_what_runs_here():
         status, output = run("methods")
     assert status == 0
     assert all(name in output for name in METHODS.all())
-    assert "louvain modularity kernel igraph (cugraph) cpu cuda yes" in output
-    assert "fluid propagation kernel igraph cpu cuda yes yes" in output
+    assert "louvain modularity kernel igraph (cugraph) yes" in output
+    assert "agdl hierarchical numpy weights k yes" in output
+    assert "em inference scipy yes k yes" in output
     with standins.installed(rapids=True):
         assert "louvain modularity kernel cugraph igraph" in run("methods")[1]
 
@@ -33,7 +34,7 @@ def test_methods_fits_80_columns_and_says_what_to_install(monkeypatch):
     assert max(map(len, lines)) <= 80
     rows = {line.split()[0]: line.split()[1:] for line in lines[1 : lines.index("")]}
     assert rows.keys() == METHODS.all().keys()
-    assert rows["surprise"] == ["statistical", "(leidenalg)", "cpu", "NO"]
+    assert rows["sbm-nested"] == ["inference", "(graph-tool)", "NO"]
     assert "  leidenalg: pip install leidenalg" in lines
     assert "  graph-tool: conda install -c conda-forge graph-tool" in lines
 

@@ -54,3 +54,14 @@ def test_a_plain_graphs_recipe_names_no_extension(model):
 def test_impossible_extensions_are_refused(changes, message):
     with pytest.raises(InputError, match=message):
         generate("lfr", **{"n": 500, "mu": 0.3} | changes)
+
+
+def test_a_users_generator_takes_groups_unless_it_has_such_a_parameter_itself():
+    def pairs(*, seed):
+        return np.arange(20).reshape(-1, 2), np.arange(20) // 2
+
+    def own(*, seed, segregation):
+        return np.arange(20).reshape(-1, 2), np.arange(20) // segregation
+
+    assert generate(pairs, group_shares=[3, 1]).graph.groups.sum() == 5
+    assert generate(own, segregation=4).n_true_communities == 5

@@ -1,6 +1,7 @@
 """What every engine of every method promises."""
 
-from itertools import chain
+from dataclasses import replace
+from itertools import chain, combinations
 
 import numpy as np
 import pytest
@@ -46,7 +47,9 @@ IN_PIECES = {
     # Here Infomap's search leaves a separate edge in a module of another component.
     "dense and sparse": side_by_side(*random_pieces(22, 100, 30, 30), cliques([2] * 3, linked=False).graph),
 }
+FOUR = cliques([14, 9, 12, 10])
 ENGINES = [f"{name}/{engine}" for name, method in METHODS.all().items() for engine in method.engines]
+WEIGHTED = [one for one in ENGINES if METHODS.find(one.split("/")[0]).engines[one.split("/")[1]].weighted]
 BASELINES = {name for name, method in METHODS.all().items() if method.family == "baseline"}
 # Methods that, as published, do not return four cliques joined in a chain, or do so only for some seeds.
 MISSES_CLIQUES = {
@@ -56,6 +59,7 @@ MISSES_CLIQUES = {
 }
 NEEDS_LUCK = {
     "agdl/numpy": "may take a bridge as a node's nearest neighbour",
+    "belief/kernel": "stops adding communities at a poor fixed point",
     "der/scipy": "starts once, from a random partition",
     **dict.fromkeys(("fluid/kernel", "fluid/igraph"), "may start two fluids in one clique"),
     "spinglass/igraph": "can stop before a bridge's end has settled",
@@ -88,6 +92,8 @@ def run(request):
         pytest.skip(f"{library.name} is not installed")
 
     def labels(graph, seeds, true_k=2, **parameters):
+        if name.startswith("fair-"):
+            graph = replace(graph, groups=np.arange(graph.n_nodes) % 2 * (graph.n_nodes > 4))
         return run_method(name, graph, seeds, device, engine, true_k=true_k, **parameters)
 
     labels.method, labels.name = method, request.param
@@ -107,11 +113,39 @@ def test_any_graph_gets_a_label_for_each_node(run):
             assert label == UNASSIGNED or (row == label).sum() == 1, f"{name}: isolated nodes stay alone"
 
 
-def test_plain_communities_are_found(run):
-    data, name = cliques([14, 9, 12, 10]), run.method.name
+def finds_four(run, graph):
     enough, n_seeds = (any, 8) if run.name in NEEDS_LUCK else (all, 2)
-    rows = (run(data.graph, [seed], 4, **FOR_FOUR.get(name, {}))[0] for seed in range(n_seeds))
-    assert enough(same_partition(row, data.truth) for row in rows) == (name not in MISSES_CLIQUES)
+    rows = (run(graph, [seed], 4, **FOR_FOUR.get(run.method.name, {}))[0] for seed in range(n_seeds))
+    return enough(same_partition(row, FOUR.truth) for row in rows)
+
+
+def test_plain_communities_are_found(run):
+    assert finds_four(run, FOUR.graph) == (run.method.name not in MISSES_CLIQUES)
+
+
+@pytest.mark.parametrize("run", WEIGHTED, indirect=True)
+def test_equal_weights_find_what_no_weights_find(run):
+    assert finds_four(run, replace(FOUR.graph, weights=np.full(FOUR.graph.n_edges, 0.003)))
+
+
+@pytest.mark.parametrize("run", WEIGHTED, indirect=True)
+@pytest.mark.parametrize(("inside", "between"), [(30, 1), (1e6, 1e-6)])
+def test_weights_that_alone_hold_the_communities_are_followed(run, inside, between):
+    edges = np.array(list(combinations(range(FOUR.graph.n_nodes), 2)))
+    weights = np.where(np.equal(*FOUR.truth[edges.T]), inside, between)
+    assert finds_four(
+        run, Graph.from_edges(edges, weights=weights * np.random.default_rng(0).uniform(0.9, 1, len(edges)))
+    )
+
+
+@pytest.mark.parametrize("run", WEIGHTED, indirect=True)
+def test_weights_of_any_range_work_in_any_unit_and_order(run):
+    rng, edges = np.random.default_rng(1), load("karate").graph.edges
+    weights, order = 10 ** rng.uniform(-6, 6, len(edges)), rng.permutation(len(edges))
+    labels = run(Graph.from_edges(edges, 35, weights), [0], 4)[0]
+    # Belief propagation finds no significant structure in random weights.
+    assert 2 < labels.max() + 1 < 35 or run.method.name == "belief"
+    assert np.array_equal(labels, run(Graph.from_edges(edges[order, ::-1], 35, weights[order] / 3600), [0], 4)[0])
 
 
 @pytest.mark.parametrize("run", engines_of(METHODS.all().keys() - JOINS_COMPONENTS), indirect=True)

@@ -141,3 +141,10 @@ def test_the_baselines():
     assert gpufair.detect(BARBELL, "single").tolist() == [[0] * 6]
     assert gpufair.detect(BARBELL, "singletons").tolist() == [list(range(6))]
     assert np.bincount(gpufair.detect(BARBELL, "random", k=3)[0]).tolist() == [2, 2, 2]
+
+
+def test_weighted_walktrap_is_igraphs_on_a_real_network(test_data):
+    folder = test_data / "real" / "primary_school"
+    data = gpufair.load(folder / "edges.csv", truth=folder / "nodes.csv", truth_column="class", weights="duration")
+    expected = data.graph.to_igraph().community_walktrap(weights="weight").as_clustering().membership
+    assert same_partition(gpufair.detect(data, "walktrap")[0], np.array(expected))

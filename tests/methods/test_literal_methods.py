@@ -1,5 +1,6 @@
 """AGDL, Head/Tail, MCODE and Ricci flow, each against a slow, literal version of its definition."""
 
+from dataclasses import replace
 from fractions import Fraction
 from itertools import combinations
 
@@ -9,6 +10,7 @@ import pytest
 from scipy.optimize import linprog
 
 import gpufair
+from gpufair.backend import get_device
 from gpufair.methods.catalogue import ricci
 from gpufair.methods.catalogue.agdl import merge_by_affinity
 from samples import cliques, same_partition, star
@@ -26,6 +28,10 @@ def network_of(graph):
     return network
 
 
+def with_weights(graph):
+    return replace(graph, weights=np.random.default_rng(0).uniform(0.2, 3, graph.n_edges))
+
+
 def labels_of(groups, n_nodes):
     labels = np.full(n_nodes, -1)
     for label, group in enumerate(groups):
@@ -33,8 +39,10 @@ def labels_of(groups, n_nodes):
     return labels
 
 
-def test_agdl_makes_the_merge_of_highest_affinity_each_time(graph):
-    matrix = nx.to_numpy_array(network_of(graph))
+@pytest.mark.parametrize("has_weights", [False, True])
+def test_agdl_makes_the_merge_of_highest_affinity_each_time(graph, has_weights):
+    graph = with_weights(graph) if has_weights else graph
+    matrix = graph.adjacency().toarray()
 
     def affinity(pair):
         return sum((matrix[np.ix_(a, b)] @ matrix[np.ix_(b, a)]).sum() / len(a) ** 2 for a, b in (pair, pair[::-1]))
@@ -84,11 +92,16 @@ def test_mcode_grows_complexes_from_the_heaviest_nodes(graph):
     assert same_partition(labels, expected)
 
 
-def test_ricci_flow_moves_mass_along_shortest_paths(monkeypatch):
-    monkeypatch.setattr(ricci, "_N_SOURCES", 5)
-    monkeypatch.setattr(ricci, "_N_ARCS", 12)
-    graph = gpufair.Graph.from_edges(list(nx.florentine_families_graph().edges))
-    network = network_of(graph)
+@pytest.mark.parametrize("has_weights", [False, True])
+@pytest.mark.parametrize("shape", [nx.florentine_families_graph(), nx.complete_multipartite_graph(1, 1, 18)])
+def test_ricci_flow_moves_mass_along_shortest_paths(shape, has_weights):
+    graph = gpufair.Graph.from_edges(list(shape.edges))
+    network, ends = network_of(graph), list(map(tuple, graph.edges.tolist()))
+    if has_weights:
+        graph = with_weights(graph)
+        nx.set_edge_attributes(
+            network, dict(zip(ends, 1 / graph.weights / np.mean(1 / graph.weights), strict=True)), "length"
+        )
 
     def masses(node):
         weights = np.exp([-(data["length"] ** 2) for data in network[node].values()])
@@ -101,12 +114,12 @@ def test_ricci_flow_moves_mass_along_shortest_paths(monkeypatch):
             sums = np.vstack([np.kron(np.eye(n), np.ones(m)), np.kron(np.ones(n), np.eye(m))])
             costs.append(linprog(distances[np.ix_(sources, targets)].ravel(), A_eq=sums, b_eq=[*supply, *demand]).fun)
         lengths = np.array(costs) / np.mean(costs)
-        nx.set_edge_attributes(network, dict(zip(map(tuple, graph.edges.tolist()), lengths, strict=True)), "length")
-    assert ricci.ricci_flow(graph, alpha=0.3, rounds=4) == pytest.approx(lengths, rel=1e-5)
+        nx.set_edge_attributes(network, dict(zip(ends, lengths, strict=True)), "length")
+    assert ricci.ricci_flow(get_device("cpu"), graph, alpha=0.3, rounds=4) == pytest.approx(lengths, rel=1e-5)
 
 
 def test_ricci_flow_stretches_only_the_bridges():
     data = cliques([6, 5, 7])
     is_bridge = np.not_equal(*data.truth[data.graph.edges.T])
-    lengths = ricci.ricci_flow(data.graph, alpha=0.5, rounds=10)
+    lengths = ricci.ricci_flow(get_device("cpu"), data.graph, alpha=0.5, rounds=10)
     assert lengths[is_bridge].min() > 5 * lengths[~is_bridge].max()

@@ -1,5 +1,6 @@
 """The spectral methods and their shared parts, against dense algebra and scikit-learn."""
 
+from dataclasses import replace
 from itertools import combinations
 
 import networkx as nx
@@ -8,7 +9,7 @@ import pytest
 from sklearn.cluster import KMeans, SpectralClustering
 from sklearn.metrics import adjusted_rand_score, silhouette_score
 
-from gpufair import Graph, InputError, generate
+from gpufair import Graph, InputError, generate, load
 from gpufair.backend import algebra_on, get_device
 from gpufair.methods import array_engine, eigenvectors
 from gpufair.methods.array_engine import Run
@@ -128,7 +129,9 @@ def test_rsc_k_ignores_the_dangling_chain_that_misleads_plain_spectral_clusterin
 
 
 @pytest.mark.parametrize("graph", [PLANTED.graph, star(30), cliques([2, 3, 4] * 4, linked=False).graph])
-def test_nearest_rows_are_those_of_all_pairs_distances(graph, monkeypatch):
+@pytest.mark.parametrize("has_weights", [False, True])
+def test_nearest_rows_are_those_of_all_pairs_distances(graph, has_weights, monkeypatch):
+    graph = replace(graph, weights=np.arange(graph.n_edges) % 4 / 2 + 0.5) if has_weights else graph
     monkeypatch.setattr(array_engine, "_ENTRIES_AT_ONCE", 500)
     matrix, rank = graph.adjacency().toarray(), np.random.default_rng(0).permutation(graph.n_nodes)
     for node, found in enumerate(nearest_rows(graph, 9, rank).toarray()):
@@ -176,3 +179,35 @@ def test_kcut_splits_recursively_and_comes_near_the_karate_clubs_best_modularity
     labels = detect("kcut", Graph.from_edges(list(club.edges)))
     parts = [np.flatnonzero(labels == label) for label in set(labels)]
     assert nx.community.modularity(club, parts, weight=None) == pytest.approx(best_club_modularity, abs=0.005)
+
+
+@pytest.mark.parametrize("solver", ["dense", "filter", "inverse"])
+def test_barred_eigenvectors_are_those_of_the_space_that_is_left(solver, request, monkeypatch):
+    if solver == "inverse":
+        request.getfixturevalue("impatient")
+    monkeypatch.setattr(eigenvectors, "_DENSE_NODES", 1000 if solver == "dense" else 200)
+    basis = np.linalg.qr(np.eye(K)[PLANTED.truth][:, :2] + np.random.default_rng(0).random((300, 2)), "complete")[0]
+    expected = basis[:, 2:] @ np.linalg.eigh(basis[:, 2:].T @ normalised(DENSE) @ basis[:, 2:])[1][:, :-6:-1]
+    found = leading_eigenvectors("test", PLANTED.graph.adjacency(), 5, host_run(), barred=basis[:, :2])
+    np.testing.assert_allclose(abs(found.T @ expected), np.eye(5), atol=1e-3)
+
+
+def test_fair_spectral_cuts_across_groups_that_plain_spectral_would_separate():
+    nodes = np.arange(240)
+    groups, truth = nodes % 2, nodes // 120
+    odds = 0.02 + 0.5 * np.equal.outer(groups, groups) + 0.3 * np.equal.outer(truth, truth)
+    graph = Graph.from_edges(np.argwhere(np.triu(np.random.default_rng(0).random(odds.shape) < odds)))
+    assert same_partition(detect("spectral", graph, k=2), groups)
+    assert same_partition(detect("fair-spectral", replace(graph, groups=groups), k=2), truth)
+    with pytest.raises(InputError, match="Give them with --groups"):
+        detect("fair-spectral", graph, k=2)
+    with pytest.raises(InputError, match="cannot balance 240 groups"):
+        detect("fair-spectral", replace(graph, groups=nodes), k=2)
+
+
+@pytest.mark.parametrize(("k", "published"), [(2, 0.439), (5, 0.500)])
+def test_fair_spectral_has_the_modularity_that_the_dfnmf_repository_records(test_data, k, published):
+    folder = test_data / "real" / "highschool_facebook"
+    data = load(folder / "edges.csv", truth=folder / "nodes.csv", truth_column="class", groups="gender")
+    labels = detect("fair-spectral", data.graph, k=k)
+    assert data.graph.to_igraph().modularity(labels.tolist()) == pytest.approx(published, abs=0.001)

@@ -20,9 +20,12 @@ LINKS = GRAPH.adjacency().toarray()
 @pytest.mark.parametrize(
     "bias", [{}, {"p": 0.25, "q": 4}, {"p": 3, "q": 0.5}, {"groups": np.array([0, 1, 0, 1, 1, 2, 2], np.int32)}]
 )
-def test_steps_have_their_published_probabilities(bias):
+@pytest.mark.parametrize("edge_weights", [None, np.arange(1, 10) % 4 + 0.5])
+def test_steps_have_their_published_probabilities(bias, edge_weights):
+    graph = replace(GRAPH, weights=edge_weights)
+    matrix = graph.adjacency().toarray()
     starts = np.arange(28_000, dtype=np.int32) % 7
-    walks = random_walks(get_device("cpu"), GRAPH, starts, length=20, seed=0, **bias)
+    walks = random_walks(get_device("cpu"), graph, starts, length=20, seed=0, **bias)
     assert np.array_equal(walks[:, 0], starts)
     counts = np.zeros((7, 7, 7))
     np.add.at(counts, (walks[:, :-2], walks[:, 1:-1], walks[:, 2:]), 1)
@@ -31,8 +34,8 @@ def test_steps_have_their_published_probabilities(bias):
         weights = np.where(LINKS[last], 1, 1 / bias.get("q", 1))
         weights[last] = 1 / bias.get("p", 1)
         if "groups" in bias:
-            weights /= np.maximum(np.bincount(bias["groups"], LINKS[node])[bias["groups"]], 1)
-        weights *= LINKS[node]
+            weights /= np.maximum(np.bincount(bias["groups"], matrix[node])[bias["groups"]], 0.1)
+        weights *= matrix[node]
         total = counts[last, node].sum()
         np.testing.assert_allclose(counts[last, node] / total, weights / weights.sum(), atol=2 / total**0.5)
 

@@ -1,34 +1,123 @@
-"""Edge betweenness, with the kernel of `paths.cu`."""
+"""What is built on shortest paths, with the kernels of `paths.cu`."""
 
 import numpy as np
 
 from gpufair.backend.devices.kernel_device import KernelDevice
 from gpufair.backend.launch.source import load_program
-from gpufair.core import Floats, Graph, InputError
+from gpufair.core import DeviceArray, Floats, Graph, InputError
 from gpufair.core.arcs import arc_ends, first_arcs
+
+# A GPU would flush the sums of far shorter edges to 0, and the host would not.
+_SHORTEST = 1e-20
 
 
 def edge_betweenness(device: KernelDevice, graph: Graph) -> Floats:
-    """Return, for each edge, its shares of the shortest paths between every pair of nodes. One thread does the work."""
-    program, n_nodes = load_program("paths"), graph.n_nodes
+    """Return, for each edge, its shares of the shortest paths between every pair of nodes. Every edge is one step."""
+    program, n_nodes, n_edges = load_program("paths"), graph.n_nodes, graph.n_edges
+    if n_edges == 0:
+        return np.zeros(0)
     source, target = arc_ends(graph)
-    order = np.argsort(source, kind="stable")
-    flow = device.arrays.zeros(len(order), np.float64)
+    order, scale = np.argsort(source, kind="stable"), 2.0 ** (62 - 2 * n_nodes.bit_length())
+    n_threads = getattr(device, "block_size", 1)
+    n_rows = n_threads * device.blocks_for_jobs(-(-n_nodes // n_threads), n_nodes * n_edges // 8)
+    n_rows, workspace = device.workspace(program, "Search", n_rows, node_room=n_nodes + 1, step_room=n_edges + 1)
+    n_blocks = -(-n_rows // n_threads)
+    flow, overflows = device.arrays.zeros((n_blocks, len(order)), np.int64), device.arrays.zeros(n_blocks, np.int32)
     device.launch(
         program,
         "edge_betweenness",
-        1,
+        n_blocks,
         n_nodes=n_nodes,
+        scale=scale,
         first_arc=device.to_device(first_arcs(graph)),
         target=device.to_device(target[order]),
         flow=flow,
-        distance=device.empty(program, "int", n_nodes),
-        queue=device.empty(program, "int", n_nodes + 1),
-        n_paths=device.empty(program, "double", n_nodes),
-        load=device.empty(program, "double", n_nodes),
-        steps=device.empty(program, "Step", graph.n_edges + 1),
+        overflows=overflows,
+        next_source=device.arrays.zeros(1, np.int32),
+        n_rows=n_rows,
+        workspace=workspace,
     )
-    betweenness = np.bincount(order % max(graph.n_edges, 1), device.fetch(program, "double", flow), graph.n_edges) / 2
-    if not np.isfinite(betweenness).all():
+    if device.fetch(program, "int", overflows).any():
         raise InputError("Two nodes of this graph have too many shortest paths to count. Use another method.")
-    return np.asarray(betweenness, np.float64)
+    return np.asarray(np.bincount(order % n_edges, device.fetch(program, "i64", flow.sum(axis=0))) / (2 * scale))
+
+
+class Transporter:
+    """Finds, for each edge, the least cost of moving the mass around one end to that around the other.
+
+    Attributes
+    ----------
+    starts
+        Where each node's entries start. It has one for itself and one for each neighbour. No node may be isolated.
+    centres, edges
+        Each entry's place in `starts`, and its edge: −1 for the node itself.
+    """
+
+    def __init__(self, device: KernelDevice, graph: Graph) -> None:
+        self._device, self._program, n_nodes = device, load_program("paths"), graph.n_nodes
+        rank = np.argsort(np.argsort(-graph.degrees, kind="stable")).astype(np.int32)
+        centres, members = (np.append(rank[ends], rank) for ends in arc_ends(graph))
+        order = np.lexsort((members, centres))
+        self.centres, self.edges = centres[order], np.where(order < 2 * graph.n_edges, order % graph.n_edges, -1)
+        first = np.searchsorted(self.centres, np.arange(n_nodes + 1))
+        self.starts, self._pairs = first[:-1], np.sort(rank[graph.edges])[:, ::-1]
+        self._sizes = np.diff(first)[self._pairs]
+        self._first_hint = np.cumsum(self._sizes[:, 0]) - self._sizes[:, 0]
+        self._hints = device.arrays.zeros(self._sizes[:, 0].sum(), np.float32)
+        self._around = {
+            "n_nodes": n_nodes,
+            "first": device.to_device(first.astype(np.uint32)),
+            "node": device.to_device(members[order]),
+        }
+        self._distance = device.empty(self._program, "float", n_nodes, n_nodes)
+
+    def costs(self, lengths: Floats, masses: Floats) -> Floats:
+        """Take a length for each edge and a mass for each entry. A node's masses sum to 1."""
+        device, whole = self._device, 2 ** self._program.constant("MASS_BITS")
+        self._find_distances(np.maximum(lengths, _SHORTEST))
+        units = (masses * whole).astype(np.int64)
+        units[self.edges < 0] += whole - np.add.reduceat(units, self.starts)
+        mass, costs = device.to_device(units), np.empty(len(lengths))
+        widths, heights = self._sizes[:, 0] + self._program.constant("ROW_STEP"), self._sizes[:, 1]
+        # Problems of like size share a launch, or every warp would need room for the largest.
+        areas = widths * heights
+        for size in np.unique(classes := np.log2(areas).astype(int) // 4):
+            edges = np.flatnonzero(classes == size)
+            # Pairs with the same first node read the same rows of distances.
+            edges = edges[np.argsort(self._pairs[edges, 0], kind="stable")]
+            rooms = {"cost_room": areas[edges].max(), "place_room": (widths + heights)[edges].max()}
+            found = device.empty(self._program, "double", len(edges))
+            self._by_warp(
+                "transport_costs",
+                "Problem",
+                rooms,
+                n_tasks=len(edges),
+                n_items=areas[edges].sum(),
+                mass=mass,
+                n_pairs=len(edges),
+                pairs=device.to_device(self._pairs[edges]),
+                first_hint=device.to_device(self._first_hint[edges]),
+                hints=self._hints,
+                cost=found,
+            )
+            costs[edges] = device.fetch(self._program, "double", found)
+        return costs
+
+    def _find_distances(self, lengths: Floats) -> None:
+        n_nodes, width = len(self.starts), self._program.constant("MAX_STRIP")
+        length = self._device.to_device(np.append(lengths, 0).astype(np.float32)[self.edges])
+        rooms, n_strips = {"room": (n_nodes + 1) * width}, -(-n_nodes // width)
+        # No mass moves further than three edges.
+        limit = 3 * lengths.max()
+        self._by_warp("all_distances", "Strip", rooms, n_strips, n_strips * len(length), length=length, limit=limit)
+
+    def _by_warp(
+        self, kernel: str, struct: str, rooms: dict[str, int], n_tasks: int, n_items: int, **arguments: DeviceArray
+    ) -> None:
+        """Launch a kernel that gives each warp a row of a workspace."""
+        device, n_warps = self._device, self._device.warps_per_block
+        n_rows = n_warps * device.blocks_for_jobs(-(-n_tasks // n_warps), int(n_items))
+        n_rows, arguments["workspace"] = device.workspace(self._program, struct, n_rows, **rooms)
+        shared = {"around": self._around, "distance": self._distance, "next_task": device.arrays.zeros(1, np.int32)}
+        device.launch(self._program, kernel, -(-n_rows // n_warps), n_rows=n_rows, **shared, **arguments)
+        device.synchronise()

@@ -24,7 +24,7 @@ def random_walks(
 ) -> DeviceArray:
     """Return a row of `length` nodes on the device for each start, which must have an edge.
 
-    Steps are biased either by node2vec's p and q, or to enter each neighbouring group equally often.
+    Steps follow any weights. They are biased by node2vec's p and q, or to enter each neighbouring group equally often.
     """
     if not graph.degrees[starts].all() or (groups is not None and q != 1):
         raise ValueError("Walks start at nodes that have edges, and cannot have both groups and q.")
@@ -37,7 +37,8 @@ def random_walks(
         changes = np.diff(source[order], prepend=-1, append=-1) | np.diff(groups[target[order]], prepend=0, append=0)
         first_arc = np.flatnonzero(changes).astype(np.uint32)
         first_bundle = np.searchsorted(source[order][first_arc[:-1]], np.arange(graph.n_nodes + 1))
-    program, weights = load_program("walks"), np.array([1 / p, 1, 1 / q])
+    reach = None if graph.weights is None else device.to_device(_reach(np.tile(graph.weights, 2)[order], first_arc))
+    program, odds = load_program("walks"), np.array([1 / p, 1, 1 / q])
     walks = device.empty(program, "int", len(starts), length)
     device.launch(
         program,
@@ -46,14 +47,22 @@ def random_walks(
         seed=seed,
         n_walks=len(starts),
         length=length,
-        **dict(zip(("keep_back", "keep_near", "keep_far"), weights / weights.max(), strict=True)),
+        **dict(zip(("keep_back", "keep_near", "keep_far"), odds / odds.max(), strict=True)),
         first_bundle=device.to_device(first_bundle.astype(np.uint32)),
         first_arc=device.to_device(first_arc),
         target=device.to_device(target[order]),
+        reach=reach,
         start=device.to_device(starts),
         walks=walks,
     )
     return walks
+
+
+def _reach(weights: Floats, first_arc: NDArray[np.uint32]) -> Floats:
+    """Return the running share of each bundle's weight. Shares come first, or heavy bundles would drown light ones."""
+    bundle = np.repeat(np.arange(len(first_arc) - 1), np.diff(first_arc))
+    totals = np.concatenate([[0], np.cumsum(weights / np.bincount(bundle, weights)[bundle])])
+    return np.asarray(totals[1:] - totals[first_arc[bundle]])
 
 
 def word2vec(

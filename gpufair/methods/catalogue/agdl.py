@@ -1,41 +1,43 @@
 """AGDL, graph degree linkage: from nearest-neighbour components, merge the clusters of highest affinity until k remain.
 
 The affinity of clusters a and b is pull(a, b) / |a|² + pull(b, a) / |b|², where pull(a, b) sums, over b's nodes,
-in-degree from a × out-degree to a. Here both are the number of neighbours in a. Every linked pair of clusters is a
+in-degree from a × out-degree to a. Here both are the weight of its edges to a. Every linked pair of clusters is a
 candidate, so these are the exact merges that AGDL's short lists of candidates approximate.
 """
 
 import heapq
-from collections import Counter
+from collections import defaultdict
 
 import numpy as np
 
 from gpufair.core import Graph, Labels
+from gpufair.core.arcs import arc_ends
 from gpufair.core.components import component_labels
 from gpufair.methods.common_parameters import K
 from gpufair.methods.components import on_linked_nodes
 from gpufair.methods.method import Method, SeedBySeed
+from gpufair.methods.relative_weights import weights_or_ones, with_relative_weights
 
 
 class _Clusters:
-    """`links[a][node]` counts the node's neighbours in a, and `pull[a][b]` sums their squares over b's nodes."""
+    """`links[a][node]` is the weight of the node's edges to a, and `pull[a][b]` sums their squares over b's nodes."""
 
     def __init__(self, graph: Graph, labels: Labels) -> None:
         self.label: list[int] = labels.tolist()
         self.members: dict[int, list[int]] = {cluster: [] for cluster in self.label}
-        self.links: dict[int, Counter[int]] = {cluster: Counter() for cluster in self.members}
-        self.pull: dict[int, Counter[int]] = {cluster: Counter() for cluster in self.members}
+        self.links: dict[int, dict[int, float]] = {cluster: defaultdict(float) for cluster in self.members}
+        self.pull: dict[int, dict[int, float]] = {cluster: defaultdict(float) for cluster in self.members}
         for node, cluster in enumerate(self.label):
             self.members[cluster].append(node)
-        for first, second in graph.edges.tolist():
-            self._link(self.label[first], second, 1)
-            self._link(self.label[second], first, 1)
+        for (first, second), weight in zip(graph.edges.tolist(), weights_or_ones(graph).tolist(), strict=True):
+            self._link(self.label[first], second, weight)
+            self._link(self.label[second], first, weight)
 
-    def _link(self, cluster: int, node: int, count: int) -> None:
+    def _link(self, cluster: int, node: int, weight: float) -> None:
         if self.label[node] != cluster:
             before = self.links[cluster][node]
-            self.links[cluster][node] = before + count
-            self.pull[cluster][self.label[node]] += count * (2 * before + count)
+            self.links[cluster][node] = before + weight
+            self.pull[cluster][self.label[node]] += weight * (2 * before + weight)
 
     def size(self, cluster: int) -> int:
         return len(self.members.get(cluster, ()))
@@ -58,8 +60,8 @@ class _Clusters:
             moved = self.pull[other].pop(small)
             if other != large:
                 self.pull[other][large] += moved
-        for node, count in self.links.pop(small).items():
-            self._link(large, node, count)
+        for node, weight in self.links.pop(small).items():
+            self._link(large, node, weight)
         return large
 
 
@@ -84,10 +86,13 @@ def merge_by_affinity(graph: Graph, labels: Labels, k: int) -> Labels:
 
 
 def _nearest_neighbour_components(graph: Graph, seed: int, k: int) -> Labels:
-    # With no weights a node's neighbours are all equally near, so a random ranking of the nodes breaks the ties.
+    # The nearest neighbour has the heaviest edge. A random ranking of the nodes breaks ties: with no weights, all.
     rank = np.random.default_rng(seed).permutation(graph.n_nodes)
     best = np.full(graph.n_nodes, graph.n_nodes)
-    np.minimum.at(best, graph.edges, rank[graph.edges[:, ::-1]])
+    (source, target), weights, heaviest = arc_ends(graph), np.tile(weights_or_ones(graph), 2), np.zeros(graph.n_nodes)
+    np.maximum.at(heaviest, source, weights)
+    is_nearest = weights == heaviest[source]
+    np.minimum.at(best, source[is_nearest], rank[target[is_nearest]])
     forest = Graph.from_edges(np.column_stack([np.arange(graph.n_nodes), np.argsort(rank)[best]]), graph.n_nodes)
     links = forest.edges
     if graph.n_nodes - len(links) < k:
@@ -99,7 +104,8 @@ def _nearest_neighbour_components(graph: Graph, seed: int, k: int) -> Labels:
 
 def _numpy(graph: Graph, *, seed: int, k: int) -> Labels:
     return on_linked_nodes(
-        graph, lambda linked: merge_by_affinity(linked, _nearest_neighbour_components(linked, seed, k), k)
+        with_relative_weights(graph),
+        lambda linked: merge_by_affinity(linked, _nearest_neighbour_components(linked, seed, k), k),
     )
 
 
@@ -107,7 +113,7 @@ METHOD = Method(
     name="agdl",
     family="hierarchical",
     reference="Zhang, Wang, Zhao and Tang (2012)",
-    engines={"numpy": SeedBySeed(_numpy)},
+    engines={"numpy": SeedBySeed(_numpy, weighted=True)},
     parameters=[K],
     revision=2,
 )

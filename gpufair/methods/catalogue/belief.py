@@ -1,92 +1,76 @@
 """Modularity belief propagation: the consensus of all partitions of high modularity, in place of the best one."""
 
 import math
-from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
-from gpufair.backend import Sparse, to_host
-from gpufair.core import DeviceArray, Graph, Parameter
+from gpufair.backend import get_device, propagate_beliefs
+from gpufair.core import Graph, Labels, Parameter
 from gpufair.core.components import components
 from gpufair.core.memory import require_memory
-from gpufair.methods.array_engine import NEVER, ArrayEngine, Run, modularity_of_parts, softmax
-from gpufair.methods.components import split_by_component
-from gpufair.methods.method import Method
+from gpufair.methods.array_engine import modularity_of_parts
+from gpufair.methods.components import on_linked_nodes, split_by_component
+from gpufair.methods.kernel_engine import kernel_runner
+from gpufair.methods.method import Method, SeedBySeed
+from gpufair.methods.relative_weights import with_relative_weights
 
-_MIN_SLICES = 8
-# Propagation has settled when a sweep changes the marginals by less than this, on average.
-_SETTLED = 1e-4
 # Marginals that settle this near to uniform, on average, have found no communities.
 _UNIFORM = 0.02
 
 
-def _scipy(graph: Graph, run: Run, *, kmax: int, sweeps: int, threshold: float) -> DeviceArray:
-    matrix, mean_degree = graph.adjacency(), 2 * graph.n_edges / graph.n_nodes
-    if mean_degree == 1:
+def critical_beta(graph: Graph, q: int) -> float:
+    """Return the inverse temperature at which noise in the messages neither grows nor dies away."""
+    from scipy.optimize import brentq
+
+    mean_degree, weights = 2 * graph.n_edges / graph.n_nodes, graph.weights
+    unweighted = math.log(q / (math.sqrt(mean_degree) - 1) + 1)
+    if weights is None:
+        return unweighted
+
+    def growth(log_beta: float) -> float:
+        fading = np.exp(-math.exp(log_beta) * weights)
+        return float(mean_degree * np.mean(((1 - fading) / (1 + (q - 1) * fading)) ** 2) - 1)
+
+    return math.exp(brentq(growth, math.log(unweighted / weights.max()) - 1, math.log(unweighted / weights.min()) + 1))
+
+
+def _best_consensus(graph: Graph, rng: np.random.Generator, *, kmax: int, sweeps: int, threshold: float) -> Labels:
+    matrix = graph.adjacency()
+    if 2 * graph.n_edges == graph.n_nodes:
         # The temperature is undefined for a graph of separate edges.
         return components(matrix)
-    kmax = min(kmax, graph.n_nodes)
+    kmax, host = min(kmax, graph.n_nodes), kernel_runner(get_device("cpu"))
     require_memory("belief", matrix.nnz * (24 * kmax + 60))
-    order = run.rng.permutation(graph.n_nodes)
-    matrix, degrees = matrix[order][:, order].sorted_indices(), graph.degrees[order]
+    order = rng.permutation(graph.n_nodes)
+    matrix, strengths = matrix[order][:, order].sorted_indices(), graph.strengths[order]
     best, best_modularity = np.zeros(graph.n_nodes, np.int32), 0.0
     for q in range(2, kmax + 1):
-        marginals = propagate(matrix, q, math.log(q / (math.sqrt(mean_degree) - 1) + 1), sweeps, run)
-        if marginals is None or float(abs(marginals * q - 1).mean()) < _UNIFORM:
+        marginals = propagate_beliefs(host, matrix, q, critical_beta(graph, q), sweeps, rng)
+        if marginals is None or abs(marginals * q - 1).mean() < _UNIFORM:
             continue
-        labels = to_host(marginals.argmax(axis=1))
-        modularity = modularity_of_parts(matrix, labels, degrees, matrix.nnz)
+        labels = marginals.argmax(axis=1).astype(np.int32)
+        modularity = modularity_of_parts(matrix, labels, strengths, strengths.sum())
         if modularity < best_modularity + threshold:
             break
         best, best_modularity = labels, modularity
     return split_by_component(graph, best[np.argsort(order)])
 
 
-def propagate(matrix: Sparse, q: int, beta: float, sweeps: int, run: Run) -> DeviceArray | None:
-    """Return each node's probability of being in each of q communities, or None if they do not settle.
-
-    `matrix` is the adjacency matrix, with each row's entries in order. Nodes are updated a slice at a time.
-    """
-    xp, n_nodes, n_arcs, first_arc = run.algebra.xp, matrix.shape[0], matrix.nnz, matrix.indptr.tolist()
-    counts = np.diff(matrix.indptr)
-    degrees, owner = xp.asarray(counts.astype(float)), xp.asarray(np.repeat(np.arange(n_nodes), counts))
-    reverse = xp.asarray(np.argsort(matrix.indices, kind="stable"))
-    # Nodes that move together all flee the largest community. Small slices, and shorter steps for those
-    # that hold hubs, keep them from overshooting.
-    n_slices = min(n_nodes, max(_MIN_SLICES, math.ceil(beta * float((degrees * degrees).sum()) / n_arcs)))
-    slices = []
-    for first, stop in pairwise(n_nodes * index // n_slices for index in range(n_slices + 1)):
-        arcs, size = slice(first_arc[first], first_arc[stop]), first_arc[stop] - first_arc[first]
-        adder = run.algebra.from_entries(owner[arcs] - first, xp.arange(size), xp.ones(size), stop - first, size)
-        step = 1 / (1 + beta * float((counts[first:stop] ** 2.0).sum()) / (2 * n_arcs))
-        slices.append((slice(first, stop), arcs, adder, step))
-
-    # What a neighbour's message ψ multiplies a node's marginal by: 1 + ψ (e^β − 1).
-    factors = xp.asarray(1 + math.expm1(beta) * run.rng.dirichlet(np.ones(q), n_arcs))
-    marginals, volumes, ones = xp.ones((n_nodes, q)) / q, xp.ones(q) * (n_arcs / q), xp.ones((q, 1))
-    for _ in range(sweeps):
-        before = marginals.copy()
-        for nodes, arcs, adder, step in slices:
-            logs = adder @ xp.log(factors[arcs]) - degrees[nodes, None] * (volumes * (beta / n_arcs))
-            change = step * (softmax(run.algebra, logs)[0] - marginals[nodes])
-            volumes += degrees[nodes] @ change
-            marginals[nodes] += change
-            messages = marginals.take(owner[arcs], axis=0) / factors[arcs]
-            factors[reverse[arcs]] = 1 + messages * (math.expm1(beta) / (messages @ ones))
-        if float(abs(marginals - before).mean()) < _SETTLED:
-            return marginals
-    return None
+def _kernel(graph: Graph, *, seed: int, **parameters: Any) -> Labels:
+    rng = np.random.default_rng(seed)
+    return on_linked_nodes(with_relative_weights(graph), lambda linked: _best_consensus(linked, rng, **parameters))
 
 
 METHOD = Method(
     name="belief",
     family="inference",
     reference="Zhang and Moore (2014)",
-    engines={"scipy": ArrayEngine(_scipy, gpu_edges=NEVER)},
+    engines={"kernel": SeedBySeed(_kernel, weighted=True)},
     parameters=[
         Parameter("kmax", int, 7, "the most communities to try", minimum=2, maximum=1000),
         Parameter("sweeps", int, 300, "the most passes for each number of communities", minimum=1, maximum=100_000),
         Parameter("threshold", float, 0.005, "the modularity that one more community must gain", maximum=1),
     ],
-    revision=2,
+    revision=3,
 )

@@ -10,7 +10,9 @@ METHOD = Method(
     name="deepwalk",
     family="embedding",
     reference="Perozzi, Al-Rfou and Skiena (2014)",
-    engines={"kernel": ArrayEngine(partial(cluster_by_walks, "deepwalk", skip_gram=False), gpu_edges=NEVER)},
+    engines={
+        "kernel": ArrayEngine(partial(cluster_by_walks, "deepwalk", skip_gram=False), gpu_edges=NEVER, weighted=True)
+    },
     # gensim's defaults. One pass leaves CBOW far from trained, and five overtrain a small graph that is not thinned.
     parameters=walk_parameters(window=5, epochs=5, sample=0.001),
     revision=2,

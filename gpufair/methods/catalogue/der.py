@@ -15,25 +15,25 @@ _IMPOSSIBLE = -1e200
 def _scipy(graph: Graph, run: Run, *, k: int, steps: int, rounds: int, starts: int) -> DeviceArray:
     require_memory("der", 56 * graph.n_nodes * k)
     walk = graph.adjacency()
-    walk.data /= np.repeat(graph.degrees, graph.degrees)
-    walk, degrees = run.algebra.put(walk), run.algebra.xp.asarray(graph.degrees.astype(float))[:, None]
-    return max((_fit(walk, degrees, k, steps, rounds, run) for _ in range(starts)), key=lambda fit: fit[0])[1]
+    walk.data /= np.repeat(graph.strengths, graph.degrees)
+    walk, strengths = run.algebra.put(walk), run.algebra.xp.asarray(graph.strengths)[:, None]
+    return max((_fit(walk, strengths, k, steps, rounds, run) for _ in range(starts)), key=lambda fit: fit[0])[1]
 
 
-def _fit(walk: Sparse, degrees: DeviceArray, k: int, steps: int, rounds: int, run: Run) -> tuple[float, DeviceArray]:
+def _fit(walk: Sparse, strengths: DeviceArray, k: int, steps: int, rounds: int, run: Run) -> tuple[float, DeviceArray]:
     """Return the log-likelihood and the labels, starting from a random partition in equal parts."""
     xp = run.algebra.xp
-    labels = xp.asarray(run.rng.permutation(len(degrees)) % k)
+    labels = xp.asarray(run.rng.permutation(len(strengths)) % k)
     for _ in range(rounds):
         members = (labels[:, None] == xp.arange(k)).astype(float)
         # Walks are reversible, so the flow from a community to a node equals the flow back.
-        centres = degrees * _over_walks(walk, members, steps) / xp.maximum((degrees * members).sum(axis=0), 1)
+        centres = strengths * _over_walks(walk, members, steps) / xp.maximum((strengths * members).sum(axis=0), 1e-300)
         logs = xp.where(centres > 0, xp.log(xp.maximum(centres, 1e-300)), _IMPOSSIBLE)
         nearness = _over_walks(walk, logs, steps)
         previous, labels = labels, nearness.argmax(axis=1)
         if (labels == previous).all():
             break
-    return float((degrees * nearness.max(axis=1, keepdims=True)).sum()), labels
+    return float((strengths * nearness.max(axis=1, keepdims=True)).sum()), labels
 
 
 def _over_walks(walk: Sparse, values: DeviceArray, steps: int) -> DeviceArray:
@@ -48,7 +48,7 @@ METHOD = Method(
     name="der",
     family="embedding",
     reference="Kozdoba and Mannor (2015)",
-    engines={"scipy": ArrayEngine(_scipy)},
+    engines={"scipy": ArrayEngine(_scipy, weighted=True)},
     parameters=[
         Parameter("k", int, 2, "the number of communities to find", minimum=1),
         Parameter("steps", int, 3, "the length of a walk", minimum=1, maximum=1000),

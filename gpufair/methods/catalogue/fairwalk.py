@@ -21,7 +21,7 @@ METHOD = Method(
     name="fairwalk",
     family="embedding",
     reference="Rahman, Surma, Backes and Zhang (2019)",
-    engines={"kernel": ArrayEngine(_kernel, gpu_edges=NEVER)},
+    engines={"kernel": ArrayEngine(_kernel, gpu_edges=NEVER, weighted=True)},
     parameters=[
         *walk_parameters(),
         Parameter("random_groups", int, 5, "groups to draw at random if the graph has none", minimum=1, maximum=10**6),

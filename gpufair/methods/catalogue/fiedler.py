@@ -23,7 +23,7 @@ def _scipy(graph: Graph, run: Run, *, kmax: int) -> DeviceArray:
     require_memory("fiedler", 8 * kmax * graph.n_nodes)
     # Where the second eigenvalue is repeated, the starting vectors choose among its eigenvectors.
     run = replace(run, rng=np.random.default_rng(0))
-    vector = to_host(leading_eigenvectors("fiedler", matrix, 2, run)[:, 1]) / np.sqrt(graph.degrees)
+    vector = to_host(leading_eigenvectors("fiedler", matrix, 2, run)[:, 1]) / np.sqrt(graph.strengths)
     # Rounding keeps twin nodes together, and fixing the sign keeps ties from depending on the solver.
     vector = np.round(vector / vector[np.abs(vector).argmax()], 10)
     values = np.sort(vector)
@@ -81,7 +81,7 @@ METHOD = Method(
     name="fiedler",
     family="spectral",
     reference="Higham, Kalna and Kibble (2007)",
-    engines={"scipy": ArrayEngine(_scipy, gpu_edges=NEVER)},
+    engines={"scipy": ArrayEngine(_scipy, gpu_edges=NEVER, weighted=True)},
     parameters=[Parameter("kmax", int, 2, "the most communities to try", minimum=1)],
     randomised=False,
     revision=2,

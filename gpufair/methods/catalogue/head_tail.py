@@ -2,13 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 
 from gpufair.backend import edge_betweenness, get_device
 from gpufair.core import Floats, Graph, Labels, Parameter
 from gpufair.core.components import component_labels
+from gpufair.methods.array_engine import ArrayEngine, Run
 from gpufair.methods.components import pieces
 from gpufair.methods.igraph_calls import as_igraph
 from gpufair.methods.kernel_engine import kernel_runner
@@ -17,17 +17,15 @@ from gpufair.methods.method import Method, SeedBySeed
 
 # Edges whose betweenness is exactly the mean must not be dropped for a rounding error.
 _SLACK = 1 + 1e-9
-
-
-def _by_kernel(graph: Graph) -> Floats:
-    return edge_betweenness(kernel_runner(get_device("cpu")), graph)
+# An estimate of where the sources first outnumber a host's threads by enough to repay a GPU's slower ones.
+_GPU_EDGES = 10_000
 
 
 def _by_igraph(graph: Graph) -> Floats:
     return np.array(as_igraph(graph).edge_betweenness(directed=False))
 
 
-def _head_tail(measure: Callable[[Graph], Floats], graph: Graph, *, seed: int, tail_share: float) -> Labels:
+def _head_tail(measure: Callable[[Graph], Floats], graph: Graph, tail_share: float) -> Labels:
     waiting, kept = pieces(graph), [graph.edges[:0]]
     while waiting:
         nodes, piece = waiting.pop()
@@ -40,13 +38,25 @@ def _head_tail(measure: Callable[[Graph], Floats], graph: Graph, *, seed: int, t
     return component_labels(graph.n_nodes, np.concatenate(kept))
 
 
+def _kernel(graph: Graph, run: Run, *, tail_share: float) -> Labels:
+    gpu, host = kernel_runner(run.device), kernel_runner(get_device("cpu"))
+    # Most pieces are tiny, and both devices give the same numbers.
+    return _head_tail(
+        lambda piece: edge_betweenness(gpu if piece.n_edges >= _GPU_EDGES else host, piece), graph, tail_share
+    )
+
+
+def _igraph(graph: Graph, *, seed: int, tail_share: float) -> Labels:
+    return _head_tail(_by_igraph, graph, tail_share)
+
+
 METHOD = Method(
     name="head-tail",
     family="hierarchical",
     reference="Jiang and Ma (2015)",
     engines={
-        "kernel": SeedBySeed(partial(_head_tail, _by_kernel)),
-        "igraph": SeedBySeed(partial(_head_tail, _by_igraph), library=IGRAPH),
+        "kernel": ArrayEngine(_kernel, gpu_edges=_GPU_EDGES),
+        "igraph": SeedBySeed(_igraph, library=IGRAPH),
     },
     parameters=[Parameter("tail_share", float, 0.4, "go on while more than this share of edges remains", maximum=1)],
     randomised=False,

@@ -14,11 +14,13 @@ _BYTES_PER_ENTRY = 64
 
 
 def _scipy(graph: Graph, run: Run, *, expansion: int, inflation: float, prune: float, rounds: int) -> Labels:
-    from scipy.sparse import eye_array
+    from scipy.sparse import diags_array
 
     algebra, xp, n_nodes = run.algebra, run.algebra.xp, graph.n_nodes
-    flow = graph.adjacency() + eye_array(n_nodes, format="csr")
-    flow.data /= np.repeat(graph.degrees + 1, graph.degrees + 1)
+    flow = graph.adjacency()
+    loops = np.maximum.reduceat(flow.data, flow.indptr[:-1])
+    flow = flow + diags_array(loops, format="csr")
+    flow.data /= np.repeat(graph.strengths + loops, graph.degrees + 1)
     flow = algebra.put(flow)
     for _ in range(rounds):
         n_reached = _bound_rows(algebra, flow, expansion)
@@ -81,7 +83,7 @@ METHOD = Method(
     name="markov",
     family="flow",
     reference="van Dongen (2000)",
-    engines={"scipy": ArrayEngine(_scipy)},
+    engines={"scipy": ArrayEngine(_scipy, weighted=True)},
     parameters=[
         Parameter("expansion", int, 2, "steps that flow spreads in a round", minimum=2, maximum=10),
         Parameter("inflation", float, 2.0, "higher values give smaller communities", minimum=1.01, maximum=10),

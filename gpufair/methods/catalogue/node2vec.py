@@ -11,7 +11,9 @@ METHOD = Method(
     name="node2vec",
     family="embedding",
     reference="Grover and Leskovec (2016)",
-    engines={"kernel": ArrayEngine(partial(cluster_by_walks, "node2vec", skip_gram=True), gpu_edges=NEVER)},
+    engines={
+        "kernel": ArrayEngine(partial(cluster_by_walks, "node2vec", skip_gram=True), gpu_edges=NEVER, weighted=True)
+    },
     parameters=[
         *walk_parameters(),
         Parameter("p", float, 1.0, "higher values make a walk turn back less often", minimum=0.01, maximum=100),

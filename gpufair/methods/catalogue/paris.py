@@ -7,6 +7,7 @@ from gpufair.methods.best_cut import best_cut
 from gpufair.methods.components import on_linked_nodes
 from gpufair.methods.libraries import Library
 from gpufair.methods.method import Method, SeedBySeed
+from gpufair.methods.relative_weights import with_relative_weights
 
 
 def _cut_dendrogram(graph: Graph) -> Labels:
@@ -22,13 +23,15 @@ def _cut_dendrogram(graph: Graph) -> Labels:
 
 
 def _scikit_network(graph: Graph, *, seed: int) -> Labels:
-    return on_linked_nodes(graph, _cut_dendrogram)
+    return on_linked_nodes(with_relative_weights(graph), _cut_dendrogram)
 
 
 METHOD = Method(
     name="paris",
     family="hierarchical",
     reference="Bonald, Charpentier, Galland and Hollocou (2018)",
-    engines={"scikit-network": SeedBySeed(_scikit_network, library=Library("scikit-network", "sknetwork"))},
+    engines={
+        "scikit-network": SeedBySeed(_scikit_network, library=Library("scikit-network", "sknetwork"), weighted=True)
+    },
     randomised=False,
 )

@@ -9,15 +9,14 @@ from gpufair.methods.method import Method
 
 
 def _scipy(graph: Graph, run: Run, *, k: int) -> DeviceArray:
-    mean_degree = 2 * graph.n_edges / graph.n_nodes
-    return k_means(leading_eigenvectors("rsc-k", graph.adjacency(), k, run, tau=mean_degree), k, run)
+    return k_means(leading_eigenvectors("rsc-k", graph.adjacency(), k, run, tau=graph.strengths.mean()), k, run)
 
 
 METHOD = Method(
     name="rsc-k",
     family="spectral",
     reference="Zhang and Rohe (2018)",
-    engines={"scipy": ArrayEngine(_scipy)},
+    engines={"scipy": ArrayEngine(_scipy, weighted=True)},
     parameters=[K],
     revision=2,
 )

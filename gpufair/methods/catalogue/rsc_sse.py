@@ -20,22 +20,23 @@ def _scipy(graph: Graph, run: Run, *, k: int, neighbours: int) -> DeviceArray:
 def nearest_rows(graph: Graph, count: int, rank: Counts) -> Sparse:
     """Return a matrix that marks, in each node's row, the `count` other nodes nearest to it. Lower ranks win ties.
 
-    The squared distance is the sum of two degrees less twice the shared neighbours. So only nodes two steps away,
-    and those of the lowest degrees, can be among the nearest.
+    The squared distance is the sum of two rows' squares less twice their product. So only nodes two steps away,
+    and those of the shortest rows, can be among the nearest.
     """
     from scipy.sparse import csr_array
 
     matrix, n_nodes = graph.adjacency(), graph.n_nodes
-    unshared = graph.degrees.astype(np.int64) * n_nodes + rank
-    lowest = np.argsort(unshared)[: count + 1]
+    squares = (matrix * matrix).sum(axis=1)
+    lowest = np.lexsort((rank, squares))[: count + 1]
     found = []
-    for part in row_slices(np.minimum(matrix @ graph.degrees, n_nodes) + count):
+    for part in row_slices(np.minimum(graph.unweighted().adjacency() @ graph.degrees, n_nodes) + count):
         size = part.stop - part.start
-        halves = (np.full(size * len(lowest), 0.5), np.tile(lowest, size), np.arange(size + 1) * len(lowest))
-        shared = (matrix[part] @ matrix + csr_array(halves, shape=(size, n_nodes))).tocoo()
-        keys = unshared[shared.col] - 2 * n_nodes * shared.data.astype(np.int64)
-        near = np.flatnonzero((keys <= unshared[lowest[-1]]) & (shared.row + part.start != shared.col))
-        near = near[np.lexsort((keys[near], shared.row[near]))]
+        # These entries are too small to change a product, and make the shortest rows candidates.
+        marks = (np.full(size * len(lowest), 1e-300), np.tile(lowest, size), np.arange(size + 1) * len(lowest))
+        shared = (matrix[part] @ matrix + csr_array(marks, shape=(size, n_nodes))).tocoo()
+        keys = squares[shared.col] - 2 * shared.data
+        near = np.flatnonzero((keys <= squares[lowest[-1]]) & (shared.row + part.start != shared.col))
+        near = near[np.lexsort((rank[shared.col[near]], keys[near], shared.row[near]))]
         firsts = np.searchsorted(shared.row[near], np.arange(size))
         found.append(shared.col[near[firsts[:, None] + np.arange(count)]].reshape(-1))
     entries = (np.ones(n_nodes * count), np.concatenate(found), np.arange(n_nodes + 1) * count)
@@ -46,7 +47,7 @@ METHOD = Method(
     name="rsc-sse",
     family="spectral",
     reference="Zhang and Rohe (2018); Belkin and Niyogi (2003)",
-    engines={"scipy": ArrayEngine(_scipy)},
+    engines={"scipy": ArrayEngine(_scipy, weighted=True)},
     parameters=[K, Parameter("neighbours", int, 10, "nearest rows of each node, its own included", minimum=2)],
     revision=2,
 )

@@ -42,7 +42,7 @@ METHOD = Method(
     name="rsc-v",
     family="spectral",
     reference="Zhang and Rohe (2018); Yu and Shi (2003)",
-    engines={"scipy": ArrayEngine(_scipy)},
+    engines={"scipy": ArrayEngine(_scipy, weighted=True)},
     parameters=[K],
     revision=2,
 )
