@@ -1,76 +1,117 @@
-"""Time reading an edge list into a graph, against pandas.read_csv merely parsing it.
+"""Time reading edges, a table of labels and a workbook, against the fastest library's bare parse.
 
-    python scripts/bench_read.py [--edges 10000000] [--repeats 3] [--forms space,csv,names]
+    python scripts/bench_read.py [--edges 10000000] [--repeats 5] [--cases spaces,commas,weights,names,labels,workbook]
 
-Each reading runs in a fresh process, after its imports, so that the peak memory is its own.
+Each case runs in a fresh process, where the two take turns after a warm-up. The times are the least CPU time.
 """
 
 import argparse
-import json
-import subprocess
-import sys
 import tempfile
+import time
+from collections.abc import Callable
 from pathlib import Path
 
-# The separator, the header and what is put before each id.
-FORMS = {"space": (" ", False, ""), "csv": (",", True, ""), "names": ("\t", True, "user")}
+from measuring import in_new_process, machine, markdown, peak_megabytes
 
-MEASURE = """
-import json, resource, sys, time
-import pandas, gpufair
-gpufair.load({small!r})
-cpu, wall = time.process_time(), time.perf_counter()
-{statement}
-cpu, wall = time.process_time() - cpu, time.perf_counter() - wall
-peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-print(json.dumps({{"cpu": cpu, "wall": wall, "peak": peak}}))
-"""
+# The header and the pattern of a row.
+EDGE_LISTS = {
+    "spaces": ("", "%d %d\n"),
+    "commas": ("source,target\n", "%d,%d\n"),
+    "weights": ("source,target,weight\n", "%d,%d,0.%d\n"),
+    "names": ("source\ttarget\n", "user%d\tuser%d\n"),
+}
+N_LABELLED, N_PARTITIONS, N_SHEET_ROWS = 10_000, 500, 20_000
 
 
-def write_edges(path: Path, n_edges: int, form: str) -> None:
-    """Write random edges among a tenth as many nodes, in blocks: a child's peak memory starts at its parent's."""
+def write(case: str, path: Path, n_edges: int) -> None:
     import numpy as np
+    import pandas as pd
 
-    separator, has_header, prefix = FORMS[form]
     rng = np.random.default_rng(0)
-    with path.open("w") as file:
-        file.write(f"source{separator}target\n" * has_header)
-        for start in range(0, n_edges, 200_000):
-            ends = rng.integers(max(n_edges // 10, 10), size=(min(200_000, n_edges - start), 2))
-            file.write(f"{prefix}%d{separator}{prefix}%d\n" * len(ends) % tuple(ends.ravel().tolist()))
+    if case == "labels":
+        frame = pd.DataFrame(rng.integers(200, size=(N_LABELLED, N_PARTITIONS))).add_prefix("run")
+        frame.sample(frac=1, random_state=0).to_csv(path, index_label="node")
+    elif case == "workbook":
+        frame = pd.DataFrame(rng.integers(2000, size=(N_SHEET_ROWS, 2)), columns=["source", "target"])
+        with path.open("wb") as file:
+            frame.assign(weight=rng.random(N_SHEET_ROWS)).to_excel(file, index=False)
+    else:
+        header, row = EDGE_LISTS[case]
+        with path.open("w") as file:
+            file.write(header)
+            for start in range(0, n_edges, 200_000):
+                cells = rng.integers(max(n_edges // 10, 10), size=(min(200_000, n_edges - start), row.count("%")))
+                file.write(row * len(cells) % tuple(cells.ravel().tolist()))
 
 
-def measure(statement: str, small: Path) -> dict[str, float]:
-    code = MEASURE.format(statement=statement, small=str(small))
-    return json.loads(subprocess.run([sys.executable, "-c", code], check=True, stdout=subprocess.PIPE).stdout)
+def contenders(case: str, path: Path) -> tuple[Callable[[], object], Callable[[], object]]:
+    """Return gpufair's reading and the peer's."""
+    import numpy as np
+    import pyarrow as pa
+    import pyarrow.csv
+    from python_calamine import CalamineWorkbook
+
+    import gpufair
+    from gpufair.formats.labels.label_tables import LabelRequest
+    from gpufair.formats.labels.matching import Nodes
+    from gpufair.formats.labels.predictions import read_predictions
+
+    def parse_and_build() -> gpufair.Graph:
+        header, row = EDGE_LISTS[case]
+        reading = pyarrow.csv.ReadOptions(autogenerate_column_names=not header)
+        table = pyarrow.csv.read_csv(path, reading, pyarrow.csv.ParseOptions(delimiter=row.split("%d")[1][0]))
+        ends = table.columns[:2]
+        if case == "names":
+            codes = pa.chunked_array(ends[0].chunks + ends[1].chunks).dictionary_encode().combine_chunks().indices
+            ends = [codes[: len(table)], codes[len(table) :]]
+        weights = table[2].to_numpy() if case == "weights" else None
+        return gpufair.Graph.from_edges(np.stack([column.to_numpy() for column in ends], axis=1), weights=weights)
+
+    def read_labels() -> object:
+        nodes = Nodes(np.arange(N_LABELLED))
+        request = LabelRequest("predicted", nodes.are_nodes, N_LABELLED, N_LABELLED)
+        return read_predictions(path, nodes, request, None, None, in_own_order=False)
+
+    def parse_sheet() -> object:
+        with path.open("rb") as file:
+            return CalamineWorkbook.from_filelike(file).get_sheet_by_index(0).to_python()
+
+    if case == "labels":
+        return read_labels, lambda: pyarrow.csv.read_csv(path)
+    return lambda: gpufair.load(path), parse_sheet if case == "workbook" else parse_and_build
+
+
+def measure(case: str, path: Path, n_repeats: int) -> tuple[float, float, float]:
+    """Return the seconds of gpufair and of the peer, and gpufair's peak memory in megabytes."""
+    ours, peer = contenders(case, path)
+    ours()
+    peak, seconds = peak_megabytes(), {ours: [], peer: []}
+    peer()
+    for _ in range(n_repeats):
+        for contender, times in seconds.items():
+            started = time.process_time()
+            contender()
+            times.append(time.process_time() - started)
+    return min(seconds[ours]), min(seconds[peer]), peak
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--edges", type=int, default=10_000_000)
-    parser.add_argument("--repeats", type=int, default=3)
-    parser.add_argument("--forms", default=",".join(FORMS))
+    parser.add_argument("--repeats", type=int, default=5)
+    parser.add_argument("--cases", default=",".join([*EDGE_LISTS, "labels", "workbook"]))
     arguments = parser.parse_args()
 
-    print(f"{arguments.edges:,} edges; the best of {arguments.repeats} runs")
-    print(f"{'form':6}{'MB':>6}{'pandas s':>10}{'gpufair s':>11}{'ratio':>7}{'CPU ratio':>11}{'peak GB':>9}")
+    rows = []
     with tempfile.TemporaryDirectory() as folder:
-        path, small = Path(folder, "edges.txt"), Path(folder, "small.txt")
-        for form in arguments.forms.split(","):
-            separator, has_header, _ = FORMS[form]
-            write_edges(path, arguments.edges, form)
-            write_edges(small, 100, form)
-            statements = (
-                f"pandas.read_csv({str(path)!r}, sep={separator!r}, header={0 if has_header else None})",
-                f"gpufair.load({str(path)!r})",
-            )
-            runs = [[measure(statement, small) for statement in statements] for _ in range(arguments.repeats)]
-            peer, ours = ({key: min(run[side][key] for run in runs) for key in ("wall", "cpu")} for side in (0, 1))
-            print(
-                f"{form:6}{path.stat().st_size / 1e6:6.0f}{peer['wall']:10.2f}{ours['wall']:11.2f}"
-                f"{ours['wall'] / peer['wall']:7.2f}{ours['cpu'] / peer['cpu']:11.2f}"
-                f"{max(run[1]['peak'] for run in runs) / 1e9:9.2f}"
-            )
+        path = Path(folder, "input")
+        for case in arguments.cases.split(","):
+            in_new_process(write, case, path, arguments.edges)
+            ours, peer, peak = in_new_process(measure, case, path, arguments.repeats)
+            size = f"{path.stat().st_size / 1e6:.1f} MB"
+            rows.append([case, size, f"{peer:.3f} s", f"{ours:.3f} s", f"{ours / peer:.2f}", f"{peak / 1e3:.2f} GB"])
+    print(f"{arguments.edges:,} edges, on {machine()}")
+    print(markdown(["Case", "Size", "Peer", "gpufair", "Ratio", "Peak memory"], rows))
 
 
 if __name__ == "__main__":

@@ -77,6 +77,7 @@ def list_names(form: str, sources: Cells, targets: Cells, *further_nodes: Cells,
     numbers = [values for values in map(plain_integers, parts) if values is not None]
     if len(numbers) == len(parts):
         ids, positions = distinct(np.concatenate(numbers))
+        ids = ids.astype(np.int64)
     else:
         parts = (
             parts

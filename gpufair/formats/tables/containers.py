@@ -1,10 +1,13 @@
 """The text or the table in a file, be it delimited, a workbook or Parquet."""
 
-import csv
 import io
 import re
 import zipfile
 from dataclasses import replace
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from gpufair.core import InputError
 from gpufair.formats.tables.files import File, Member, check_unpacked, explain_damage
@@ -25,15 +28,31 @@ def read_cells(file: File, part: Member, *, separator: str | None = None, commen
         rows = _read_sheet(file, part)
     if len(rows[0]) == 1:
         # Delimited text that a spreadsheet did not split lands whole in the first column.
-        return open_text(file.name, "\n".join(str(row[0]) for row in rows).encode(), separator, comments)
-    csv.writer(text := io.StringIO(), delimiter="\t", lineterminator="\n").writerows(rows)
+        return open_text(file.name, "\n".join(_spell(row[0]) for row in rows).encode(), separator, comments)
+    # Below the title and the header, most columns are of one type.
+    lines = [line for part in (rows[:20], rows[20:]) if part for line in _join_cells(part)]
+    return replace(open_text(file.name, "\n".join(lines).encode(), "\t", comments), is_sheet=True)
+
+
+def _join_cells(rows: list[list[Any]]) -> list[str]:
+    columns = []
+    for cells in zip(*rows, strict=True):
+        if set(map(type, cells)) == {float} and max(cells) < 1e9:
+            columns.append(pa.array(cells, pa.float64()).cast(pa.string()))
+        else:
+            texts = map(_spell, cells)
+            columns.append(
+                ['"{}"'.format(text.replace('"', '""')) if re.search('["\t\n]', text) else text for text in texts]
+            )
+    return list(pc.binary_join_element_wise(*columns, "\t").to_pylist())
+
+
+def _spell(cell: object) -> str:
     # A workbook has no integers, only floats.
-    content = text.getvalue().replace(".0\t", "\t").replace(".0\n", "\n")
-    return replace(open_text(file.name, content.encode(), "\t", comments), is_sheet=True)
+    return str(int(cell) if isinstance(cell, float) and cell.is_integer() and cell < 2**53 else cell)
 
 
 def _read_parquet(file: File) -> Table:
-    import pyarrow as pa
     import pyarrow.parquet
 
     parquet = pyarrow.parquet.ParquetFile(pa.BufferReader(file.content))
@@ -43,13 +62,13 @@ def _read_parquet(file: File) -> Table:
     return table_from_frame(file.name, parquet.read().to_pandas(integer_object_nulls=True))
 
 
-def _read_sheet(file: File, part: Member) -> list[list[object]]:
+def _read_sheet(file: File, part: Member) -> list[list[Any]]:
     from python_calamine import CalamineWorkbook
 
     _check_extent(file)
     book = CalamineWorkbook.from_filelike(io.BytesIO(file.content))
     sheets = {title: sheet for title in book.sheet_names if (sheet := book.get_sheet_by_name(title)).height}
-    return list(map(list, sheets[part.pick(list(sheets), file.name)].to_python(skip_empty_area=False)))
+    return sheets[part.pick(list(sheets), file.name)].to_python(skip_empty_area=False)
 
 
 def _check_extent(file: File) -> None:

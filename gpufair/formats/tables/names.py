@@ -72,14 +72,14 @@ def _is_missing(value: object) -> bool:
     return value is None or type(value).__name__ == "NAType" or (isinstance(value, float) and np.isnan(value))
 
 
-def plain_integers(cells: Cells) -> NDArray[np.int64] | None:
+def plain_integers(cells: Cells) -> NDArray[Any] | None:
     """Return the cells as numbers if each is written exactly as its number prints, so that 007 is not 7."""
     if cells.null_count or pa.types.is_floating(cells.type):
         return None
     if cells.type == TEXT and not matches(cells[:100], INTEGER).all():
         return None
     try:
-        numbers: NDArray[np.int64] = cells.cast(pa.int64()).to_numpy()
+        numbers: NDArray[Any] = (cells if cells.type == pa.int32() else cells.cast(pa.int64())).to_numpy()
     except pa.ArrowInvalid:
         return None
     # Whatever else the cast accepts starts with a zero or a sign, and these come before 1.
@@ -92,7 +92,7 @@ def as_names(cells: Cells) -> Names:
     """Return cells, none of them missing, as int64 if all are whole numbers and otherwise as text."""
     numbers = plain_integers(cells)
     if numbers is not None:
-        return numbers
+        return numbers.astype(np.int64, copy=False)
     if pa.types.is_floating(cells.type):
         whole = _whole(cells.to_numpy())
         return cells.cast(TEXT).to_numpy(zero_copy_only=False) if whole is None else whole

@@ -10,7 +10,7 @@ from gpufair.core import InputError
 from gpufair.formats.tables.names import TEXT, Cells, as_cells, is_number, show
 
 # A decision about a table rests on its first rows, up to either of these counts.
-SAMPLED_ROWS, SAMPLED_CELLS = 2000, 30_000
+SAMPLED_ROWS, SAMPLED_CELLS = 1000, 20_000
 
 
 @dataclass(frozen=True)

@@ -75,6 +75,9 @@ class Text:
         if (width := max(len(head.header or ()), *head.widths)) > MAX_COLUMNS:
             raise InputError(f"{self.name} has {width:,} columns; the limit is {MAX_COLUMNS:,}. Use Parquet for more.")
         columns = self._parse_regular(head, len(head.header or ()) or width) or self._parse_irregular(head)
+        columns = [column.combine_chunks() for column in columns]
+        if len(self.content) > 50_000_000:
+            pa.default_memory_pool().release_unused()
         return Table(self.name, head.header, columns, head.where)
 
     def members(self, first: int) -> tuple[Cells, Labels]:
@@ -133,9 +136,12 @@ class Text:
             return None
         body, texts = pa.py_buffer(content)[start:], {f"f{index}": TEXT for index in range(width)}
         first_rows = enumerate(zip_longest(*head.rows[:10], fillvalue=""))
-        numbers = {f"f{index}": pa.int64() for index, cells in first_rows if re.fullmatch(r"[-\d]*", "".join(cells))}
+        numbers = [f"f{index}" for index, cells in first_rows if re.fullmatch(r"[-\d]*", "".join(cells))]
         # Arrow would read 007 and 0x7 as 7.
-        for types in (texts | numbers, texts) if numbers and not _has_leading_zeros(body, self.separator) else (texts,):
+        for kind in (
+            (pa.int32(), pa.int64(), TEXT) if numbers and not _has_leading_zeros(body, self.separator) else (TEXT,)
+        ):
+            types = texts | dict.fromkeys(numbers, kind)
             try:
                 table = pyarrow.csv.read_csv(
                     pa.BufferReader(body),
