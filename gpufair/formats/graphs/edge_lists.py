@@ -18,46 +18,40 @@ from gpufair.formats.tables.names import TEXT, as_cells, as_mask, as_names, is_n
 from gpufair.formats.tables.table import Head, Table, plain_word
 from gpufair.formats.tables.text import Text
 
-_ROUNDED = r"^\d([.,]\d{1,5})?E\+[1-9]\d$"
-# Ids that are slips where all the others are whole numbers.
-_SLIPS = {
-    r"^\d{1,3}([,. '\x{202f}]\d{3})+$": "seems to have a thousands separator",
-    r"^\d+([\s,;:|]+\d+)+$": "seems to be several cells with another separator",
-}
+_ROUNDED = r"\d([.,]\d{1,5})?E\+[1-9]\d"
 
 
-def list_text(text: Text, options: ReadOptions) -> Listing:
+def list_text(text: Text, options: ReadOptions, *, is_sheet: bool) -> Listing:
     head = find_head(text, _clues(text, options), options.header)
-    comments = "\n".join(" ".join(line.cells) for line in text.start[1][:5])
-    if options.format == "auto":
-        if re.match(r"%\s*bip\b", comments):
-            raise _two_kinds(text.name, "KONECT says that it is bipartite, and numbers each side from 1")
-        if head.header is None and options.header is None:
-            _check_for_counts(text, head)
+    comments = "\n".join(" ".join(line.cells) for line in text.remarks[:5])
+    if options.format == "auto" and re.search(r"(?m)^%\s*bip\b", comments):
+        raise _two_kinds(text.name, "KONECT says that it is bipartite, and numbers each side from 1")
+    if options.format == "auto" and head.header is None and options.header is None:
+        _check_for_counts(text, head)
     layout = decide_layout(head, options)
     if layout.form == "adjlist":
         listing = _list_adjacency(text, head, options)
     else:
         # A header may leave out the last columns.
-        n_unnamed = min(head.widths) if options.format == "auto" else max(head.widths)
-        header = head.header and head.header + [""] * (n_unnamed - len(head.header))
+        width = min(head.widths) if options.format == "auto" else max(head.widths)
+        header = head.header and head.header + [""] * (width - len(head.header))
         listing = list_table(text.table(replace(head, header=header)), options, layout)
     if options.format == "auto":
         _check_names(text, head, listing)
     if stated := re.search(r"(?im)^[%#]\s*((?P<arcs>asym|directed graph)|sym|undirected graph)\b", comments):
         listing = replace(listing, is_arc=bool(stated["arcs"]))
+    return replace(listing, form=f"{listing.form} ({_describe('' if is_sheet else text.separator, head, layout)})")
 
-    settings = [
-        f"{name}s" for name, separator in SEPARATORS.items() if separator == text.separator and not text.is_sheet
-    ]
+
+def _describe(separator: str, head: Head, layout: Layout) -> str:
+    settings = [f"{name}s" for name, mark in SEPARATORS.items() if mark == separator]
     settings += [f"a title of {counted(head.n_title_lines, 'line')}"] if head.n_title_lines else []
     settings.append("a header" if head.header else "no header")
-    if listing.values and listing.taken and (layout.ends != (0, 1) or (head.header and not find_ends(head.header))):
+    if layout.form == "edgelist" and (layout.ends != (0, 1) or (head.header and not find_ends(head.header))):
         settings.append(
-            "one kind of node in " * (layout.form == "edgelist")
-            + " and ".join(show(listing.values.title(end)) for end in layout.ends)
+            "one kind of node in columns " + " and ".join(show(head.title(end) or end + 1) for end in layout.ends)
         )
-    return replace(listing, form=f"{listing.form} ({', '.join(settings)})")
+    return ", ".join(settings)
 
 
 def list_table(table: Table, options: ReadOptions, layout: Layout | None = None) -> Listing:
@@ -79,8 +73,8 @@ def list_table(table: Table, options: ReadOptions, layout: Layout | None = None)
                 "not cut short, check --separator, or pass --format adjlist for a node and its neighbours on each line."
             )
     if layout.form == "bipartite":
-        kinds = [table.header[index] for index in layout.ends] if table.header else ["left", "right"]
-        kinds = kinds if all(kinds) and kinds[0] != kinds[1] else ["left", "right"]
+        kinds = list(map(table.title, layout.ends))
+        kinds = kinds if table.header and kinds[0] != kinds[1] else ["left", "right"]
         ends = [
             as_cells([f"{kind} {name}" for name in as_names(cells).tolist()])
             for kind, cells in zip(kinds, ends, strict=True)
@@ -94,7 +88,7 @@ def list_table(table: Table, options: ReadOptions, layout: Layout | None = None)
 
 def _clues(text: Text, options: ReadOptions) -> Clues:
     wanted = {str(column).casefold() for column in options.columns or () if not str(column).isdecimal()}
-    rows = [line.cells for line in text.start[0]]
+    rows = [line.cells for line in text.sample]
     # Where nodes are called user3 and user4, "user1,user2" is an edge.
     stems = {
         cell.rstrip("0123456789") for row in rows[:200] for cell in row[:2] if re.search(r"\D([03-9]|\d\d+)$", cell)
@@ -109,7 +103,7 @@ def _clues(text: Text, options: ReadOptions) -> Clues:
                 not is_number(cells[1]) or cells[1:3] in (["0", "1"], [row[0] for row in rows[1:3]])
             )
         if any(map(is_number, cells[:3])):
-            below = Head(text.name, None, rows[1:], text.start[2], str)
+            below = Head(text.name, None, rows[1:], True, str)
             return is_counter(cells) and below.widths == {len(cells)} == {len(rows) - 1} and is_matrix(below)
         if ends := find_ends(cells):
             source = cells[ends[0]]
@@ -197,27 +191,26 @@ def _two_kinds(name: str, reason: str) -> InputError:
 
 def _check_names(text: Text, head: Head, listing: Listing) -> None:
     """Refuse ids that are more likely a slip than a name."""
-    ids, faults = np.asarray(listing.namings["id"]), {}
-    if ids.dtype == object:
-        cells = as_cells(ids)
-        is_whole = matches(cells, r"^-?\d+(\.0+)?$")
-        faults = dict.fromkeys(
-            ids[matches(cells, f"{names.SPREADSHEET_ERROR}|{_ROUNDED}")], "is what a spreadsheet left of an id"
-        )
-        for pattern, fault in _SLIPS.items() if is_whole.any() else ():
-            if (is_whole | (is_slip := matches(cells, pattern))).all():
-                faults = dict.fromkeys(ids[is_slip], fault) | faults
-        if len(odd := ids[~is_whole & ~matches(cells, names.NOTHING)]) <= 4 and is_whole.sum() >= 2.5 * len(odd) + 2.5:
-            faults = dict.fromkeys(odd, "is not a whole number, as the other ids are") | faults
-    elif len(ids) and ids[-1] >= 10**11 and b"E+" in text.content:
-        rounded = re.findall(_ROUNDED.strip("^$").replace("(", "(?:").encode(), text.content)
-        faults = {name.decode(): "is what a spreadsheet left of an id" for name in rounded}
-    for number, row, _ in text.lines(head.first_line) if faults else ():
-        for cell in faults.keys() & row:
-            raise InputError(
-                f"{text.name}, line {number}: {show(cell)} {faults[cell]}. Mend the line or, if the id is right, "
-                f"pass --format {'edgelist' if listing.taken else 'adjlist'}."
-            )
+    ids = np.asarray(listing.namings["id"])
+    if ids.dtype != object and not (ids[-1] >= 10**11 and b"E+" in text.content):
+        return
+    cells = as_cells(ids)
+    is_whole = matches(cells, r"^-?\d+(\.0+)?$")
+    odd = ids[~is_whole & ~matches(cells, names.NOTHING)]
+    are_few = len(odd) <= min(4, is_whole.sum() / 2.5 - 1)
+    are_spaced = (
+        is_whole.any() and (is_whole | matches(cells, r"^\d{1,3}([,. '\x{202f}]\d{3})+$|^\d+([\s,;:|]+\d+)+$")).all()
+    )
+    slips, lost = set(odd if are_few or are_spaced else ()), re.compile(f"{names.SPREADSHEET_ERROR}|{_ROUNDED}$")
+    is_suspect = slips or ids.dtype != object or matches(cells, f"^({lost.pattern})").any()
+    for number, row in text.lines(head.first_line) if is_suspect else ():
+        for cell in row[: max(listing.taken, default=len(row)) + 1]:
+            if cell in slips or lost.match(cell):
+                raise InputError(
+                    f"{text.name}, line {number}: {show(cell)} is unlike the other ids. It may be a total, have a "
+                    "thousands separator, or be what a spreadsheet left of an id. Mend it or, if the id is right, "
+                    f"pass --format {'edgelist' if listing.taken else 'adjlist'}."
+                )
 
 
 def _check_for_counts(text: Text, head: Head) -> None:

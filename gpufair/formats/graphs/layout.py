@@ -4,7 +4,9 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from gpufair.core import InputError
+import numpy as np
+
+from gpufair.core import Floats, InputError
 from gpufair.formats.options import ReadOptions
 from gpufair.formats.tables.headers import is_counter
 from gpufair.formats.tables.names import is_number, show
@@ -32,8 +34,8 @@ class Layout:
 
 def decide_layout(head: Head, options: ReadOptions) -> Layout:
     form = options.format
-    if form in ("auto", "edgelist") and not options.columns and head.rows and not find_ends(head.header or ()):
-        if head.header is None and len(head.rows) == 2 and len(head.widths) == 1 and min(head.widths) > 4:
+    if form in ("auto", "edgelist") and head.rows and not (options.columns or find_ends(head.header or ())):
+        if head.header is None and len(head.rows) == 2 and len(head.rows[0]) == len(head.rows[1]) > 4:
             raise InputError(
                 f"{head.name} has two long rows. If one has the sources and the other the targets, transpose it or "
                 "pass --format edge_index. If each is a node and its neighbours, pass --format adjlist."
@@ -42,9 +44,11 @@ def decide_layout(head: Head, options: ReadOptions) -> Layout:
             form = "matrix" if is_matrix(head) else "adjlist" if _is_adjacency(head) else form
     if form in ("matrix", "adjlist", "edge_index"):
         return Layout(form)
-    ends = _choose_ends(head, options)
-    weights = _unnamed_weights(head, ends) if options.weights is None else None
-    return Layout("bipartite" if form == "bipartite" else "edgelist", ends, weights)
+    # pandas and R put their row names first.
+    first = int(len(head.header or ()) > 2 and is_unnamed(head.title(0)))
+    ends = _named_ends(head, options) or _first_ends(head, first, options)
+    has_third = options.weights is None and sorted(ends) == [first, first + 1] and _holds_weights(head, first)
+    return Layout("edgelist" if form == "auto" else form, ends, first + 2 if has_third else None)
 
 
 def find_ends(header: Sequence[str]) -> tuple[int, int] | None:
@@ -60,165 +64,130 @@ def find_ends(header: Sequence[str]) -> tuple[int, int] | None:
 
 def is_matrix(head: Head) -> bool:
     """Tell the entries of a matrix, square or not, from edges with numbers beside them."""
-    names = head.header or []
-    has_row_names = bool(names) and (is_unnamed(names[0]) or names[1:3] == head.column(0)[:2])
-    rows = [row[1:] if has_row_names else row for row in head.rows[:200]]
-    width = max(map(len, rows))
-    if min(width, len(rows)) < 3 or (len(head.widths) > 1 and not has_row_names):
+    has_row_names = head.header is not None and (is_unnamed(head.header[0]) or head.header[1:3] == head.column(0)[:2])
+    columns = [head.column(index) for index in range(has_row_names, max(head.widths))]
+    if min(len(columns), len(head.rows)) < 3 or not (has_row_names or len(head.widths) == 1):
         return False
-    if not all(is_number(cell or "0") for row in rows for cell in row):
+    if not _are_numbers([cell for column in columns for cell in column]):
         return False
-    entries = [[_value(cell or "0") for cell in row] for row in rows]
-    if all(value in (0, 1) for row in entries for value in row):
+    entries = np.array([_values(column) for column in columns]).T
+    if head.is_whole and len(entries) == len(columns) and (len(entries) > 4 or not entries.diagonal().any()):
         return True
-    if head.is_whole and len(head.rows) == width:
-        return width > 4 or not any(row[index] for index, row in enumerate(entries) if index < len(row))
-    # As ends, the first two columns would be mostly the self-loop 0 0, or fractions.
-    n_unlike = sum(row[:2] == [0, 0] or all(value % 1 for value in row[:2]) for row in entries)
-    return (width > 3 and n_unlike > len(rows) / 3) or (width > 20 and not head.is_whole and n_unlike > 0)
+    # As ends, the first two columns would often be the self-loop 0 0, or fractions.
+    is_no_edge = (entries[:, :2] == 0).all(axis=1) | (entries[:, :2] % 1 > 0).all(axis=1)
+    return bool(np.isin(entries, (0, 1)).all() or (len(columns) > 3 and is_no_edge.mean() > 0.2))
 
 
 def _is_adjacency(head: Head) -> bool:
     heads, least, most = head.column(0), min(head.widths), max(head.widths)
-    if head.header and (is_unnamed(head.header[0]) or (least > 1 and len(head.header) >= most)):
-        return False
     if all(cell.endswith(":") for cell in heads):
         return True
-    wide = [row for row in head.rows if len(row) > 2]
-    thirds = [row[2] for row in wide]
+    thirds = [cell for cell in head.column(2) if cell]
+    is_headed = head.header is not None and (is_unnamed(head.header[0]) or (least > 1 and len(head.header) >= most))
     # A fraction or networkx's dict can be no neighbour, unless ids look like that too.
-    if (
-        most < 2
-        or least == most == 2
-        or (_has_fractions(thirds) and not _has_fractions(heads))
-        or any(cell[:1] == "{" for cell in thirds)
-    ):
+    if is_headed or _has_fractions(thirds) > _has_fractions(heads) or "".join(thirds).startswith("{") or most == 1:
         return False
     if len(set(heads)) < len(heads):
-        if least in (1, most) or head.header:
-            return False
+        _check_widths(head)
+        return False
+    if least == 1 or least < most > 3:
+        return True
+    if least == most and not _could_be_neighbours(head):
+        return False
+    raise InputError(
+        f"{head.where(head.column(2).index(thirds[0]))}: the third cell could be a weight or a neighbour. Pass "
+        f"--format adjlist for neighbours, or --format edgelist{'' if least == most else ' --weights none'}."
+    )
+
+
+def _check_widths(head: Head) -> None:
+    if head.header is None and 1 < min(head.widths) < max(head.widths):
         odd = next(index for index, row in enumerate(head.rows) if len(row) != len(head.rows[0]))
         raise InputError(
             f"{head.where(odd)} has {len(head.rows[odd])} cells and the first row has {len(head.rows[0])}. Put quotes "
             "around names that hold the separator, or pass --format edgelist --weights none to take the first two."
         )
-    if least == 1 or least < most > 3:
-        return True
-    could_be_neighbours = all(len(set(row)) == len(row) for row in wide) and len(set(thirds)) > 1
-    if least == most and not (
-        could_be_neighbours
-        and (set(thirds) <= {*heads, *head.column(1)} or (most > 4 and _are_numbers(thirds) == _are_numbers(heads)))
-    ):
-        return False
-    raise InputError(
-        f"{head.where(head.rows.index(wide[0]))}: the third cell could be a weight or a neighbour. Pass --format "
-        f"adjlist for a node and its neighbours, or --format edgelist{'' if least == most else ' --weights none'}."
+
+
+def _could_be_neighbours(head: Head) -> bool:
+    thirds = head.column(2)
+    are_nodes = set(thirds) <= {*head.column(0), *head.column(1)} or (
+        max(head.widths) > 4 and not _has_fractions(thirds)
     )
+    return are_nodes and len(set(thirds)) > 1 and all(len(set(row)) == len(row) for row in head.rows)
 
 
-def _choose_ends(head: Head, options: ReadOptions) -> tuple[int, int]:
+def _named_ends(head: Head, options: ReadOptions) -> tuple[int, int] | None:
+    if options.columns is None:
+        return find_ends(head.header or ())
     width = max([len(head.header or ()), *head.widths])
-    if options.columns is not None:
-        first, second = (find_column(head.name, head.header, width, column, "--columns") for column in options.columns)
-        if first == second:
-            raise InputError(f"--columns names column {first + 1} of {head.name} twice.")
-        return first, second
-    if usual := find_ends(head.header or ()):
-        return usual
-    if not head.rows:
-        return 0, 1
-    if (width := max(head.widths)) < 2:
+    first, second = (find_column(head.name, head.header, width, column, "--columns") for column in options.columns)
+    if first == second:
+        raise InputError(f"--columns names column {first + 1} of {head.name} twice.")
+    return first, second
+
+
+def _first_ends(head: Head, first: int, options: ReadOptions) -> tuple[int, int]:
+    if head.widths == {1}:
+        raise InputError(f"{head.where(0)} has one column, but an edge needs two. Check the file, and --separator.")
+    left, middle, right = (head.column(first + offset) for offset in range(3))
+    name = head.title(first + 2)
+    is_third_known = str(options.weights) in (str(first + 3), name) or re.match(
+        "(?i)weight|value|count|time|score|w$", name
+    )
+    is_open = options.format == "auto" and any(right) and not is_third_known
+    if _has_fractions(left) != _has_fractions(middle) or (is_open and _ends_are_in_doubt(left, middle, right)):
         raise InputError(
-            f"{head.where(0)} has one column, but an edge needs two. Check that this is the graph, and --separator."
+            f"{head.where(0)} is {show(' '.join(head.rows[0]))}, and the first two columns may not be the nodes. "
+            "Say which two are with --columns, by name or by position from 1. Ids take no thousands separator."
         )
-    first = int(bool(head.header and width > 2 and is_unnamed(head.header[0])))
-    columns = [head.column(index) for index in range(first, min(width, first + 4))]
-    if _has_fractions(columns[0]) != _has_fractions(columns[1]):
-        fault = "one of the first columns holds fractions or thousands separators"
-    elif (
-        len(columns) > 2
-        and options.format == "auto"
-        and not _names_third(head, first, options)
-        and _ends_are_in_doubt(*columns[:3])
-    ):
-        fault = "the first two columns may not be the nodes"
-    else:
-        return first, first + 1
-    raise InputError(
-        f"{head.where(0)} is {show(' '.join(head.rows[0]))}, and {fault}. Say which two hold the ends with --columns, "
-        "by name or by position from 1."
-    )
-
-
-def _names_third(head: Head, first: int, options: ReadOptions) -> bool:
-    """Tell whether the header or the user says that the third column is no node."""
-    name = "".join((head.header or [])[first + 2 : first + 3])
-    return str(options.weights) in (str(first + 3), name) or bool(
-        re.match("weight|value|count|time|score|w$", plain_word(name))
-    )
+    return first, first + 1
 
 
 def _ends_are_in_doubt(left: list[str], middle: list[str], right: list[str]) -> bool:
-    """Tell whether the first column could be a time or the edge's id, or the second an arrow or a relation."""
-    if not any(map(str.isalnum, "".join(middle))) or (
-        len(set(middle)) == 1 and not any(map(str.isalnum, "".join(right)))
-    ):
-        return any(right)
-    if (
-        _are_numbers(left) != _are_numbers(middle)
-        and _are_numbers(right) == _are_numbers(middle)
-        and len(set(left)) == len(left) > 4
-    ):
-        return _shared(middle, right) > 0 or not _are_numbers(right)
-    if is_counter(left) and not any(map(str.isalnum, "".join(right))):
-        return any(right)
+    """Tell whether the first column could be a time or the edge's id, or another an arrow or a relation."""
+    if any(not re.search(r"\w|\{", "".join(column)) for column in (middle, right)):
+        return True
     if not _are_numbers(right):
         return max(_shared(middle, right), _shared(left, right)) > _shared(left, middle)
     if _has_fractions(right) or not _are_numbers(middle) or len(left) < 5 or len(set(right)) < 3:
         return False
-    if _are_times(left) and not _are_times(middle):
-        return True
+    if not _are_numbers(left) or _are_times(left) > _are_times(middle):
+        return _shared(middle, right) > 0 or len(left) > 50
     # Weights now and then equal a node's number by chance, while the two ends of an edge seldom do.
     if sum(map(str.__eq__, middle, right)) > len(left) // 100:
         return False
     shared = _shared(middle, right)
     if is_counter(left):
-        is_path = len({_value(other) - _value(one) for one, other in zip(left, middle, strict=True)}) <= 2
+        is_path = len(set(_values(middle) - _values(left))) <= 2
         return not is_path and (shared >= 0.3 or (len(left) > 50 and 2 * len(set(right)) > len(set(middle))))
     # The start of a sorted edge list has few sources, but they count up and no pair repeats.
     is_sorted = is_counter(list(dict.fromkeys(left))) and len(set(zip(left, middle, strict=True))) == len(left)
     return shared >= 0.3 and shared > 2 * _shared(left, middle) and not is_sorted
 
 
-def _unnamed_weights(head: Head, ends: tuple[int, int]) -> int | None:
-    """Return the column after the first two, if it has no name and plainly holds weights."""
-    first = int(bool(head.header and is_unnamed(head.header[0])))
-    third = first + 2
-    # pandas numbers the columns that have no name.
-    if max(ends) != first + 1 or min(ends) != first or "".join((head.header or [])[third : third + 1]) not in ("", "2"):
-        return None
-    cells = [cell for cell in head.column(third) if cell]
-    if not cells or not any(map(is_number, cells)) or sum(map(is_number, cells)) < len(cells) / 2:
-        return None
-    if _are_numbers(cells):
-        values = list(map(_value, cells))
-        has_repeats = len(set(zip(head.column(ends[0]), head.column(ends[1]), strict=True))) < 0.8 * len(head.rows)
-        if _are_times(cells) or (
-            has_repeats and len(set(values)) > 2 and (values == sorted(values) or max(values) > 1e5)
-        ):
-            raise InputError(
-                f"{head.where(0)}: column {third + 1} could be weights or times. Pass --weights {third + 1} to weigh "
-                "the edges by it, --weights count to weigh them by their number of rows, or --weights none."
-            )
-    return third
+def _holds_weights(head: Head, first: int) -> bool:
+    """Tell whether the column after the ends has no name, but for pandas's 2, and plainly holds weights."""
+    cells = [cell for cell in head.column(first + 2) if cell]
+    numbers = list(filter(is_number, cells))
+    if head.title(first + 2) not in ("", "2") or len(numbers) <= len(cells) / 2:
+        return False
+    values, n_pairs = _values(numbers), len({tuple(row[first : first + 2]) for row in head.rows})
+    is_log = (
+        n_pairs < 0.8 * len(head.rows) and len(set(values)) > 2 and (min(np.diff(values)) >= 0 or max(values) > 1e5)
+    )
+    if is_log or _are_times(numbers):
+        raise InputError(
+            f"{head.where(0)}: column {first + 3} could be weights or times. Pass --weights {first + 3} to weigh "
+            "the edges by it, --weights count to weigh them by their number of rows, or --weights none."
+        )
+    return True
 
 
-def _are_times(cells: list[str]) -> bool:
-    """Tell whether these could be years, dates as numbers, or seconds since 1970."""
-    if not _are_numbers(cells):
-        return all(re.match(r"\d+[-/:]\d+[-/:]\d", cell) for cell in cells)
-    least, most = min(values := [_value(cell) for cell in cells if cell]), max(values)
-    return 1800 <= least <= most <= 2100 or 1.8e7 <= least <= most <= 4 * least
+def _are_times(numbers: list[str]) -> bool:
+    """Tell whether these could be years, dates, or seconds since 1970."""
+    least, most = min(values := _values(numbers)), max(values)
+    return bool(1800 <= least <= most <= 2100 or 1.8e7 <= least <= most <= 4 * least)
 
 
 def _shared(one: list[str], other: list[str]) -> float:
@@ -230,8 +199,8 @@ def _are_numbers(cells: list[str]) -> bool:
 
 
 def _has_fractions(cells: list[str]) -> bool:
-    return _are_numbers(cells) and any(_value(cell) % 1 for cell in set(cells) if cell)
+    return _are_numbers(cells) and any(not value.is_integer() for value in _values(list(set(cells))))
 
 
-def _value(cell: str) -> float:
-    return float(cell.replace(",", "."))
+def _values(numbers: list[str]) -> Floats:
+    return np.array([float(number.replace(",", ".") or 0) for number in numbers])

@@ -101,6 +101,12 @@ def list_records(name: str, form: str, nodes: Sequence[Any], edges: Sequence[Any
     return Listing(form, np.array(ends, np.intp).T, namings, attributes, edge_values(name, values), is_arc)
 
 
+def edge_records(rows: Iterable[Sequence[str]], *, are_lists: bool) -> list[dict[str, str]]:
+    """Return the edges of rows that each have two ends and any weight or, if `are_lists`, a node and its neighbours."""
+    rows = ([row[0], other] for row in rows for other in row[1:]) if are_lists else rows
+    return [{"weight": "1"} | dict(zip(("source", "target", "weight"), row, strict=False)) for row in rows]
+
+
 def list_matrix(name: str, form: str, matrix: Any, ids: Iterable[Any] | None = None) -> Listing:
     """List a dense or sparse adjacency matrix, in which a zero is no edge. A symmetric one gives each edge once."""
     from scipy import sparse

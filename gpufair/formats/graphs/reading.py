@@ -52,7 +52,11 @@ def _list_file(file: File, part: Member, options: ReadOptions) -> Listing:
         listing = found.read(file)
     else:
         cells = read_cells(file, part, separator=SEPARATORS.get(options.separator), comments=options.comments)
-        listing = list_table(cells, options) if isinstance(cells, Table) else list_text(cells, options)
+        listing = (
+            list_table(cells, options)
+            if isinstance(cells, Table)
+            else list_text(cells, options, is_sheet=file.is_binary)
+        )
     return replace(listing, notes=listing.notes + file.notes)
 
 

@@ -42,44 +42,38 @@ def read_label_file(path: Path, request: LabelRequest) -> Labelling:
 
 
 def _read_text(text: Text, request: LabelRequest, suffix: str) -> Labelling:
-    for number, cells, _ in text.start[0][:2]:
+    for number, cells in text.sample[:2]:
         if count := re.fullmatch(r"(?i)\*vertices (\d{1,30})", " ".join(cells)):
             return _read_pajek(text, number + 1, int(count[1]))
     head = find_head(text, _clues(request), request.header)
-    if (
-        head.widths == {1}
-        and len(head.header or ()) < 2
-        and not request.columns
-        and request.format in ("auto", "lines")
-    ):
+    if head.widths == {1} and not (head.title(1) or request.columns) and request.format in ("auto", "lines"):
         return _read_lines(text.table(head), request)
-    is_bare = head.header is None
-    if request.format == "communities" or (request.format == "auto" and is_bare and _lists_communities(head, request)):
+    # Where neither a header nor an option names a column, the first may not be ids.
+    is_open = head.header is None and request.id_column is None and not request.columns
+    if request.format == "communities" or (request.format == "auto" and is_open and _lists_communities(head, request)):
         return _read_communities(text, head, request)
-    may_lack_ids = is_bare and request.id_column is None and request.format != "table"
-    if (
-        may_lack_ids
-        and head.widths == {request.n_nodes}
-        and not request.columns
-        and len(set(head.column(0))) <= request.n_nodes / 2
-    ):
-        # A partition on each line, as numpy.savetxt writes a batch.
-        cells, owners = text.members(head.first_line)
-        if (n_lines := owners[-1] + 1) != request.n_nodes and len(cells) == n_lines * request.n_nodes:
-            rows = [cells.slice(row * request.n_nodes, request.n_nodes) for row in range(n_lines)]
-            columns = {f"line {row + head.first_line}" if n_lines > 1 else "": rows[row] for row in range(n_lines)}
-            return Labelling(
-                text.name, None, columns, notes=(f"Read each line of {text.name} as a label for every node.",)
-            )
-
+    if is_open and request.format != "table" and (batch := _read_batch(text, head, request.n_nodes)):
+        return batch
     _check_widths(text, head, request)
     table = text.table(head)
     words = [plain_word(name) for name in head.header or ()]
-    if ("flow" in words and {"module", "path"} & set(words)) or (suffix == ".clu" and is_bare and table.width == 3):
+    if ("flow" in words and {"module", "path"} & set(words)) or (suffix, words, table.width) == (".clu", [], 3):
         return _read_infomap(table, words, request)
-    if may_lack_ids and request.format == "auto":
+    if is_open and request.format == "auto":
         _check_ids(table, request)
     return labelling_from_table(table, request)
+
+
+def _read_batch(text: Text, head: Head, n_nodes: int) -> Labelling | None:
+    """Read a partition on each line, as numpy.savetxt writes a batch, if the first column cannot be the ids."""
+    if head.widths != {n_nodes} or len(set(head.column(0))) > n_nodes / 2:
+        return None
+    cells, owners = text.members(head.first_line)
+    if (n_lines := owners[-1] + 1) == n_nodes or len(cells) != n_lines * n_nodes:
+        return None
+    titles = [f"line {row + head.first_line}" for row in range(n_lines)] if n_lines > 1 else [""]
+    columns = {title: cells.slice(row * n_nodes, n_nodes) for row, title in enumerate(titles)}
+    return Labelling(text.name, None, columns, notes=(f"Read each line of {text.name} as a label for every node.",))
 
 
 def _clues(request: LabelRequest) -> Clues:
@@ -99,13 +93,15 @@ def _clues(request: LabelRequest) -> Clues:
         # Otherwise the row may be a node with no edge, which only a truth can add.
         return request.role != "truth" or any(re.search(_HEADER_WORDS, plain_word(cell)) for cell in cells) or None
 
-    return Clues(is_usual, has_node, is_likely, f"{request.role}-")
+    return Clues(is_usual, is_likely, has_node, f"{request.role}-")
 
 
 def _check_widths(text: Text, head: Head, request: LabelRequest) -> None:
     least, is_spaced = min(head.widths), text.separator == " "
+    # The short rows of a saved table end in empty cells.
+    is_ragged = len(head.widths) > 1 and (is_spaced or text.separator.encode() + b"\n" not in text.content + b"\n")
     for index, row in enumerate(head.rows):
-        if head.header is None and len(row) > max(2, least) and (is_spaced or not text.is_padded):
+        if head.header is None and len(row) > max(2, least) and is_ragged:
             raise InputError(
                 f"{head.where(index)}: node {row[0]} has several labels, and overlapping communities cannot be scored. "
                 f"Quote labels that hold spaces; for a community per line, pass --{request.role}-format communities."
@@ -179,7 +175,7 @@ def _lists_communities(head: Head, request: LabelRequest) -> bool:
     heads, most = head.column(0), max(head.widths)
     n_by_heads = request.count_nodes(as_cells(heads))
     has_line_each = n_by_heads >= max(request.n_connected, 1) or (not head.is_whole and is_counter(heads))
-    if request.columns or request.id_column is not None or (has_line_each and min(head.widths) > 1):
+    if has_line_each and min(head.widths) > 1:
         return False
     cells = [cell for row in head.rows for cell in row if cell]
     n_by_all = request.count_nodes(as_cells(cells))

@@ -1,8 +1,7 @@
 """Labels as a source gives them, and finding the ids and the partitions among a table's columns."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
-from functools import cache
 
 import numpy as np
 import pyarrow as pa
@@ -108,69 +107,78 @@ def _find_ids(table: Table, request: LabelRequest) -> int | None:
         return table.find(request.id_column, "--id-column")
     if len(table.columns) == 1 or table.header is None:
         return None if len(table.columns) == 1 else 0
-    words = [plain_word(name) for name in table.header]
     asked = {table.find(column, f"--{request.role}-column") for column in request.columns}
-    free = [index for index in range(len(table.columns)) if index not in asked]
-    unnamed = [index for index in free if is_unnamed(table.header[index]) and (index == 0 or index >= table.width)]
-    named = [index for index in free if index not in unnamed]
+    free = {index: title for index, title in enumerate(table.header) if index not in asked}
+    unnamed = [index for index, title in free.items() if is_unnamed(title) and not 0 < index < table.width]
+    named = {index: plain_word(title) for index, title in free.items() if index not in unnamed}
+    if (best := _usual_ids(table, named, request)) is not None and request.count_nodes(table.column(best)):
+        return best
+    if table.width > 1 and (key := _find_key(table, named, unnamed, request)) is not None:
+        return key
+    if best is not None or unnamed or not named:
+        return next(iter(unnamed), None) if best is None else best
+    first = min(named)
+    is_in_node_order = table.n_rows == request.n_nodes and len(pc.unique(table.column(first))) < 0.7 * table.n_rows
+    return None if is_in_node_order and request.format == "auto" else first
 
-    @cache
-    def n_nodes(index: int) -> int:
-        return request.count_nodes(table.column(index))
 
-    def is_key(index: int) -> bool:
-        return _are_distinct(table.column(index)) and n_nodes(index) > table.n_rows / 2
+def _usual_ids(table: Table, words: dict[int, str], request: LabelRequest) -> int | None:
+    """Return the column that names the most nodes, of a frame's index and those with the usual names."""
+    usual = [index for name in _ID_NAMES for index, word in words.items() if word == name]
+    usual += [index for index in words if index >= table.width]
+    others = [index for index, word in words.items() if word in _OTHER_ID_NAMES and usual and table.width > 2]
+    return max(usual + others, key=lambda index: request.count_nodes(table.column(index)), default=None)
 
-    usual = [index for word in _ID_NAMES for index in named if words[index] == word]
-    usual += [index for index in named if index >= table.width]
-    if usual:
-        others = [index for index in named if words[index] in _OTHER_ID_NAMES and len(named) + len(asked) > 2]
-        best = max(usual + others, key=n_nodes)
-        return best if n_nodes(best) else next(filter(is_key, named), best)
-    keys = list(filter(is_key, named)) if len(named) + len(asked) > 1 else []
-    if unnamed and request.role == "predicted":
-        keys = [key for key in keys if not table.column(key).cast(TEXT).equals(table.column(unnamed[0]).cast(TEXT))]
-    if keys:
+
+def _find_key(table: Table, named: Iterable[int], unnamed: list[int], request: LabelRequest) -> int | None:
+    """Return the first column that names each of its nodes once."""
+    for index in named:
+        cells = table.column(index)
+        if not (_are_distinct(cells) and request.count_nodes(cells) > table.n_rows / 2):
+            continue
+        if request.role != "predicted":
+            return index
         # Whole numbers, one for each node, are also what a partition into single nodes looks like.
-        is_in_doubt = table.n_rows == request.n_nodes and matches(table.column(keys[0]), INTEGER).all()
-        if is_in_doubt and keys[0] != min(set(range(table.width)) - set(unnamed)) and request.role == "predicted":
-            raise _ids_or_partition(table, keys[0])
-        return keys[0]
-    if unnamed or not named:
-        return next(iter(unnamed), None)
-    is_in_node_order = table.n_rows == request.n_nodes and len(pc.unique(table.column(named[0]))) < 0.7 * table.n_rows
-    return None if is_in_node_order and request.format == "auto" else named[0]
-
-
-def _ids_or_partition(table: Table, index: int) -> InputError:
-    return InputError(
-        f"{table.name}: column {show(table.title(index))} could be the node ids or a partition into single nodes. "
-        "Pass --id-column, or --predicted-format lines if the rows are in node order."
-    )
+        if unnamed and cells.cast(TEXT).equals(table.column(unnamed[0]).cast(TEXT)):
+            continue
+        if index != min(named) and table.n_rows == request.n_nodes and matches(cells, INTEGER).all():
+            raise InputError(
+                f"{table.name}: column {show(table.title(index))} could be the node ids or a partition into single "
+                "nodes. Pass --id-column, or --predicted-format lines if the rows are in node order."
+            )
+        return index
+    return None
 
 
 def _choose_partitions(table: Table, id_index: int | None, request: LabelRequest) -> tuple[list[int], tuple[str, ...]]:
-    option = f"--{request.role}-column"
     if request.columns:
-        return list(dict.fromkeys(table.find(column, option) for column in request.columns)), ()
-    header = table.header or [table.title(index) for index in range(len(table.columns))]
-    rest = [index for index in range(table.width) if index != id_index]
-    rest = [index for index in rest if not is_unnamed(header[index]) or (index and table.column(index).drop_null())]
-    chosen = [index for index in rest if not _describes_nodes(header[index], table.column(index))] or rest
-    if not chosen:
+        return list(dict.fromkeys(table.find(column, f"--{request.role}-column") for column in request.columns)), ()
+    blank = [index for index, title in enumerate(table.header or ()) if is_unnamed(title)]
+    blank = [index for index in blank if index == 0 or table.column(index).null_count == table.n_rows]
+    rest = [index for index in range(table.width) if index != id_index and index not in blank]
+    if not rest:
         raise InputError(f"{table.name} has ids but no labels. {table.listing()}")
     if request.role == "truth" and len(rest) > 1:
-        chosen = [index for index in rest if plain_word(header[index]) in _TRUTH_NAMES]
-        if not chosen and table.header:
-            chosen = [index for index in rest if _could_be_truth(table.column(index))]
-        if len(chosen) != 1:
-            raise InputError(
-                f"{table.name} has several columns: say which is the truth with {option}. {table.listing()}"
-            )
-        return chosen, (f"{table.name}: took column {show(header[chosen[0]])} as the truth.",)
-    left_out = ", ".join(header[index] for index in rest if index not in chosen)
-    note = f"{table.name}: skipped {left_out}, which hold names or fractions, not communities."
-    return chosen, (note,) if left_out else ()
+        index = _choose_truth(table, rest)
+        return [index], (f"{table.name}: took column {show(table.title(index))} as the truth.",)
+    skipped = [index for index in rest if _describes_nodes(table.title(index), table.column(index))]
+    if len(skipped) in (0, len(rest)):
+        return rest, ()
+    note = (
+        f"{table.name}: skipped {', '.join(map(table.title, skipped))}, which hold names or fractions, not communities."
+    )
+    return [index for index in rest if index not in skipped], (note,)
+
+
+def _choose_truth(table: Table, columns: list[int]) -> int:
+    chosen = [index for index in columns if plain_word(table.title(index)) in _TRUTH_NAMES]
+    if not chosen and table.header:
+        chosen = [index for index in columns if _could_be_truth(table.column(index))]
+    if len(chosen) != 1:
+        raise InputError(
+            f"{table.name} has several columns: say which is the truth with --truth-column. {table.listing()}"
+        )
+    return chosen[0]
 
 
 def _could_be_truth(cells: Cells) -> bool:

@@ -3,7 +3,6 @@
 import io
 import re
 import zipfile
-from dataclasses import replace
 from typing import Any
 
 import pyarrow as pa
@@ -11,8 +10,9 @@ import pyarrow.compute as pc
 
 from gpufair.core import InputError
 from gpufair.formats.tables.files import File, Member, check_unpacked, explain_damage
+from gpufair.formats.tables.separators import open_text
 from gpufair.formats.tables.table import Table, table_from_frame
-from gpufair.formats.tables.text import Text, open_text
+from gpufair.formats.tables.text import Text
 
 _MAX_SHEET_CELLS = 50_000_000
 
@@ -31,7 +31,7 @@ def read_cells(file: File, part: Member, *, separator: str | None = None, commen
         return open_text(file.name, "\n".join(_spell(row[0]) for row in rows).encode(), separator, comments)
     # Below the title and the header, most columns are of one type.
     lines = [line for part in (rows[:20], rows[20:]) if part for line in _join_cells(part)]
-    return replace(open_text(file.name, "\n".join(lines).encode(), "\t", comments), is_sheet=True)
+    return open_text(file.name, "\n".join(lines).encode(), "\t", comments)
 
 
 def _join_cells(rows: list[list[Any]]) -> list[str]:

@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
-from itertools import islice, takewhile, zip_longest
+from itertools import chain, islice, takewhile, zip_longest
 
 from gpufair.core import InputError
 from gpufair.formats.tables.names import NOTHING, is_number, show
@@ -17,49 +17,46 @@ _MAX_TITLE_LINES = 10
 
 @dataclass(frozen=True)
 class Clues:
-    """What is known of a kind of file before it is read.
+    """What a kind of file knows of a row's cells, and what the names of its options start with."""
 
-    Attributes
-    ----------
-    is_usual
-        Whether these cells are a header by their words alone.
-    has_node
-        Whether one of these cells is known to name a node.
-    is_likely
-        Whether these cells are a header, where nothing else tells. None asks the user.
-    prefix
-        What the names of this file's options start with.
-    """
-
-    is_usual: Callable[[list[str]], bool]
+    is_usual: Callable[[list[str]], bool]  # a header by its words alone
+    is_likely: Callable[[list[str]], bool | None]  # a header, where nothing else tells; None asks the user
     has_node: Callable[[list[str]], bool] = lambda _: False
-    is_likely: Callable[[list[str]], bool | None] = lambda _: None
     prefix: str = ""
 
 
 def find_head(text: Text, clues: Clues, has_header: bool | None) -> Head:
     """Decide where the data starts, and what heads it."""
-    lines, _, is_whole = text.start
-    if not lines:
+    if not text.sample:
         raise InputError(f"{text.name} holds no data, only blank lines or comments.")
     if text.comments is None:
         _check_comments(text, clues)
     n_title_lines, header = (0, None) if has_header is False else _Top(text, clues).find_header(has_header)
-    body = [line for line in lines[n_title_lines + bool(header) :] if not repeats_header(line.cells, header)]
+    body = [line for line in text.sample[n_title_lines + bool(header) :] if not repeats_header(line.cells, header)]
     if not body:
         raise InputError(f"{text.name} has a header but no data.")
     rows, first = [line.cells for line in body], body[0].number
     if header is None and has_header is not False:
         header = _commented_header(text, clues)
-    if header and {len(row) for row in rows} == {len(header) + 1} and is_counter([row[0] for row in rows]):
-        # R writes row names without a cell above them.
+    if header and _has_row_names(header, rows):
         header = ["", *header]
 
     def where(row: int) -> str:
         data = (line for line in text.lines(first) if not repeats_header(line.cells, header))
         return f"{text.name}, line {next(islice(data, row, None)).number}"
 
+    is_whole = len(list(islice(text.lines(text.sample[-1].number), 2))) == 1
     return Head(text.name, header, rows, is_whole, where, first, n_title_lines)
+
+
+def _has_row_names(header: list[str], rows: list[list[str]]) -> bool:
+    """Tell whether the rows are numbered in a column with no cell above it, as R writes them, and are no path."""
+    is_wider = {len(row) for row in rows} == {len(header) + 1} and len(header) > 1
+    return (
+        is_wider
+        and is_counter([row[0] for row in rows])
+        and [row[1] for row in rows[:-1]] != [row[0] for row in rows[1:]]
+    )
 
 
 def is_counter(cells: list[str]) -> bool:
@@ -71,7 +68,7 @@ class _Top:
     """The first rows of a file, beside later ones that show what its data is like."""
 
     def __init__(self, text: Text, clues: Clues) -> None:
-        self.text, self.clues, self.lines = text, clues, text.start[0]
+        self.text, self.clues, self.lines = text, clues, text.sample
         self.rows = [line.cells for line in self.lines]
         self.body = self.rows[min(_MAX_TITLE_LINES + 1, len(self.rows) // 2) :][:100]
         self.widths = set(map(len, self.body))
@@ -128,9 +125,8 @@ class _Top:
                 return True
         elif len(self.widths) > 1:
             return False
-        if len(row) + 1 == max(self.widths) > 2 and is_counter([later[0] for later in self.rows[index + 1 :]]):
-            return False
-        return len(row) not in self.widths and (len(row) > 2 or all(map(_is_word, row)))
+        is_unlike = len(row) not in self.widths and not _has_row_names(row, self.rows[index + 1 :])
+        return is_unlike and (len(row) > 2 or all(map(_is_word, row)))
 
     def _is_header(self, index: int) -> bool:
         """Judge a row of unusual words, which may as well be nodes that no early row names again."""
@@ -143,9 +139,7 @@ class _Top:
             return is_likely
         are_numbered = all(re.search(r"\d", cell) for cell in row[:2] + self.body[-1][:2])
         later = self.text.lines(self.lines[index].number + 1)
-        if not self.are_numeric[0] and (
-            are_numbered or any(row[0] in cells or row[-1] in cells for _, cells, _ in later)
-        ):
+        if not self.are_numeric[0] and (are_numbered or any(row[0] in cells or row[-1] in cells for _, cells in later)):
             return False
         raise self._either_way(index)
 
@@ -162,9 +156,8 @@ def _is_word(cell: str) -> bool:
 
 def _commented_header(text: Text, clues: Clues) -> list[str] | None:
     """Return the header that one of the last comments above the data holds, if it does."""
-    lines, comments, _ = text.start
-    width = Counter(len(line.cells) for line in lines[:100]).most_common(1)[0][0]
-    for _, cells, _ in [line for line in comments if line.number < lines[0].number][::-1][:3]:
+    width = Counter(len(cells) for _, cells in text.sample[:100]).most_common(1)[0][0]
+    for cells in [cells for number, cells in text.remarks if number < text.sample[0].number][::-1][:3]:
         first = cells[0].lstrip("#% \t")
         names = [first, *cells[1:]] if first else cells[1:]
         is_wide_enough = len(names) == width or (len(names) > width and text.separator != " ")
@@ -175,15 +168,16 @@ def _commented_header(text: Text, clues: Clues) -> list[str] | None:
 
 def _check_comments(text: Text, clues: Clues) -> None:
     """Refuse to drop, as a comment, what may be the row of a node whose name starts with # or %."""
-    lines, _, _ = text.start
-    if all(is_number(line.cells[0]) for line in lines[len(lines) // 2 :][:100]):
+    marked, rows = (
+        [line for line in text.remarks if re.match(r"[#%]\w", line.cells[0])],
+        [cells for _, cells in text.sample],
+    )
+    if not marked or is_number(rows[-1][0]):
         return
-    names, widths = {cell for line in lines for cell in line.cells}, {len(line.cells) for line in lines}
-    has_marked_names = any(re.match(r"[#%]\w", name) for name in names)
-    for number, cells, _ in text.marked_lines():
-        is_shaped_alike = len(cells) in widths and not clues.is_usual(cells)
-        is_among_data = number > lines[0].number or has_marked_names or names.intersection(cells[1:2])
-        if (is_shaped_alike and is_among_data) or cells[0] in names or clues.has_node(cells[:1]):
+    names, widths = set(chain.from_iterable(rows)), set(map(len, rows))
+    for number, cells in marked:
+        is_among_data = number > text.sample[0].number or not names.isdisjoint(cells[:2])
+        if (is_among_data and len(cells) in widths and not clues.is_usual(cells)) or clues.has_node(cells[:1]):
             raise InputError(
                 f"{text.name}, line {number}: {show(cells[0])} could start a comment or be a node. "
                 "Pass --comments or --no-comments."

@@ -37,6 +37,9 @@ class Head:
     def widths(self) -> set[int]:
         return set(map(len, self.rows))
 
+    def title(self, index: int) -> str:
+        return self.header[index] if self.header and index < len(self.header) else ""
+
     def column(self, index: int) -> list[str]:
         return [row[index] if index < len(row) else "" for row in self.rows]
 

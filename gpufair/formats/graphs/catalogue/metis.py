@@ -6,14 +6,14 @@ from gpufair.core import InputError
 from gpufair.formats.graphs.listing import Format, Listing, check_declared, edge_values
 from gpufair.formats.tables.files import File
 from gpufair.formats.tables.names import plain_integers
-from gpufair.formats.tables.text import Text
+from gpufair.formats.tables.text import Line, Text
 
 _OTHERWISE = "If it is not METIS, pass --format edgelist or --format adjlist."
 
 
 def _read(file: File) -> Listing:
     name, text = file.name, Text(file.name, file.utf8)
-    first, counts, _ = next(text.lines(), (0, [], False))
+    first, counts = next(text.lines(), Line(0, []))
     cells, owners = text.members(first + 1)
     values = plain_integers(cells)
     if values is None or not 2 <= len(counts) <= 4 or not all(count.isdecimal() for count in counts):

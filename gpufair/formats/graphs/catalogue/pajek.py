@@ -8,70 +8,68 @@ from typing import Any
 import numpy as np
 
 from gpufair.core import InputError
-from gpufair.formats.graphs.listing import Format, Listing, can_name, check_declared, list_records
+from gpufair.formats.graphs.listing import Format, Listing, check_declared, edge_records, list_records
 from gpufair.formats.tables.files import File
 from gpufair.formats.tables.names import is_number
-from gpufair.formats.tables.text import Line, Text
+from gpufair.formats.tables.text import Text
 
 _EDGE_SECTIONS = ("*edges", "*arcs", "*links", "*edgeslist", "*arcslist", "*matrix")
+_Section = tuple[list[str], list[list[str]]]
 
 
 def _read(file: File) -> Listing:
-    sections: list[tuple[list[str], list[Line]]] = [([""], [])]
-    for line in Text(file.name, file.utf8).lines():
-        if line.cells[0].startswith("*"):
-            sections.append(([cell.lower() for cell in line.cells], []))
-        else:
-            sections[-1][1].append(line)
-    # A project file goes on with partitions and vectors, each of which has a *Vertices of its own.
-    sections = list(takewhile(lambda section: section[0][0] not in ("*partition", "*vector"), sections))
-    lists = [section for section in sections if section[0][0] == "*vertices"]
-    relations = [section for section in sections if section[0][0] in _EDGE_SECTIONS]
-    others = [title[0] for title, lines in sections if lines and title[0] not in ("*vertices", *_EDGE_SECTIONS)]
-    if len(lists) != 1 or not relations or others:
-        raise InputError(
-            f"{file.name} is cut short, or is not one Pajek network: *Vertices, and then *Edges, *Arcs or *Matrix."
-        )
-    ((title, lines),) = lists
+    (title, rows), *relations = _sections(file)
     n_nodes, n_first_kind = ([int(cell[:30]) for cell in title[1:3] if cell.isdecimal()] + [0, 0])[:2]
     check_declared(file.name, n_nodes, 0, len(file.utf8))
-    nodes: dict[str, Any] = {line.cells[0]: _vertex(line.cells[1:]) for line in lines}
+    nodes: dict[str, Any] = {row[0]: _vertex(row[1:]) for row in rows}
+    has_repeats = len(nodes) < len(rows)
     if len(nodes) < n_nodes:
         nodes = {str(number): {} for number in range(1, n_nodes + 1)} | nodes
-    if len(nodes) > (n_nodes or len(nodes)) or not all(map(str.isdecimal, nodes)) or len(nodes) < len(lines):
+    if has_repeats or len(nodes) > n_nodes > 0 or not all(map(str.isdecimal, nodes)):
         raise InputError(f"{file.name}: the lines below *Vertices do not each start with the number of one vertex.")
 
-    edges, are_arcs = list[dict[str, Any]](), list[bool]()
-    for (kind, *_), lines in relations:
-        if kind == "*matrix":
-            entries, width = [cell for line in lines for cell in line.cells], len(nodes) - n_first_kind
-            if len(entries) != (n_first_kind or width) * width or not all(map(is_number, entries)):
-                raise InputError(f"{file.name}: its *Matrix is not a number for each pair of vertices.")
-            rows = [
-                [str(at // width + 1), str(at % width + 1 + n_first_kind), entry]
-                for at, entry in enumerate(entries)
-                if entry.strip("0.")
-            ]
-        elif kind.endswith("list"):
-            rows = [[cells[0], other] for _, cells, _ in lines for other in cells[1:]]
-        else:
-            # A line may start with its relation, as in "2: 1 5".
-            rows = [cells[1:] if cells[0].endswith(":") else cells for _, cells, _ in lines]
-        edges += [
-            {"weight": "1"} | dict(zip(("source", "target", "weight"), takewhile(is_number, row), strict=False))
-            for row in rows
-        ]
-        are_arcs += [kind in ("*arcs", "*arcslist", "*links") or (kind == "*matrix" and not n_first_kind)] * len(rows)
-
-    numbers = sorted(nodes, key=lambda number: (len(number), number))
+    edges, are_arcs = list[Any](), list[bool]()
+    for (kind, *_), rows in relations:
+        rows = _matrix_rows(file.name, rows, len(nodes), n_first_kind) if kind == "*matrix" else rows
+        # A row may start with its relation, as in "2: 1 5", and end in words on how to draw it.
+        numbers = (list(takewhile(is_number, row[1:] if row[0].endswith(":") else row)) or [row[0]] for row in rows)
+        edges += edge_records(numbers, are_lists=kind.endswith("list"))
+        are_arcs += [not (kind.startswith("*edges") or n_first_kind)] * (len(edges) - len(are_arcs))
+    ids = sorted(nodes, key=lambda number: (len(number), number))
     listing = list_records(
-        file.name, "Pajek", [nodes[number] | {"id": number} for number in numbers], edges, np.array(are_arcs, bool)
+        file.name, "Pajek", [nodes[one] | {"id": one} for one in ids], edges, np.array(are_arcs, bool)
     )
-    labels = listing.attributes.get("name", [None])
-    namings = ({"label": labels} if can_name(labels) else {}) | {"number": numbers}
-    n_relations = len({title[1] for title, _ in relations if title[1:] and title[1].startswith(":")})
-    notes = (f"Joined the {n_relations} relations of {file.name} into one graph.",) if n_relations > 1 else ()
+    namings = ({"label": listing.namings["name"]} if "name" in listing.namings else {}) | {"number": ids}
+    n_joined = len({title[1] for title, _ in relations if "".join(title[1:]).startswith(":")})
+    notes = (f"Joined the {n_joined} relations of {file.name} into one graph.",) if n_joined > 1 else ()
     return replace(listing, namings=namings, notes=notes)
+
+
+def _sections(file: File) -> list[_Section]:
+    """Return the title and the rows of the vertices, and of each list of edges."""
+    sections: list[_Section] = [(["*network"], [])]
+    # A project file goes on with partitions and vectors.
+    for _, cells in takewhile(
+        lambda line: line.cells[0].lower() not in ("*partition", "*vector"), Text(file.name, file.utf8).lines()
+    ):
+        if cells[0].startswith("*"):
+            sections.append(([cell.lower() for cell in cells], []))
+        else:
+            sections[-1][1].append(cells)
+    sections = [(title, rows) for title, rows in sections if rows or title[0] != "*network"]
+    kinds = [title[0] for title, _ in sections]
+    if len(kinds) < 2 or kinds[0] != "*vertices" or not set(kinds[1:]) <= set(_EDGE_SECTIONS):
+        raise InputError(f"{file.name} is cut short, or is not one Pajek network: *Vertices, then *Edges or *Arcs.")
+    return sections
+
+
+def _matrix_rows(name: str, rows: list[list[str]], n_nodes: int, n_first_kind: int) -> list[list[str]]:
+    """List a matrix. Where there are two kinds of vertex, its rows are the first and its columns the second."""
+    entries, width = [cell for row in rows for cell in row], n_nodes - n_first_kind
+    if len(entries) != (n_first_kind or width) * width or not all(map(is_number, entries)):
+        raise InputError(f"{name}: its *Matrix is not a number for each pair of vertices.")
+    filled = ((*divmod(place, width), entry) for place, entry in enumerate(entries) if entry.strip("0."))
+    return [[str(row + 1), str(column + 1 + n_first_kind), entry] for row, column, entry in filled]
 
 
 def _vertex(cells: list[str]) -> dict[str, Any]:

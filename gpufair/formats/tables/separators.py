@@ -1,0 +1,60 @@
+"""Deciding from a text's first lines what separates its cells."""
+
+import io
+import re
+from itertools import islice
+
+from gpufair.core import InputError
+from gpufair.formats.tables.text import COMMENT, Text
+
+
+def open_text(name: str, content: bytes, separator: str | None, comments: bool | None) -> Text:
+    lines = (line[:10_000].decode(errors="ignore").strip("\n") for line in io.BytesIO(content))
+    filled = (line for line in lines if re.search(r'[^\s,;"]', line) and (comments is False or not COMMENT.match(line)))
+    if not (sample := list(islice(filled, 200))):
+        raise InputError(f"{name} holds no data, only blank lines or comments. For names like #a, pass --no-comments.")
+    if re.match(r"(?i)\s*([\[{(]\s*([\[{(\d\"']|$)|<(\?xml|!doctype|html)|```)", sample[0]):
+        raise InputError(f"{name} is JSON, markup or code of a kind that gpufair does not read. Save a plain table.")
+    if re.search(r"[\s,;]\{('.*)?\}$", sample[-1]):
+        # networkx ends each edge with a dict, which is to be one cell.
+        content = re.sub(rb"\{.*\}", lambda found: b'"%s"' % found[0].replace(b'"', b"'"), content)
+    bare = [re.sub(r'"[^"]*"|\{.*\}$', "q", line) for line in sample]
+    separator = separator or _find_separator([line.strip().rstrip(";,") for line in bare])
+    return Text(name, _without_padding(content, separator, bare), separator, comments)
+
+
+def _find_separator(lines: list[str]) -> str:
+    split = [line for line in lines if re.search(r"[\t;,| ]", line)]
+    # The last rows speak for the file, since the first may be a title.
+    body = split[min(10, len(split) // 2) :]
+
+    def share(pattern: str) -> float:
+        return sum(re.search(pattern, line) is not None for line in body) / max(len(body), 1)
+
+    if share(r"^\d{1,3}( \d{3})*(\t\d{1,3}( \d{3})*)+$") == 1 and share(" "):
+        return "\t"
+    # What follows two ends may hold any punctuation, as a decimal comma does.
+    if share(r"^[\d.]+:? +[\d.]+(\s|$)|^[\d.]+\t[\d.]+ +\d") or share(r"^[^\s,;]+ +[^\s,;]+ +\d+,\d+$") == 1:
+        return " "
+    shares = {separator: share(re.escape(separator)) for separator in "\t;,|"}
+    if shares[";"] == shares[","] and share(r"^[^;]*,") > 0.5 and not share(r"^\d+,0+;|^[^;]*, .*;\S"):
+        return ","
+    best = max(shares, key=shares.__getitem__)
+    is_mixed = share(r"^\S+ +\S+$") or re.fullmatch(r"\d+ +\d+", lines[0])
+    is_aligned = share(r"\t\t") and share(r"^\S+\t+\S+$") == 1
+    return " " if shares[best] <= 0.5 or (best == "\t" and (is_mixed or is_aligned)) else best
+
+
+def _without_padding(content: bytes, separator: str, lines: list[str]) -> bytes:
+    """Take out what these first lines show: closing semicolons, empty columns to the left, and runs of blanks."""
+    if separator != ";" and all(line.endswith(";") for line in lines[len(lines) // 2 :]):
+        content = (content + b"\n").replace(b";\n", b"\n")
+    if separator != " ":
+        margin = separator.encode() * min(len(line) - len(line.lstrip(separator)) for line in lines)
+        return (b"\n" + content).replace(b"\n" + margin, b"\n")[1:] if margin else content
+    content = content.replace(b"\t", b" ")
+    if b'"' not in content and any(re.search(r"^\s|\s\s|\s$", line) for line in lines[10:]):
+        while b"  " in content:
+            content = content.replace(b"  ", b" ")
+        content = content.replace(b"\n ", b"\n").replace(b" \n", b"\n").strip(b" ")
+    return content
