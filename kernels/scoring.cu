@@ -108,13 +108,14 @@ DEVICE void run_step(int step, Team team, const ScoreArgs& args, i64 index, i64 
             if (groups) return count_shares(team, partition, args.groups, groups);
             return sum_edges(team, partition);
         case 7:
-            if (groups) finish_groups(team, partition, args.groups, groups);
+            if (groups) tally_mixes(team, partition, args.groups);
             if (args.matches) write_matches(team, partition, args.matches + index * truth.n_true);
             if (!args.summaries) return;
             sum_enclosed(team, partition);
             sum_chance(team, partition);
             return weigh_scores(team, partition, args.weights);
         case 8:
+            if (groups) finish_groups(team, partition, args.groups, groups);
             if (args.summaries && team.rank < WARP) write_summary(partition, args.summaries + index);
     }
 }

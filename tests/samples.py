@@ -9,7 +9,7 @@ from gpufair.methods import METHODS, Request, resolve
 PHI_COLUMNS = [f"phi_{name}_{score}" for name in ("size", "density", "conductance") for score in ("fccn", "f1", "fcce")]
 QUALITY_COLUMNS = ("modularity", "nmi", "ari", "ami", "ecs", "rmi", "pf1", "nf1")
 SCORE_COLUMNS = ("ib_g", "ib_mean", "ib_rms", *PHI_COLUMNS, *QUALITY_COLUMNS, "n_communities", "n_unassigned")
-GROUP_COLUMNS = ("group_ib_gap", "group_unfairness", "group_imbalance")
+GROUP_COLUMNS = ("group_ib_gap", "group_unfairness", "group_imbalance", "group_balance", "group_proportional_balance")
 BARBELL = Graph.from_edges([(0, 1), (1, 2), (0, 2), (3, 4), (4, 5), (3, 5), (2, 3)])
 
 

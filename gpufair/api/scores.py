@@ -1,7 +1,8 @@
 """The tables of scores for a batch of partitions."""
 
 import json
-from collections.abc import Iterable, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property, lru_cache
 from itertools import product
 from typing import TYPE_CHECKING, Any
@@ -9,14 +10,17 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from gpufair.api.summary import name_settings
+from gpufair.api.protected import n_sampled_runs
+from gpufair.api.summary import inputs_of, name_settings, unused_inputs
 from gpufair.backend import get_device, to_host
 from gpufair.core import Counts, Dataset, DeviceArray, Floats
 from gpufair.core.memory import require_memory
 from gpufair.core.wording import counted
 from gpufair.metrics import Scorer, measure_instability
 from gpufair.metrics.group import COMMUNITY_SCORES, PROPERTIES
-from gpufair.metrics.protected import community_balance
+from gpufair.metrics.groupings import groupings_of
+from gpufair.metrics.protected import MIX_SCORES, community_balance
+from gpufair.metrics.shuffles import TESTED_SCORES, measure_gaps, mix_by_chance, node_scores
 from gpufair.metrics.trends import trend
 
 if TYPE_CHECKING:
@@ -24,17 +28,22 @@ if TYPE_CHECKING:
 
 # A row of a table at its largest, while it is being built or written.
 _ROW_BYTES = 120
+_PIECE_LABELS = 2**23
 
 
 def table_names(data: Dataset) -> list[str]:
     """Return the tables of `Scores` that a data set calls for."""
     by_truth = ["instability"] if data.truth is None else ["communities", "nodes", "trends"]
-    return ["summary", *by_truth, *([] if data.graph.groups is None else ["groups", "balance"])]
+    return [
+        "summary",
+        *by_truth,
+        *([] if data.graph.groups is None else ["groups", "group_tests", "group_mix", "balance"]),
+    ]
 
 
 def check_table_sizes(data: Dataset, n_partitions: int, tables: Iterable[str], n_found: int = 0) -> None:
     """Refuse tables that cannot fit in memory. The partitions have `n_found` communities in all."""
-    n_groups = 0 if data.graph.groups is None else int(data.graph.groups.max()) + 1
+    n_groups = sum(len(grouping.names) for grouping in groupings_of(data.graph))
     n_true = n_partitions * (data.n_true_communities or 0)
     n_rows = {"nodes": n_partitions * data.graph.n_nodes, "communities": 2 * n_true, "trends": n_true}
     n_rows |= {"groups": n_partitions * n_groups, "balance": max(n_found, n_partitions) * n_groups}
@@ -72,15 +81,15 @@ class Scores:
     ) -> None:
         self.data, self.labels, self.tie_seeds, self.matching = data, labels, tie_seeds, matching
         self.runs, self.notes = runs, tuple(notes)
-        self._scorer, self._is_empty, self._listed_names, self._scores = scorer, is_empty, list(names), summary
+        self.scorer, self._is_empty, self._listed_names, self._scores = scorer, is_empty, list(names), summary
 
     def __getstate__(self) -> dict[str, Any]:
         state = {**vars(self), "labels": to_host(self.labels)}
-        state.pop("_scorer", None)
+        state.pop("scorer", None)
         return state
 
     @cached_property
-    def _scorer(self) -> Scorer:
+    def scorer(self) -> Scorer:
         """After unpickling, perhaps on another machine."""
         return Scorer(self.data, get_device())
 
@@ -94,7 +103,8 @@ class Scores:
     def summary(self) -> "pd.DataFrame":
         """A row per partition: `name`, every score and, if gpufair found the partitions, `method` and `seed`.
 
-        With protected groups it has the gaps between them, and with no truth each partition's `instability`.
+        With protected groups it has the gaps and the mix by the first attribute. With no truth it has each
+        partition's `instability`.
         """
         scores = {name: self._blanked(values) for name, values in self._scores.items()}
         scores["n_unassigned"] = self._scores["n_unassigned"]
@@ -106,20 +116,24 @@ class Scores:
     @cached_property
     def communities(self) -> "pd.DataFrame":
         """A row per partition and true community: its properties, and how well its match serves it."""
-        return self._table({"community": self._community_ids, **self._scorer.properties()}, self._matches)
+        return self._table({"community": self._community_ids, **self.scorer.properties()}, self._matches)
 
     @cached_property
     def nodes(self) -> "pd.DataFrame":
-        """A row per partition and node: its true community and its individual bias."""
+        """A row per partition and labelled node: its true community and its individual bias."""
         self._check_size("nodes")
-        bias = self._scorer.node_bias(self.labels)
-        described = {"node": self.data.graph.node_ids, "community": self._community_ids[self.data.truth]}
+        known = slice(None) if self.data.labelled is None else self.data.labelled
+        bias = self.scorer.node_bias(self.labels)[:, known]
+        described = {
+            "node": self.data.graph.node_ids[known],
+            "community": self._community_ids[self.data.labelled_part.truth],
+        }
         return self._table(described, {"ib": bias})
 
     @cached_property
     def trends(self) -> "pd.DataFrame":
         """A row per partition, property and score: Φ, the R² of its line, and two measures that need no line."""
-        properties, pairs = self._scorer.properties(), list(product(PROPERTIES, COMMUNITY_SCORES))
+        properties, pairs = self.scorer.properties(), list(product(PROPERTIES, COMMUNITY_SCORES))
         found = [
             {"phi": self.summary[f"phi_{name}_{score}"].to_numpy(), **trend(properties[name], self._matches[score])}
             for name, score in pairs
@@ -129,10 +143,51 @@ class Scores:
 
     @cached_property
     def groups(self) -> "pd.DataFrame":
-        """A row per partition and protected group: its size, its IB, its modularity and its excess."""
+        """A row per partition, attribute and protected group: its size, IB, modularity and excess.
+
+        `compared` is false for unknown values and tiny groups, which set no gap.
+        """
         self._check_size("groups")
-        scores = self._scorer.groups(self.labels)
-        return self._table({"group": self._group_ids, "size": np.bincount(self._scorer.require_groups())}, scores)
+        tables = []
+        for one in self.scorer.groupings:
+            order = np.argsort(~one.is_known, kind="stable")
+            scores = {name: values[:, order] for name, values in self.scorer.groups(self.labels, one).items()}
+            table = self._table({"group": one.names[order], "size": one.sizes[order]}, scores)
+            compared = np.tile(one.compared()[order], len(self._names))
+            tables.append(table.assign(attribute=one.attribute, compared=compared))
+        return self._by_partition(tables)
+
+    @cached_property
+    def group_tests(self) -> "pd.DataFrame":
+        """A row per partition, attribute and score: the `worst` and `best` served groups, and the `gap` between them.
+
+        `chance` is the mean gap when the nodes' groups are shuffled, and `p_value` the share of shuffles that reach it.
+        """
+        import pandas as pd
+
+        pieces: dict[tuple[str, str], list[pd.DataFrame]] = {}
+        for labels in self._pieces():
+            for (score, values), one in product(node_scores(self.scorer, labels).items(), self.scorer.groupings):
+                pieces.setdefault((one.attribute, score), []).append(pd.DataFrame(measure_gaps(one, score, values)))
+        tables = []
+        for one, score in product(self.scorer.groupings, TESTED_SCORES):
+            found = pd.concat(pieces[one.attribute, score], ignore_index=True).drop(
+                columns=["at_worst", "at_best", "p_tail"]
+            )
+            found.loc[self._is_empty] = np.nan
+            tables.append(pd.DataFrame({"name": self._names, "attribute": one.attribute, "score": score}).join(found))
+        return self._by_partition(tables)
+
+    @cached_property
+    def group_mix(self) -> "pd.DataFrame":
+        """A row per partition, attribute and score of how communities mix the groups: its `value`, and its `chance`."""
+        tables = []
+        for one in self.scorer.groupings:
+            value = np.column_stack(list(self.scorer.mix(self.labels, one).values()))
+            chance = [np.column_stack(list(mix_by_chance(self.scorer, one, part).values())) for part in self._pieces()]
+            described = {"attribute": np.repeat([one.attribute], len(MIX_SCORES)), "score": np.array(MIX_SCORES)}
+            tables.append(self._table(described, {"value": value, "chance": np.concatenate(chance)}))
+        return self._by_partition(tables)
 
     @cached_property
     def balance(self) -> "pd.DataFrame":
@@ -140,15 +195,42 @@ class Scores:
         import pandas as pd
 
         self._check_size("balance")
-        groups, tables = self._scorer.require_groups(), []
-        for name, labels in zip(self._names, to_host(self.labels), strict=True):
-            table = community_balance(groups, labels)
-            ids = {
-                "first_node": self.data.graph.node_ids[table["first_node"]],
-                "group": self._group_ids[table["group"]],
-            }
-            tables.append(pd.DataFrame({"name": name, **table, **ids}))
+        tables = []
+        for (name, labels), one in product(zip(self._names, to_host(self.labels), strict=True), self.scorer.groupings):
+            table = community_balance(one, labels)
+            table["first_node"] = self.data.graph.node_ids[table["first_node"]]
+            tables.append(pd.DataFrame({"name": name, **table, "attribute": one.attribute}))
         return pd.concat(tables, ignore_index=True)
+
+    def first_runs(self, most_methods: int) -> dict[str, DeviceArray]:
+        """Return the first runs of the first methods, by name. Given partitions that share a name are one method's."""
+        names, rows = self._method_names() if self.runs else self._listed_names, defaultdict(list)
+        for row in np.flatnonzero(~self._is_empty).tolist():
+            rows[names[row]].append(row)
+        return {
+            name: np.stack([to_host(self.labels[row]) for row in own[: n_sampled_runs(self.data.graph.n_nodes)]])
+            for name, own in list(rows.items())[:most_methods]
+        }
+
+    def unused_inputs(self) -> list[str]:
+        """Say for each partition what its method did not see of the graph. Nothing is known of given partitions."""
+        import pandas as pd
+
+        if not self.runs:
+            return []
+        jobs = pd.DataFrame(self.runs).assign(method=self._method_names(), graph_key="")
+        return list(unused_inputs(jobs, inputs_of(self.data))[jobs["method"]])
+
+    def _pieces(self) -> Iterator[DeviceArray]:
+        step = max(1, _PIECE_LABELS // self.data.graph.n_nodes)
+        return (self.labels[start : start + step] for start in range(0, len(self._names), step))
+
+    def _by_partition(self, tables: Sequence["pd.DataFrame"]) -> "pd.DataFrame":
+        """Join tables that each have equally many rows for every partition, keeping a partition's rows together."""
+        import pandas as pd
+
+        owners = [np.arange(len(self._names)).repeat(len(table) // len(self._names)) for table in tables]
+        return pd.concat(tables).iloc[np.argsort(np.concatenate(owners), kind="stable")].reset_index(drop=True)
 
     @cached_property
     def instability(self) -> "pd.DataFrame":
@@ -163,7 +245,7 @@ class Scores:
     @cached_property
     def _matches(self) -> dict[str, NDArray[Any]]:
         self._check_size("communities")
-        return self._scorer.communities(self.labels, self.tie_seeds, self.matching)
+        return self.scorer.communities(self.labels, self.tie_seeds, self.matching)
 
     @cached_property
     def _instability(self) -> tuple[dict[str, Floats], Floats]:
@@ -172,7 +254,7 @@ class Scores:
         by_method, by_run = {}, np.full(len(methods), np.nan)
         for method in dict.fromkeys(methods.tolist()):
             if len(rows := np.flatnonzero((methods == method) & ~self._is_empty)) > 1:
-                device = self._scorer.device
+                device = self.scorer.device
                 if rows[-1] - rows[0] < len(rows):
                     labels = self.labels[int(rows[0]) : int(rows[-1]) + 1]
                 else:
@@ -201,11 +283,6 @@ class Scores:
     def _community_ids(self) -> NDArray[Any]:
         ids = self.data.community_ids
         return np.arange(self.data.n_true_communities or 0) if ids is None else ids
-
-    @property
-    def _group_ids(self) -> NDArray[Any]:
-        ids = self.data.group_ids
-        return np.arange(self._scorer.require_groups().max() + 1) if ids is None else ids
 
     def _table(self, described: Mapping[str, NDArray[Any]], scored: Mapping[str, NDArray[Any]]) -> "pd.DataFrame":
         """Join columns that hold for every partition with [partition, item] scores."""

@@ -1,28 +1,38 @@
 """What the command's table, a sweep's and the report share: the names of settings, and scores as text of 80 columns."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, NamedTuple
+from textwrap import wrap
+from typing import TYPE_CHECKING, Any, NamedTuple
 
+import numpy as np
 from rich.cells import cell_len, chop_cells
 
+from gpufair.api.protected import gaps_by_method, mix_by_method, not_compared, worst_served
+from gpufair.core import Dataset, DeviceArray
 from gpufair.core.wording import spell, varying
 from gpufair.methods import METHODS
-from gpufair.metrics import Score, all_scores
+from gpufair.metrics import SCORES, Score, Scorer, all_scores
 from gpufair.metrics.group import PROPERTIES
 
+if TYPE_CHECKING:
+    import pandas as pd
+
 _WIDTH, _LEAST_NAME_WIDTH = 80, 12
-_MOST_GROUP_ROWS = 60
+_MOST_GROUP_WIDTH = 18
+_MAIN = ("ib_g", "ib_mean", "modularity", "nmi", "ari", "ami", "ib_rms")
+_GAP_HEADINGS = {"gap": "gap", "chance": "by\nchance", "p_value": "p"}
 # It is a property of several runs, so it is no registered score, but it is shown like one.
 INSTABILITY = Score(name="instability", compute=float, better="lower", family="quality")
 LEGENDS = {
-    "individual": "IB_G is how unevenly nodes are treated. Low is fair only where mean IB is low\n"
-    "too: it is also low when every node fares equally badly.",
+    "individual": "IB is how far a node's community is from its true one, from 0 to 1. RMS IB rises\n"
+    "when any node fares worse. IB_G is its spread, also low if all fare badly.",
     "group": "Φ (phi) is how a community's score leans with its size, density and conductance:\n"
     "0 is no lean, and + favours high values. – is undefined.",
     "instability": "Instability is the mean IB between runs, so it takes several seeds. It is 0 if\n"
     "the seed does not matter, and cannot show an error that all runs share.",
-    "protected": "The IB gap and unfairness are the widest gaps between protected groups, in mean\n"
-    "IB and in modularity. Imbalance is 0 if each community mirrors the graph's mix.",
+    "protected": "A gap is between the worst and best served protected groups. Imbalance is 0 if\n"
+    "each community mirrors the graph's mix of them, and the balances are at most 1.\n"
+    "Chance is the mean with groups shuffled; p is how often that gives such a gap.",
 }
 
 Row = Mapping[Any, Any]
@@ -51,38 +61,105 @@ def name_settings(
     ]
 
 
-def format_partitions(partitions: Sequence[Row], groups: Sequence[Row] = ()) -> str:
-    """Lay out rows of the summary and of the groups' table, in which None is an undefined score."""
-    names, scores = [row["name"] for row in partitions], all_scores()
+def unused_inputs(jobs: "pd.DataFrame", first_has: Sequence[bool]) -> "pd.Series[str]":
+    """Say for each `method` of some jobs what it did not see: "weights", "direction", both or "".
+
+    A graph has them if some job used them. Of the first job's graph that is also known from `first_has`.
+    """
+    import pandas as pd
+
+    used = jobs[["used_weights", "used_direction"]].astype(bool).set_axis(["weights", "direction"], axis=1)
+    keys = jobs["graph_key"]
+    offered = used.groupby(keys).transform("any") | np.outer(keys.isin(keys[:1]), first_has)
+    lacking = (offered & ~used).groupby(jobs["method"]).any()
+    return pd.Series([" and ".join(lacking.columns[own]) for own in lacking.to_numpy()], lacking.index, "str")
+
+
+def inputs_of(data: Dataset | None) -> list[bool]:
+    """Tell whether a graph has weights, and whether it has direction."""
+    return [False, False] if data is None else [data.graph.weights is not None, data.graph.directed]
+
+
+def mark(given_true_k: bool, unused: str, barred: str = "") -> str:
+    """Return the marks that follow a method's name."""
+    return ("*" if given_true_k else "") + ("†" if barred else "") + ("‡" if unused else "")
+
+
+def format_partitions(partitions: Sequence[Row], unused: Sequence[str] = (), of_groups: Sequence[str] = ()) -> str:
+    """Lay out rows of the summary, in which None is an undefined score.
+
+    `unused` is what each partition's method did not see of the graph, and `of_groups` lines about protected groups.
+    """
+    lacks = unused or [""] * len(partitions)
+    names = [row["name"] + mark(False, lacking) for row, lacking in zip(partitions, lacks, strict=True)]
+    scores = all_scores()
     k = column("k", scores["n_communities"], partitions)
 
-    def defined(shown: Iterable[Score], rows: Sequence[Row] = partitions, *, by: str = "name") -> list[list[str]]:
+    def defined(shown: Iterable[Score]) -> list[list[str]]:
         return [
-            column(getattr(one, by), one, rows) for one in shown if any(row.get(one.name) is not None for row in rows)
+            column(one.name, one, partitions)
+            for one in shown
+            if any(row.get(one.name) is not None for row in partitions)
         ]
 
     if "instability" in partitions[0]:
         shown = defined([*all_scores("individual", "quality").values(), INSTABILITY])
         blocks, legends = [lay_out(names, [k, *shown])], ["instability"]
     else:
-        main = [column(name, score, partitions) for name, score in all_scores("individual", "quality").items()]
-        blocks = [["Individual fairness and quality", *lay_out(names, [k, *main])], _phi_block(names, partitions)]
+        main = [column(name, scores[name], partitions) for name in _MAIN]
+        rest = [
+            column(one.name, one, partitions)
+            for one in all_scores("individual", "quality").values()
+            if one.name not in _MAIN
+        ]
+        blocks = [
+            ["Individual fairness and quality", *lay_out(names, [k, *main])],
+            lay_out(names, rest),
+            _phi_block(names, partitions),
+        ]
         legends = ["individual", "group"]
-    others = [one for one in all_scores("count", "yours").values() if one.name not in ("n_communities", "n_unassigned")]
+    others = [one for one in all_scores("count", "protected", "yours").values() if one.name not in SCORES.built_in]
     if shown := defined(others):
         blocks.append(["Other scores", *lay_out(names, shown)])
-    if groups:
-        sizes = ["size", *(str(row["size"]) for row in groups)]
-        each = [sizes, *defined((scores[name] for name in ("ib_mean", "ib_g", "modularity")), groups)]
-        blocks.append(["Protected groups", *lay_out(names, defined(all_scores("protected").values(), by="title"))])
-        if len(groups) <= _MOST_GROUP_ROWS:
-            blocks.append(lay_out([f"{row['name']}: {row['group']}" for row in groups], each))
-        else:
-            blocks.append(["Each group's own scores are given by --out and --json."])
+    if of_groups:
+        blocks.append(list(of_groups))
         legends.append("protected")
-    return "\n\n".join(
-        map("\n".join, [*blocks, ["k counts the communities found.", *map(LEGENDS.__getitem__, legends)]])
-    )
+    key = ["k counts the communities found.", *map(LEGENDS.__getitem__, legends), *unused_legend(unused)]
+    return "\n\n".join(map("\n".join, [*blocks, key]))
+
+
+def unused_legend(unused: Iterable[str]) -> list[str]:
+    lacking = sorted({word for text in unused for word in text.split(" and ") if word}, reverse=True)
+    return [f"‡ Was run without the graph's {' or '.join(lacking)}, which it cannot use."] if lacking else []
+
+
+def format_groups(scorer: Scorer, runs: Mapping[str, DeviceArray]) -> list[str]:
+    """Return lines about protected groups: each gap and the mix beside their chance levels, and then the conclusion."""
+    gaps, mix, scores, lines = gaps_by_method(scorer, runs), mix_by_method(scorer, runs), all_scores(), []
+    for attribute, own in mix.groupby("attribute", sort=False):
+        for score, rows in gaps[gaps["attribute"] == attribute].groupby("score"):
+            names = [
+                [f"{end}\nserved", *(_printable(name)[:_MOST_GROUP_WIDTH] for name in rows[end])]
+                for end in ("worst", "best")
+            ]
+            numbers = [[name, *map("{:.3f}".format, rows[key])] for key, name in _GAP_HEADINGS.items()]
+            lines += [
+                f"Gap in {scores[str(score)].title} by {_printable(attribute)}",
+                *lay_out(list(rows["method"]), names + numbers),
+                "",
+            ]
+        numbers = [
+            [heading, *map(scores[str(score)].format, rows[key])]
+            for score, rows in own.groupby("score", sort=False)
+            for key, heading in (("value", scores[str(score)].heading or ""), ("chance", "by\nchance"))
+        ]
+        lines += [f"Mix by {_printable(attribute)}", *lay_out(list(runs), numbers), ""]
+    said = [*not_compared(scorer.data.graph), *worst_served(gaps, list(runs))]
+    return lines + [line for sentence in said for line in wrap(_printable(sentence), _WIDTH, break_on_hyphens=False)]
+
+
+def _printable(name: object) -> str:
+    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in str(name))
 
 
 def _phi_block(names: Sequence[str], partitions: Sequence[Row]) -> list[str]:
@@ -98,7 +175,7 @@ def column(heading: str, score: Score, rows: Sequence[Row]) -> list[str]:
 
 def lay_out(names: Sequence[str], columns: Sequence[Sequence[str]], *, gap: int = 2) -> list[str]:
     """Align columns, each a heading and its cells, after the names. A name that does not fit gets a line of its own."""
-    names = ["".join(c if c.isprintable() else repr(c)[1:-1] for c in str(name)) for name in names]
+    names = list(map(_printable, names))
     headings = [cells[0].split("\n") for cells in columns]
     depth = max(map(len, headings))
     padded = [[*[""] * (depth - len(top)), *top, *cells[1:]] for top, cells in zip(headings, columns, strict=True)]

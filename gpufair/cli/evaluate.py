@@ -4,13 +4,14 @@ import json
 import math
 import sys
 from contextlib import redirect_stdout
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from gpufair.api.scores import check_table_sizes, table_names
-from gpufair.api.summary import format_partitions
+from gpufair.api.summary import format_groups, format_partitions
 from gpufair.cli.console import DeviceName, DeviceOption, note
 from gpufair.cli.method_options import (
     EngineOption,
@@ -42,8 +43,12 @@ _TABLES = {
     "trends": "name,property,score,phi,",
     "instability": "method,node,instability\n",
     "groups": "name,group,size,ib_mean,",
+    "group_tests": "name,attribute,score,worst,",
+    "group_mix": "name,attribute,score,value,",
     "balance": "name,first_node,size,group,",
 }
+_GROUP_TABLES = ("groups", "group_tests", "group_mix")
+_MOST_METHODS = 30
 
 
 @with_reading_options
@@ -164,16 +169,25 @@ def _present(scores: "Scores", as_json: bool, out: Path | None, inputs: list[str
             remove_own_output(out / f"{stale}.csv", inputs=inputs, own_start=_TABLES[stale])
         note(f"Wrote {', '.join(f'{table}.csv' for table in tables)} in {out}.")
     partitions = _rows(scores.summary)
-    groups = _rows(scores.groups) if "groups" in tables else []
     if as_json:
         counts = ("n_nodes", "n_edges", "n_self_loops", "n_duplicates", "n_isolated")
         graph = {name: getattr(scores.data.graph, name) for name in counts}
         graph["n_true_communities"] = scores.data.n_true_communities
-        typer.echo(
-            json.dumps({"graph": graph, "partitions": partitions} | ({"groups": groups} if groups else {}), indent=2)
-        )
+        of_groups = {name: _rows(getattr(scores, name)) for name in _GROUP_TABLES if name in tables}
+        typer.echo(json.dumps({"graph": graph, "partitions": partitions, **of_groups}, indent=2))
     else:
-        typer.echo(format_partitions(partitions, groups))
+        typer.echo(
+            format_partitions(partitions, scores.unused_inputs(), _about_groups(scores) if "groups" in tables else ())
+        )
+
+
+def _about_groups(scores: "Scores") -> list[str]:
+    runs = scores.first_runs(_MOST_METHODS + 1)
+    if not runs:
+        return []
+    lines = format_groups(scores.scorer, dict(islice(runs.items(), _MOST_METHODS)))
+    more = [f"Only the first {_MOST_METHODS} are tested here."] if len(runs) > _MOST_METHODS else []
+    return [*lines, *more, "--out and --json give each group's scores, and each run's tests."]
 
 
 def _rows(table: "pd.DataFrame") -> list[dict[str, Any]]:

@@ -24,8 +24,8 @@ def report(
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="A sweep's --out folder. The sweep may be unfinished.")],
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="Write here instead of in that folder.")] = None,
     quality: Annotated[
-        str, typer.Option(metavar="SCORE", help="The front's quality score, such as ari, or one of your own.")
-    ] = "nmi",
+        str, typer.Option(metavar="SCORE", help="The quality score of the answer, such as ari, or one of your own.")
+    ] = "ami",
     graph: Annotated[
         list[str] | None,
         typer.Option(metavar="PATTERN", help="Only these kinds of graph, as 'abcd*'. Repeat for more."),

@@ -242,6 +242,14 @@ class Graph:
         return {"group": self.groups if self.group_ids is None else self.group_ids[self.groups]}
 
     @property
+    def naming_values(self) -> dict[str, NDArray[Any]]:
+        """The node attributes that can name a node for a reader, the best first."""
+        by_folded = {name.casefold(): name for name in self.node_values}
+        return {
+            by_folded[key]: self.node_values[by_folded[key]] for key in ("name", "label", "title") if key in by_folded
+        }
+
+    @property
     def attributes(self) -> "pd.DataFrame":
         """The nodes' attributes, without the truth: a row per node, indexed by id."""
         import pandas as pd

@@ -19,3 +19,11 @@ def varying(choices: Sequence[Mapping[str, Any]]) -> list[str]:
     """Return the parameters that are not the same in all of these."""
     names = dict.fromkeys(name for parameters in choices for name in parameters)
     return [name for name in names if len({json.dumps(parameters.get(name)) for parameters in choices}) > 1]
+
+
+def listing(names: Iterable[str], most: int = 4) -> str:
+    """Join names as in a sentence, counting those past the first few."""
+    shown = list(names)
+    if len(shown) > most:
+        shown[most - 1 :] = [f"{len(shown) - most + 1} others"]
+    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))

@@ -28,3 +28,4 @@ class Measures:
     truth: Baseline
     phi: Floats  # [partition, property, score]
     groups: Mapping[str, Floats]  # as `Scorer.groups` returns them, or empty
+    between_groups: Mapping[str, Floats]  # the gaps and the mix, by their columns, or empty

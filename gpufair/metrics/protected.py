@@ -7,39 +7,75 @@ from numpy.typing import NDArray
 
 from gpufair.backend import GroupReductions
 from gpufair.core import Floats, Graph, Labels
+from gpufair.metrics.groupings import Grouping
 from gpufair.metrics.labels import numbered
 
+MIX_SCORES = ("group_imbalance", "group_balance", "group_proportional_balance")
 
-def group_scores(reductions: GroupReductions, graph: Graph) -> dict[str, Floats]:
+
+def group_scores(reductions: GroupReductions, graph: Graph, grouping: Grouping) -> dict[str, Floats]:
     """Return [partition, group] scores.
 
     `ib_mean` and `ib_g` are the mean and spread of the group's IB. `modularity` is Gkartzios, Pitoura and Tsaparas's
     group modularity: the terms of modularity whose first node is in the group, so that the groups' values add up to
-    the partition's. `excess` is the share of all nodes by which the group is over-represented in communities.
+    the partition's. `excess` is the share of the nodes of known group by which the group is over-represented in
+    communities.
     """
     return {
         "ib_mean": reductions.bias_mean,
         "ib_g": reductions.bias_spread,
         "modularity": (reductions.inside - reductions.expected_inside) * (1 if graph.n_edges else np.nan),
-        "excess": reductions.excess / float(graph.n_nodes) ** 2,
+        "excess": _excess(reductions, grouping),
     }
 
 
-def community_balance(groups: Labels, labels: Labels) -> dict[str, NDArray[Any]]:
-    """Return a row for each predicted community and group, with Manolis and Pitoura's balance.
+def _excess(reductions: GroupReductions, grouping: Grouping) -> Floats:
+    return reductions.excess / (float(grouping.sizes[grouping.is_known].sum()) or np.nan) ** 2
 
-    That is the group's share of the community less its share of the graph, from −1 to 1. A community is named by its
-    lowest node.
+
+def mix_scores(reductions: GroupReductions, grouping: Grouping) -> dict[str, Floats]:
+    """Return each partition's `MIX_SCORES`, over the nodes of known group. Balance takes two groups or more."""
+    defined = 1 if grouping.is_known.sum() > 1 else np.nan
+    found = (
+        _excess(reductions, grouping).sum(axis=1),
+        reductions.balance * defined,
+        reductions.proportional_balance * defined,
+    )
+    return dict(zip(MIX_SCORES, found, strict=True))
+
+
+def widest_gap(values: Floats, compared: NDArray[np.bool_]) -> Floats:
+    """Return the range of [partition, group] values over the groups that are compared."""
+    return np.ptp(values[:, compared], axis=1) if compared.any() else np.full(len(values), np.nan)
+
+
+def node_modularity(graph: Graph, labels: Labels) -> Floats:
+    """Return each node's terms of the undirected modularity. Those of a group's nodes add up to the group's."""
+    community, ends = numbered(labels), graph.edges.T
+    total = graph.strengths.sum() or np.nan
+    enclosed = (community[ends[0]] == community[ends[1]]) * (1.0 if graph.weights is None else graph.weights)
+    inside, shares = sum(np.bincount(end, enclosed, graph.n_nodes) for end in ends), graph.strengths / total
+    return np.asarray(inside / total - shares * np.bincount(community, shares)[community])
+
+
+def community_balance(grouping: Grouping, labels: Labels) -> dict[str, NDArray[Any]]:
+    """Return a row for each predicted community and known group, with Manolis and Pitoura's balance.
+
+    That is the group's share of the community less its share of the graph, from −1 to 1, among the nodes of known
+    group. A community is named by its lowest node.
     """
-    community = numbered(labels).astype(np.int64)
-    _, lowest_node, size = np.unique(community, return_index=True, return_counts=True)
-    overall, order = np.bincount(groups) / len(groups), np.argsort(lowest_node)
-    counts = np.bincount(community * len(overall) + groups, minlength=len(size) * len(overall))
-    counts = counts.reshape(len(size), -1)[order]
+    community, n_groups = numbered(labels).astype(np.int64), len(grouping.names)
+    lowest_node = np.unique(community, return_index=True)[1]
+    counts = np.bincount(community * n_groups + grouping.of_node, minlength=len(lowest_node) * n_groups)
+    counts = counts.reshape(-1, n_groups)[:, grouping.is_known]
+    order = np.argsort(lowest_node)
+    order = order[counts[order].any(axis=1)]
+    counts, names = counts[order], grouping.names[grouping.is_known]
+    size = counts.sum(axis=1)
     return {
-        "first_node": np.repeat(lowest_node[order], len(overall)),
-        "size": np.repeat(size[order], len(overall)),
-        "group": np.tile(np.arange(len(overall)), len(size)),
+        "first_node": np.repeat(lowest_node[order], len(names)),
+        "size": np.repeat(size, len(names)),
+        "group": np.tile(names, len(size)),
         "members": counts.ravel(),
-        "balance": (counts / size[order, np.newaxis] - overall).ravel(),
+        "balance": (counts / size[:, np.newaxis] - counts.sum(axis=0) / max(size.sum(), 1)).ravel(),
     }

@@ -9,9 +9,11 @@ from numpy.typing import NDArray
 
 from gpufair.backend import Device, PlainReducer, reducer_on, to_host
 from gpufair.backend.scoring.reductions import Reducer
-from gpufair.core import Counts, Dataset, DeviceArray, Floats, Graph, InputError, Labels, as_seeds, unknown_name
+from gpufair.core import Counts, Dataset, DeviceArray, Floats, Graph, InputError, as_seeds, unknown_name
+from gpufair.core.arrays import distinct
 from gpufair.core.errors import describe_error
 from gpufair.metrics import group, protected
+from gpufair.metrics.groupings import Grouping, groupings_of
 from gpufair.metrics.labels import as_int32, numbered
 from gpufair.metrics.measures import Baseline, Measures
 from gpufair.metrics.score import Score, all_scores
@@ -33,7 +35,7 @@ class Scorer:
         if data.graph.n_nodes == 0:
             raise InputError(f"{data.name} has no nodes.")
         self.device = device
-        self._data, self._n_nodes = data, data.graph.n_nodes
+        self.data, self._n_nodes = data, data.graph.n_nodes
         # With a partial truth, this scorer has none, and another has all of the labelled nodes' own.
         self._labelled = None if data.labelled is None else Scorer(data.labelled_part, device)
         self._truth = (
@@ -53,7 +55,7 @@ class Scorer:
         scores: Iterable[Score] | None = None,
     ) -> dict[str, NDArray[Any]]:
         """Return these scores, or all, with an entry per partition. With no groups, theirs are left out."""
-        labels, data, summary = self._checked(labels), self._data, {}
+        labels, data, summary = self._checked(labels), self.data, {}
         seeds, matching = _seed_each(tie_seeds, len(labels)), check_matching(matching)
         wanted = list(all_scores().values() if scores is None else scores)
         if self._labelled and (of_truth := [score for score in wanted if score.needs == "truth"]):
@@ -72,15 +74,15 @@ class Scorer:
     def _measure(self, labels: DeviceArray, tie_seeds: Counts, matching: str) -> Measures:
         reductions = self._reducer.reduce(labels, tie_seeds, self._weights)
         slopes = reductions.weighted_scores
-        if matching == "optimal" and self._data.truth is not None:
+        if matching == "optimal" and self.data.truth is not None:
             found = self.communities(labels, tie_seeds, matching)
             slopes = np.stack([(found[name] - 1) @ self._weights for name in group.COMMUNITY_SCORES], axis=2)
-        by_group = {} if self._data.graph.groups is None else self.groups(labels)
-        return Measures(reductions, self._baseline, group.phi(slopes, self._weights), by_group)
+        by_group, between = ({}, {}) if self._first_grouping is None else self._protected(labels, self._first_grouping)
+        return Measures(reductions, self._baseline, group.phi(slopes, self._weights), by_group, between)
 
     def _one_by_one(self, score: Score, labels: DeviceArray) -> Floats:
         try:
-            values = np.array([float(score.compute(self._data, numbered(row))) for row in to_host(labels)])
+            values = np.array([float(score.compute(self.data, numbered(row))) for row in to_host(labels)])
         except Exception as error:
             raise InputError(
                 f"The score {score.name} failed: {describe_error(error)}. "
@@ -115,40 +117,60 @@ class Scorer:
         self._require_truth()
         if self._labelled:
             bias = np.full(labels.shape, np.nan)
-            bias[:, self._data.labelled] = self._labelled.node_bias(self._cut_down(labels))
+            bias[:, self.data.labelled] = self._labelled.node_bias(self._cut_down(labels))
             return bias
         return self._reducer.node_bias(self._checked(labels))
 
-    def groups(self, labels: DeviceArray) -> dict[str, Floats]:
-        """Return `ib_mean`, `ib_g`, `modularity` and `excess` as [partition, protected group]."""
-        groups = self.require_groups()
-        scores = protected.group_scores(self._reducer.reduce_groups(self._checked(labels), groups), self._data.graph)
-        if self._data.truth is None or self._labelled:
+    def groups(self, labels: DeviceArray, grouping: Grouping | None = None) -> dict[str, Floats]:
+        """Return `ib_mean`, `ib_g`, `modularity` and `excess` as [partition, group], for one grouping or the first."""
+        return self._protected(self._checked(labels), grouping or self.groupings[0])[0]
+
+    def mix(self, labels: DeviceArray, grouping: Grouping) -> dict[str, Floats]:
+        """Return each partition's imbalance and its two balances."""
+        reductions = self._reducer.reduce_groups(self._checked(labels), grouping.of_node, grouping.is_known)
+        return protected.mix_scores(reductions, grouping)
+
+    @cached_property
+    def groupings(self) -> list[Grouping]:
+        """Each protected attribute, and then their crossing."""
+        if self._first_grouping is None:
+            raise InputError(f"{self.data.name} has no protected groups. Give them with --groups.")
+        return list(groupings_of(self.data.graph))
+
+    @cached_property
+    def _first_grouping(self) -> Grouping | None:
+        return next(groupings_of(self.data.graph), None)
+
+    def _protected(self, labels: DeviceArray, grouping: Grouping) -> tuple[dict[str, Floats], dict[str, Floats]]:
+        """Return each group's scores, and the partitions' gaps and mix."""
+        reductions = self._reducer.reduce_groups(labels, grouping.of_node, grouping.is_known)
+        scores, labelled = protected.group_scores(reductions, self.data.graph, grouping), self.data.labelled
+        if self.data.truth is None or self._labelled:
             scores |= {name: np.full_like(scores[name], np.nan) for name in ("ib_mean", "ib_g")}
         if self._labelled:
-            found = self._labelled.groups(self._cut_down(labels))
+            present, of_node = distinct(grouping.of_node[labelled])
+            found = self._labelled.groups(self._cut_down(labels), Grouping("", of_node, grouping.names[present]))
             for name in ("ib_mean", "ib_g"):
-                scores[name][:, np.unique(groups[self._data.labelled])] = found[name]
-        return scores
-
-    def require_groups(self) -> Labels:
-        if self._data.graph.groups is None:
-            raise InputError(f"{self._data.name} has no protected groups. Give them with --groups.")
-        return self._data.graph.groups
+                scores[name][:, present] = found[name]
+        gaps = {
+            "group_ib_gap": protected.widest_gap(scores["ib_mean"], grouping.compared(labelled)),
+            "group_unfairness": protected.widest_gap(scores["modularity"], grouping.compared()),
+        }
+        return scores, gaps | protected.mix_scores(reductions, grouping)
 
     @cached_property
     def _optimal_matcher(self) -> PlainReducer:
         # An assignment problem does not divide among threads, so SciPy solves it on the host for every device.
-        return PlainReducer(self._data.graph, self._truth, optimal=True)
+        return PlainReducer(self.data.graph, self._truth, optimal=True)
 
     def _require_truth(self) -> None:
-        if self._data.truth is None:
-            raise InputError(f"{self._data.name} has no true communities. Give them with --truth or --truth-column.")
+        if self.data.truth is None:
+            raise InputError(f"{self.data.name} has no true communities. Give them with --truth or --truth-column.")
 
     def _cut_down(self, labels: DeviceArray) -> DeviceArray:
         """Return the labelled nodes' labels."""
-        assert self._data.labelled is not None
-        nodes = np.flatnonzero(self._data.labelled)
+        assert self.data.labelled is not None
+        nodes = np.flatnonzero(self.data.labelled)
         return self._checked(labels)[:, nodes if isinstance(labels, np.ndarray) else self.device.to_device(nodes)]
 
     def _checked(self, labels: DeviceArray) -> DeviceArray:

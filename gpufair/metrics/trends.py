@@ -15,11 +15,11 @@ def trend(feature: Floats, scores: Floats) -> dict[str, Floats]:
     lies between quartiles of the property, less what chance gives: Kruskal and Wallis's effect size, which also sees
     a hump or a trough. All are NaN if the property never varies, and 0 if the score never does.
     """
-    from scipy.stats import rankdata
+    import pandas as pd
 
     if np.ptp(feature) == 0:
         return dict.fromkeys(("r2", "rho", "rank_eta2"), np.full(len(scores), np.nan))
-    order, ranks = rankdata(feature), rankdata(scores, axis=1)
+    order, ranks = np.asarray(pd.Series(feature).rank(), float), np.asarray(pd.DataFrame(scores.T).rank(), float).T
     return {
         "r2": _correlation(feature, scores) ** 2,
         "rho": _correlation(order, ranks),

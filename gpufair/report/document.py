@@ -5,30 +5,36 @@ import os
 import re
 import warnings
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from fnmatch import fnmatchcase
-from functools import cache, cached_property, partial
+from functools import cached_property, partial
+from itertools import groupby
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 import vl_convert
 
 from gpufair.api import Scores
 from gpufair.core import InputError, unknown_name
-from gpufair.core.wording import counted, spell
+from gpufair.core.wording import counted
 from gpufair.report.analysis.findings import Findings
+from gpufair.report.analysis.overall import Overall
 from gpufair.report.analysis.sources import Kind, kind_of_scores, kinds_of_store
 from gpufair.report.charts.style import CONFIG, ChartSpec
+from gpufair.report.content.inputs import describe_inputs
+from gpufair.report.content.overview import overview
 from gpufair.report.content.parts import Figure
 from gpufair.report.content.sections import SECTIONS
 from gpufair.report.content.sentences import answer
 from gpufair.report.content.trends import trends
 from gpufair.report.names import known_scores
 from gpufair.report.output.drawing import draw_svgs
-from gpufair.report.output.files import Content, write_files
+from gpufair.report.output.files import Content, is_written, stamp_of, write_files
 from gpufair.report.output.latex import as_latex
 from gpufair.report.output.page import Chapter, render_page
+from gpufair.store import Store, read_records
 
 if TYPE_CHECKING:
     import altair
@@ -47,31 +53,35 @@ class Report:
     source
         A sweep's folder, or the result of `evaluate`, in which partitions that share a name are runs of one method.
     quality
-        The score that stands against IB_G on the Pareto front.
+        The score that stands beside RMS IB in the answer, and against it on the front.
     graphs, methods
         Keep only those whose names match one of these patterns, such as `"abcd*"`.
 
     Notes
     -----
-    The unit of the statistics is the graph where a kind has several, and else the seed. Comparisons are t tests with
-    Holm's correction. A tie means that the runs do not establish a difference, not that there is none.
+    The recommended method has the lowest `ib_rms` of those that fit the true communities. The unit of the statistics
+    is the graph where a kind has several, and else the seed. A tie means that the runs do not establish a difference,
+    not that there is none.
 
     Examples
     --------
-    >>> report = gpufair.Report(gpufair.compare("karate", ["leiden", "spectral", "single"], seeds=5))
-    >>> report.table("answer")[["method", "notes"]].values.tolist()
-    [['spectral', 'front, given true k'], ['leiden', 'front'], ['single', 'fails everyone alike']]
+    >>> report = gpufair.Report(gpufair.compare("karate", ["leiden", "rb", "cnm", "single"], seeds=5))
+    >>> report.best()
+    'cnm'
+    >>> report.table("answer")["verdict"].tolist()[:3]
+    ['recommended', 'tie', 'same as leiden']
     """
 
     def __init__(
         self,
         source: str | os.PathLike[str] | Scores,
         *,
-        quality: str = "nmi",
+        quality: str = "ami",
         graphs: str | Sequence[str] = (),
         methods: str | Sequence[str] = (),
     ) -> None:
         self._folder = None if isinstance(source, Scores) else Path(source).expanduser()
+        self._stamp = _stamp(source, quality, graphs, methods)
         with warnings.catch_warnings(record=True) as problems:
             warnings.simplefilter("always", UserWarning)
             kinds = [kind_of_scores(source)] if isinstance(source, Scores) else kinds_of_store(source)
@@ -93,19 +103,25 @@ class Report:
         """The kinds of graph. Where there is only one, the calls below need no `graph`."""
         return list(self._findings)
 
+    def best(self, graph: str | None = None) -> str | None:
+        """Return the method to use on a kind of graph or, with none named, over all. None if no method fits."""
+        if graph is None and len(self.graphs) > 1:
+            return self._ranking.leader if self._ranking.counted else None
+        return self._find(graph).leader
+
     def answer(self, graph: str | None = None) -> str:
-        """Return the answer in plain sentences."""
-        return " ".join(answer(self._find(graph)))
+        """Return the answer in plain sentences, for a kind of graph or, with none named, over all."""
+        return str(self._overall.answer if graph is None and len(self.graphs) > 1 else answer(self._find(graph)))
 
     def table(self, name: str, graph: str | None = None) -> pd.DataFrame:
-        """Return one of the tables, such as `answer`, `scores` or `worst_nodes`."""
-        tables = self._chapter(graph).tables
+        """Return one of the tables, such as `overall`, `answer`, `scores` or `worst_nodes`."""
+        tables = self._overall.tables if name == "overall" else self._chapter(graph).tables
         if name not in tables:
             raise unknown_name("table", name, tables)
         return tables[name].data.reset_index(drop=True)
 
     def compare(self, score: str, graph: str | None = None) -> pd.DataFrame:
-        """Return every ordered pair of methods, with its difference in any score, p-values and verdict."""
+        """Return every ordered pair of methods, with its difference in any score, an interval and a verdict."""
         found = self._find(graph)
         if score not in found.scores:
             raise unknown_name("score", score, found.scores)
@@ -115,12 +131,10 @@ class Report:
         """Return a figure as an Altair chart, which shows in a notebook. `choices` are the page's menus."""
         import altair
 
-        figures = self._sweep.figures
-        if name not in figures:
-            figures |= self._chapter(graph).figures
-        if name not in figures:
-            raise unknown_name("chart", name, figures)
-        spec = _whole_spec(figures[name], **choices)
+        chapter = self._sweep if name in self._sweep.figures else self._chapter(graph)
+        if name not in chapter.figures:
+            raise unknown_name("chart", name, chapter.figures | self._sweep.figures)
+        spec = _whole_spec(chapter.figures[name], chapter.title, **choices)
         # Altair would take seconds to check each row of the data against its schema.
         rows = spec.pop("datasets")
         chart: altair.TopLevelMixin = altair.Chart.from_dict(spec).properties(datasets=rows)
@@ -138,17 +152,29 @@ class Report:
         folder = self._folder if out is None else Path(out).expanduser()
         if folder is None:
             raise InputError("Name the folder to write the report in.")
-        chapters = [self._chapter(graph) for graph in self.graphs]
-        name = self._folder.resolve().name if self._folder else chapters[0].title
-        page = partial(render_page, chapters, self._sweep, name=name, tally=self._tally(), warnings=self._alerts())
-        files: dict[str, Content] = {"report.html": page, **dict(_table_files(chapters))}
-        if figures != "none":
-            files |= _figure_files([*chapters, self._sweep], figures)
-        write_files(folder, files, overwrite=overwrite)
+        stamp = self._stamp and f"{self._stamp} {figures}"
+        if not is_written(folder, stamp):
+            write_files(folder, self._files(figures), stamp=stamp, overwrite=overwrite)
         return folder / "report.html"
 
     def __repr__(self) -> str:
-        return "\n\n".join(f"{graph}: {self.answer(graph)}" for graph in self.graphs)
+        answers = {graph: answer(found) for graph, found in self._findings.items()}
+        blocks = [self._overall.answer.as_lines()] if len(answers) > 1 else []
+        return "\n\n".join([*blocks, *(f"{graph}: {own.as_lines()}" for graph, own in answers.items())])
+
+    def _files(self, figures: str) -> dict[str, Content]:
+        chapters = [self._chapter(graph) for graph in self.graphs]
+        pictures = {} if figures == "none" else _figure_files([*chapters, self._sweep], figures)
+        name = self._folder.resolve().name if self._folder else chapters[0].title
+        about: dict[str, Any] = {"name": name, "tally": self._tally(), "warnings": self._alerts()}
+        page = partial(render_page, chapters, self._overall, self._sweep, **about)
+        tables = dict(_table_files(chapters))
+        for table in self._overall.tables.values():
+            tables |= {
+                f"tables/{table.name}.csv": table.data.copy,
+                f"tables/{table.name}.tex": partial(as_latex, table),
+            }
+        return {"report.html": page, **tables, **pictures}
 
     def _find(self, graph: str | None) -> Findings:
         if graph is None and len(self.graphs) > 1:
@@ -164,13 +190,21 @@ class Report:
             # The number keeps apart names that differ only in case, or in letters that a file's name loses.
             slug = f"{self.graphs.index(title) + 1}-{re.sub('[^a-z0-9]+', '-', title.lower())[:60]}".strip("-")
             sections = [section for build in SECTIONS if (section := build(found))]
-            self._chapters[title] = Chapter(title, slug, _facts(found), sections)
+            self._chapters[title] = Chapter(title, slug, describe_inputs(found), sections)
         return self._chapters[title]
+
+    @cached_property
+    def _ranking(self) -> Overall:
+        return Overall(list(self._findings.values()))
+
+    @cached_property
+    def _overall(self) -> Chapter:
+        return Chapter("", "overall", (), [overview(self._ranking)])
 
     @cached_property
     def _sweep(self) -> Chapter:
         section = trends(list(self._findings.values()))
-        return Chapter("", "sweep", "", [section] if section else [])
+        return Chapter("", "sweep", (), [section] if section else [])
 
     def _tally(self) -> str:
         findings = self._findings.values()
@@ -195,7 +229,7 @@ def write_report(
     source: str | os.PathLike[str] | Scores,
     out: str | os.PathLike[str] | None = None,
     *,
-    quality: str = "nmi",
+    quality: str = "ami",
     graphs: str | Sequence[str] = (),
     methods: str | Sequence[str] = (),
     figures: str = "svg",
@@ -210,8 +244,26 @@ def write_report(
     >>> gpufair.write_report(gpufair.compare("karate", ["leiden", "cnm"], seeds=3), "karate", figures="none").name
     'report.html'
     """
+    if not isinstance(source, Scores):
+        folder = Path(source if out is None else out).expanduser()
+        if is_written(folder, f"{_stamp(source, quality, graphs, methods)} {figures}"):
+            return folder / "report.html"
     report = Report(source, quality=quality, graphs=graphs, methods=methods)
     return report.write(out, figures=figures, overwrite=overwrite)
+
+
+def _stamp(source: str | os.PathLike[str] | Scores, quality: str, *patterns: str | Sequence[str]) -> str:
+    """Return a digest of all that a report on a store depends on. An evaluation has none, and is always drawn."""
+    if isinstance(source, Scores):
+        return ""
+    store = Store.open(source)
+    plans = [plan for plan, _ in groupby(record["plan"] for record in read_records(store))]
+    code = sorted(path for path in Path(__file__).parents[1].rglob("*.*") if path.suffix != ".pyc")
+    parts = [path for section in ("results", "labels", "graphs") for path in store.parts(section)]
+    try:
+        return stamp_of([store.path.resolve().name, quality, patterns, plans], [*code, *parts])
+    except FileNotFoundError:  # A sweep is at work on the store.
+        return ""
 
 
 def _matching(what: str, names: Sequence[str], patterns: str | Sequence[str]) -> set[str]:
@@ -243,22 +295,20 @@ def _select(kinds: Sequence[Kind], graphs: str | Sequence[str], methods: str | S
     return [kind for kind in narrowed if len(kind.methods)]
 
 
-def _facts(found: Findings) -> str:
-    nouns = {"n_nodes": "nodes", "n_edges": "edges", "n_true_communities": "true communities"}
-    means = found.kind.jobs[list(nouns)].astype(float).mean().dropna()
-    sizes = ", ".join(f"{mean:,.0f} {nouns[str(name)]}" for name, mean in means.items())
-    several = f"{found.n_graphs:,} graphs, with on average " * (found.n_graphs > 1 and bool(sizes))
-    return " · ".join(filter(None, [several + sizes, spell(found.kind.parameters)]))
-
-
-def _whole_spec(figure: Figure, **choices: str) -> ChartSpec:
+def _whole_spec(figure: Figure, graph: str, /, **choices: str) -> ChartSpec:
     spec, data = figure.spec(**choices), figure.data
     # A chart that begins by picking one score or method is drawn sooner without the other rows.
     match spec.get("transform"):
         case [{"filter": {"field": column, "equal": value}}, *_]:
             data = data[data[column] == value]
     rows = json.loads(data.to_json(orient="records", double_precision=15))
-    return {**spec, "config": CONFIG, "data": {"name": "rows"}, "datasets": {"rows": rows}}
+    return {
+        **spec,
+        "title": figure.heading(graph),
+        "config": CONFIG,
+        "data": {"name": "rows"},
+        "datasets": {"rows": rows},
+    }
 
 
 def _table_files(chapters: Sequence[Chapter]) -> Iterator[tuple[str, Content]]:
@@ -274,14 +324,18 @@ def _table_files(chapters: Sequence[Chapter]) -> Iterator[tuple[str, Content]]:
 
 
 def _figure_files(chapters: Sequence[Chapter], suffix: str) -> dict[str, Content]:
-    figures = {f"{chapter.slug}-{name}": figure for chapter in chapters for name, figure in chapter.figures.items()}
-
-    @cache
-    def svgs() -> list[str]:
+    specs = {
         # A spoken description of every mark doubles a file's size, and a paper has no use for it.
-        return draw_svgs([{**_whole_spec(figure), "config": {**CONFIG, "aria": False}} for figure in figures.values()])
+        f"{chapter.slug}-{name}": _whole_spec(figure, chapter.title) | {"config": {**CONFIG, "aria": False}}
+        for chapter in chapters
+        for name, figure in chapter.figures.items()
+    }
+    # Other processes draw, so this one can go on to the page and the tables.
+    waiter = ThreadPoolExecutor(1)
+    svgs = waiter.submit(draw_svgs, list(specs.values())).result
+    waiter.shutdown(wait=False)
 
     def picture(index: int) -> str | bytes:
         return vl_convert.svg_to_pdf(svgs()[index]) if suffix == "pdf" else svgs()[index]
 
-    return {f"figures/{name}.{suffix}": partial(picture, index) for index, name in enumerate(figures)}
+    return {f"figures/{name}.{suffix}": partial(picture, index) for index, name in enumerate(specs)}

@@ -1,5 +1,6 @@
 """What scores and columns are called, and how numbers and lists are spelt."""
 
+import math
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -7,6 +8,15 @@ from gpufair.metrics import SCORES, Score, all_scores
 from gpufair.metrics.group import COMMUNITY_SCORES
 
 _TITLES = {"ib": "IB", "phi": "Φ", "r2": "R²", "rho": "Spearman's ρ", "rank_eta2": "rank η²"}
+_TITLES |= {
+    "behind": "behind by",
+    "more_units": "more to settle it",
+    "p_value": "p",
+    "worst": "worst served",
+    "best": "best served",
+    "chance": "by chance",
+    "fits": "kinds it fits",
+}
 _TITLES |= {score: score.upper() for score in COMMUNITY_SCORES}
 
 
@@ -34,17 +44,18 @@ def title(column: str) -> str:
 
 def number(value: float, column: str = "") -> str:
     """Spell a value of a score, or of any other column as IB is spelt."""
-    score = _record(column) or SCORES.built_in["ib_mean"]
+    if column in ("more_units", "rank"):
+        return "" if math.isnan(value) else "too many" if math.isinf(value) else f"{value:,.0f}"
+    score = _record("phi_size_f1" if column == "phi" else column) or SCORES.built_in["ib_mean"]
     return score.format(value).replace("-", "−").replace("+0.00", "0.00")
 
 
 def duration(seconds: float) -> str:
-    return f"{seconds * 1000:.2g} ms" if seconds < 0.0995 else f"{seconds:,.2f} s"
+    return f"{seconds * 1000:.2g}\u00a0ms" if seconds < 0.0995 else f"{seconds:,.2f}\u00a0s"
 
 
-def listing(names: Iterable[str], most: int = 4) -> str:
-    """Join names as in a sentence, counting those past the first few."""
-    shown = list(names)
-    if len(shown) > most:
-        shown[most - 1 :] = [f"{len(shown) - most + 1} others"]
-    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
+def axis_title(score: str) -> str:
+    """Return a score's title, with the way that is better."""
+    better = record.better if (record := _record(score)) else None
+    hint = "lower is more even" if score == "ib_g" else "0 is no lean" if better == "zero" else f"{better} is better"
+    return f"{title(score)} ({hint})" if better else title(score)

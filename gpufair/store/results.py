@@ -85,6 +85,8 @@ def load_results(folder: str | os.PathLike[str]) -> "pd.DataFrame":
     order = order[np.sort(np.unique(jobs, return_index=True)[1])]
     rows = rows.take(order)
     frame: pd.DataFrame = rows.to_pandas(self_destruct=True)
+    # Rows from before `ib_rms` existed determine it.
+    frame["ib_rms"] = frame["ib_rms"].fillna((frame["ib_mean"] ** 2 + frame["ib_g"] ** 2) ** 0.5)
 
     for sentence in mixed_versions(frame):
         warnings.warn(sentence, stacklevel=2)

@@ -4,7 +4,8 @@ import math
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from itertools import islice
 from pathlib import Path
 from textwrap import wrap
 from typing import TYPE_CHECKING, Any
@@ -13,13 +14,27 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from gpufair.api.summary import INSTABILITY, LEGENDS, column, lay_out, name_settings
+from gpufair.api.protected import n_sampled_runs
+from gpufair.api.summary import (
+    INSTABILITY,
+    LEGENDS,
+    column,
+    format_groups,
+    lay_out,
+    mark,
+    name_settings,
+    unused_inputs,
+    unused_legend,
+)
 from gpufair.backend import get_device
 from gpufair.core import InputError
 from gpufair.core.wording import counted, spell, varying
-from gpufair.metrics import Score, measure_instability
+from gpufair.metrics import Score, Scorer, measure_instability
 from gpufair.metrics.instability import SAMPLE_GRAPHS, SAMPLE_RUNS
-from gpufair.store import FAILURES, STATUSES, Store, find_labels, job_name, load_results, read_rows
+from gpufair.store import FAILURES, STATUSES, Store, find_labels, job_name, load_results, read_graph, read_rows
+from gpufair.store.graphs import graph_facts, graph_paths
+from gpufair.store.parts import read_facts
+from gpufair.store.schema import BUILT_IN_SCORES
 from gpufair.sweep.planning.graphs import PlannedGraph
 from gpufair.sweep.planning.job_states import STATES, TO_RUN, JobStates
 from gpufair.sweep.planning.plan import Plan, PlannedSetting, seed_ranges
@@ -28,6 +43,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 _MOST_REASONS = 10
+_USED = ("used_weights", "used_direction")
 
 
 @dataclass(frozen=True, repr=False)
@@ -51,6 +67,7 @@ class Outcome:
     summary: "pd.DataFrame"
     reasons: Mapping[tuple[str, str, str], int]
     scores: Sequence[Score]
+    of_groups: Mapping[str, Sequence[str]] = field(default_factory=dict)
 
     @property
     def n_failed(self) -> int:
@@ -64,7 +81,12 @@ class Outcome:
     def __repr__(self) -> str:
         lines, has = [], self.summary.notna().any()
         for graph, block in self.summary.groupby("graph", sort=False):
-            lines += [*wrap(str(graph), 80), *_tables(block, self.scores), ""]
+            tested = self.of_groups.get(str(graph))
+            # A gap means little without its groups and its chance level, so bare means stand in only for lack of those.
+            shown = [
+                one for one in self.scores if not (tested and one.family == "protected" and one.name in BUILT_IN_SCORES)
+            ]
+            lines += [*wrap(str(graph), 80), *_tables(block, shown), *(tested or ()), ""]
         lines.append("Scores are means over the jobs that are ok. NMI, ARI and Q (modularity) measure\nquality.")
         present = {
             name for score in (*self.scores, INSTABILITY) if has[score.name] for name in (score.family, score.name)
@@ -72,6 +94,7 @@ class Outcome:
         lines += [legend for family, legend in LEGENDS.items() if family in present]
         if self.summary["given_true_k"].any():
             lines.append("* Was handed the true number of communities.")
+        lines += unused_legend(self.summary["unused"])
         lines.append("")
         for (method, status, reason), n_jobs in Counter(self.reasons).most_common(_MOST_REASONS):
             lines.append(f"{method}, {n_jobs:,} {status}: {reason}")
@@ -82,10 +105,14 @@ class Outcome:
         return "\n".join(lines)
 
 
+def _name(row: Mapping[Any, Any]) -> str:
+    return f"{row['method']}{mark(row['given_true_k'], row['unused'])} ({row['engine']}) {row['parameters']}".strip()
+
+
 def _tables(block: "pd.DataFrame", scores: Sequence[Score]) -> Iterator[str]:
     """Yield the lines about one kind of graph: the main scores, then any between groups, then the user's own."""
     rows, has = block.to_dict("records"), block.notna().any()
-    names = [f"{r['method']}{'*' if r['given_true_k'] else ''} ({r['engine']}) {r['parameters']}".strip() for r in rows]
+    names = list(map(_name, rows))
     ok = ["ok", *(f"{r['n_ok']}" + (f"/{r['n_planned']}" if r["n_ok"] < r["n_planned"] else "") for r in rows)]
     lacks_truth = has["n_communities"] and not has["ib_g"]
     main = ("quality", "count") if lacks_truth else ("quality", "individual", "group")
@@ -116,13 +143,17 @@ def summarise(store: Store, states: JobStates, *, n_run: int) -> Outcome:
     kind_of = np.array([kinds.setdefault(graph.kind, len(kinds)) for graph in plan.graphs])
     n_groups = len(kinds) * len(plan.settings)
     sums, n_defined = np.zeros((2, len(averaged), n_groups))
-    n_ok = np.zeros(n_groups, np.int64)
+    n_ok, used = np.zeros(n_groups, np.int64), np.zeros((len(_USED), n_groups), bool)
     reasons: Counter[tuple[str, str, str]] = Counter()
-    for stored in read_rows(store, ["graph_key", "method_key", "seed", "method", "status", "reason", *averaged]):
+    for stored in read_rows(
+        store, ["graph_key", "method_key", "seed", "method", "status", "reason", *_USED, *averaged]
+    ):
         positions, graphs, settings, _ = states.locate(stored)
         rows, groups = stored.take(positions), kind_of[graphs] * len(plan.settings) + settings
         is_ok = pc.equal(rows["status"], "ok")
         np.add.at(n_ok, groups[is_ok.to_numpy()], 1)
+        for own, name in zip(used, _USED, strict=True):
+            own[groups[rows[name].to_numpy()]] = True
         for index, name in enumerate(averaged):
             values = rows[name].to_numpy()
             sums[index] += np.bincount(groups, np.nan_to_num(values), n_groups)
@@ -130,14 +161,59 @@ def summarise(store: Store, states: JobStates, *, n_run: int) -> Outcome:
         reasons.update(_reasons(rows.filter(pc.invert(is_ok))))
     means = np.divide(sums, n_defined, out=np.full_like(sums, np.nan), where=n_defined > 0)
     summary = pd.DataFrame(_groups(plan, kind_of)).assign(n_ok=n_ok, **dict(zip(averaged, means, strict=True)))
-    summary["instability"] = np.nan
+    summary["instability"], summary["unused"], of_groups = np.nan, "", {}
     for kind in range(len(kinds)):
-        block = summary[kind * len(plan.settings) : (kind + 1) * len(plan.settings)]
+        block, first = (
+            summary[kind * len(plan.settings) : (kind + 1) * len(plan.settings)],
+            int(np.argmax(kind_of == kind)),
+        )
+        ran = block.index[block["n_ok"] > 0]
+        jobs = pd.DataFrame({"method": ran, "graph_key": "", **dict(zip(_USED, used[:, ran], strict=True))})
+        summary.loc[ran, "unused"] = unused_inputs(jobs, _inputs_of(store, plan.graphs[first].key))
+        if block["group_imbalance"].notna().any():
+            of_groups[block["graph"].iloc[0]] = _about_groups(
+                store, states, first, list(map(_name, block.to_dict("records")))
+            )
         if block["ib_g"].isna().all():
             each = [_instability(store, states, graph) for graph in np.flatnonzero(kind_of == kind)[:SAMPLE_GRAPHS]]
             summary.loc[block.index, "instability"] = pd.DataFrame(each).mean().to_numpy()
     counts = {state: n_jobs for state, n_jobs in states.counts().items() if state in STATUSES}
-    return Outcome(store.path, plan.n_jobs, n_run, counts, summary, reasons, plan.scores)
+    return Outcome(store.path, plan.n_jobs, n_run, counts, summary, reasons, plan.scores, of_groups)
+
+
+def _inputs_of(store: Store, key: str) -> list[bool]:
+    """Tell whether a stored graph has weights and direction, without reading it."""
+    with suppress(InputError, OSError):
+        return [
+            "weight" in read_facts(graph_paths(store, key)[0])["columns"],
+            graph_facts(store, key).get("directed", False),
+        ]
+    return [False, False]
+
+
+def _about_groups(store: Store, states: JobStates, index: int, names: Sequence[str]) -> list[str]:
+    """Return lines about the protected groups of one graph, or none if it or its labels are not in the store."""
+    graph, settings = states.plan.graphs[index], states.plan.settings
+    with suppress(InputError):
+        data = read_graph(store, graph.key)
+        seeds = [
+            states.seeds(index, number, "ok")[: n_sampled_runs(data.graph.n_nodes)] for number in range(len(settings))
+        ]
+        jobs = [
+            job_name(graph.key, setting.key, seed) for setting, own in zip(settings, seeds, strict=True) for seed in own
+        ]
+        labels = iter(find_labels(store, jobs))
+        runs = {
+            name: np.stack(list(islice(labels, len(own)))) for name, own in zip(names, seeds, strict=True) if len(own)
+        }
+        if runs:
+            where = "of the first graph, " if graph.generator or graph.member else ""
+            return [
+                "",
+                f"Protected groups, {where}over each method's first runs",
+                *format_groups(Scorer(data, get_device("cpu")), runs),
+            ]
+    return []
 
 
 def _instability(store: Store, states: JobStates, index: int) -> list[float]:

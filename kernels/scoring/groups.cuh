@@ -13,7 +13,22 @@ struct Groups {
     const int* target;     // [2 n_edges]
     const u64* weight;     // [2 n_edges], or null if all are 1
     double total_weight;
+    // Nodes whose group is unknown have no part in how communities are mixed.
+    const int* known_size;  // [n_groups]: the size, or 0 for a group that stands for an unknown value
+    int n_known_groups;
+    int n_known_nodes;
+    double evenness;  // the whole graph's balance
 };
+
+// The nodes of known group in one B.
+struct Mix {
+    int size;
+    int n_groups;
+    int least;  // the members of the rarest group that it has
+};
+
+// Shares of the nodes are summed as whole numbers, so their order does not matter.
+constexpr double BALANCE_UNITS = 0x1p62;
 
 // After the sums come the fields of gpufair.backend.GroupReductions.
 struct GroupTotals {
@@ -26,10 +41,15 @@ struct GroupTotals {
     double inside;
     double expected_inside;
     i64 excess;
+    i64 balance;  // the partition's, in the first group's totals, like the next
+    i64 proportional_balance;
 };
 
 // The second table and the cells' list are done with by now, so they serve to count each group within each B.
 DEVICE int* share_counts(const Partition& partition) { return partition.cell_list; }
+
+// The matching's candidates are done with a step later, and their room then holds each B's mix.
+DEVICE Mix* mixes(const Partition& partition) { return (Mix*)(Candidate*)partition.candidates; }
 
 DEVICE void sum_groups(Team team, const Partition& partition, const Groups& groups, GroupTotals* totals) {
     const Truth& truth = partition.truth;
@@ -56,6 +76,9 @@ DEVICE void sum_groups(Team team, const Partition& partition, const Groups& grou
 }
 
 DEVICE void count_shares(Team team, const Partition& partition, const Groups& groups, GroupTotals* totals) {
+    for (i64 index : team.share(partition.totals->n_communities)) {
+        mixes(partition)[partition.predicted_list[index]] = {0, 0, INT_LIMIT};
+    }
     for (i64 index : team.share_by_warp(groups.n_runs)) {
         const Stretch run = groups.runs[index];
         const double mean = totals[run.owner].bias.value() / groups.size[run.owner];
@@ -72,13 +95,56 @@ DEVICE void count_shares(Team team, const Partition& partition, const Groups& gr
     }
 }
 
+DEVICE Mix* mix_around(const Partition& partition, i64 node) {
+    return mixes(partition) + partition.cells[cell_of(partition, (int)node)].predicted;
+}
+
+DEVICE void tally_mixes(Team team, const Partition& partition, const Groups& groups) {
+    for (i64 node : team.share(partition.truth.n_nodes)) {
+        const int count = share_counts(partition)[node];
+        if (count == 0 || groups.known_size[groups.of_node[node]] == 0) continue;
+        Mix* mix = mix_around(partition, node);
+        atomic_add(&mix->size, count);
+        atomic_add(&mix->n_groups, 1);
+        atomic_min(&mix->least, count);
+    }
+}
+
+// The balance that a community of this size would have if it mirrored the graph, as nearly as whole nodes allow.
+DEVICE double expected_balance(const Groups& groups, int size) {
+    i64 spare = size;
+    for (int group = 0; group < groups.n_groups; ++group) {
+        spare -= (i64)size * groups.known_size[group] / groups.n_known_nodes;
+    }
+    const double n_groups = groups.n_known_groups, evenness = groups.evenness;
+    return (n_groups * evenness * size + (evenness + n_groups - 1 - evenness * n_groups) * spare) /
+           (n_groups * size + (evenness - 1) * spare);
+}
+
+DEVICE void sum_balance(Team team, const Partition& partition, const Groups& groups, GroupTotals* totals) {
+    const int n_groups = groups.n_known_groups;
+    i64 plain = 0, proportional = 0;
+    for (i64 index : team.share(partition.totals->n_communities)) {
+        const Mix mix = mixes(partition)[partition.predicted_list[index]];
+        if (n_groups < 2 || mix.size < n_groups) continue;
+        const double balance = mix.n_groups < n_groups ? 0 : (n_groups - 1.0) * mix.least / (mix.size - mix.least);
+        const double shortfall = greater<double>(expected_balance(groups, mix.size) - balance, 0);
+        const double units = BALANCE_UNITS / groups.n_known_nodes * mix.size;
+        plain += (i64)(units * balance);
+        proportional += (i64)(units * (1 - shortfall));
+    }
+    add_from_warp(&totals->balance, plain);
+    add_from_warp(&totals->proportional_balance, proportional);
+}
+
 DEVICE void finish_groups(Team team, const Partition& partition, const Groups& groups, GroupTotals* totals) {
+    sum_balance(team, partition, groups, totals);
     for (i64 node : team.share(partition.truth.n_nodes)) {
         const i64 count = share_counts(partition)[node];
-        if (count == 0) continue;
         const int group = groups.of_node[node];
-        const i64 expected = (i64)partition.predicted_size(cell_of(partition, (int)node)) * groups.size[group];
-        atomic_add(&totals[group].excess, greater<i64>(count * partition.truth.n_nodes - expected, 0));
+        if (count == 0 || groups.known_size[group] == 0) continue;
+        const i64 expected = (i64)mix_around(partition, node)->size * groups.size[group];
+        atomic_add(&totals[group].excess, greater<i64>(count * groups.n_known_nodes - expected, 0));
     }
     for (i64 group : team.share(groups.n_groups)) {
         totals[group].bias_mean = totals[group].bias.value() / groups.size[group];

@@ -65,9 +65,9 @@ def test_groups_follow_their_nodes_and_stay_with_the_graph():
     assert data.group_ids[data.graph.groups].tolist() == ["young", "", "old", "old"]
     assert "none for 1 node" in data.notes[-1]
     assert gpufair.evaluate(data.graph, [0, 0, 1, 1], [0, 0, 0, 1]).groups["group"].tolist() == [
-        "",
         "old",
         "young",
+        "(none)",
     ]
 
 

@@ -103,7 +103,7 @@ def test_a_registered_score_is_in_the_summary_and_the_report_even_with_no_truth(
     row = gpufair.evaluate(KARATE.graph, predicted=[-1] * 4 + [900] * 30, unassigned="singleton").summary.iloc[0]
     assert (row["largest"], np.isnan(row["n_true"])) == (30 / 34, True)
     report = gpufair.Report(gpufair.compare(KARATE, ["leiden", "spectral"], seeds=3), quality="largest")
-    assert report.table("answer")["method"].tolist() == ["leiden", "spectral"]
+    assert report.table("answer")["notes"].str.contains("front").all()
     assert "lower largest share" in report.answer()
     assert "largest share (lower is better)" in report.chart("tradeoff").to_json()
 

@@ -11,7 +11,7 @@ import literal_scores
 from gpufair import Dataset, Graph
 from gpufair.backend import get_device
 from gpufair.metrics import Scorer
-from samples import BARBELL, noisy_partitions
+from samples import BARBELL, GROUP_COLUMNS, noisy_partitions
 
 TRIANGLES = np.array([0, 0, 0, 1, 1, 1])
 
@@ -82,7 +82,7 @@ def test_a_partial_truth_scores_the_labelled_nodes_and_the_whole_graph(device):
     found, whole, cut = scorer.summary(labels), Scorer(data, device).summary(labels), part.summary(labels[:, labelled])
     assert list(found) == list(whole)
     for name in found:
-        is_of_graph = name in ("modularity", "n_communities", "n_unassigned", "group_unfairness", "group_imbalance")
+        is_of_graph = name in ("modularity", "n_communities", "n_unassigned", *GROUP_COLUMNS[1:])
         assert found[name] == pytest.approx((whole if is_of_graph else cut)[name], abs=1e-12), name
     assert np.isnan(scorer.node_bias(labels)[:, ~labelled]).all()
     np.testing.assert_equal(scorer.node_bias(labels)[:, labelled], part.node_bias(labels[:, labelled]))

@@ -9,7 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from gpufair.report.analysis import statistics
+from gpufair.core.significance import holm
+from gpufair.report.analysis import comparisons, statistics
 
 
 @pytest.fixture
@@ -24,10 +25,16 @@ def units(random):
     return values
 
 
-def verdicts(columns, *, paired, fixed=()):
+def behind(columns, *, paired, fixed=()):
+    """Compare the others with the method of the lowest mean."""
     frame = pd.DataFrame({name: pd.Series(values) for name, values in columns.items()})
-    pairs = statistics.compare(frame, paired=paired, is_fixed=frame.columns.isin(fixed))
-    return pairs.set_index(["method", "other"])["verdict"].to_dict()
+    return judge(frame.to_numpy(), paired, frame.columns.isin(fixed)).set_axis(frame.columns)
+
+
+def judge(units, paired, is_fixed=False):
+    leader, methods = np.nanmean(units, axis=0).argmin(), np.arange(units.shape[1])
+    found = comparisons.differences(units, leader, paired=paired, is_fixed=np.broadcast_to(is_fixed, len(methods)))
+    return comparisons.against_leader(found, methods != leader, paired=paired)
 
 
 def test_intervals_are_students(units):
@@ -43,21 +50,22 @@ def test_one_unit_gives_no_interval():
 
 
 def test_tests_agree_with_scipy(units):
-    paired, unpaired = statistics.paired_tests(units)[1], statistics.unpaired_tests(units, np.zeros(4, bool))[1]
+    def p_values(column, paired, fixed=None):
+        return comparisons.differences(units, column, paired=paired, is_fixed=np.arange(4) == fixed).p_values
+
     for i, j in combinations(range(4), 2):
         a, b = units[:, i], units[:, j]
-        assert paired[i, j] == pytest.approx(stats.ttest_rel(a, b, nan_policy="omit").pvalue)
-        assert unpaired[i, j] == pytest.approx(stats.ttest_ind(a, b, equal_var=False, nan_policy="omit").pvalue)
+        assert p_values(i, True)[j] == pytest.approx(stats.ttest_rel(a, b, nan_policy="omit").pvalue)
+        assert p_values(i, False)[j] == pytest.approx(stats.ttest_ind(a, b, equal_var=False, nan_policy="omit").pvalue)
     units[1:, 3] = np.nan
-    against_exact = statistics.unpaired_tests(units, np.arange(4) == 3)[1][0, 3]
-    assert against_exact == pytest.approx(stats.ttest_1samp(units[:, 0], units[0, 3]).pvalue)
+    assert p_values(3, False, 3)[0] == pytest.approx(stats.ttest_1samp(units[:, 0], units[0, 3]).pvalue)
 
 
 @given(st.lists(st.floats(0, 1), max_size=12))
 def test_holm_is_the_literal_procedure(p_values):
     ordered = sorted(p_values)
     literal = [min(1, max((len(ordered) - i) * q for i, q in enumerate(ordered) if q <= p)) for p in p_values]
-    assert statistics.holm(np.array([np.nan, *p_values])) == pytest.approx([np.nan, *literal], nan_ok=True)
+    assert holm(np.array([np.nan, *p_values])) == pytest.approx([np.nan, *literal], nan_ok=True)
 
 
 @given(st.lists(st.tuples(st.integers(0, 4), st.integers(0, 4)), min_size=1, max_size=12))
@@ -69,33 +77,78 @@ def test_the_front_is_what_nothing_dominates(points):
 def test_pairing_finds_a_difference_that_the_graphs_hide(random):
     graphs = random.normal(0, 1, 8)
     columns = {"a": graphs + 0.1 + random.normal(0, 0.01, 8), "b": graphs}
-    assert verdicts(columns, paired=True) == {("a", "b"): "higher", ("b", "a"): "lower"}
-    assert verdicts(columns, paired=False)["a", "b"] == "tie"
+    assert [behind(columns, paired=paired)["verdict"]["a"] for paired in (True, False)] == ["higher", "tie"]
 
 
 @pytest.mark.parametrize("paired", [True, False])
-def test_little_evidence_or_a_tiny_difference_is_no_win(paired):
-    assert verdicts({"a": [0.9], "b": [0.1]}, paired=paired)["a", "b"] == "untested"
-    assert verdicts({"a": [0.9] * 2, "b": [0.1] * 2}, paired=paired)["a", "b"] == "tie"
-    assert verdicts({"a": [0.9] * 6, "b": [0.1] * 6}, paired=paired)["a", "b"] == "higher"
-    assert verdicts({"a": [0.901] * 50, "b": [0.9] * 50}, paired=paired)["a", "b"] == "tie"
+@pytest.mark.parametrize(
+    ("other", "verdict"),
+    [([0.9], "untested"), ([0.9] * 2, "untested"), ([0.9] * 3, "higher"), ([0.101] * 50, "negligible")],
+)
+def test_runs_that_agree_exactly_are_no_tie(paired, other, verdict):
+    assert behind({"a": other, "b": [0.1] * len(other)}, paired=paired)["verdict"]["a"] == verdict
 
 
 def test_methods_that_ignore_their_seeds_differ_exactly_on_one_graph():
-    found = verdicts({"a": [0.9], "b": [0.1], "c": [0.5]}, paired=False, fixed=["a", "b"])
-    assert (found["a", "b"], found["a", "c"]) == ("higher", "untested")
+    found = behind({"a": [0.1], "b": [0.9], "c": [0.5]}, paired=False, fixed=["a", "b"])
+    assert found["verdict"][1:].tolist() == ["higher", "untested"]
+
+
+def test_a_method_further_behind_than_a_beaten_one_is_not_called_a_tie():
+    found = behind({"a": [0.1, 0.11, 0.09], "near": [0.2, 0.21, 0.19], "wild": [0.1, 0.1, 0.9]}, paired=False)
+    assert found["verdict"][1:].tolist() == ["higher", "unsettled"]
 
 
 @pytest.mark.parametrize("paired", [True, False])
-def test_equal_methods_are_rarely_told_apart(random, paired):
-    n_wrong = n_wrong_uncorrected = 0
-    for _ in range(400):
-        values = random.normal(0, 1, (8, 10)) + paired * random.normal(0, 3, (8, 1))
-        pairs = statistics.compare(pd.DataFrame(values), paired=paired, is_fixed=np.zeros(10, bool))
-        n_wrong += (pairs["verdict"] != "tie").any()
-        n_wrong_uncorrected += (pairs["p"] < 0.05).any()
-    assert 0 < n_wrong / 400 < 0.065
-    assert n_wrong_uncorrected / 400 > 0.4
+@pytest.mark.parametrize(
+    ("n_units", "n_methods", "n_trials"),
+    [(5, 6, 500), *(pytest.param(*shape, 3000, marks=pytest.mark.slow) for shape in ((3, 4), (10, 2), (30, 20)))],
+)
+def test_equal_methods_are_told_apart_5_percent_of_the_time(random, paired, n_units, n_methods, n_trials):
+    units = random.normal(0, 1, (n_trials, n_units, n_methods)) + paired * random.normal(0, 3, (n_trials, n_units, 1))
+    rate = np.mean([(judge(own, paired)["verdict"] == "higher").any() for own in units])
+    print(f"False alarms: {rate:.1%}")
+    assert rate == pytest.approx(0.05, abs=0.005 + 0.55 / n_trials**0.5)
+
+
+@pytest.mark.parametrize("paired", [True, False])
+def test_a_planted_best_is_found_and_its_intervals_cover_and_agree_with_the_verdicts(random, paired):
+    truth = np.array([0, 2.5, 2.5, 3, 4, 6])
+    found = pd.concat([judge(random.normal(truth, 1, (8, 6)), paired)[1:] for _ in range(100)])
+    true = truth[found.index]
+    assert np.mean(found["verdict"] == "higher") > 0.9
+    assert 0.93 < np.mean((found["difference_low"] < true) & (true < found["difference_high"])) < 0.99
+    assert ((found["difference_low"] > 0) == (found["verdict"] == "higher")).all()
+
+
+def test_the_units_said_to_settle_a_tie_do_so_four_times_in_five(random):
+    seen = stats.zscore(random.normal(size=6), ddof=1) + 0.5
+    more = behind({"a": np.zeros(6), "b": seen}, paired=True)["more_units"]["b"]
+    p_values = stats.ttest_1samp(random.normal(0.5, 1, (6 + int(more), 2000)), 0).pvalue
+    assert np.mean(p_values < 0.05) == pytest.approx(0.82, abs=0.05)
+
+
+def test_a_difference_over_several_kinds_keeps_its_rate(random):
+    def kind(n_units, spread):
+        units = np.column_stack([np.zeros(n_units), random.normal(0, spread, (n_units, 3000))])
+        return comparisons.differences(units, 0, paired=True, is_fixed=False)
+
+    p_values = comparisons.averaged([kind(4, 1), kind(10, 3), kind(6, 0.5)]).p_values[1:]
+    assert np.mean(p_values < 0.05) == pytest.approx(0.05, abs=0.015)
+
+
+def test_missing_the_hard_graphs_is_no_advantage():
+    units = np.add.outer([0.1, 0.2, 0.9], [0, 0.05, np.nan])
+    units[2, 1] = np.nan
+    assert statistics.adjusted_means(units) == pytest.approx([0.4, 0.45, np.nan], nan_ok=True)
+
+
+@pytest.mark.parametrize("n_communities", [11, 50])
+def test_the_interval_over_communities_keeps_its_rate(random, n_communities):
+    sizes, scores = random.lognormal(0, 0.7, (1000, n_communities)), random.beta(3, 1, (1000, n_communities))
+    slopes = [np.cov(x, y)[0, 1] / x.var(ddof=1) * np.ptp(x) for x, y in zip(sizes, scores, strict=True)]
+    margins = list(map(statistics.slope_margin, sizes, scores))
+    assert np.mean(np.abs(slopes) > margins) == pytest.approx(0.055, abs=0.025)
 
 
 def test_intervals_cover_over_graphs_but_would_not_over_jobs(random):

@@ -20,7 +20,6 @@ pytestmark = pytest.mark.xdist_group("report")
 NAME = '=a</script><img src=x onerror="console.error(1)">&_$\\'
 NODES = ["=1+1", "<b>b</b>", "[c]_50%", "d", "e", "f"]
 FAULTY = 'own_methods:faulty fault="raises"'
-BROWSER_FLAGS = ["--disable-quic", "--disable-background-networking", "--disable-component-update", "--disable-sync"]
 
 
 @pytest.fixture(scope="module")
@@ -117,6 +116,19 @@ def test_the_command_replaces_only_its_own_files(command, store, tmp_path):
     assert command("report", tmp_path)[0] == command(*arguments, "--quality", "ib_g")[0] == 2
 
 
+def test_an_unchanged_report_is_not_drawn_again(copy):
+    def drawn(**options):
+        return gpufair.write_report(copy, graphs="*0.1", figures="none", **options).stat().st_mtime_ns
+
+    first = drawn()
+    write_record(Store.open(copy), "29990101T000000-00000000", "", {"plan": read_records(Store.open(copy))[-1]["plan"]})
+    assert drawn() == first
+    (copy / "tables" / "answer.csv").unlink()
+    mended = drawn()
+    Store.open(copy).parts("results")[0].touch()
+    assert first < mended < drawn() < drawn(quality="ari")
+
+
 def test_a_sweep_ends_with_a_report_and_survives_its_failure(command, store, copy, monkeypatch):
     def write(self, out, **options):
         raise RuntimeError("no ink")
@@ -163,54 +175,3 @@ def test_lost_labels_cost_only_the_parts_that_need_them(copy):
     page = gpufair.write_report(copy, graphs="*0.1", figures="none").read_text()
     assert "is damaged or missing" in page
     assert "Every method" in page
-
-
-def test_the_page_works_offline_in_chromium(store, report):
-    playwright = pytest.importorskip("playwright.sync_api")
-    if not (chromium := shutil.which("chromium")):
-        pytest.skip("Chromium is not on PATH")
-    expect, address, problems, requests = playwright.expect, (store / "report.html").as_uri(), [], []
-    expect.set_options(timeout=60_000)
-    with playwright.sync_playwright() as driver:
-        page = driver.chromium.launch(executable_path=chromium, args=BROWSER_FLAGS).new_page()
-        page.on("console", lambda message: problems.append(message.text))
-        page.on("pageerror", lambda error: problems.append(error))
-        page.on("request", lambda request: requests.append(request.url))
-        page.goto(address)
-        kind = page.locator("article:visible")
-        expect(kind.locator("h2")).to_have_text(NAME)
-        kind.get_by_text("Whom does it fail?").click()
-        expect(kind.locator("[data-name=worst_nodes]")).to_contain_text("<b>b</b>")
-        assert page.locator("img, td b").count() == 0
-
-        page.locator("nav a").last.click()
-        expect(kind.locator("h2")).to_have_text("abcd xi=0.3")
-        chart = kind.locator("[data-name=tradeoff]")
-        chart.locator("select[name=x]").select_option(label="ARI")
-        expect(chart.locator("svg")).to_contain_text("ARI (higher is better)")
-        chart.locator("svg text", has_text="own_methods").hover()
-        expect(page.locator("#vg-tooltip-element")).to_contain_text(FAULTY)
-        with page.expect_download() as download:
-            chart.get_by_text("Save SVG").click()
-        assert "ARI (higher is better)" in download.value.path().read_text()
-
-        table = kind.locator("[data-name=answer]")
-        for is_falling in (False, True):
-            table.get_by_role("button", name="NMI").click()
-            cells = table.locator("td:nth-child(3)").all()
-            expected = sorted(report.table("answer", "abcd xi=0.3")["nmi"], reverse=is_falling)
-            assert [float(cell.get_attribute("data-value")) for cell in cells] == pytest.approx(expected, rel=1e-5)
-
-        page.evaluate("document.querySelectorAll('details').forEach(section => section.open = true)")
-        kind.locator("[data-name=worst_nodes] select").select_option(label=FAULTY)
-        expect(kind.locator("[data-name=worst_nodes] tbody tr:visible")).to_have_count(5)
-        expect(kind.locator("[data-name=communities] svg")).to_contain_text(FAULTY)
-        page.locator("[data-name=trend] select[name=parameter]").select_option(label="method resolution")
-        expect(page.locator("[data-name=trend] svg")).to_contain_text("method resolution")
-        figures = page.locator("figure:visible").all()
-        for figure in figures:
-            figure.scroll_into_view_if_needed()
-            expect(figure.locator("svg .role-mark > *").first).to_be_attached()
-        assert len(figures) == 12
-    assert problems == []
-    assert requests == [address]

@@ -115,7 +115,7 @@ def test_long_names_and_counts_are_folded_and_no_number_is_cut(sweep, tmp_path):
     assert max(map(len, table.splitlines())) <= 80
     assert "[bold]" in table
     assert table.count("x") == 90
-    assert re.search(r" 1( +-?\d\.\d{3}){5}( +([+-]\d\.\d\d|–)){3}\n", table)
+    assert re.search(r" 1( +-?\d\.\d{3}){6}( +([+-]\d\.\d\d|–)){3}\n", table)
 
 
 def test_football_and_email(sweep, tmp_path, test_data):

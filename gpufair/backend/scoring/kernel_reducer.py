@@ -23,6 +23,7 @@ _CHUNK_LABELS = 2**26
 _KEPT_SCRATCH_NODES = 4096
 # Past this many, one partition can take a core a second, so each step is a launch and Ctrl-C can come between them.
 _STEPWISE_NODES = 2**21
+_BALANCE_UNITS = 2.0**62
 
 
 class KernelReducer:
@@ -45,11 +46,12 @@ class KernelReducer:
     def match(self, labels: DeviceArray, tie_seeds: Counts) -> Matches:
         return Matches(**_columns(self._score(labels, tie_seeds, "matches", "Match", (self._n_true,)), Matches))
 
-    def reduce_groups(self, labels: DeviceArray, groups: Labels) -> GroupReductions:
-        layout = self._groups_layout(np.asarray(groups, np.int32).tobytes())
+    def reduce_groups(self, labels: DeviceArray, groups: Labels, is_known: NDArray[np.bool_]) -> GroupReductions:
+        layout = self._groups_layout(np.asarray(groups, np.int32).tobytes(), is_known.tobytes())
         seeds, shape = np.zeros(len(labels), np.int64), (layout.values["n_groups"],)
         totals = self._score(labels, seeds, "group_totals", "GroupTotals", shape, groups=layout)
-        return GroupReductions(**_columns(totals, GroupReductions))
+        balances = {name: totals[name][:, 0] / _BALANCE_UNITS for name in ("balance", "proportional_balance")}
+        return GroupReductions(**_columns(totals, GroupReductions) | balances)
 
     def node_bias(self, labels: DeviceArray) -> Floats:
         return self._score(labels, np.zeros(len(labels), np.int64), "node_bias", "double", (self._n_nodes,))

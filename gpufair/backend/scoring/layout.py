@@ -98,14 +98,19 @@ def _weigh(
     return TruthProfile(sizes, n_inside, totals[:n_true], cut), units, inside[:n_true]
 
 
-def lay_out_groups(device: KernelDevice, graph: Graph, group_bytes: bytes) -> Packed:
+def lay_out_groups(device: KernelDevice, graph: Graph, group_bytes: bytes, known_bytes: bytes) -> Packed:
     """Return the kernels' `Groups`."""
     groups = np.frombuffer(group_bytes, np.int32)
     sizes, weights = np.bincount(groups), device.arc_weights(graph)
     runs = _stretches(_starts(sizes))
-    arrays = {"of_node": groups, "size": sizes, "members": np.argsort(groups, kind="stable")}
+    known = sizes * np.frombuffer(known_bytes, bool)
+    arrays = {"of_node": groups, "size": sizes, "known_size": known, "members": np.argsort(groups, kind="stable")}
+    n_known, least = int(np.count_nonzero(known)), known.min(where=known > 0, initial=len(groups))
     fields = {
         "n_groups": len(sizes),
+        "n_known_groups": n_known,
+        "n_known_nodes": int(known.sum()),
+        "evenness": (n_known - 1) * least / max(known.sum() - least, 1),
         "n_runs": len(runs),
         "runs": device.put_structs(runs),
         **{name: device.to_device(np.asarray(array, np.int32)) for name, array in arrays.items()},

@@ -73,8 +73,8 @@ class PlainReducer:
         rows = [self._match_one(self._cells(row), seed) for row, seed in zip(to_host(labels), tie_seeds, strict=True)]
         return Matches(*map(np.array, zip(*rows, strict=True)))
 
-    def reduce_groups(self, labels: DeviceArray, groups: Labels) -> GroupReductions:
-        rows = [self._reduce_groups_one(row, groups) for row in to_host(labels)]
+    def reduce_groups(self, labels: DeviceArray, groups: Labels, is_known: NDArray[np.bool_]) -> GroupReductions:
+        rows = [(*self._reduce_groups_one(row, groups), *_mix(row, groups, is_known)) for row in to_host(labels)]
         return GroupReductions(*map(np.array, zip(*rows, strict=True)))
 
     def node_bias(self, labels: DeviceArray) -> Floats:
@@ -94,7 +94,7 @@ class PlainReducer:
         return overlap, partner_size, np.divide(table[2], inside, out=np.sign(table[0]), where=inside > 0)
 
     def _reduce_groups_one(self, labels: Labels, groups: Labels) -> tuple[NDArray[Any], ...]:
-        """Return the fields of `GroupReductions` for one partition."""
+        """Return the first four fields of `GroupReductions` for one partition."""
         cells, predicted = self._cells(labels), _numbered(labels)
         sizes, bias = np.bincount(groups), cells.bias[cells.of_node]
         mean = np.bincount(groups, bias) / sizes
@@ -103,12 +103,7 @@ class PlainReducer:
         inside = sum(np.bincount(groups[end], enclosed, len(sizes)) for end in (self._source, self._target))
         strengths = (self._out + self._in) / (2 * self._total)
         expected = np.bincount(groups, strengths * np.bincount(predicted, strengths)[predicted])
-        excess = np.zeros(len(sizes), np.int64)
-        shares = _find_cells(groups.astype(np.int64), predicted)
-        np.add.at(
-            excess, shares.true, np.maximum(shares.size * len(labels) - shares.true_size * shares.predicted_size, 0)
-        )
-        return mean, spread, np.asarray(inside), expected, excess
+        return mean, spread, np.asarray(inside), expected
 
     def _reduce_one(self, labels: Labels, tie_seed: int, weights: Floats) -> dict[str, Any]:
         cells = self._cells(labels)
@@ -142,6 +137,28 @@ class PlainReducer:
             "paired_f1": (2 * cells.size / (cells.true_size + cells.predicted_size))[paired].sum(),
             "weighted_scores": np.einsum("cp,cs->ps", weights, scores - 1),
         }
+
+
+def _mix(labels: Labels, groups: Labels, is_known: NDArray[np.bool_]) -> tuple[Counts, float, float]:
+    """Return the last three fields of `GroupReductions` for one partition."""
+    excess, n_groups, kept = np.zeros(len(is_known), np.int64), int(is_known.sum()), is_known[groups]
+    if n_groups < 2:
+        return excess, 0.0, 0.0
+    n_nodes, predicted, totals = int(kept.sum()), _numbered(labels[kept]), np.bincount(groups)[is_known]
+    # `_find_cells` needs both sides numbered below the count of nodes.
+    shares = _find_cells((np.cumsum(is_known) - 1)[groups[kept]], predicted)
+    surplus = np.maximum(shares.size * n_nodes - shares.true_size * shares.predicted_size, 0)
+    np.add.at(excess, np.flatnonzero(is_known)[shares.true], surplus)
+    sizes = np.bincount(predicted)
+    least = sizes.copy()
+    np.minimum.at(least, shares.predicted, shares.size)
+    least[np.bincount(shares.predicted) < n_groups] = 0
+    sizes, least = sizes[sizes >= n_groups], least[sizes >= n_groups]
+    balance, even = ((n_groups - 1) * few / (whole - few) for few, whole in ((least, sizes), (totals.min(), n_nodes)))
+    spare = sizes - (np.outer(sizes, totals) // n_nodes).sum(axis=1)
+    expected = n_groups * even * sizes + (even + n_groups - 1 - even * n_groups) * spare
+    expected /= n_groups * sizes + (even - 1) * spare
+    return excess, float(sizes @ balance / n_nodes), float(sizes @ np.minimum(1, 1 - expected + balance) / n_nodes)
 
 
 def _numbered(labels: Labels) -> Counts:

@@ -6,6 +6,9 @@ A is a true community, B a predicted one, and a cell is a non-empty A ∩ B, of 
 from dataclasses import dataclass
 from typing import Protocol
 
+import numpy as np
+from numpy.typing import NDArray
+
 from gpufair.core import Counts, DeviceArray, Floats, Labels
 
 
@@ -53,13 +56,15 @@ class Matches:
 
 @dataclass(frozen=True)
 class GroupReductions:
-    """[partition, protected group] arrays."""
+    """[partition, protected group] arrays. Nodes of unknown group are left out of the last three, and of n there."""
 
     bias_mean: Floats
     bias_spread: Floats
     inside: Floats  # the share of all arcs' weight that leads from its nodes into their own B
     expected_inside: Floats  # Σ over its nodes of their share of the strengths × their B's
     excess: Counts  # Σ over B of n × its members in B − |B| × its size, where that is positive
+    balance: Floats  # an entry per partition, like the next; 0 with fewer than two known groups
+    proportional_balance: Floats
 
 
 class Reducer(Protocol):
@@ -77,7 +82,7 @@ class Reducer(Protocol):
     def match(self, labels: DeviceArray, tie_seeds: Counts) -> Matches:
         """Match true with predicted communities, greedily by Jaccard index."""
 
-    def reduce_groups(self, labels: DeviceArray, groups: Labels) -> GroupReductions:
+    def reduce_groups(self, labels: DeviceArray, groups: Labels, is_known: NDArray[np.bool_]) -> GroupReductions:
         """Reduce each partition by these groups of the nodes, numbered from 0 with no gaps."""
 
     def node_bias(self, labels: DeviceArray) -> Floats:

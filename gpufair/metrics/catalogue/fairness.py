@@ -2,6 +2,7 @@
 
 import math
 from functools import partial
+from typing import Literal
 
 import numpy as np
 
@@ -24,8 +25,21 @@ def _phi(feature: str, score: str) -> Score:
     )
 
 
+def _between_groups(name: str, title: str, better: Literal["higher", "lower"], most: float) -> Score:
+    return Score(
+        name=name,
+        compute=lambda batch: batch.between_groups[name],
+        title=title,
+        heading=title.replace(" b", "\nb"),
+        range=(0, most),
+        better=better,
+        needs="groups",
+        family="protected",
+        batched=True,
+    )
+
+
 _bias = partial(Score, family="individual", better="lower", needs="truth", batched=True)
-_gap = partial(Score, family="protected", better="lower", needs="groups", range=(0, math.inf), batched=True)
 SCORES = [
     _bias(name="ib_g", title="IB_G", range=(0, 0.5), compute=lambda batch: batch.found.bias_spread),
     _bias(
@@ -34,16 +48,14 @@ SCORES = [
     _bias(
         name="ib_rms",
         title="RMS IB",
-        heading=None,
+        heading="RMS\nIB",
         range=(0, 1),
         compute=lambda batch: np.hypot(batch.found.bias_mean, batch.found.bias_spread),
     ),
     *(_phi(feature, score) for feature in PROPERTIES for score in COMMUNITY_SCORES),
-    _gap(
-        name="group_ib_gap",
-        title="IB gap",
-        compute=lambda batch: np.fmax.reduce(bias := batch.groups["ib_mean"], axis=1) - np.fmin.reduce(bias, axis=1),
-    ),
-    _gap(name="group_unfairness", title="unfairness", compute=lambda batch: np.ptp(batch.groups["modularity"], axis=1)),
-    _gap(name="group_imbalance", title="imbalance", compute=lambda batch: batch.groups["excess"].sum(axis=1)),
+    _between_groups("group_ib_gap", "IB gap", "lower", 1),
+    _between_groups("group_unfairness", "unfairness", "lower", math.inf),
+    _between_groups("group_imbalance", "imbalance", "lower", 1),
+    _between_groups("group_balance", "balance", "higher", 1),
+    _between_groups("group_proportional_balance", "proportional balance", "higher", 1),
 ]

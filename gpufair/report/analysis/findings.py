@@ -1,20 +1,30 @@
-"""What the jobs on one kind of graph show: estimates, comparisons and the front."""
+"""What the jobs on one kind of graph show: estimates, the method to recommend, and how the others compare."""
 
+from contextlib import suppress
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
-from gpufair.core import InputError
-from gpufair.report.analysis import statistics
-from gpufair.report.analysis.details import Details, measure_details
+from gpufair.api.summary import inputs_of, mark, unused_inputs
+from gpufair.core import Dataset, InputError
+from gpufair.core.significance import ALPHA
+from gpufair.metrics.group import PROPERTIES
+from gpufair.report.analysis import comparisons, statistics
+from gpufair.report.analysis.details import (
+    Details,
+    GroupDetails,
+    better_for_every_node,
+    measure_details,
+    measure_groups,
+)
 from gpufair.report.analysis.sources import Kind
+from gpufair.report.analysis.standings import fingerprints, first_alike, reasons_to_bar, rivals_of_first
 from gpufair.report.names import known_scores
 
-FAILS_ALIKE, POOR_FIT, BASELINE = "fails everyone alike", "poor fit", "baseline"
-# With IB_G at most a third of the mean, Cantelli's inequality puts over 69% of nodes above half the mean.
-ALIKE_MEAN, ALIKE_RATIO = 0.1, 3
-POOR_MEAN, POOR_ARI = 0.5, 0.1
+CHANCE_CORRECTED = ("ami", "ari", "rmi")
+# Ties in the matching move these, so equal partitions can differ in them.
+_BY_MATCHING = ("pf1", "nf1")
 
 
 class Findings:
@@ -25,6 +35,7 @@ class Findings:
         self.ok = kind.jobs[kind.jobs["status"] == "ok"]
         self.n_graphs = kind.jobs["graph_key"].nunique()
         self.unit = "graph" if self.n_graphs > 1 else "seed"
+        self.is_paired = self.unit == "graph"
         self.records = known_scores()
         stored = [name for name in self.records if name in self.ok]
         # A gap between groups, or a user's score, that no job has is not undefined: it was never asked for.
@@ -32,28 +43,59 @@ class Findings:
         self._values = self.ok[asked].astype(float)
         #: The scores that some job defines.
         self.scores = [str(score) for score in self._values if self._values[score].notna().any()]
-        self.quality = quality if quality in self.scores or "modularity" not in self.scores else "modularity"
+        self.has_truth = "ib_rms" in self.scores
+        # Rows from before a score existed lack it until they are scored again.
+        whole = [s for s in self.scores if s != "ami" or (self._values[s].notna() == self._values["ari"].notna()).all()]
+        self.quality = next((score for score in (quality, "ari", "modularity") if score in whole), quality)
+        self._agreement = next((s for s in (quality, *CHANCE_CORRECTED) if s in CHANCE_CORRECTED and s in whole), "ari")
         #: 1 if higher values of the quality score are better, and −1 if lower ones are.
         self.sign = -1 if self.records[self.quality].better == "lower" else 1
         unit = self.ok["graph_key" if self.unit == "graph" else "seed"]
         self._units = self._values.groupby([unit, self.ok["method"]]).mean()
+        self._versus: dict[str, pd.DataFrame] = {}
 
     def of_family(self, *families: str) -> list[str]:
         return [score for score in self.scores if self.records[score].family in families]
 
     @property
     def qualities(self) -> list[str]:
-        """The scores that can stand against IB_G, the chosen one first."""
+        """The quality scores, the chosen one first."""
         return list(dict.fromkeys([self.quality, *self.of_family("quality", "yours")]))
 
     def units(self, score: str) -> pd.DataFrame:
         """Return a score as [unit, method]."""
         return self._units[score].unstack().reindex(columns=self.kind.methods.index)
 
+    def differences(self, score: str, method: str, others: list[str]) -> comparisons.Differences:
+        """Compare others with a method: on the graphs that both ran on, or over seeds if there is one graph."""
+        is_fixed = self.kind.methods["is_fixed"].reindex(others, fill_value=False).to_numpy(bool)
+        units = self.units(score).reindex(columns=others).to_numpy(float)
+        return comparisons.differences(units, others.index(method), paired=self.is_paired, is_fixed=is_fixed)
+
+    def versus_first(self, score: str) -> pd.DataFrame:
+        """Compare the first method of the standings with each other, less those that repeat one or have no results."""
+        if score not in self._versus:
+            table = self.distinct
+            is_rival = rivals_of_first(table["is_candidate"], table["harm"])
+            found = self.differences(score, table.index[0], list(table.index))
+            judged = comparisons.against_leader(found, is_rival, paired=self.is_paired)
+            self._versus[score] = judged.assign(is_rival=is_rival).set_axis(table.index)[1:]
+        return self._versus[score]
+
     def compare(self, score: str) -> pd.DataFrame:
-        """Compare every pair of methods: on the graphs that both ran on, or over seeds if there is one graph."""
-        is_fixed = self.kind.methods["is_fixed"].to_numpy(bool)
-        return statistics.compare(self.units(score), paired=self.unit == "graph", is_fixed=is_fixed)
+        """Compare every ordered pair of methods. Pairs with the first method are judged as the page judges them."""
+        table, same_as = self.distinct, self.standings["same_as"]
+        is_fixed = table["is_fixed"].to_numpy(bool)
+        pairs = comparisons.all_pairs(self.units(score)[table.index], paired=self.is_paired, is_fixed=is_fixed)
+        behind = self.versus_first(score).drop(columns=["more_units", "is_rival"])
+        pairs.update(pd.concat({table.index[0]: behind}).swaplevel())
+        pairs.update(pd.concat({table.index[0]: comparisons.mirrored(behind)}))
+        ends = pd.MultiIndex.from_product([same_as.index] * 2, names=pairs.index.names).to_frame(index=False)
+        ends = ends[ends["method"] != ends["other"]].reset_index(drop=True)
+        firsts = ends.replace(same_as[same_as != ""].to_dict())
+        rows = pairs.reindex(pd.MultiIndex.from_frame(firsts)).reset_index(drop=True)
+        rows.loc[firsts["method"] == firsts["other"], ["difference", "verdict"]] = 0.0, comparisons.SAME
+        return ends.join(rows.fillna({"verdict": comparisons.UNTESTED}))
 
     @cached_property
     def estimates(self) -> pd.DataFrame:
@@ -84,44 +126,132 @@ class Findings:
         return pd.concat(tables, names=["score"])
 
     @cached_property
-    def standings(self) -> pd.DataFrame:
-        """A row per method, the front first: each score with its `_low` and `_high`, and what to beware of.
+    def first_graph(self) -> Dataset | None:
+        """The first graph with a result, if it can be read."""
+        with suppress(InputError):
+            return self.kind.read_graph(self.ok) if len(self.ok) else None
+        return None
 
-        `barred` says why a method is never recommended. The front is that of the others.
+    @cached_property
+    def standings(self) -> pd.DataFrame:
+        """A row per method, the best first: each score with its `_low` and `_high`, and what to beware of.
+
+        `barred` says why a method is never recommended, `same_as` names an earlier one with the same results, and
+        `unused` what it did not see of the graph. The others are ranked by `harm`, their RMS IB over all the graphs.
         """
-        methods, jobs = self.kind.methods, self.kind.jobs
+        table = self._described()
+        outdone: dict[str, str] = {}
+        while True:
+            table["barred"] = reasons_to_bar(table, self._agreement, outdone)
+            table["is_candidate"] = (table["barred"] == "") & table["harm"].notna()
+            order = {
+                "is_candidate": False,
+                "harm": True,
+                self.quality: self.sign < 0,
+                "given_true_k": True,
+                "listed": True,
+            }
+            keys = table[list(order)].round(9).sort_values(list(order), ascending=list(order.values()))
+            table = table.loc[keys.index]
+            if (better := self._better_than_first(table)) is None:
+                break
+            outdone[table.index[0]] = better
+        table["outdone_by"] = [outdone.get(method, "") for method in table.index]
+        table["same_as"] = first_alike(table["fingerprint"]).where(table["n_ok"] > 0, "")
+        rivals = table[table["is_candidate"] & (table["same_as"] == "") & table[self.quality].notna()]
+        gains = rivals[[self.quality, "harm"]].to_numpy(float) * [self.sign, -1]
+        table["on_front"] = table.index.isin(rivals.index[statistics.pareto_front(gains)])
+        marks = map(mark, table["given_true_k"], table["unused"], table["barred"])
+        return table.assign(label=table.index + list(marks), rank=np.arange(len(table)))
+
+    @cached_property
+    def distinct(self) -> pd.DataFrame:
+        """The standings of the methods that have results of their own."""
+        return self.standings[(self.standings["same_as"] == "") & (self.standings["n_ok"] > 0)]
+
+    @property
+    def methods_with_results(self) -> list[str]:
+        return list(self.standings.index[self.standings["n_ok"] > 0])
+
+    @property
+    def leader(self) -> str | None:
+        """The method to recommend, if any fits."""
+        return str(self.standings.index[0]) if self.standings["is_candidate"].iloc[0] else None
+
+    def _described(self) -> pd.DataFrame:
+        methods, jobs, ok = self.kind.methods, self.kind.jobs, self.ok
         wide = {end: self.estimates[end].unstack(level=0) for end in ("mean", "low", "high")}
         table = methods.join([wide["mean"], wide["low"].add_suffix("_low"), wide["high"].add_suffix("_high")])
-        table["n_ok"] = self.ok["method"].value_counts().reindex(methods.index, fill_value=0)
-        table["n_jobs"] = jobs["method"].value_counts().reindex(methods.index, fill_value=0) + methods["n_not_run"]
-        n_graphs = self.ok.groupby("method")["graph_key"].nunique().reindex(methods.index, fill_value=0)
-        table["is_incomplete"] = (table["n_ok"] < table["n_jobs"]) | (n_graphs < self.n_graphs)
-        mean, spread = table["ib_mean"], table["ib_g"]
-        reasons = {
-            FAILS_ALIKE: (mean >= ALIKE_MEAN) & (mean >= ALIKE_RATIO * spread),
-            POOR_FIT: (mean >= POOR_MEAN) | (table["ari"] < POOR_ARI),
-            BASELINE: table["family"] == "baseline",
-        }
-        table["barred"] = np.select(list(reasons.values()), list(reasons), "")
-        table["is_candidate"] = (table["barred"] == "") & spread.notna() & table[self.quality].notna()
-        table["on_front"] = table.index.isin(self.front(table[table["is_candidate"]]))
-        table = table.sort_values(["on_front", self.quality], ascending=[False, self.sign < 0], kind="stable")
-        marks = np.where(table["given_true_k"], "*", "") + np.where(table["barred"] != "", "†", "")
-        return table.assign(label=table.index + marks, rank=np.arange(len(table)))
+        n_ok = ok["method"].value_counts().reindex(methods.index, fill_value=0)
+        n_jobs = jobs["method"].value_counts().reindex(methods.index, fill_value=0) + methods["n_not_run"]
+        n_graphs = ok.groupby("method")["graph_key"].nunique().reindex(methods.index, fill_value=0)
+        steady = [s for s in self.scores if self.records[s].family != "group" and s not in _BY_MATCHING]
+        harm = self.units("ib_rms").to_numpy(float)
+        return table.assign(
+            listed=np.arange(len(table)),
+            n_ok=n_ok,
+            n_jobs=n_jobs,
+            is_incomplete=(n_ok < n_jobs) | (n_graphs < self.n_graphs),
+            harm=statistics.adjusted_means(harm) if self.is_paired else table["ib_rms"],
+            fingerprint=fingerprints(ok, steady).reindex(methods.index, fill_value=0) if steady else 0,
+            unused=unused_inputs(ok, inputs_of(self.first_graph)).reindex(methods.index, fill_value=""),
+        )
 
-    def front(self, rows: pd.DataFrame) -> list[str]:
-        """Return the methods that no other of these rows betters on mean quality and mean IB_G together."""
-        return list(rows.index[statistics.pareto_front(rows[[self.quality, "ib_g"]].to_numpy(float) * [self.sign, -1])])
+    def _better_than_first(self, table: pd.DataFrame) -> str | None:
+        """Return a barred method under which every node fares better than under the first, as far as labels show."""
+        first = table.iloc[0]
+        suspects = table.index[(table["harm"] < first["harm"]) & (table["ib_mean"] < first["ib_mean"])]
+        if first["is_candidate"] and len(suspects):
+            with suppress(InputError):
+                return better_for_every_node(self.kind, self.ok, table.index[0], list(suspects))
+        return None
+
+    @cached_property
+    def leans(self) -> pd.DataFrame:
+        """A row per property and method: Φ of F1, its interval over communities, and whether it `is_clear`.
+
+        Each graph brings communities of its own, so with several the interval is over graphs.
+        """
+        tables = {}
+        for name in PROPERTIES:
+            units = self.units(f"phi_{name}_f1")
+            phi, low, high = statistics.interval(units.to_numpy(float))
+            wide = statistics.interval(units.to_numpy(float), ALPHA / len(PROPERTIES))[1:]
+            if not self.is_paired:
+                margins = pd.DataFrame(np.nan, units.columns, ["margin", "wide_margin"])
+                if isinstance(self.details, Details):
+                    margins.update(self.details.linearity.query("property == @name").set_index("method"))
+                low, high = statistics.phi_interval(phi, margins["margin"].to_numpy())
+                wide = statistics.phi_interval(phi, margins["wide_margin"].to_numpy())
+            columns = {"phi": phi, "low": low.clip(-1), "high": high.clip(max=1), "is_clear": wide[0] * wide[1] > 0}
+            tables[name] = pd.DataFrame(columns, units.columns)
+        return pd.concat(tables, names=["property"])
 
     @cached_property
     def details(self) -> Details | str | None:
         """What a sample of the partitions shows, or why they cannot be read. None if there is no truth."""
-        if "ib_g" not in self.scores:
+        if not self.has_truth:
             return None
         try:
             return measure_details(self.kind, self.ok, self._most_points)
         except InputError as error:
             return str(error)
+
+    @cached_property
+    def groups(self) -> GroupDetails | str | None:
+        """What that sample shows of protected groups, or why it cannot be read. None if there are none."""
+        has_groups = self.first_graph is not None and self.first_graph.graph.groups is not None
+        if not (has_groups or self.of_family("protected")):
+            return None
+        try:
+            return measure_groups(self.kind, self.ok)
+        except InputError as error:
+            return str(error)
+
+    @cached_property
+    def seconds(self) -> "pd.Series[float]":
+        """Each timed method's median time to detect."""
+        return self.ok[self.ok["detect_seconds"] > 0].groupby("method")["detect_seconds"].median()
 
     def labelled(self, rows: pd.DataFrame) -> pd.DataFrame:
         """Add to rows with a `method` what charts need in order to name, colour and order it."""

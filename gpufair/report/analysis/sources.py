@@ -2,9 +2,10 @@
 
 import json
 import os
+import warnings
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -34,8 +35,8 @@ class Kind:
         `parameters`, `family`, `given_true_k`, `is_fixed` (the seed does not matter) and `n_not_run`.
     jobs
         A row per job, as `load_results` gives, but with that label as `method`, and a `tie_seed` and `matching`.
-    read
-        Returns the graph and the partitions of some jobs, which are all on one graph.
+    read_graph, read_labels
+        Return the graph and the partitions of some jobs, which are all on one graph, or raise `InputError`.
     """
 
     title: str
@@ -43,13 +44,15 @@ class Kind:
     parameters: Mapping[str, Any]
     methods: pd.DataFrame
     jobs: pd.DataFrame
-    read: Callable[[pd.DataFrame], tuple[Dataset, Sequence[Labels]]]
+    read_graph: Callable[[pd.DataFrame], Dataset]
+    read_labels: Callable[[pd.DataFrame], Sequence[Labels]]
 
 
 def kinds_of_store(folder: str | os.PathLike[str]) -> list[Kind]:
     """Return a store's kinds of graph: those of its latest sweep in that order, then any others."""
     store, rows = Store.open(folder), load_results(folder)
     rows["parameters"] = _without_true_k(rows)
+    _blank_outdated(rows, folder)
     records = read_records(store)
     learn_scores(facts for record in records for facts in record["plan"].get("scores", ()))
     recorded = {one["method"]: one for record in records for one in record["plan"]["methods"] if "family" in one}
@@ -64,16 +67,27 @@ def kinds_of_store(folder: str | os.PathLike[str]) -> list[Kind]:
     positions = rows.groupby(_KIND).indices
     recipes = [(name, json.loads(text)) for name, text in settings[_KIND].drop_duplicates().to_numpy()]
     swept = {name: varying([recipe for other, recipe in recipes if other == name]) for name in dict(recipes)}
-    kinds = []
+    kinds, graph_of = [], lru_cache(maxsize=1)(partial(read_graph, store))
+
+    def read_named(jobs: pd.DataFrame) -> Dataset:
+        first = jobs.iloc[0]
+        name = first["graph_member"] if isinstance(first["graph_member"], str) else f"graph {first['graph_seed']}"
+        return replace(graph_of(first["graph_key"]), name=name)
+
+    def read_labels(jobs: pd.DataFrame) -> Sequence[Labels]:
+        return find_labels(store, jobs["job"].tolist())
+
     for (name, parameters), (key, methods) in zip(recipes, settings.groupby(_KIND, sort=False), strict=True):
         title, jobs = f"{name} {spell(parameters, swept[name])}".strip(), rows.iloc[positions.get(key, [])]
-        kinds.append(Kind(title, name, parameters, _by_label(methods), jobs, partial(_read_stored, store)))
+        kinds.append(Kind(title, name, parameters, _by_label(methods), jobs, read_named, read_labels))
     return kinds
 
 
 def kind_of_scores(scores: Scores) -> Kind:
     """Return an evaluation's one graph. Partitions that share a name are runs of one method."""
     given: dict[str, Any] = {"method": scores.summary["name"], "engine": "", "parameters": "{}", "given_true_k": False}
+    # What a given partition was found from is not known, so it is not said to lack anything.
+    given |= {"used_weights": scores.data.graph.weights is not None, "used_direction": scores.data.graph.directed}
     data, is_empty = scores.data, scores.summary["n_communities"].isna()
     jobs = scores.summary.assign(**{**given, **scores.runs}).assign(
         job=np.arange(len(is_empty)),
@@ -99,8 +113,18 @@ def kind_of_scores(scores: Scores) -> Kind:
         {},
         _by_label(settings),
         _relabel(jobs, settings),
-        lambda chosen: (data, [to_host(scores.labels[row]) for row in chosen["job"]]),
+        lambda chosen: data,
+        lambda chosen: [to_host(scores.labels[row]) for row in chosen["job"]],
     )
+
+
+def _blank_outdated(rows: pd.DataFrame, folder: str | os.PathLike[str]) -> None:
+    """Rows that lack the later scores are from when nodes of unknown group could set a gap, so theirs are not shown."""
+    is_old = rows["ami"].isna() & rows["ari"].notna()
+    is_old |= rows["group_balance"].isna() & (rows["group_imbalance"] > 0)
+    if is_old.any():
+        rows.loc[is_old, ["group_ib_gap", "group_unfairness", "group_imbalance"]] = np.nan
+        warnings.warn(f"Some rows lack AMI and other scores. `gpufair rescore {folder}` adds them.", stacklevel=2)
 
 
 def _without_true_k(rows: pd.DataFrame) -> "pd.Series[str]":
@@ -112,12 +136,6 @@ def _without_true_k(rows: pd.DataFrame) -> "pd.Series[str]":
         parameters.pop(count_parameter(parameters), None)
         bare[text] = as_json(parameters)
     return rows["parameters"].mask(rows["given_true_k"], given.map(bare))
-
-
-def _read_stored(store: Store, jobs: pd.DataFrame) -> tuple[Dataset, Sequence[Labels]]:
-    first = jobs.iloc[0]
-    name = first["graph_member"] if isinstance(first["graph_member"], str) else f"graph {first['graph_seed']}"
-    return replace(read_graph(store, first["graph_key"]), name=name), find_labels(store, jobs["job"].tolist())
 
 
 def _jobs_not_run(plan: Mapping[str, Any], rows: pd.DataFrame) -> pd.DataFrame:

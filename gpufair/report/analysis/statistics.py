@@ -1,4 +1,4 @@
-"""Intervals, variance components and corrected comparisons.
+"""Means, intervals and variance components.
 
 A unit is what was drawn independently: a graph, with its seeds averaged, or a seed when there is only one graph.
 Arrays of units are [unit, method], with NaN where a method has no value.
@@ -7,19 +7,20 @@ Arrays of units are [unit, method], with NaN where a method has no value.
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from scipy.special import stdtr, stdtrit
+from scipy.special import stdtrit
 
 from gpufair.core import Floats
+from gpufair.core.significance import ALPHA
 
-ALPHA = 0.05
-# A smaller difference is a tie however many runs confirm it.
+# A smaller difference does not matter, however many runs confirm it.
 NEGLIGIBLE = 0.005
 # Values that agree to this are the same value, summed in another order.
-_ROUNDING = 1e-12
+ROUNDING = 1e-12
+_MOST_SWEEPS, _LEAST_COMMUNITIES = 50, 4
 
 
 @np.errstate(invalid="ignore", divide="ignore")
-def _moments(units: Floats) -> tuple[Floats, Floats, Floats]:
+def moments(units: Floats) -> tuple[Floats, Floats, Floats]:
     """Return each column's count, mean and squared standard error."""
     n_units = (~np.isnan(units)).sum(axis=0)
     mean = np.nansum(units, axis=0) / n_units
@@ -28,7 +29,7 @@ def _moments(units: Floats) -> tuple[Floats, Floats, Floats]:
 
 def interval(units: Floats, alpha: float = ALPHA) -> tuple[Floats, Floats, Floats]:
     """Return each column's mean and the ends of its Student's t interval, which are NaN with fewer than two units."""
-    n_units, mean, squared_error = _moments(units)
+    n_units, mean, squared_error = moments(units)
     half = stdtrit(n_units - 1, 1 - alpha / 2) * np.sqrt(squared_error)
     return mean, mean - half, mean + half
 
@@ -52,62 +53,44 @@ def variance_components(values: pd.DataFrame, methods: "pd.Series[str]", graphs:
     return pd.concat({"graph": ((between - within) / runs_per_graph).clip(lower=0), "seed": within}, axis=1)
 
 
-@np.errstate(invalid="ignore", divide="ignore")
-def _p_value(difference: Floats, squared_error: Floats, freedom: Floats, n_units: Floats) -> Floats:
-    # A few units that agree exactly would give t = ∞. They are worth what the sign test makes of them.
-    agreed = np.where(np.abs(difference) > _ROUNDING, np.minimum(2.0 ** (1 - n_units), 1), 1)
-    return np.where(
-        squared_error < _ROUNDING**2, agreed, 2 * stdtr(freedom, -np.abs(difference) / np.sqrt(squared_error))
-    )
+def adjusted_means(units: Floats) -> Floats:
+    """Return each column's mean as if it had every unit, so that missing the hard graphs is no advantage.
 
-
-def paired_tests(units: Floats) -> tuple[Floats, Floats]:
-    """Return [method, other] mean differences and two-sided paired t tests, each on the units that both have."""
-    rows = [_moments(column[:, None] - units) for column in units.T]
-    n_units, difference, squared_error = (np.array(part) for part in zip(*rows, strict=True))
-    return difference, _p_value(difference, squared_error, n_units - 1, n_units)
-
-
-@np.errstate(invalid="ignore", divide="ignore")
-def unpaired_tests(units: Floats, is_fixed: NDArray[np.bool_]) -> tuple[Floats, Floats]:
-    """Return [method, other] differences and Welch's t tests. A fixed method's one value is exact."""
-    n_units, mean, squared_error = _moments(units)
-    is_exact = is_fixed & (n_units == 1)
-    n_units, squared_error = np.where(is_exact, np.inf, n_units), np.where(is_exact, 0, squared_error)
-    difference, both = np.subtract.outer(mean, mean), np.add.outer(squared_error, squared_error)
-    weight = squared_error**2 / (n_units - 1)
-    freedom = both**2 / np.add.outer(weight, weight)
-    return difference, _p_value(difference, both, freedom, np.minimum.outer(n_units, n_units))
-
-
-def holm(p_values: Floats) -> Floats:
-    """Return p-values adjusted by Holm's method. A NaN is no test, and is not counted."""
-    order = np.argsort(p_values)[: np.count_nonzero(~np.isnan(p_values))]
-    adjusted = np.full(len(p_values), np.nan)
-    adjusted[order] = np.minimum(np.maximum.accumulate(p_values[order] * np.arange(len(order), 0, -1)), 1)
-    return adjusted
-
-
-def compare(units: pd.DataFrame, *, paired: bool, is_fixed: NDArray[np.bool_]) -> pd.DataFrame:
-    """Return a row per ordered pair of methods, whose `verdict` is higher, lower, tie or untested.
-
-    The correction is over all pairs, so it also covers a method that was singled out for coming first.
+    These are the least-squares means of a model with a term for each unit and each method.
     """
-    values = units.to_numpy(float)
-    difference, p_value = paired_tests(values) if paired else unpaired_tests(values, is_fixed)
-    upper = np.triu_indices(len(units.columns), 1)
-    adjusted = np.full(p_value.shape, np.nan)
-    adjusted[upper] = adjusted.T[upper] = holm(p_value[upper])
-    is_tie = (adjusted >= ALPHA) | (np.abs(difference) < NEGLIGIBLE)
-    verdict = np.select([np.isnan(adjusted), is_tie, difference > 0], ["untested", "tie", "higher"], "lower")
-    first, second = np.nonzero(~np.eye(len(units.columns), dtype=bool))
-    columns = {"difference": difference, "p": p_value, "p_holm": adjusted, "verdict": verdict}
-    pairs = {"method": units.columns[first], "other": units.columns[second]}
-    return pd.DataFrame(pairs | {name: square[first, second] for name, square in columns.items()})
+    has = ~np.isnan(units)
+    mean = moments(units)[1]
+    for _ in range(0 if has[:, has.any(axis=0)].all() else _MOST_SWEEPS):
+        hardness = np.nan_to_num(moments((units - mean).T)[1])
+        mean = moments(units - hardness[:, np.newaxis] + hardness[has.any(axis=1)].mean())[1]
+    return mean
+
+
+@np.errstate(invalid="ignore", divide="ignore")
+def slope_margin(feature: Floats, scores: Floats, alpha: float = ALPHA) -> float:
+    """Return half the width of an interval for a line's slope, over the communities that it is fitted to.
+
+    The error is HC3, in effect the change from leaving out each in turn, so a slope that rests on one is unsure.
+    It is NaN with too few communities, or if one alone sets the slope.
+    """
+    scaled = feature / np.ptp(feature)
+    across = scaled - scaled.mean()
+    weights = across / (across @ across)
+    leverage = 1 / len(across) + across * weights
+    if len(across) < _LEAST_COMMUNITIES or not leverage.max() < 1 - 1e-9:
+        return np.nan
+    residuals = scores - scores.mean() - (weights @ scores) * across
+    return float(stdtrit(len(across) - 2, 1 - alpha / 2) * np.linalg.norm(weights * residuals / (1 - leverage)))
+
+
+def phi_interval(phi: Floats, margin: Floats) -> tuple[Floats, Floats]:
+    """Return the ends of Φ's interval, given the margin of the slope whose angle it is."""
+    low, high = np.arctan(np.tan(phi * np.pi / 2) + np.array([-margin, margin])) * 2 / np.pi
+    return low, high
 
 
 def pareto_front(gains: Floats) -> NDArray[np.bool_]:
     """Tell which rows no other row equals in every column and exceeds in one."""
     lead = gains[None] - gains[:, None]
-    is_bettered = np.asarray((lead >= -_ROUNDING).all(axis=2) & (lead > _ROUNDING).any(axis=2))
+    is_bettered = np.asarray((lead >= -ROUNDING).all(axis=2) & (lead > ROUNDING).any(axis=2))
     return np.asarray(~is_bettered.any(axis=1))

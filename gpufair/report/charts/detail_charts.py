@@ -3,8 +3,10 @@
 from collections.abc import Sequence
 
 from gpufair.metrics.group import PROPERTIES
+from gpufair.report.analysis.comparisons import HIGHER, LOWER, TIE, TOO_SMALL, UNSETTLED, UNTESTED
 from gpufair.report.analysis.details import N_BINS
 from gpufair.report.charts.style import (
+    FAINT,
     INK,
     ROW_HEIGHT,
     ChartSpec,
@@ -14,10 +16,10 @@ from gpufair.report.charts.style import (
     in_order,
     layer,
     method_axis,
+    slot,
     tooltip,
     word,
 )
-from gpufair.report.names import title
 
 _ROWS = {"height": {"step": ROW_HEIGHT + 3}}
 _BLUE, _ORANGE = "#4477AA", "#EE7733"
@@ -35,27 +37,29 @@ def _cells(x: ChartSpec, y: ChartSpec, field: str, scale: ChartSpec, tips: Seque
     }
 
 
-def bias_by(groupings: Sequence[str]) -> ChartSpec:
+def bias_by(groupings: Sequence[str], *, narrow: bool) -> ChartSpec:
     """Draw heat maps side by side, one for each value of the `by` column."""
-    axis = {"orient": "top", "labelAngle": 0, "ticks": False, "domain": False}
+    axis = {"orient": "top", "labelAngle": -45 if narrow else 0, "ticks": False, "domain": False}
     scale = {"domain": [0, 1], "range": ["#fbfaf8", "#fdbe85", "#e6550d", "#7f2704"]}
     panels: list[ChartSpec] = []
     for by in groupings:
         x = in_order("span", "least", title=by, axis=axis)
-        y = {**method_axis(), "axis": None} if panels else method_axis()
+        y = {**method_axis(), "axis": None} if panels and not narrow else method_axis()
         tips = [*tooltip("ib"), word("span", title=by), amount("n_nodes", title="nodes", format=",")]
         only = [{"filter": {"field": "by", "equal": by}}]
-        panels.append({"transform": only, **_ROWS, "width": {"step": 66}, **_cells(x, y, "ib", scale, tips)})
-    return {"hconcat": panels}
+        panels.append(
+            {"transform": only, **_ROWS, "width": {"step": 32 if narrow else 66}, **_cells(x, y, "ib", scale, tips)}
+        )
+    return {"vconcat" if narrow else "hconcat": panels}
 
 
-def correlation() -> ChartSpec:
+def correlation(*, narrow: bool) -> ChartSpec:
     x, y = (word(name, title=None, sort=list(PROPERTIES), axis={"labelAngle": 0}) for name in ("first", "second"))
     scale = {"domain": [-1, 1], "scheme": "blueorange"}
     return {"width": 240, "height": 120, **_cells(x, y, "correlation", scale, [amount("correlation", format=".3f")])}
 
 
-def histograms(*, families: Sequence[str]) -> ChartSpec:
+def histograms(*, families: Sequence[str], narrow: bool) -> ChartSpec:
     encoding = {
         "x": amount("ib", scale={"domain": [0, 1]}, axis={"values": [0, 0.5, 1], "grid": False}),
         "x2": {"field": "end"},
@@ -72,62 +76,60 @@ def histograms(*, families: Sequence[str]) -> ChartSpec:
     return {
         "transform": calculate(end=f"datum.ib + {1 / N_BINS}"),
         "facet": in_order("label", "rank", header={"labelFontSize": 11, "labelLimit": 155}),
-        "columns": 5,
+        "columns": 2 if narrow else 5,
         "spacing": 14,
-        "spec": {"width": 150, "height": 64, **layer("rect", encoding)},
+        "spec": {"width": 130 if narrow else 150, "height": 64, **layer("rect", encoding)},
     }
 
 
-def communities(method: str, score: str) -> ChartSpec:
+def communities(*, narrow: bool) -> ChartSpec:
+    score = {"field": slot("score"), "type": "quantitative", "title": slot("score", "title")}
     position = {
         "x": amount("value", title=None, scale={"zero": False}),
-        "y": amount(score, scale={"domain": [0, 1], "padding": 8}),
+        "y": {**score, "scale": {"domain": [0, 1], "padding": 8}},
     }
-    tips = [amount(name, format=".3~f") for name in (*PROPERTIES, score)]
+    tips = [*(amount(name, format=".3~f") for name in PROPERTIES), {**score, "format": ".3~f"}]
     layers = [
         layer("point", {**position, "tooltip": tips}, "!datum.is_fit", color=_BLUE, size=36, opacity=0.6),
         layer("line", position, "datum.is_fit", color=_ORANGE, clip=True),
     ]
     return {
-        "title": {"text": method, "anchor": "start", "fontSize": 12},
         "transform": [
-            {"filter": {"field": "method", "equal": method}},
+            {"filter": {"field": "method", "equal": slot("method")}},
             {"fold": list(PROPERTIES)},
             {"filter": "isValid(datum.value)"},
         ],
-        "facet": {"column": word("key", title=None, sort=list(PROPERTIES), header={"labelOrient": "bottom"})},
+        "facet": word("key", title=slot("method"), sort=list(PROPERTIES), header={"titleFontSize": 12}),
+        "columns": 1 if narrow else 3,
         "spec": {"width": 250, "height": 190, "layer": layers},
         "resolve": {"scale": {"x": "independent"}},
     }
 
 
-def comparisons(score: str, *, labels: Sequence[str]) -> ChartSpec:
-    verdicts = {"higher": _BLUE, "lower": _ORANGE, "tie": "#d5dbe1", "untested": "#f7f3d9"}
-    axis = {"title": None, "scale": {"domain": list(labels)}, "axis": {"ticks": False, "domain": False}}
-    colours = {"domain": list(verdicts), "range": list(verdicts.values())}
-    encoding = {
-        "x": word("other", **axis | {"axis": {"ticks": False, "domain": False, "labelAngle": -45}}),
-        "y": word("label", **axis),
-        "color": word("verdict", title=f"The row's {title(score)} is", scale=colours),
-        "tooltip": [
-            *tooltip(),
-            word("other"),
-            amount("difference", format="+.3f"),
-            amount("p_holm", title="corrected p", format=".2~g"),
-        ],
-    }
-    step = {"step": 17 if len(labels) > 12 else 30}
-    return {
-        "width": step,
-        "height": step,
-        **layer("rect", encoding, {"field": "score", "equal": score}, stroke="white"),
-    }
+def comparisons(first: str, *, narrow: bool) -> ChartSpec:
+    """Draw each method's difference from the first, with its interval."""
+    verdicts = {HIGHER: _BLUE, LOWER: _ORANGE, TIE: FAINT, TOO_SMALL: "#44AA99", UNSETTLED: "#DDCC77", UNTESTED: INK}
+    x = amount("difference", title=[slot("score", "axis"), f"less that of {first}"], scale={"padding": 10})
+    colour = word("verdict", scale={"domain": list(verdicts), "range": list(verdicts.values())})
+    row = {"y": method_axis(), "color": colour, "tooltip": [*tooltip("difference"), word("verdict")]}
+    layers = [
+        layer("rule", {"x": {"datum": 0}}, color=INK),
+        layer(
+            "rule", {**row, "x": {**x, "field": "difference_low"}, "x2": {"field": "difference_high"}}, strokeWidth=2
+        ),
+        layer("point", {**row, "x": x}),
+    ]
+    only = [{"filter": {"field": "score", "equal": slot("score")}}]
+    return {"transform": only, **_ROWS, "width": 200 if narrow else 560, "layer": layers}
 
 
-def variance(score: str) -> ChartSpec:
+def variance(*, narrow: bool) -> ChartSpec:
     encoding = {
         "x": amount(
-            "share", title=f"share of the variance of {title(score)}", scale={"domain": [0, 1]}, axis={"format": "%"}
+            "share",
+            title=["share of the variance of", slot("score", "title")],
+            scale={"domain": [0, 1]},
+            axis={"format": "%"},
         ),
         "y": method_axis(),
         "color": word("source", title="Due to the", scale={"domain": ["graph", "seed"], "range": [_BLUE, _ORANGE]}),
@@ -138,10 +140,14 @@ def variance(score: str) -> ChartSpec:
             amount("deviation", title="standard deviation", format=".2~g"),
         ],
     }
-    return {**_ROWS, "width": 480, **layer("bar", encoding, {"field": "score", "equal": score})}
+    return {
+        **_ROWS,
+        "width": 200 if narrow else 480,
+        **layer("bar", encoding, {"field": "score", "equal": slot("score")}),
+    }
 
 
-def run_times(*, families: Sequence[str]) -> ChartSpec:
+def run_times(*, families: Sequence[str], narrow: bool) -> ChartSpec:
     x = amount("median", title="seconds per run (log scale)", scale={"type": "log"})
     y, looks = in_order("label", "median", axis={"ticks": False, "domain": False, "grid": True}), by_family(families)
     tips = [*tooltip(), word("device"), *(amount(name, format=".3~g") for name in ("median", "fastest", "slowest"))]
@@ -149,4 +155,4 @@ def run_times(*, families: Sequence[str]) -> ChartSpec:
         layer("rule", {"x": {**x, "field": "fastest"}, "x2": {"field": "slowest"}, "y": y, "color": looks["color"]}),
         layer("point", {"x": x, "y": y, **looks, "tooltip": tips}),
     ]
-    return {**_ROWS, "width": 560, "layer": layers}
+    return {**_ROWS, "width": 200 if narrow else 560, "layer": layers}

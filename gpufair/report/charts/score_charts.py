@@ -10,39 +10,54 @@ from gpufair.report.charts.style import (
     ChartSpec,
     amount,
     by_family,
+    by_line,
     calculate,
     in_order,
     layer,
+    slot,
     tooltip,
     word,
 )
 from gpufair.report.names import known_scores, title
 
-_LABEL_OFFSET = 34
-_POINTS = {"name": "points"}
+_LABEL_OFFSET = 30
+_POINTS = "points"
+_SCALE = {"zero": False, "padding": 12, "nice": False}
 
 
-def _axis_title(score: str) -> str:
-    better = known_scores()[score].better
-    hint = "lower is more even" if score == "ib_g" else "0 is no lean" if better == "zero" else f"{better} is better"
-    return f"{title(score)} ({hint})" if better else title(score)
+def _pick(name: str, scores: Sequence[str | ChartSpec]) -> list[ChartSpec]:
+    """Return steps that call a score `name`, with its interval, which shrinks to the point if there is none."""
+    ends = {f"{name}_{end}": f"datum[datum.{name}_key + '_{end}']" for end in ("low", "high")}
+    return [
+        {"fold": list(scores), "as": [f"{name}_key", name]},
+        {"filter": f"isValid(datum.{name})"},
+        *calculate(**{key: f"isValid({end}) ? {end} : datum.{name}" for key, end in ends.items()}),
+    ]
 
 
-def _scale(score: str) -> ChartSpec:
-    return {"zero": known_scores()[score].family in ("individual", "group"), "padding": 10, "nice": False}
-
-
-def _estimate(name: str, score: str) -> dict[str, str]:
-    """Return expressions for a score and its interval, which shrinks to the point if there is none."""
-    ends = {f"{name}_{end}": f"datum[{score} + '_{end}']" for end in ("low", "high")}
-    return {name: f"datum[{score}]", **{key: f"isValid({end}) ? {end} : datum.{name}" for key, end in ends.items()}}
+def _front() -> list[ChartSpec]:
+    """Return steps that mark `is_ringed` the rivals that no other betters on both of the scores on the axes."""
+    ways = json.dumps({name: score.better for name, score in known_scores().items()})
+    gain = "{{higher: datum.{0}, lower: -datum.{0}, zero: -abs(datum.{0})}}[datum.{0}_way]"
+    order = {
+        "sort": [{"field": f"{axis}_gain", "order": "descending"} for axis in "xy"],
+        "groupby": ["x_key", "can_lead"],
+    }
+    return [
+        *calculate(x_way=f"{ways}[datum.x_key]", y_way=f"{ways}[datum.y_key]"),
+        *calculate(x_gain=gain.format("x"), y_gain=gain.format("y")),
+        {"window": [{"op": "max", "field": "y_gain", "as": "record"}], "ignorePeers": True, **order},
+        {"window": [{"op": "lag", "field": "record", "as": "earlier"}], **order},
+        *calculate(is_new="!isValid(datum.earlier) || datum.y_gain > datum.earlier"),
+        *calculate(is_ringed="datum.can_lead && datum.x_way && datum.y_way && datum.is_new"),
+    ]
 
 
 def _hover(field: str) -> tuple[ChartSpec, ChartSpec]:
     """Return a chart's selection, which follows the pointer over `_POINTS`, and an opacity that fades the rest."""
     select = {"type": "point", "fields": [field], "on": "pointerover", "clear": "pointerout"}
     # It stands at the top, naming its layer. Altair would move it there and forget the layer.
-    selection = {"params": [{"name": "hover", "select": select, "views": [_POINTS["name"]]}]}
+    selection = {"params": [{"name": "hover", "select": select, "views": [_POINTS]}]}
     return selection, {"condition": {"param": "hover", "value": 1}, "value": 0.15}
 
 
@@ -73,7 +88,7 @@ def _margin_labels(
     ]
     level = {"y": {"field": "level", "type": "quantitative"}}
     leader = {"x": x, "x2": {"value": width + _LABEL_OFFSET - 20}, "y": {"field": "y", "type": "quantitative"}}
-    bold = {"expr": "datum.on_front ? 'bold' : 'normal'"}
+    bold = {"expr": "datum.is_leader ? 'bold' : 'normal'"}
     return {
         # Inside a facet, Vega-Lite fails on a window or an aggregate that has no `groupby`.
         "transform": [{"groupby": [], **step} if {"window", "joinaggregate"} & set(step) else step for step in steps],
@@ -103,17 +118,22 @@ def _margin_labels(
     }
 
 
-def scatter(xs: Sequence[str], y: str, *, families: Sequence[str]) -> ChartSpec:
-    """Draw `y` against one score, naming each method, or against several in a grid. `families` has each method's."""
-    is_grid, is_phi = len(xs) > 1, known_scores()[xs[0]].better == "zero"
-    x_axis = amount("x", title=None if is_grid else _axis_title(xs[0]), scale=_scale(xs[0]))
-    y_axis = amount("y", title=title(y) if is_grid else _axis_title(y), scale={**_scale(y), "zero": False})
+def scatter(grid: Sequence[str], *, families: Sequence[str], narrow: bool) -> ChartSpec:
+    """Draw the chosen y against the chosen x, naming each method, or against a `grid` of scores.
+
+    `families` has each method's.
+    """
+    is_grid = bool(grid)
+    x_axis = amount("x", title=None if is_grid else slot("x", "axis"), scale=_SCALE)
+    y_axis = amount("y", title=slot("y", "title" if is_grid else "axis"), scale=_SCALE)
     hover, opacity = _hover("label")
-    shown = dict.fromkeys([*([] if is_grid else xs), y, "ib_g", "ib_mean"])
-    tips = [*tooltip(*shown), word("notes")] + [
-        word("panel", title="against"),
-        amount("x", title="value", format=".3f"),
-    ] * is_grid
+    tips = [
+        *tooltip(),
+        amount("x", title="value" if is_grid else slot("x", "title"), format=".3f"),
+        amount("y", title=slot("y", "title"), format=".3f"),
+        amount("ib_mean", title="IB, on average", format=".3f"),
+        word("notes"),
+    ]
     looks = {**by_family(families), "opacity": opacity, "tooltip": tips}
     bar = {"color": looks["color"], "opacity": opacity}
     layers = [
@@ -130,7 +150,8 @@ def scatter(xs: Sequence[str], y: str, *, families: Sequence[str]) -> ChartSpec:
         layer(
             "point",
             {"x": x_axis, "y": y_axis, "opacity": opacity},
-            "datum.on_front",
+            "datum.is_ringed",
+            name="rings",
             filled=False,
             size=180 if is_grid else 330,
             color=INK,
@@ -143,63 +164,70 @@ def scatter(xs: Sequence[str], y: str, *, families: Sequence[str]) -> ChartSpec:
             fillOpacity={"expr": "datum.barred ? 0.3 : 1"},
             stroke=INK,
             strokeWidth=0.4,
-        )
-        | _POINTS,
+            name=_POINTS,
+        ),
     ]
-    if is_phi:
-        layers.insert(0, layer("rule", {"x": {"datum": 0}}, color=FAINT, strokeDash=[3, 3]))
+    layers.insert(
+        0,
+        layer(
+            "rule",
+            {"x": {**x_axis, "field": "origin"}},
+            color={"expr": f"datum.x_way == 'zero' ? '{FAINT}' : 'transparent'"},
+            strokeDash=[3, 3],
+        ),
+    )
     steps = [
-        {"fold": list(xs)},
-        *calculate(**_estimate("x", "datum.key"), **_estimate("y", json.dumps(y))),
-        *calculate(panel=f"{json.dumps({score: title(score) for score in xs})}[datum.key]"),
-        {"filter": "isValid(datum.x) && isValid(datum.y)"},
+        *_pick("x", grid or [slot("x")]),
+        *_pick("y", [slot("y")]),
+        *_front(),
+        *calculate(origin="datum.x_way == 'zero' ? 0 : datum.x"),
     ]
     if is_grid:
+        is_phi = known_scores()[grid[0]].better == "zero"
         return {
             **hover,
-            "transform": steps,
-            "facet": word("panel", title=None, sort=[title(score) for score in xs]),
-            "columns": 3,
+            "transform": steps + calculate(panel=f"{json.dumps({score: title(score) for score in grid})}[datum.x_key]"),
+            "facet": word("panel", title=None, sort=[title(score) for score in grid]),
+            "columns": 1 if narrow else 3,
             "spec": {"width": 250, "height": 170, "layer": layers},
             "resolve": {"scale": {"x": "shared" if is_phi else "independent"}, "axis": {"x": "independent"}},
         }
-    size = 680, _height(len(families), 280)
+    size = 170 if narrow else 680, _height(len(families), 280)
     labels = _margin_labels(x_axis, looks, "label", size)
     return {**hover, "transform": steps, "width": size[0], "height": size[1], "layer": [labels, *layers]}
 
 
-def trend(parameter: str, score: str, *, families: Sequence[str], n_lines: int, scale: str) -> ChartSpec:
-    """Draw a score against a parameter: a line per method, and a panel for whatever else was varied."""
+def trend(parameter: str, *, lines: Sequence[str], n_lines: int, scale: str, narrow: bool) -> ChartSpec:
+    """Draw the chosen score against a parameter: a line per method, and a panel for whatever else was varied."""
     x = amount("value", title=parameter, scale={"type": scale, "padding": 10, "nice": False})
     if scale == "linear":
         x["scale"]["zero"] = False
     elif scale == "point":
         x = in_order("setting", "place_on_axis", title=parameter, axis={"labelAngle": 0})
-    y = amount("y", title=_axis_title(score), scale={**_scale(score), "zero": False})
+    y = amount("y", title=slot("score", "axis"), scale=_SCALE)
     hover, opacity = _hover("line")
-    looks = {
-        **by_family(families),
-        "opacity": opacity,
-        "tooltip": [*tooltip(*dict.fromkeys([score, "ib_mean"])), word("setting", title="at")],
-    }
+    tips = [*tooltip(), word("setting", title="at"), amount("y", title=slot("score", "title"), format=".3f")]
+    looks = {**by_line(lines), "opacity": opacity, "tooltip": tips}
     stroke = {"x": x, "y": y, "color": looks["color"], "opacity": opacity}
     last: list[ChartSpec] = [
         {"joinaggregate": [{"op": "max", "field": "place_on_axis", "as": "last"}], "groupby": ["line"]},
         {"filter": "datum.place_on_axis == datum.last"},
     ]
-    size = 640, _height(n_lines, 240)
+    size = 170 if narrow else 640, _height(n_lines, 240)
     layers = [
         _margin_labels(x, looks, "line", size, last),
         layer("rule", {**stroke, "y": {**y, "field": "y_low"}, "y2": {"field": "y_high"}}, strokeOpacity=0.35),
         layer("line", {**stroke, "detail": word("line")}, strokeWidth=1.4),
-        layer("point", {"x": x, "y": y, **looks}, size=60) | _POINTS,
+        layer(
+            "point", {"x": x, "y": y, **looks}, size=60, fillOpacity={"expr": "datum.barred ? 0.3 : 1"}, name=_POINTS
+        ),
+        layer("text", {"x": x, "y": y, "opacity": opacity}, "datum.barred", text="†", dx=8, dy=-7, color=INK),
     ]
     return {
         **hover,
         "transform": [
             {"filter": {"field": "parameter", "equal": parameter}},
-            *calculate(**_estimate("y", json.dumps(score))),
-            {"filter": "isValid(datum.y)"},
+            *_pick("y", [slot("score")]),
         ],
         "facet": in_order("panel", "place_of_panel"),
         "columns": 1,

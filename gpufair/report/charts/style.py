@@ -1,9 +1,9 @@
 """What the charts share: fonts, the families' colours and shapes, and small pieces of Vega-Lite."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
-from gpufair.report.names import title
+from gpufair.report.names import axis_title, title
 
 ChartSpec = dict[str, Any]
 
@@ -28,7 +28,7 @@ _FAMILIES = {
     "yours": ("#000000", _STAR),
 }
 
-CONFIG = {
+CONFIG: ChartSpec = {
     "font": "Helvetica, Arial, sans-serif",
     "background": "white",
     "view": {"stroke": None},
@@ -46,9 +46,46 @@ CONFIG = {
     # Left to choose a format, Vega rounds the one tick of an axis whose values are all equal to a whole number.
     "axisQuantitative": {"tickCount": 6, "format": ",.6~r"},
     "header": {"labelFontSize": 12, "labelFontWeight": "bold", "labelColor": INK, "labelPadding": 4, "labelLimit": 0},
-    "legend": {"orient": "top", "labelFontSize": 11, "symbolOpacity": 1, "titleOrient": "left", "labelLimit": 0},
+    "legend": {
+        "orient": "top",
+        "labelFontSize": 11,
+        "symbolOpacity": 1,
+        "titleOrient": "left",
+        "labelLimit": 0,
+        "columns": 8,
+    },
     "point": {"filled": True, "size": 80, "opacity": 1},
+    "title": {
+        "anchor": "start",
+        "color": INK,
+        "fontSize": 14,
+        "subtitleColor": "#5a6673",
+        "subtitleFontSize": 11,
+        "offset": 12,
+    },
 }
+NARROW_CONFIG = CONFIG | {
+    "axisQuantitative": CONFIG["axisQuantitative"] | {"tickCount": 3},
+    "legend": CONFIG["legend"] | {"titleOrient": "top", "columns": 3},
+}
+
+
+def slot(choice: str, part: str = "value") -> ChartSpec:
+    """Stand for what a menu is set to: its `value`, or the `title` or `axis` title of that score."""
+    return {"slot": choice, "part": part}
+
+
+def slot_parts(value: str) -> dict[str, str]:
+    return {"value": value, "title": title(value), "axis": axis_title(value)}
+
+
+def filled(template: Any, chosen: Mapping[str, str]) -> Any:
+    """Return a specification with these choices in its slots, as the page's script does."""
+    if isinstance(template, list):
+        return [filled(part, chosen) for part in template]
+    if isinstance(template, dict) and "slot" in template:
+        return slot_parts(chosen[template["slot"]])[template["part"]]
+    return {key: filled(part, chosen) for key, part in template.items()} if isinstance(template, dict) else template
 
 
 def by_family(families: Iterable[str]) -> ChartSpec:
@@ -56,10 +93,22 @@ def by_family(families: Iterable[str]) -> ChartSpec:
     present = set(families)
     shown = [name for name in _FAMILIES if name in present] + sorted(present - set(_FAMILIES))
     looks = [_FAMILIES.get(name, _FAMILIES["other"]) for name in shown]
-    field = {"field": "family", "type": "nominal", "title": "Family", "legend": {"columns": 8}}
+    field = {"field": "family", "type": "nominal", "title": "Family"}
     return {
         channel: {**field, "scale": {"domain": shown, "range": [look[index] for look in looks]}}
         for index, channel in enumerate(("color", "shape"))
+    }
+
+
+def by_line(lines: Iterable[str]) -> ChartSpec:
+    """Return `color` and `shape` channels that tell lines apart, whose names stand beside them."""
+    names, looks = list(lines), list(_FAMILIES.values())
+    colours = [looks[index % len(looks)][0] for index in range(len(names))]
+    shapes = [looks[(index + index // len(looks)) % len(looks)][1] for index in range(len(names))]
+    field = {"field": "line", "type": "nominal", "legend": None}
+    return {
+        name: {**field, "scale": {"domain": names, "range": own}}
+        for name, own in (("color", colours), ("shape", shapes))
     }
 
 
@@ -83,9 +132,10 @@ def tooltip(*numbers: str) -> list[ChartSpec]:
     return [word("label", title="method"), *(amount(name, format=".3~f") for name in numbers)]
 
 
-def layer(mark: str, encoding: ChartSpec, where: Any = None, **look: Any) -> ChartSpec:
+def layer(mark: str, encoding: ChartSpec, where: Any = None, *, name: str = "", **look: Any) -> ChartSpec:
     """Return one layer, of the rows that pass the filter `where`."""
     return {
+        **({"name": name} if name else {}),
         "mark": {"type": mark, **look},
         "encoding": encoding,
         **({"transform": [{"filter": where}]} if where else {}),

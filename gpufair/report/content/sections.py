@@ -9,17 +9,29 @@ import pandas as pd
 
 from gpufair.core.wording import counted
 from gpufair.metrics.group import PROPERTIES
+from gpufair.report.analysis import comparisons
 from gpufair.report.analysis.details import N_TIE_SEEDS, WHICH_GRAPH, Details
 from gpufair.report.analysis.findings import Findings
 from gpufair.report.analysis.statistics import NEGLIGIBLE
 from gpufair.report.charts import detail_charts, score_charts
 from gpufair.report.charts.style import ChartSpec
 from gpufair.report.content import node_sections, sentences
-from gpufair.report.content.parts import Figure, Listing, Section
+from gpufair.report.content.parts import Answer, Figure, Listing, Section
 from gpufair.report.names import duration, title
 
-_MOST_COMPARED = 40
-_KEY = "Rings mark the front, and bars 95% intervals. Given the true k:\u00a0*. Never recommended:\u00a0†, and pale."
+MARKS = (
+    "* Handed the true number of communities. † Never recommended, and drawn pale. "
+    "‡ Run without the graph's weights or direction."
+)
+_BIASES = ("ib_g", "ib_rms", "ib_mean")
+_VERDICTS = {comparisons.HIGHER: "worse", comparisons.LOWER: "less IB"}
+
+
+def _key(found: Findings) -> str:
+    return (
+        f"Rings mark the methods that no other betters on both axes. Bars are 95% intervals over {found.unit}s. "
+        f"The recommended method is named in bold. {MARKS}"
+    )
 
 
 def _defined(found: Findings, scores: Sequence[str]) -> list[str]:
@@ -36,6 +48,7 @@ def _notes(found: Findings) -> list[str]:
     notes = [
         np.where(table["on_front"], "front", table["barred"]),
         np.where(table["given_true_k"], "given true k", ""),
+        np.where(table["unused"] != "", "no " + table["unused"], ""),
         np.where(table["is_incomplete"], "incomplete", ""),
         np.where(n_undefined[table.index] > 0, "some scores undefined", ""),
     ]
@@ -50,45 +63,63 @@ def _scatter(
     if not (across and up):
         return []
     table = found.standings.assign(notes=_notes(found))
-    data = table[["label", "family", "rank", "on_front", "barred", "notes", *_with_intervals(found.scores)]]
+    table["is_leader"] = table.index == found.leader
+    table["can_lead"] = (table["barred"] == "") & (table["same_as"] == "")
+    data = table[
+        ["label", "family", "rank", "is_leader", "can_lead", "barred", "notes", *_with_intervals(found.scores)]
+    ]
 
-    def draw(x: str, y: str, show: str) -> ChartSpec:
+    def draw(x: bool, show: str, narrow: bool) -> ChartSpec:
         shown = table if show == "all" else table[table["barred"] == ""]
-        spec = score_charts.scatter(across if x == "all" else [x], y, families=list(shown["family"]))
+        spec = score_charts.scatter(across if x else (), families=list(shown["family"]), narrow=narrow)
         return spec if show == "all" else {**spec, "transform": [{"filter": "!datum.barred"}, *spec["transform"]]}
 
     # Leaving out the worst methods spreads the others over the axes.
     show = ["all", "recommendable"] if table["is_candidate"].any() and (table["barred"] != "").any() else ["all"]
-    return [Figure(name, heading, caption, data, draw, {"x": ["all"] * ("all" in xs) + across, "y": up, "show": show})]
+    choices = {"x": ["all", *across] if "all" in xs else across, "y": up, "show": show}
+    return [Figure(name, heading, caption, data, draw, choices, {"x": "all".__eq__, "show": str})]
+
+
+def verdict_columns(behind: pd.DataFrame, table: pd.DataFrame, leader: str | None) -> pd.DataFrame:
+    """Return for each method of some standings its RMS IB less the first one's, and what to make of that."""
+    behind = behind.reindex(table.index.where(table["same_as"] == "", table["same_as"])).set_axis(table.index)
+    verdict = behind["verdict"].replace(_VERDICTS).mask(table["same_as"] != "", "same as " + table["same_as"])
+    ends = {f"behind{end}": behind[f"difference{end}"] for end in ("", "_low", "_high")}
+    return pd.DataFrame({**ends, "verdict": verdict.mask(table.index == leader, "recommended").fillna("")})
 
 
 def which_method(found: Findings) -> Section:
     table = found.standings.assign(notes=_notes(found))
-    scores = _defined(
-        found, [found.quality, "ib_g", "ib_mean", *(f"phi_{name}_f1" for name in PROPERTIES), *found.of_family("yours")]
-    )
-    rows = table.assign(
-        runs=[f"{ok:,}" + f" of {n:,}" * (ok < n) for ok, n in table[["n_ok", "n_jobs"]].to_numpy().tolist()]
-    )
-    columns = ["method", "notes", *_with_intervals(scores), "runs", "engine"]
-    rows = rows.reset_index()[[name for name in columns if name != "engine" or (rows["engine"] != "").any()]]
-    over = "graphs, each averaged over its seeds" if found.unit == "graph" else "runs on this one graph"
-    caption = f"Means with 95% intervals over {over}. One value gives no interval; – is undefined."
-    xs, ys = found.qualities, ["ib_g", "ib_mean"]
-    figures = _scatter(
-        found,
-        "tradeoff",
-        "Quality against fairness",
-        f"Best is bottom {'right' if found.sign > 0 else 'left'}. {_KEY}",
-        xs,
-        ys,
-    )
-    parts: list[str | Figure | Listing] = [
-        *sentences.answer(found),
-        *figures,
-        Listing("answer", "Every method", caption, rows),
+    table["runs"] = [
+        f"{ok:,}" + (f" of {n:,}" if ok < n else "") for ok, n in table[["n_ok", "n_jobs"]].to_numpy().tolist()
     ]
-    return Section("Which method?", sentences.headline(found), parts, is_open=True)
+    columns, phi = (
+        ["method", *(["verdict"] if found.has_truth else []), "notes"],
+        [f"phi_{name}_f1" for name in PROPERTIES],
+    )
+    over = "graphs, each averaged over its seeds" if found.is_paired else "runs on this one graph"
+    caption = f"Means with 95% intervals over {over}. Runs that all agree give none; – is undefined."
+    if found.has_truth:
+        table = table.join(verdict_columns(found.versus_first("ib_rms"), table, found.leader))
+        for name, score in zip(PROPERTIES, phi, strict=True):
+            table[[f"{score}_low", f"{score}_high"]] = found.leans.loc[name][["low", "high"]]
+        columns += _with_intervals(["ib_rms", "behind"])
+        caption += (
+            " A method is behind by its RMS IB less the first one's. Mean IB is the average node's bias, and IB_G its "
+            "spread over nodes, which is also low when all fare badly. Φ is how well communities are found (F1) as a "
+            "property rises, from −1 to 1, with an interval over communities. The front is the methods that no other "
+            f"betters on both RMS IB and {title(found.quality)}."
+        )
+    columns += _with_intervals(_defined(found, [found.quality, "ib_mean", "ib_g", *phi, *found.of_family("yours")]))
+    columns += ["runs", "engine"] if (table["engine"] != "").any() else ["runs"]
+    hidden = [name for name in _with_intervals(_defined(found, ["nmi"])) if name not in columns]
+    xs, ys = [found.quality, *found.scores], ["ib_rms", "n_communities", *found.scores]
+    parts: list[Answer | Figure | Listing] = [
+        sentences.answer(found),
+        Listing("answer", "Every method", caption, table.reset_index()[columns + hidden], hidden=hidden),
+        *_scatter(found, "tradeoff", "Any score against any other", _key(found), xs, ys),
+    ]
+    return Section("answer", "Which method?", sentences.headline(found), parts, is_open=True)
 
 
 def _sample(details: Details) -> str:
@@ -98,9 +129,8 @@ def _sample(details: Details) -> str:
 def whom_it_fails(found: Findings) -> Section | None:
     details, heading = found.details, "Whom does it fail?"
     if not isinstance(details, Details):
-        return Section(heading, "The stored partitions cannot be read", [details]) if details else None
-    methods = list(found.standings.index[found.standings["n_ok"] > 0])
-    caption = "Mean IB of the nodes in each range: 0 is placed perfectly, and darker is worse."
+        return node_sections.unreadable("whom", heading, details) if details else None
+    caption = f"Mean IB of the nodes in each range: 0 is placed perfectly, and darker is worse. {MARKS}"
     rows = pd.concat([details.by_degree.assign(by="node degree"), details.by_size.assign(by="true community size")])
     draw = partial(detail_charts.bias_by, list(rows["by"].unique()))
     figure = Figure("ib_by_degree_and_size", "IB by degree and by size", caption, found.labelled(rows), draw)
@@ -112,29 +142,34 @@ def whom_it_fails(found: Findings) -> Section | None:
             f"worst_{what}",
             f"Worst-served {what}",
             f"{by}, averaged over the sampled runs. Of equals, the first are listed; those served perfectly are not.",
-            rows[[*rows.columns.drop(WHICH_GRAPH), *where]],
-            methods,
+            node_sections.without_blank_names(rows[[*rows.columns.drop(WHICH_GRAPH), *where]]),
+            found.methods_with_results,
         )
         for what, by, rows in (
-            ("communities", "Lowest F1", details.worst_communities),
+            (
+                "communities",
+                "Lowest F1 (overlap with the match; FCCN and FCCE are the shares of nodes and edges kept)",
+                details.worst_communities,
+            ),
             ("nodes", "Highest IB", details.worst_nodes),
         )
     ]
-    return Section(heading, "By degree, by community size and by name", [_sample(details), figure, *tables])
+    return Section("whom", heading, "By degree, by community size and by name", [_sample(details), figure, *tables])
 
 
 def score_against_score(found: Findings) -> Section | None:
-    caption = f"Choose one x to see every method named. {_KEY}"
+    caption = (
+        "IB_G and Φ are also near 0 when all fare equally badly, so a ring here is no recommendation. "
+        f"Choose one x to see every method named. {_key(found)}"
+    )
     lean = f"Φ above 0 favours communities that are high in that property. {caption}"
     quality, phi = found.qualities, ["all", *found.of_family("group")]
     figures = [
-        *_scatter(
-            found, "ib_quality", "Individual fairness against quality", caption, ["all", *quality], ["ib_g", "ib_mean"]
-        ),
-        *_scatter(found, "ib_phi", "Individual against group fairness", lean, phi, ["ib_g", "ib_mean"]),
+        *_scatter(found, "ib_quality", "Individual fairness against quality", caption, ["all", *quality], _BIASES),
+        *_scatter(found, "ib_phi", "Individual against group fairness", lean, phi, _BIASES),
         *_scatter(found, "quality_phi", "Quality against group fairness", lean, phi, quality),
     ]
-    return Section("Score against score", "IB_G, quality and the nine Φ", figures) if figures else None
+    return Section("scores", "Score against score", "IB_G, quality and the nine Φ", figures) if figures else None
 
 
 def nodes_and_communities(found: Findings) -> Section | None:
@@ -145,7 +180,7 @@ def nodes_and_communities(found: Findings) -> Section | None:
         Figure(
             "ib_distribution",
             "Distribution of IB over nodes",
-            "Heights are on a square-root scale, so that a few badly placed nodes still show.",
+            "Heights are on a square-root scale, so that a few badly placed nodes still show. " + MARKS,
             found.labelled(details.histogram),
             partial(detail_charts.histograms, families=list(table["family"])),
         ),
@@ -156,7 +191,7 @@ def nodes_and_communities(found: Findings) -> Section | None:
             "scaled from 0 to 1. Of many communities only some are drawn, but the line is fitted to all.",
             details.communities,
             detail_charts.communities,
-            {"method": list(table.index[table["n_ok"] > 0]), "score": ["f1", "fccn", "fcce"]},
+            {"method": found.methods_with_results, "score": ["f1", "fccn", "fcce"]},
         ),
         Figure(
             "correlation",
@@ -168,17 +203,16 @@ def nodes_and_communities(found: Findings) -> Section | None:
         ),
     ]
     caption = (
-        "Φ of F1, with the R² of its line, a rank correlation, and the share of F1's ranks that quartiles of the "
-        "property explain. Where rank η² is well above R², the bias is no straight line and Φ understates it."
+        "Φ of F1 with its 95% interval over communities, the R² of its line, a rank correlation, and the share of F1's "
+        "ranks that quartiles of the property explain. Where rank η² is well above R², the bias is no straight line "
+        "and Φ understates it."
     )
-    linearity = Listing(
-        "linearity",
-        "Is the bias a straight line?",
-        caption,
-        details.linearity,
-        list(details.linearity["method"].unique()),
-    )
+    leans = found.leans[["phi", "low", "high"]].rename(columns={"low": "phi_low", "high": "phi_high"})
+    rows = details.linearity[["method", "property"]].join(leans, on=["property", "method"])
+    rows = rows.join(details.linearity[["r2", "rho", "rank_eta2"]])
+    linearity = Listing("linearity", "Is the bias a straight line?", caption, rows, found.methods_with_results)
     return Section(
+        "nodes",
         "Nodes and communities",
         "What lies behind IB_G and Φ",
         [_sample(details), *(figure for figure in figures if len(figure.data)), linearity],
@@ -186,35 +220,35 @@ def nodes_and_communities(found: Findings) -> Section | None:
 
 
 def _comparisons(found: Findings, scores: Sequence[str]) -> list[Figure | Listing]:
-    labels = found.standings["label"][found.standings["n_ok"] > 0][:_MOST_COMPARED]
-    if len(labels) < 2 or not scores:
+    if len(found.distinct) < 2 or not scores:
         return []
-    pairs = pd.concat({score: found.compare(score) for score in scores}, names=["score"]).reset_index(level=0)
-    drawn = pairs.assign(label=pairs["method"].map(labels), other=pairs["other"].map(labels)).dropna(
-        subset=["label", "other"]
-    )
-    test = (
-        "Paired t tests on the graphs that both methods ran on"
-        if found.unit == "graph"
-        else "Welch's t tests over seeds, which speak of this graph alone"
-    )
+    first = found.distinct.index[0]
+    rows = pd.concat({score: found.versus_first(score) for score in scores}, names=["score"]).reset_index()
+    rows = rows.drop(columns="is_rival").assign(other=first)
+    test = "paired by graph" if found.is_paired else "over seeds, which speak of this graph alone"
     caption = (
-        f"{test}, with Holm's correction over all pairs, at 5%. A tie is a difference that these runs do not "
-        f"establish, or one under {NEGLIGIBLE}; it does not show that two methods are equal."
-        + f" The first {_MOST_COMPARED} methods are drawn."
-        * (len(labels) == _MOST_COMPARED)
+        f"Differences from {first}, {test}. The intervals allow for the number of methods, and for the first having "
+        "been picked from these same runs. A tie is not established either way; a negligible difference is under "
+        f"{NEGLIGIBLE}; an unsettled one is large, but its runs vary too much. {MARKS}"
     )
-    draw = partial(detail_charts.comparisons, labels=list(labels))
+    draw = partial(detail_charts.comparisons, first)
+    open_rows = rows[rows["more_units"].notna()]
+    shown = open_rows[["method", "score", *_with_intervals(["difference"]), "more_units"]]
+    more = (
+        f"The {found.unit}s to add for each method, for a {comparisons.POWER:.0%} chance of showing a difference of "
+        "the size that was seen. The true one may well be smaller."
+    )
     return [
         Figure(
             "comparisons",
             "Which differences are real",
             caption,
-            drawn.drop(columns=["method", "p"]),
+            found.labelled(rows.drop(columns="more_units")),
             draw,
             {"score": scores},
         ),
-        Listing("comparisons", "Every comparison", caption, pairs[pairs["method"] < pairs["other"]], on_page=False),
+        *([Listing("open_ties", "What would settle each tie", more, shown)] if len(shown) else []),
+        Listing("comparisons", "Every comparison", caption, rows, on_page=False),
     ]
 
 
@@ -227,7 +261,7 @@ def _variance(found: Findings, scores: Sequence[str]) -> str | Figure:
     data = found.labelled(shares.reset_index())
     caption = (
         "Where the graph matters most, add graphs rather than seeds. With few graphs the split is rough. "
-        "A method is left out if its score never varied, or if it has too few runs."
+        "A method is left out if its score never varied, or if it has too few runs. " + MARKS
     )
     return Figure(
         "variance", "Graph or seed?", caption, data, detail_charts.variance, {"score": list(data["score"].unique())}
@@ -252,14 +286,14 @@ def _ties(found: Findings) -> list[str | Listing]:
 def how_sure(found: Findings) -> Section | None:
     if not found.scores:
         return None
-    main = _defined(found, [found.quality, "ib_g", "ib_mean", *found.of_family("yours")])
+    main = _defined(found, ["ib_rms", found.quality, "ib_mean", "ib_g", *found.of_family("yours")])
     parts = [
         *_comparisons(found, main),
         _variance(found, _defined(found, [*main, *found.scores])),
         *_ties(found),
         Listing("scores", "Every score", "", found.estimates.reset_index(), on_page=False),
     ]
-    return Section("How sure is this?", "Corrected comparisons, sources of variance, and ties", parts)
+    return Section("sureness", "How sure is this?", "Corrected comparisons, sources of variance, and ties", parts)
 
 
 def run_times(found: Findings) -> Section | None:
@@ -270,12 +304,17 @@ def run_times(found: Findings) -> Section | None:
     data = found.labelled(rows.reset_index())
     if data["device"].nunique() > 1:
         data["label"] += " on " + data["device"]
-    caption = "Median and range of the time to detect, without scoring. Runs that shared a launch share its time."
+    caption = (
+        "Median and range of the time to detect, without scoring. Runs that shared a launch share its time. " + MARKS
+    )
     figure = Figure(
         "run_times", "Time per run", caption, data, partial(detail_charts.run_times, families=list(data["family"]))
     )
     return Section(
-        "Run times", f"From {duration(data['median'].min())} to {duration(data['median'].max())} a run", [figure]
+        "times",
+        "Run times",
+        f"From {duration(data['median'].min())} to {duration(data['median'].max())} a run",
+        [figure],
     )
 
 
@@ -297,7 +336,9 @@ def what_is_missing(found: Findings) -> Section | None:
     summary = [f"{counted(n_jobs, 'job')} without a result"] * bool(n_jobs) + ["Undefined scores"] * bool(
         len(undefined)
     )
-    return Section("What is missing", ". ".join(summary), [Listing("missing", "Jobs and scores", caption, table)])
+    return Section(
+        "missing", "What is missing", ". ".join(summary), [Listing("missing", "Jobs and scores", caption, table)]
+    )
 
 
 SECTIONS: list[Callable[[Findings], Section | None]] = [

@@ -1,7 +1,7 @@
-"""Drawing charts as SVG on several cores.
+"""Drawing charts as SVG on several cores, and the script that draws them in the page.
 
-A process has one Vega engine, so each core gets a process that runs this file. Unlike `multiprocessing`, that does not
-run the caller's script again, and it imports nothing of gpufair.
+A process has one Vega engine, so each core gets a process. Unlike those of `multiprocessing`, these do not run the
+caller's script again.
 """
 
 import json
@@ -10,9 +10,16 @@ import subprocess
 import sys
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
 from typing import Any
 
 import vl_convert
+
+from gpufair.core import InputError
+from gpufair.core.files import replacing
+from gpufair.formats.datasets import cache_folder
 
 VEGA_LITE = "6.4"
 # Starting a process costs as much as a few charts, and each holds a few hundred megabytes.
@@ -29,12 +36,23 @@ def draw_svgs(specs: Sequence[dict[str, Any]]) -> list[str]:
 
 def _draw_elsewhere(specs: Sequence[dict[str, Any]]) -> list[str]:
     # -P keeps this folder's modules from hiding those of the standard library.
-    done = subprocess.run([sys.executable, "-P", __file__], input=json.dumps(specs).encode(), capture_output=True)
+    done = subprocess.run(
+        [sys.executable, "-P", Path(__file__).with_name("draw_svgs.py"), VEGA_LITE],
+        input=json.dumps(specs).encode(),
+        capture_output=True,
+    )
     if done.returncode:
         raise RuntimeError(f"Drawing ended with status {done.returncode}: {done.stderr.decode(errors='replace')}")
     return list(json.loads(done.stdout.splitlines()[-1]))
 
 
-if __name__ == "__main__":
-    wanted = json.load(sys.stdin)
-    print(json.dumps([vl_convert.vegalite_to_svg(spec, VEGA_LITE, allowed_base_urls=[]) for spec in wanted]))
+@cache
+def vega_script() -> str:
+    """Return Vega and Vega-Lite as one script. Bundling takes longer than a small report does, so it is kept."""
+    kept = cache_folder() / f"vega-lite-{VEGA_LITE}-{vl_convert.__version__}.js"  # type: ignore[attr-defined]
+    with suppress(OSError):
+        return kept.read_text(encoding="utf-8")
+    script = vl_convert.javascript_bundle(vl_version=VEGA_LITE)  # type: ignore[call-arg]
+    with suppress(InputError), replacing(kept) as draft:
+        draft.write_text(script, encoding="utf-8")
+    return script

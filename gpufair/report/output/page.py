@@ -3,20 +3,19 @@
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
 from itertools import product
 from typing import Any
 
 import jinja2
 import pandas as pd
-import vl_convert
 
 from gpufair.core import __version__
-from gpufair.report.analysis import findings
-from gpufair.report.charts.style import CONFIG
-from gpufair.report.content.parts import Figure, Listing, Section
-from gpufair.report.names import title
-from gpufair.report.output.drawing import VEGA_LITE
+from gpufair.metrics.group import COMMUNITY_SCORES
+from gpufair.report.analysis import standings
+from gpufair.report.charts.style import CONFIG, NARROW_CONFIG, slot_parts
+from gpufair.report.content.parts import Answer, Figure, Listing, Section
+from gpufair.report.names import known_scores, title
+from gpufair.report.output.drawing import vega_script
 
 
 @dataclass(frozen=True)
@@ -25,8 +24,12 @@ class Chapter:
 
     title: str
     slug: str
-    facts: str
+    facts: Sequence[str]
     sections: Sequence[Section]
+
+    @property
+    def answer(self) -> Answer:
+        return next(part for part in self.sections[0].parts if isinstance(part, Answer))
 
     @property
     def figures(self) -> dict[str, Figure]:
@@ -44,15 +47,25 @@ class _Payload:
         self.specs: dict[str, int] = {}
         self.frames: dict[str, int] = {}
 
-    def add(self, figure: Figure) -> dict[str, Any]:
-        """Return a figure's data and specifications by number, with the last choice varying fastest."""
-        choices = (dict(zip(figure.choices, values, strict=True)) for values in product(*figure.choices.values()))
-        specs = [self.specs.setdefault(_compact(figure.draw(**chosen)), len(self.specs)) for chosen in choices]
+    def add(self, figure: Figure, graph: str) -> dict[str, Any]:
+        """Return a figure's data by number, and its specifications: by each choice's shape, then wide and narrow."""
+        shapes = {name: list(map(shape, figure.choices[name])) for name, shape in figure.shapes.items()}
+        distinct = {name: list(dict.fromkeys(own)) for name, own in shapes.items()} | {"narrow": [False, True]}
+        drawn = (figure.draw(**dict(zip(distinct, shape, strict=True))) for shape in product(*distinct.values()))
         columns = _compact({name: _column(column) for name, column in figure.data.items()})
-        return {"specs": specs, "frame": self.frames.setdefault(columns, len(self.frames))}
+        return {
+            "shapes": [[name, list(map(distinct[name].index, own))] for name, own in shapes.items()],
+            "specs": [self.specs.setdefault(_compact(spec), len(self.specs)) for spec in drawn],
+            "frame": self.frames.setdefault(columns, len(self.frames)),
+            "heading": figure.heading(graph),
+        }
 
     def as_json(self) -> str:
-        text = f'{{"config":{_compact(CONFIG)},"specs":[{",".join(self.specs)}],"frames":[{",".join(self.frames)}]}}'
+        shared = {
+            "configs": [CONFIG, NARROW_CONFIG],
+            "scores": [slot_parts(score) for score in (*known_scores(), *COMMUNITY_SCORES)],
+        }
+        text = f'{_compact(shared)[:-1]},"specs":[{",".join(self.specs)}],"frames":[{",".join(self.frames)}]}}'
         # With no "<" in it, nothing in a name can end the script element.
         return text.replace("<", r"\u003c")
 
@@ -68,12 +81,9 @@ def _column(column: "pd.Series[Any]") -> dict[str, Any]:
     return {"values": codes.tolist(), "names": distinct.tolist()}
 
 
-@cache
-def _vega() -> str:
-    return vl_convert.javascript_bundle(vl_version=VEGA_LITE)  # type: ignore[call-arg]
-
-
-def render_page(chapters: Sequence[Chapter], sweep: Chapter, *, name: str, tally: str, warnings: Sequence[str]) -> str:
+def render_page(
+    chapters: Sequence[Chapter], overall: Chapter, sweep: Chapter, *, name: str, tally: str, warnings: Sequence[str]
+) -> str:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("gpufair.report.output", "assets"),
         autoescape=True,
@@ -81,16 +91,20 @@ def render_page(chapters: Sequence[Chapter], sweep: Chapter, *, name: str, tally
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.tests |= {"figure": lambda part: isinstance(part, Figure)}
+    environment.tests |= {
+        "figure": lambda part: isinstance(part, Figure),
+        "answer": lambda part: isinstance(part, Answer),
+    }
     environment.filters["score_title"] = title
     return environment.get_template("page.html").render(
         chapters=chapters,
+        overall=overall,
         sweep=sweep,
         name=name,
         tally=tally,
         warnings=warnings,
         payload=_Payload(),
-        vega=_vega(),
+        vega=vega_script(),
         version=__version__,
-        limits=findings,
+        limits=standings,
     )

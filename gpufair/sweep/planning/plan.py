@@ -253,9 +253,12 @@ class Planner:
                 notes.append(f"{name} has no true communities, so the scores that need them are undefined.")
             notes += [note if name in note else f"{name}: {note}" for note in graph.data.notes]
             if not self.parts:
-                # Only a user's own code reads the nodes' attributes, so no other sweep sends or stores them.
+                # Only a user's own code reads the nodes' attributes, so other sweeps keep just the report's names.
                 graphs[index] = replace(
-                    graph, data=replace(graph.data, graph=replace(graph.data.graph, node_values={}))
+                    graph,
+                    data=replace(
+                        graph.data, graph=replace(graph.data.graph, node_values=graph.data.graph.naming_values)
+                    ),
                 )
         notes = list(dict.fromkeys(notes))
         if len(graphs) > _MOST_NOTED_GRAPHS:

@@ -1,0 +1,57 @@
+"""What the report says was used and left out, and the methods that saw less than others."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+import gpufair
+from gpufair.api.summary import format_partitions
+from samples import cliques
+from sweep.kit import method, sweep, write_spec  # noqa: F401
+
+# ruff: noqa: F811
+pytestmark = pytest.mark.xdist_group("report")
+
+
+def test_a_method_that_ignores_weights_is_marked_everywhere(sweep, tmp_path):
+    data = cliques([5, 6, 7])
+    rows = "".join(f"{a},{b},{1 + (a + b) % 3},9\n" for a, b in [*data.graph.edges, (0, 1), (2, 2)])
+    (tmp_path / "edges.csv").write_text(f"source,target,weight,age\n{rows}")
+    (tmp_path / "truth.csv").write_text("node,community\n" + "".join(map("{},{}\n".format, range(18), data.truth)))
+    graphs = "[[graphs]]\nfile = 'edges.csv'\ntruth = 'truth.csv'\n"
+    outcome = sweep(write_spec(tmp_path, graphs, method("mcode"), method("cnm"), seeds=1), tmp_path / "out")
+    scores = gpufair.compare(tmp_path / "edges.csv", ["mcode", "cnm"], truth=tmp_path / "truth.csv")
+    table = format_partitions(scores.summary.to_dict("records"), scores.unused_inputs())
+    for text in (str(outcome), table):
+        assert "cnm‡" not in text
+        assert ("mcode‡" in text, "‡ Was run without the graph's weights" in text) == (
+            True,
+            True,
+        )
+    for report in (gpufair.Report(tmp_path / "out"), gpufair.Report(scores)):
+        assert "mcode was run without the graph's weights" in report.answer()
+    page = gpufair.write_report(tmp_path / "out", figures="none").read_text()
+    for said in (
+        "edges with weights from “weight”",
+        "“age”",
+        "1 self-loop",
+        "whose weights were added up",
+        "no weights",
+    ):
+        assert said in page
+
+
+def test_a_partial_truth_gives_views_of_the_labelled_nodes_by_name(tmp_path):
+    data, known = cliques([8, 9, 10]), np.arange(27) % 3 > 0
+    graph = replace(data.graph, node_values={"Label": np.array([f"n{node}" for node in range(27)], object)})
+    data = gpufair.Dataset.from_labels(graph, np.asarray(data.truth), labelled=known)
+    scores = gpufair.evaluate(
+        data, predicted=np.where(np.isin(np.arange(27), [3, 10]), 2, np.repeat([0, 1, 2], [8, 9, 10]))
+    )
+    report = gpufair.Report(scores)
+    worst = report.table("worst_nodes").iloc[0]
+    assert worst[["name", "node", "degree"]].tolist() == ["n10", "10", 8]
+    assert worst["ib"] == pytest.approx(scores.nodes["ib"].max())
+    assert len(scores.nodes) == 18
+    assert "9 unlabelled nodes" in report.write(tmp_path, figures="none").read_text()
