@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from gpufair.core import DeviceArray, Graph
+from gpufair.core.groups import LEAST_SIZE, groupings_of
 from gpufair.core.significance import ALPHA, holm
 from gpufair.core.wording import counted, listing
 from gpufair.metrics import Scorer
-from gpufair.metrics.groupings import LEAST_SIZE, groupings_of
 from gpufair.metrics.protected import MIX_SCORES
 from gpufair.metrics.shuffles import TESTED_SCORES, measure_gaps, mix_by_chance, node_scores
 

@@ -14,11 +14,11 @@ from gpufair.api.protected import n_sampled_runs
 from gpufair.api.summary import inputs_of, name_settings, unused_inputs
 from gpufair.backend import get_device, to_host
 from gpufair.core import Counts, Dataset, DeviceArray, Floats
+from gpufair.core.groups import groupings_of
 from gpufair.core.memory import require_memory
 from gpufair.core.wording import counted
 from gpufair.metrics import Scorer, measure_instability
 from gpufair.metrics.group import COMMUNITY_SCORES, PROPERTIES
-from gpufair.metrics.groupings import groupings_of
 from gpufair.metrics.protected import MIX_SCORES, community_balance
 from gpufair.metrics.shuffles import TESTED_SCORES, measure_gaps, mix_by_chance, node_scores
 from gpufair.metrics.trends import trend

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from gpufair.backend import GroupReductions
 from gpufair.core import Floats, Graph, Labels
-from gpufair.metrics.groupings import Grouping
+from gpufair.core.groups import Grouping
 from gpufair.metrics.labels import numbered
 
 MIX_SCORES = ("group_imbalance", "group_balance", "group_proportional_balance")

@@ -12,8 +12,8 @@ from gpufair.backend.scoring.reductions import Reducer
 from gpufair.core import Counts, Dataset, DeviceArray, Floats, Graph, InputError, as_seeds, unknown_name
 from gpufair.core.arrays import distinct
 from gpufair.core.errors import describe_error
+from gpufair.core.groups import Grouping, groupings_of
 from gpufair.metrics import group, protected
-from gpufair.metrics.groupings import Grouping, groupings_of
 from gpufair.metrics.labels import as_int32, numbered
 from gpufair.metrics.measures import Baseline, Measures
 from gpufair.metrics.score import Score, all_scores

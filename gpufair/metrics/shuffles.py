@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from gpufair.backend import to_host
 from gpufair.core import Counts, DeviceArray, Floats
-from gpufair.metrics.groupings import Grouping
+from gpufair.core.groups import Grouping
 from gpufair.metrics.protected import MIX_SCORES, node_modularity
 from gpufair.metrics.scorer import Scorer
 

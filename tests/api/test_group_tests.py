@@ -8,7 +8,7 @@ import pytest
 
 import gpufair
 from gpufair.api.protected import gaps_by_method, worst_served
-from gpufair.metrics.groupings import Grouping
+from gpufair.core.groups import Grouping
 from gpufair.metrics.shuffles import measure_gaps
 from samples import noisy_partitions
 from sweep.kit import command  # noqa: F401

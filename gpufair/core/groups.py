@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from gpufair.core import Counts, Graph, Labels
-from gpufair.core.arrays import distinct, number_labels
+from gpufair.core.arrays import Counts, Labels, distinct, number_labels
+from gpufair.core.graph import Graph
 
 NO_VALUE = "(none)"
 LEAST_SIZE = 5
@@ -44,6 +44,10 @@ class Grouping:
         sizes = self.sizes if among is None else np.bincount(self.of_node[among], minlength=len(self.names))
         is_large = self.is_known & (sizes >= LEAST_SIZE)
         return is_large if is_large.sum() > 1 else self.is_known & (sizes > 0)
+
+    def numbered(self, kept: NDArray[np.bool_]) -> Labels:
+        """Return each node's group among some, such as `is_known`, numbered from 0. A node in none of them has −1."""
+        return np.where(kept, np.cumsum(kept) - 1, -1).astype(np.int32)[self.of_node]
 
 
 def groupings_of(graph: Graph) -> Iterator[Grouping]:
