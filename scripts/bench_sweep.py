@@ -1,9 +1,10 @@
 """Measure a sweep's throughput, its driver's memory, and the time that a finished one takes to resume.
 
-    python scripts/bench_sweep.py football.gml [--jobs 100000] [--large 1000000] [--workers 2]
+    python scripts/bench_sweep.py football.gml [--jobs 100000] [--large 1000000] [--graphs 2000] [--workers 2]
 
 Each sweep is the real command in a new process, start-up included. The peers, in the same run and on one core, are
 the same jobs through `gpufair.detect` and `gpufair.evaluate` with nothing stored, and igraph's Louvain alone.
+A sweep of many small graphs, with one job each, is set beside generating, detecting and scoring them in a loop.
 """
 
 import argparse
@@ -26,14 +27,23 @@ class Usage:
     driver_bytes: int
 
 
-def sweep(arguments: argparse.Namespace, folder: Path, n_jobs: int) -> Usage:
+SMALL_ABCD = {"n": 200, "xi": 0.3, "min_community": 10, "max_community": 50, "max_degree": 20}
+
+
+def sweep(arguments: argparse.Namespace, folder: Path, n_jobs: int, *, a_graph_each: bool = False) -> Usage:
     spec = folder / "sweep.toml"
-    spec.write_text(
-        f"seeds = {n_jobs}\n"
-        f"[[graphs]]\nfile = {json.dumps(str(arguments.graph.absolute()))}\ntruth_column = '{arguments.truth_column}'\n"
-        f"[[methods]]\nname = 'louvain'\nengine = '{arguments.engine}'\n"
-    )
-    options = ["--out", folder / str(n_jobs), "--workers", arguments.workers, "--device", arguments.device]
+    graphs: dict[str, object] = {"file": str(arguments.graph.absolute()), "truth_column": arguments.truth_column}
+    if a_graph_each:
+        graphs = {"generator": "abcd", "instances": n_jobs, **SMALL_ABCD}
+    lines = [
+        f"seeds = {1 if a_graph_each else n_jobs}",
+        "[[graphs]]",
+        *(f"{key} = {json.dumps(value)}" for key, value in graphs.items()),
+        f"[[methods]]\nname = 'louvain'\nengine = '{arguments.engine}'",
+    ]
+    spec.write_text("\n".join(lines))
+    out = folder / f"{n_jobs}-{a_graph_each}"
+    options = ["--out", out, "--workers", arguments.workers, "--device", arguments.device]
     command = [sys.executable, "-m", "gpufair", "sweep", spec, "--no-report", *options]
     before, started, peak = os.times(), time.perf_counter(), 0
     with tempfile.TemporaryFile("w+") as output:
@@ -75,12 +85,28 @@ def peer_rates(arguments: argparse.Namespace, n_jobs: int = 3000) -> dict[str, f
     return rates
 
 
+def loop_seconds(arguments: argparse.Namespace) -> float:
+    """Return the CPU time of generating, detecting and scoring the small graphs."""
+    import gpufair
+    from gpufair.backend import get_device
+    from gpufair.metrics import Scorer
+
+    for seed in range(-1, arguments.graphs):
+        if seed == 0:
+            started = time.process_time()
+        data = gpufair.generate("abcd", seed=abs(seed), **SMALL_ABCD)
+        labels = gpufair.detect(data.graph, "louvain", seeds=[0], device="cpu", engine=arguments.engine)
+        Scorer(data, get_device("cpu")).summary(labels)
+    return time.process_time() - started
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("graph", type=Path, help="a graph file that holds its truth, such as football.gml")
     parser.add_argument("--truth-column", default="value")
     parser.add_argument("--jobs", type=int, default=100_000, help="jobs in the timed sweep")
     parser.add_argument("--large", type=int, default=1_000_000, help="jobs in the sweep that is resumed; 0 skips it")
+    parser.add_argument("--graphs", type=int, default=2000, help="small graphs in their sweep; 0 skips it")
     parser.add_argument("--workers", type=int, default=2)
     parser.add_argument("--device", default="cpu")
     parser.add_argument("--engine", default="auto")
@@ -99,6 +125,13 @@ def main() -> None:
     own_rate = arguments.jobs / usages[0].cpu_seconds
     for title, rate in peer_rates(arguments).items():
         print(f"{title:55}{rate:12,.0f}   the first sweep is {own_rate / rate:.2f}× this")
+    if arguments.graphs:
+        with tempfile.TemporaryDirectory() as name:
+            usage, loop = sweep(arguments, Path(name), arguments.graphs, a_graph_each=True), loop_seconds(arguments)
+        print(
+            f"\n{arguments.graphs:,} small graphs take {usage.seconds:.1f} s, or {usage.cpu_seconds:.1f} CPU s. "
+            f"That is {usage.seconds / loop:.2f}× and {usage.cpu_seconds / loop:.2f}× the loop's {loop:.1f} s."
+        )
 
 
 if __name__ == "__main__":

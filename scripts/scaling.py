@@ -61,7 +61,8 @@ def run_phases(method: str, engine: str, device: Any, n_nodes: int, n_jobs: int)
         phase("store"),
         closing(Writer(Store.at(folder))) as writer,
     ):
-        writer.add(FinishedJobs({"graph_key": "graph", "method_key": method}, seeds, scores, labels))
+        rows = FinishedJobs({"graph_key": "graph", "method_key": method}, seeds, scores, labels)
+        writer.add(writer.packer.pack([rows], writer.new_name()))
     return seconds
 
 

@@ -35,6 +35,7 @@ def sweep(
     tls_ca_file: Annotated[Path | None, typer.Option(metavar="FILE", help="The cluster's TLS authority.")] = None,
     tls_cert: Annotated[Path | None, typer.Option(metavar="FILE", help="The driver's TLS certificate.")] = None,
     tls_key: Annotated[Path | None, typer.Option(metavar="FILE", help="That certificate's private key.")] = None,
+    dashboard: Annotated[bool, typer.Option("--dashboard", help="Serve Dask's dashboard on loopback.")] = False,
     retry_failed: Annotated[bool, typer.Option("--retry-failed", help="Redo jobs that failed or timed out.")] = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="List the jobs and which are done; run none.")] = False,
     report: ReportOption = True,
@@ -59,7 +60,7 @@ def sweep(
         sys.stdout.writelines(f"{line}\n" for line in list_jobs(preview_sweep(spec, out, **options)))
         return
     try:
-        outcome = run_sweep(spec, out, **options)
+        outcome = run_sweep(spec, out, dashboard=dashboard, **options)
     except SweepInterrupted as interruption:
         note(str(interruption))
         raise typer.Exit(128 + interruption.signal_number) from None

@@ -13,7 +13,7 @@ from gpufair.core import Dataset, Graph
 from gpufair.core.dataset import UNLABELLED
 from gpufair.formats.graphs.stored import ATTRIBUTE, GRAPH_FACTS, GROUPING, stored_dataset
 from gpufair.store.folder import Store
-from gpufair.store.parts import flagging_damage, read_facts, read_part, write_part
+from gpufair.store.parts import Encoded, encode, flagging_damage, read_facts, read_part, write_encoded
 
 
 def graph_paths(store: Store, key: str) -> tuple[Path, Path]:
@@ -53,8 +53,13 @@ def attributes_digest(graph: Graph) -> str | None:
     return hashlib.sha256(text.encode()).hexdigest()[:16] if listed else None
 
 
-def write_graph(store: Store, key: str, data: Dataset, inputs: Mapping[str, str] | None = None) -> None:
-    """`inputs` are the files that a user's generator read."""
+def write_graph(store: Store, key: str, data: Dataset) -> None:
+    for path, file in zip(graph_paths(store, key), encode_graph(data), strict=True):
+        write_encoded(path, file)
+
+
+def encode_graph(data: Dataset, inputs: Mapping[str, str] | None = None) -> tuple[Encoded, Encoded]:
+    """Return the files of `graph_paths`. `inputs` are the files that a user's generator read."""
     graph = data.graph
     nodes = {"id": pa.array(graph.node_ids), "truth": pa.nulls(graph.n_nodes, pa.int32())}
     for column, numbers, names in (("truth", data.truth, data.community_ids), ("group", graph.groups, data.group_ids)):
@@ -81,9 +86,8 @@ def write_graph(store: Store, key: str, data: Dataset, inputs: Mapping[str, str]
         "notes": data.notes,
         **{name: getattr(graph, name) for name in GRAPH_FACTS},
     }
-    edges_path, nodes_path = graph_paths(store, key)
-    write_part(edges_path, pa.table(edges), use_dictionary=False)
-    write_part(nodes_path, pa.table(nodes), facts)
+    by_edge, by_node = pa.table(edges), pa.table(nodes)
+    return encode(by_edge.schema, [by_edge], use_dictionary=False), encode(by_node.schema, [by_node], facts)
 
 
 def read_graph(store: Store, key: str) -> Dataset:

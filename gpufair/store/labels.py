@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from gpufair.core import InputError
 from gpufair.store.folder import Store
 from gpufair.store.graphs import graph_paths
-from gpufair.store.parts import flagging_damage, open_part, read_part, write_tables
+from gpufair.store.parts import Encoded, encode, flagging_damage, open_part, read_part
 from gpufair.store.results import read_rows
 from gpufair.store.schema import join_rows
 
@@ -22,11 +22,12 @@ if TYPE_CHECKING:
 
 # A row group is the least that can be read, so this bounds the cost of fetching one job.
 _GROUP_LABELS = 2**20
+_NOT_KEPT = 'Its sweep had keep = "scores". Run that again with keep = "all".'
 _LABELS = pa.schema([("job", pa.string()), ("labels", pa.list_(pa.int32()))])
 
 
-def write_labels(path: Path, jobs: pa.Array, batches: Sequence[NDArray[Any]]) -> None:
-    """Write (partitions, n) arrays, whose rows belong to `jobs` in turn."""
+def encode_labels(jobs: pa.Array, batches: Sequence[NDArray[Any]]) -> Encoded:
+    """Return a part of (partitions, n) arrays, whose rows belong to `jobs` in turn."""
 
     def tables() -> Iterator[pa.Table]:
         start = 0
@@ -37,7 +38,7 @@ def write_labels(path: Path, jobs: pa.Array, batches: Sequence[NDArray[Any]]) ->
             yield pa.table([jobs.slice(start, len(lengths)), pa.ListArray.from_arrays(offsets, values)], schema=_LABELS)
             start += len(lengths)
 
-    write_tables(path, _LABELS, tables(), write_statistics=False, use_dictionary=["labels.list.element"])
+    return encode(_LABELS, tables(), write_statistics=False, use_dictionary=["labels.list.element"])
 
 
 def _row_groups(batches: Sequence[NDArray[Any]]) -> Iterator[list[NDArray[Any]]]:
@@ -70,7 +71,7 @@ def read_labels(path: Path, jobs: pa.Array) -> Iterator[tuple[NDArray[Any], pa.L
 
 def find_labels(store: Store, jobs: Sequence[str]) -> list[NDArray[Any]]:
     """Return the partitions of current jobs that are `ok`, in the order asked for."""
-    wanted, columns = pa.array(jobs, pa.string()), ["job", "labels_part"]
+    wanted, columns = pa.array(jobs, pa.string()), ["job", "labels_part", "status"]
     rows = join_rows((rows.filter(pc.is_in(rows["job"], wanted)) for rows in read_rows(store, columns)), columns)
     found: dict[str, NDArray[Any]] = {}
     for part in rows["labels_part"].unique().drop_null().to_pylist():
@@ -80,7 +81,8 @@ def find_labels(store: Store, jobs: Sequence[str]) -> list[NDArray[Any]]:
                 zip(members.take(positions).to_pylist(), (row.values.to_numpy() for row in labels), strict=True)
             )
     if missing := set(jobs) - set(found):
-        raise InputError(f"{store.path} has no labels for job {min(missing)}.")
+        is_unkept = {"job": min(missing), "labels_part": None, "status": "ok"} in rows.to_pylist()
+        raise InputError(f"{store.path} has no labels for job {min(missing)}. {_NOT_KEPT if is_unkept else ''}".strip())
     return [found[job] for job in jobs]
 
 
@@ -97,6 +99,8 @@ def load_labels(folder: str | os.PathLike[str], job: str) -> "pd.Series[int]":
         for row in rows.filter(pc.equal(rows["job"], job)).to_pylist():
             if row["status"] != "ok":
                 raise InputError(f"Job {job} has no labels. Its status is {row['status']}: {row['reason']}")
+            if row["labels_part"] is None:
+                raise InputError(f"Job {job} has no labels. {_NOT_KEPT}")
             _, labels = next(read_labels(store.part("labels", row["labels_part"]), pa.array([job])))
             ids = read_part(graph_paths(store, row["graph_key"])[1], ["id"])["id"].to_numpy()
             return pd.Series(labels.flatten().to_numpy(), pd.Index(ids, name="node"), name="community")

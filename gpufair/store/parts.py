@@ -6,7 +6,7 @@ import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -20,26 +20,38 @@ class DamagedPartError(InputError):
     """A file of the store is missing or does not hold what was written."""
 
 
-def write_part(path: Path, table: pa.Table, facts: Mapping[str, Any] | None = None, **options: Any) -> None:
-    """Write a table, with checksums, and with `facts` in its footer."""
-    write_tables(path, table.schema, [table], facts, **options)
+class Encoded(NamedTuple):
+    """A file's content, and the time in its footer. The file gets that time, so that any later change to it shows."""
+
+    content: bytes
+    stamp: int
 
 
-def write_tables(
-    path: Path, schema: pa.Schema, tables: Iterable[pa.Table], facts: Mapping[str, Any] | None = None, **options: Any
-) -> None:
-    """Write tables as one part, holding only one of them at a time."""
-    # The file's time is set to one in its footer, so that any later change to it shows without reading it.
-    stamp = int(time.time()) - 1
+def encode(
+    schema: pa.Schema, tables: Iterable[pa.Table], facts: Mapping[str, Any] | None = None, **options: Any
+) -> Encoded:
+    """Return tables as one part, with checksums, and with `facts` in its footer."""
+    stamp, sink = int(time.time()) - 1, pa.BufferOutputStream()
     footer = {**(facts or {}), "format_version": FORMAT_VERSION, "stamp": stamp, "columns": schema.names}
     stamped = schema.with_metadata({"gpufair": json.dumps(footer)})
+    with pq.ParquetWriter(sink, stamped, compression="zstd", write_page_checksum=True, **options) as writer:
+        for table in tables:
+            writer.write_table(table)
+    return Encoded(sink.getvalue().to_pybytes(), stamp)
+
+
+def write_part(path: Path, table: pa.Table) -> None:
+    write_encoded(path, encode(table.schema, [table]))
+
+
+def write_encoded(path: Path, file: Encoded) -> None:
+    write_pieces(path, [file.content], file.stamp)
+
+
+def write_pieces(path: Path, pieces: Iterable[bytes | memoryview], stamp: int) -> None:
     with replacing(path) as draft:
-        with (
-            draft.open("wb") as file,
-            pq.ParquetWriter(file, stamped, compression="zstd", write_page_checksum=True, **options) as writer,
-        ):
-            for table in tables:
-                writer.write_table(table)
+        with draft.open("wb") as file:
+            file.writelines(pieces)
         # Some file systems let only a file's owner do this. The part is then always checked in full.
         with suppress(PermissionError):
             os.utime(draft, (stamp, stamp))

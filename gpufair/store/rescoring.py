@@ -20,11 +20,11 @@ from gpufair.metrics import SCORES, Score, Scorer
 from gpufair.store.folder import Store, new_run_id
 from gpufair.store.graphs import read_graph
 from gpufair.store.labels import read_labels
+from gpufair.store.parcels import score_array
 from gpufair.store.parts import write_part
 from gpufair.store.results import read_result_part
 from gpufair.store.schema import BUILT_IN_SCORES, SCORES_REVISION, as_json, distinct_rows, matching_of, own_label
 from gpufair.store.upkeep import can_be_scored, has_labels, keep_one_schema, lacking_scores
-from gpufair.store.writer import score_array
 
 
 @dataclass(frozen=True)
@@ -55,15 +55,19 @@ def rescore(folder: str | os.PathLike[str], *, device: str = "auto") -> int:
 
 def _stale(store: Store, path: Path, own: Sequence[OwnScore]) -> NDArray[np.bool_]:
     """Mark the rows that can be scored, and that lack a score or have an outdated one."""
-    rows = read_result_part(store, path, ["scores_revision", "own_parts", "labels_part"])
+    rows = read_result_part(store, path, ["scores_revision", "own_parts", "labels_part", "status"])
     kinds, codes = distinct_rows(rows.select(["scores_revision", "own_parts"]))
     lacks_some, stale = bool(lacking_scores(path)), []
     for kind in kinds:
         parts = json.loads(kind["own_parts"] or "{}")
         is_current = all(one.is_current(parts.get(own_label("score", one.score.name), {})) for one in own)
         stale.append(lacks_some or kind["scores_revision"] != SCORES_REVISION or not is_current)
-    is_old_failure = pc.and_(rows["labels_part"].is_null(), pc.not_equal(rows["scores_revision"], SCORES_REVISION))
-    return np.asarray(np.array(stale, bool)[codes] & (lacks_some | has_labels(store, rows)) | is_old_failure.to_numpy())
+    is_old_failure = _has_failed(rows) & (rows["scores_revision"].to_numpy() != SCORES_REVISION)
+    return np.asarray(np.array(stale, bool)[codes] & (lacks_some | has_labels(store, rows)) | is_old_failure)
+
+
+def _has_failed(rows: pa.Table) -> NDArray[np.bool_]:
+    return np.asarray(pc.not_equal(rows["status"], "ok").to_numpy())
 
 
 def stale_parts(store: Store, own: Sequence[OwnScore]) -> list[Path]:
@@ -89,7 +93,7 @@ def rescore_parts(
             write_part(store.part("superseded", f"{new_run_id()}-0"), rows.filter(is_changed))
         write_part(path, scored)
         n_scored += int(chosen.sum())
-        n_lost += len(rows) - rows["labels_part"].null_count - int(is_whole.sum())
+        n_lost += int((~is_whole & ~_has_failed(rows)).sum())
     return n_scored, n_lost
 
 
@@ -127,7 +131,7 @@ class _Rescorer:
             "device": self._device.name,
             "own_parts": pa.array([as_json(part) if part else None for part in parts], pa.string()).take(codes),
         }
-        is_revised = chosen | rows["labels_part"].is_null().to_numpy()
+        is_revised = chosen | _has_failed(rows)
         columns = dict(zip(rows.column_names, rows.columns, strict=True))
         columns |= {name: pc.if_else(is_revised if name in values else chosen, new[name], rows[name]) for name in new}
         return pa.table(

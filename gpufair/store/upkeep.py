@@ -24,7 +24,7 @@ from gpufair.store.schema import BUILT_IN_SCORES, RESULTS, distinct_rows, first_
 # The columns that a sweep restates for the graphs that it has, and those that tell whether a row is current.
 GRAPH_NAMES = ("graph", "graph_member", "graph_source")
 _JUDGED = [*GRAPH_NAMES, "graph_parameters", "graph_revision", "method", "method_key", "method_revision", "engine"]
-_JUDGED += ["libraries", "own_parts", "status", "run"]
+_JUDGED += ["libraries", "own_parts", "status", "run", "scores_revision"]
 # The columns by which `row_worth` and `best_of_each_job` choose among the rows of a job.
 WORTH = ["job", "status", "labels_part"]
 
@@ -42,7 +42,7 @@ class Current(Protocol):
         """`GRAPH_NAMES` by graph key."""
 
     def judge(self, row: Mapping[str, Any]) -> Verdict:
-        """`row` also has `is_planned`: whether its graph key is among those."""
+        """`row` also has `is_planned`, whether its graph key is among those, and `has_scores_alone`."""
 
 
 def restated(rows: pa.Table, graph_names: Mapping[str, Sequence[str | None]]) -> pa.Table:
@@ -62,12 +62,16 @@ class JudgedPart:
     def __init__(self, store: Store, path: Path, current: Current) -> None:
         self.path, self._names = path, current.graph_names
         self._stored = read_result_part(store, path, [*_JUDGED, "graph_key", "seed", "labels_part"])
-        firsts, codes = first_rows(self._stored.select([*_JUDGED, "graph_key"]))
+        self._stored = self._stored.append_column("has_scores_alone", _has_scores_alone(self._stored))
+        firsts, codes = first_rows(self._stored.select([*_JUDGED, "has_scores_alone", "graph_key"]))
         stored = self._stored.take(firsts)
         now = restated(stored, self._names)
         self.is_restated = not now.equals(stored)
         is_planned = pa.array([key in self._names for key in now["graph_key"].to_pylist()], pa.bool_())
-        self.kinds, kind_of = distinct_rows(now.select(_JUDGED).append_column("is_planned", is_planned))
+        judged = now.select([*_JUDGED, "has_scores_alone"]).append_column("is_planned", is_planned)
+        self.kinds, kind_of = distinct_rows(judged)
+        for kind in self.kinds if lacking_scores(path) else ():
+            kind["scores_revision"] = None
         self.codes = kind_of[codes]
         self.verdicts = list(map(current.judge, self.kinds))
 
@@ -99,6 +103,15 @@ def has_labels(store: Store, rows: pa.Table, damaged: Collection[Path] = ()) -> 
     """Tell which rows' labels are in the store."""
     sound = [path.stem for path in store.parts("labels") if path not in damaged]
     return np.asarray(_is_in(rows["labels_part"], sound).to_numpy(), bool)
+
+
+def _has_scores_alone(rows: pa.Table) -> pa.ChunkedArray:
+    """Tell which rows are of a sweep that kept no labels."""
+    return pc.and_(pc.equal(rows["status"], "ok"), rows["labels_part"].is_null())
+
+
+def has_scores_alone(store: Store) -> bool:
+    return any(pc.any(_has_scores_alone(read_part(path, WORTH))).as_py() for path in store.parts("results"))
 
 
 def can_be_scored(store: Store, rows: pa.Table) -> NDArray[np.bool_]:
@@ -194,11 +207,11 @@ def _returning(
 
 
 def preview_rows(store: Store, current: Current, damaged: Collection[Path]) -> Iterator[pa.Table]:
-    """Yield the rows that would be current after upkeep, changing nothing. `is_lost` marks lost labels."""
+    """Yield the rows that would be current after upkeep, changing nothing. `is_lost` marks those without labels."""
     kept = (part.rows(~part.is_outdated) for part in judged_parts(store, "results", current, damaged))
     for tables in (kept, (part.rows(wanted) for part, wanted in _returning(store, current, damaged))):
         for rows in tables:
-            is_lost = rows["labels_part"].is_valid().to_numpy() & ~has_labels(store, rows, damaged)
+            is_lost = pc.equal(rows["status"], "ok").to_numpy() & ~has_labels(store, rows, damaged)
             yield rows.append_column("is_lost", pa.array(is_lost))
 
 

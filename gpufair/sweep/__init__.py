@@ -1,8 +1,8 @@
 """Sweeps: every graph × method × seed of a sweep file, run on a Dask cluster and kept in a store.
 
-The driver (`run`, `driver`, `backlog`, `worker_pool`) sends batches of jobs to Dask workers. A worker (`lanes`) passes
-them to child processes (`child`), one for each GPU or core, and kills any that overruns. So a hang or a crash in
-native code costs one process and one job, and never a Dask worker.
+The driver (`scheduling`) submits batches of jobs as Dask tasks. A task (`worker.tasks`) passes its batch to a child
+process, of which there is one for each GPU or core, and kills that if it overruns. So a hang or a crash in native code
+costs one process and one job, and never a Dask worker.
 """
 
 from importlib import import_module

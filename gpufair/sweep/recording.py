@@ -41,6 +41,7 @@ class RunRecord:
     def keep_facts(self, machines: Mapping[str, Any]) -> None:
         facts = {
             "device": self.device,
+            "keep": self.plan.keep,
             "software": own_software(),
             "libraries": library_versions(self.planner.parts.values()),
             "workers": machines,

@@ -6,6 +6,7 @@ import threading
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager
+from functools import partial
 from itertools import compress
 from pathlib import Path
 from typing import Any
@@ -20,6 +21,7 @@ from gpufair.core.wording import counted
 from gpufair.store import FAILURES, Store, Writer, upkeep
 from gpufair.store.graphs import graph_facts, graph_paths
 from gpufair.store.parts import is_intact
+from gpufair.store.records import append_output
 from gpufair.store.rescoring import rescore_parts, stale_parts
 from gpufair.store.schema import distinct_rows, own_label
 from gpufair.sweep.planning.currency import Currency
@@ -57,6 +59,7 @@ def run_sweep(
     scheduler_file: str | os.PathLike[str] | None = None,
     client: Any = None,
     security: Any = None,
+    dashboard: bool = False,
     retry_failed: bool = False,
     progress: bool = True,
 ) -> Outcome:
@@ -80,6 +83,8 @@ def run_sweep(
         An existing Dask cluster: its address, its scheduler file or a `distributed.Client`, which is left open.
     security
         A `distributed.Security`, for a scheduler that uses TLS.
+    dashboard
+        Whether the sweep's own cluster serves Dask's dashboard, on loopback. A note gives its address.
     retry_failed
         Whether to run jobs that failed or timed out again.
     progress
@@ -98,7 +103,7 @@ def run_sweep(
     >>> gpufair.run_sweep(sweep, out="runs/degree", progress=False).counts["ok"]
     6
     """
-    cluster = Cluster(workers, scheduler, scheduler_file, client, security)
+    cluster = Cluster(workers, scheduler, scheduler_file, client, security, dashboard)
     sweep = _Sweep(read_spec(spec, engine=engine), out, device, cluster, retry_failed, Progress(shown=progress))
     with ExitStack() as stack:
         return sweep.run(stack)
@@ -179,13 +184,14 @@ class _Sweep:
         upkeep.keep_each_job_once(store)
         plan, n_to_run = states.plan, states.counts()[TO_RUN]
         own_scores = upkeep.keep_one_schema(store, [score.name for score in plan.scores])
+        any_lost = bool(damaged) or (has_work and plan.keeps_all and upkeep.has_scores_alone(store))
         with closing(Writer(store, own_scores)) as writer:
             record = RunRecord(store, writer.run, self._planner, plan, self._device)
             if has_work:
-                self._drive(states, writer, record, self._assemble(stack), n_to_run, any_lost=bool(damaged))
+                self._drive(states, writer, record, self._assemble(stack), n_to_run, any_lost=any_lost)
             else:
                 record.keep_if_new()
-        if damaged:
+        if any_lost:
             # A job that failed this time keeps the scores that it had.
             states = JobStates(plan, stores.read_rows(store, ["graph_key", "method_key", "seed", "status"]))
         self._rescore(currency)
@@ -214,8 +220,8 @@ class _Sweep:
                 made = part.select(["graph", "graph_parameters", "method_key", "libraries"]).drop_null()
                 for *pooled, version in (row.values() for row in distinct_rows(made)[0]):
                     versions[tuple(pooled)].add(version)
-                # A job whose labels are lost is run again.
-                yield part.filter(pc.invert(part["is_lost"]))
+                # A job whose labels are lost, or were not kept, is run again for them.
+                yield part.filter(pc.invert(part["is_lost"])) if plan.keeps_all else part
 
         states, kinds = JobStates(plan, rows()), {graph.kind for graph in plan.graphs}
         # Rows of an older library stand until they would be pooled with those of another.
@@ -247,7 +253,7 @@ class _Sweep:
         ]
 
     def _has_work(self, states: JobStates, damaged: list[Path]) -> bool:
-        graphs = zip(states.plan.graphs, states.graphs_with("ok"), strict=True)
+        graphs = zip(states.plan.graphs, states.graphs_with("ok"), strict=True) if states.plan.keeps_all else ()
         lacks_graph = (is_used and not graph.is_in(self._store) for graph, is_used in graphs)
         n_jobs = sum(n for state, n in states.counts().items() if state in (TO_RUN, *self._redone))
         return bool(n_jobs or any(path.parent.name == "graphs" for path in damaged) or any(lacks_graph))
@@ -259,10 +265,13 @@ class _Sweep:
             device = "cpu" if cluster.is_own and self._device == "auto" and not self._use_gpus else self._device
             self._pool = WorkerPool(client, device, cluster.workers if cluster.is_own else None, note, parts)
             stack.callback(self._pool.dismiss)
-            self._pool.assemble(len(client.cluster.workers) if cluster.is_own else cluster.workers or 1)
+            n_wanted = len(client.cluster.workers) if cluster.is_own else cluster.workers or 1
+            self._pool.assemble(n_wanted, may_grow=not cluster.is_own)
         return self._pool
 
     def _note_damage(self, damaged: list[Path]) -> None:
+        if self._planner.spec.keep == "scores":
+            damaged = [path for path in damaged if path.parent.name not in ("labels", "graphs")]
         for path in damaged[:_MOST_NAMED_FILES]:
             is_labels = path.parent.name == "labels"
             fate = (
@@ -287,14 +296,15 @@ class _Sweep:
         self, states: JobStates, writer: Writer, record: RunRecord, pool: WorkerPool, n_to_run: int, *, any_lost: bool
     ) -> None:
         plan, progress = states.plan, self._progress
-        n_gpus = sum(lane.gpu is not None for lane in pool.lanes)
-        places = [*([counted(n_gpus, "GPU")] if n_gpus else []), counted(len(pool.lanes) - n_gpus, "core")]
+        n_gpus = sum(lanes.count for lanes in pool.lanes if lanes.is_gpu)
+        places = [*([counted(n_gpus, "GPU")] if n_gpus else []), counted(pool.n_lanes - n_gpus, "core")]
         stored = f" ({plan.n_jobs - n_to_run:,} more are already stored)" if n_to_run < plan.n_jobs else ""
         if note := plan.engines_note:
             progress.note(note)
         progress.note(f"Running {counted(n_to_run, 'job')} on {' and '.join(places)}{stored}.")
         record.keep_sweep(pool.machines)
         pool.on_new_device = lambda: record.keep_facts(pool.machines)
+        pool.on_output = partial(append_output, self._store, writer.run)
         driver = Driver(states, self._store, writer, pool, progress, self._planner.parts, device=self._device)
         with _noting_signals() as received, progress.running(plan.n_jobs - n_to_run, plan.n_jobs):
             try:

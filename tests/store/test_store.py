@@ -23,8 +23,11 @@ from gpufair.store import (
     write_graph,
     writer,
 )
-from gpufair.store.parts import read_part, write_part
+from gpufair.store.joining import JoinedFile
+from gpufair.store.labels import encode_labels
+from gpufair.store.parts import is_intact, read_part, write_part
 from gpufair.store.schema import RESULTS, SCORES_REVISION
+from gpufair.store.upkeep import find_damage
 from samples import SCORE_COLUMNS
 from sweep.kit import ABCD, KARATE, assert_same_rows, fingerprint, method, write_network, write_spec
 
@@ -111,21 +114,38 @@ def test_a_graph_comes_back_whole(tmp_path, edges, truth):
 
 
 def test_parts_grow_to_a_limit_so_that_many_flushes_leave_few_files(tmp_path, monkeypatch):
-    for name, value in {"_FLUSH_SECONDS": 0, "_PART_ROWS": 20, "_PART_LABELS": 60, "_MOST_LABELS": 70}.items():
+    for name, value in {"_FLUSH_SECONDS": 0, "_PART_ROWS": 20, "_PART_PARCELS": 15}.items():
         monkeypatch.setattr(writer, name, value)
+    monkeypatch.setattr("gpufair.store.parcels._OWN_FILE_ROWS", 10)
     store, labels = Store.at(tmp_path), np.arange(150).reshape(50, 3)
     with store.locked():
         write_graph(store, "0" * 16, Dataset(Graph.from_edges([[0, 1], [1, 2]])))
         adding = Writer(store)
-        for seed in range(50):
+        for seeds in np.split(np.arange(50), range(1, 41)):
             shared = {"graph_key": "0" * 16, "method_key": "m", "status": "ok"}
-            adding.add(FinishedJobs(shared, np.array([seed]), {"nmi": np.zeros(1)}, labels[[seed]]))
-            if seed < 20:
+            rows = FinishedJobs(shared, seeds, {"nmi": np.zeros(len(seeds))}, labels[seeds])
+            adding.add(adding.packer.pack([rows], adding.new_name()))
+            if seeds[0] < 20:
                 adding.flush_if_due()
         adding.close()
-    assert [len(read_part(path)) for path in store.parts("results")] == [20, 30]
-    assert [len(read_part(path)) for path in store.parts("labels")] == [20, 23, 7]
+    assert [len(read_part(path)) for path in store.parts("results")] == [20, 10, 20]
+    assert [len(read_part(path)) for path in store.parts("labels")] == [15, 25, 10]
     assert [load_labels(tmp_path, f"{'0' * 16}-m-{seed}").tolist() for seed in range(50)] == labels.tolist()
+    assert find_damage(store, thorough=True) == []
+
+
+def test_joined_labels_are_one_sound_file_to_other_readers(tmp_path):
+    import duckdb
+
+    rng, joined = np.random.default_rng(0), JoinedFile()
+    batches = [rng.integers(-1, 300, shape) for shape in [(1, 1), (3, 400_000), *[(2, 50)] * 20]]
+    for number, batch in enumerate(batches):
+        joined.append(encode_labels(pa.array([f"job {number}"] * len(batch)), [batch]).content)
+    (path := tmp_path / "joined.parquet").write_bytes(b"".join(joined.pieces()))
+    expected = [(f"job {number}", row) for number, batch in enumerate(batches) for row in batch.tolist()]
+    assert duckdb.read_parquet(str(path)).fetchall() == expected
+    assert [tuple(row.values()) for row in read_part(path).to_pylist()] == expected
+    assert is_intact(path, thorough=True, n_rows=len(expected))
 
 
 def _as_from_an_earlier_version(folder):

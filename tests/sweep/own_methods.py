@@ -67,6 +67,9 @@ def faulty(graph, *, seed, fault):
             ctypes.string_at(0)
         case "killed":
             os.kill(os.getpid(), signal.SIGKILL)
+        case "parricide":
+            os.kill(os.getppid(), signal.SIGKILL)
+            time.sleep(60)
         case "hangs":
             ctypes.PyDLL(None).sleep(600)
     return None

@@ -29,6 +29,7 @@ class _Engine:
     lacks = frozenset()
     library, gpu_edges = None, 0
     uses_gpu = batched = True
+    weighted = directed = False
 
     def run(self, requests, device):
         if requests[0].graph.n_nodes != 16:  # not the warm-up

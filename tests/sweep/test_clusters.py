@@ -6,8 +6,12 @@ import shutil
 import signal
 import socket
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
+from types import SimpleNamespace
+from urllib.request import ProxyHandler, build_opener
 
+import numpy as np
 import psutil
 import pytest
 
@@ -15,8 +19,10 @@ import gpufair
 from gpufair import InputError, load_results
 from gpufair.store import rescore
 from gpufair.sweep.scheduling import worker_pool as pool
+from gpufair.sweep.worker import session
+from gpufair.sweep.worker.messages import Start
 from gpufair.sweep.worker.survey import mismatch, own_software
-from sweep import kit
+from sweep import kit, own_methods
 from sweep.kit import ABCD, KARATE, assert_same_rows, method, n_stored, wait_until, write_network, write_spec
 
 
@@ -119,7 +125,7 @@ def test_workers_over_tls_need_no_shared_files_and_must_match_in_version(sweep, 
             wait_until(lambda: len(client.nthreads()) == 1)
         assemble = pool.WorkerPool.assemble
         monkeypatch.setattr(
-            pool.WorkerPool, "assemble", lambda *arguments: (shutil.rmtree(inputs), assemble(*arguments))
+            pool.WorkerPool, "assemble", lambda *given, **more: (shutil.rmtree(inputs), assemble(*given, **more))
         )
         gpufair.run_sweep(spec, out, scheduler=address, security=security, device="cpu")
     assert_same_rows(out, tmp_path / "local")
@@ -131,16 +137,12 @@ def test_workers_must_agree_on_libraries_that_results_depend_on():
     assert "igraph: 1.0.0 and 1.1.0" in mismatch(worker, {"igraph": "1.1.0"})
 
 
-def test_lanes_of_a_silent_driver_are_killed(tmp_path, monkeypatch):
-    import pickle
-
-    from gpufair.sweep.worker import lanes
-    from gpufair.sweep.worker.messages import Start
-
-    lanes.exchange("token", True, pickle.dumps([(0, Start("numpy", None))]), 60)
-    child = psutil.Process(lanes._sessions["token"].lanes[0]._process.pid)
-    monkeypatch.setattr(lanes, "_ABANDONED_SECONDS", 0)
-    wait_until(lambda: kit.is_gone(child) and "token" not in lanes._sessions, 10)
+def test_lanes_of_a_silent_driver_are_killed(monkeypatch):
+    worker = SimpleNamespace(address="here", status=SimpleNamespace(name="running"))
+    with session.Session("token", worker, [Start("numpy", None)]).lane(on_gpu=False) as lane:
+        child = psutil.Process(lane._child.process.pid)
+    monkeypatch.setattr(session, "ABANDONED_SECONDS", 0)
+    wait_until(lambda: kit.is_gone(child) and ("token", "here") not in session.SESSIONS, 10)
 
 
 def test_a_scheduler_that_is_not_there_is_one_message(tmp_path, monkeypatch):
@@ -169,3 +171,88 @@ def test_a_lost_scheduler_ends_the_sweep_with_its_rows_stored(tmp_path):
     assert (driver.returncode, len(load_results(out))) == (2, 2)
     assert "The scheduler was lost" in notes
     assert "Traceback" not in notes, notes
+
+
+def test_sigterm_stops_a_sweep_whose_scheduler_is_frozen(tmp_path):
+    gate, out = tmp_path / "gate", tmp_path / "out"
+    spec = write_spec(tmp_path, KARATE, method(":gated", gate=str(gate), first=2))
+    with (
+        kit.scheduler(tmp_path) as (file, scheduler),
+        kit.sweep_process(spec, out, "--scheduler-file", file, "--device", "cpu") as driver,
+        kit.worker(file),
+    ):
+        wait_until(lambda: n_stored(out) == 2)
+        scheduler.send_signal(signal.SIGSTOP)
+        # By now the driver has a call that will never be answered.
+        time.sleep(1.5)
+        driver.terminate()
+        _, notes = driver.communicate(timeout=30)
+    assert driver.returncode == 128 + signal.SIGTERM
+    assert notes.splitlines()[-1].startswith("Stopped with 2 of 3 jobs stored."), notes
+
+
+@pytest.mark.slow
+def test_a_job_that_kills_its_workers_fails_alone(tmp_path):
+    spec, out = write_spec(tmp_path, KARATE, method(":faulty", fault="parricide"), seeds=5), tmp_path / "out"
+    with ExitStack() as stack:
+        file, _ = stack.enter_context(kit.scheduler(tmp_path))
+        driver = stack.enter_context(kit.sweep_process(spec, out, "--scheduler-file", file, "--device", "cpu"))
+        n_workers = 0
+        while driver.poll() is None:
+            assert (n_workers := n_workers + 1) < 12
+            worker = stack.enter_context(kit.worker(file))
+            wait_until(lambda worker=worker: worker.poll() is not None or driver.poll() is not None)
+    rows = load_results(out)
+    assert rows["status"].tolist() == ["ok", "ok", "failed", "ok", "ok"]
+    assert rows["reason"][2] == "Its worker was lost."
+
+
+def test_a_graph_whose_worker_is_lost_is_the_stored_one_even_if_its_generator_never_repeats(tmp_path):
+    def erratic(*, seed):
+        return np.random.default_rng().integers(30, size=(200, 2)), np.arange(30) % 2
+
+    gate, out = tmp_path / "gate", tmp_path / "out"
+    methods = [{"name": own_methods.gated, "gate": str(gate), "first": 2}]
+    sweep = {"seeds": 5, "graphs": [{"generator": erratic}], "methods": methods}
+    with kit.local_client() as client, ThreadPoolExecutor() as threads:
+        running = threads.submit(gpufair.run_sweep, sweep, out, client=client, device="cpu")
+        try:
+            wait_until(lambda: running.done() or n_stored(out) == 2)
+            (first,) = client.cluster.workers.values()
+            client.cluster.scale(2)
+            wait_until(lambda: len(session.SESSIONS) == 2)
+            client.sync(first.close)
+        finally:
+            gate.touch()
+    before = running.result().results()["modularity"]
+    assert rescore(out, device="cpu") == 5
+    assert load_results(out)["modularity"].equals(before)
+
+
+def test_an_adaptive_cluster_grows_from_nothing_and_shrinks_again(tmp_path):
+    gate, out = tmp_path / "gate", tmp_path / "out"
+    spec = write_spec(tmp_path, KARATE, method(":gated", gate=str(gate)), seeds=20)
+    with kit.local_client(n_workers=0) as client, ThreadPoolExecutor() as threads:
+        client.cluster.adapt(minimum=0, maximum=3, interval="100ms")
+        running = threads.submit(gpufair.run_sweep, spec, out, client=client, device="cpu")
+        try:
+            wait_until(lambda: running.done() or sum(map(bool, client.processing().values())) == 3)
+            names = {key[0].partition("-")[0] for keys in client.processing().values() for key in keys}
+        finally:
+            gate.touch()
+        assert running.result().counts["ok"] == 20
+        wait_until(lambda: not client.nthreads())
+    assert "own_methods:gated" in names
+
+
+@pytest.mark.slow
+def test_the_dashboard_is_on_loopback(tmp_path):
+    pytest.importorskip("bokeh")
+    spec = write_spec(tmp_path, KARATE, method(":gated", gate=str(tmp_path / "gate")))
+    with kit.sweep_process(spec, tmp_path / "out", "--dashboard", "--workers", 1, "--device", "cpu") as driver:
+        link = next(line.split()[-1] for line in driver.stderr if "dashboard" in line)
+        assert link.startswith("http://localhost:")
+        with build_opener(ProxyHandler({})).open(link.replace("localhost", "127.0.0.1")) as page:
+            assert "Dask Diagnostic UI" in page.read().decode()
+        connections = psutil.Process(driver.pid).net_connections()
+        assert {one.laddr.ip for one in connections if one.status == psutil.CONN_LISTEN} == {"127.0.0.1"}

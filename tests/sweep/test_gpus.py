@@ -103,7 +103,10 @@ def test_a_real_local_cuda_cluster_shards_jobs_for_a_script_with_no_main_guard(p
     with process(script, cwd=tmp_path, DASK_CUDA_TEST_DISABLE_DEVICE_SPECIFIC="1", **emulated) as started:
         output, notes = started.communicate(timeout=300)
     assert (started.returncode, output) == (0, "once\n"), notes
-    assert [line[:25] for line in notes.splitlines()[1:]] == ["Running 24 jobs on 2 GPUs"], notes
+    # On a slow machine there are lines of progress too.
+    assert [line[:25] for line in notes.splitlines()[1:] if "of 24 jobs" not in line] == [
+        "Running 24 jobs on 2 GPUs"
+    ], notes
     assert devices(tmp_path / "out") == {("kernel", "cuda", "cuda"), ("custom", "cpu", "cuda")}
     assert {call.gpu for call in planted()} == {0, 1}
     workers = read_records(Store.open(tmp_path / "out"))[0]["workers"].values()

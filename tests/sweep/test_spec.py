@@ -140,3 +140,16 @@ def test_quick_is_a_preset_and_other_names_are_refused():
     assert {graph.name for graph in plan("quick").graphs} == {"karate", "abcd"}
     with pytest.raises(InputError, match=r"no sweep file slow, and no such preset.*quick"):
         read_spec("slow")
+
+
+@pytest.mark.parametrize("key", ["groups", "groups_column"])
+@pytest.mark.parametrize("graphs", [{"file": "a.gml"}, {"file": ["a.gml"]}, {"data": [object()], "name": "many"}])
+def test_a_list_of_protected_attributes_is_one_value(key, graphs):
+    ((_, table),) = read_spec({"graphs": [{**graphs, key: ["sex", "age"]}], "methods": ["leiden"]}).graphs
+    assert table.others[key] == ["sex", "age"]
+
+
+@pytest.mark.parametrize("key", ["groups", "groups_column"])
+def test_a_list_of_lists_of_protected_attributes_is_an_axis(key):
+    spec = read_spec({"graphs": [{"file": "a.gml", key: [["sex"], ["sex", "age"]]}], "methods": ["leiden"]})
+    assert [table.others[key] for _, table in spec.graphs] == [["sex"], ["sex", "age"]]

@@ -12,7 +12,7 @@ from typing import Any
 from gpufair.store import Store, read_records
 from gpufair.store.graphs import attributes_digest
 from gpufair.store.rescoring import OwnScore
-from gpufair.store.schema import CODE, generator_of
+from gpufair.store.schema import CODE, SCORES_REVISION, generator_of
 from gpufair.store.sources import Source
 from gpufair.store.upkeep import Verdict, judged_parts
 from gpufair.sweep.planning.graphs import PlannedGraph
@@ -75,9 +75,14 @@ class Currency:
         version = self.libraries.get((graph, row["graph_parameters"], row["method_key"]))
         if version and row["libraries"] not in (None, version):
             return Verdict(f"The library of {method} (from {row['libraries']} to {version})", is_known)
-        for label, inputs in json.loads(row["own_parts"] or "{}").items():
-            # A finished job whose score has changed is only scored again.
-            is_rescored = row["status"] == "ok" and label.startswith("score ")
+        own_parts = json.loads(row["own_parts"] or "{}")
+        # A finished job whose scores have changed is only scored again, if its labels were kept.
+        is_redone = row["has_scores_alone"] and is_known
+        lacks_score = any(label not in own_parts for label in self._parts if label.startswith("score "))
+        if is_redone and (lacks_score or row["scores_revision"] != SCORES_REVISION):
+            return Verdict("The set of scores", is_known)
+        for label, inputs in own_parts.items():
+            is_rescored = row["status"] == "ok" and label.startswith("score ") and not is_redone
             if not is_rescored and (change := self.changed_input(label, inputs)):
                 return Verdict(change, is_known)
         return Verdict(None, is_known)

@@ -69,6 +69,12 @@ class Plan:
     graphs: Sequence[PlannedGraph]
     settings: Sequence[PlannedSetting]
     scores: Sequence[Score]
+    keep: str = "all"
+
+    @property
+    def keeps_all(self) -> bool:
+        """Whether labels and graphs are stored, and not only scores."""
+        return self.keep == "all"
 
     @property
     def n_jobs(self) -> int:
@@ -165,7 +171,7 @@ class Planner:
             if twin := settings.get(setting.key):
                 setting = replace(setting, seeds=np.union1d(setting.seeds, twin.seeds))
             settings[setting.key] = setting
-        return Plan(self.graphs, list(settings.values()), self._scores)
+        return Plan(self.graphs, list(settings.values()), self._scores, self.spec.keep)
 
     def record(self, role: str, given: Any) -> Any:
         """Return the record of a method, generator or score. One that is not built in is packed for workers."""

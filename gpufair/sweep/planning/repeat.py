@@ -36,6 +36,7 @@ def repeat_files(plan: Plan, parts: Mapping[str, OwnPart]) -> dict[str, bytes]:
         return references.get(own_label(role, name), name)
 
     document = {
+        **({} if plan.keeps_all else {"keep": plan.keep}),
         "scores": [references[label] for label, part in parts.items() if part.role == "score"],
         "python_path": [_ELSEWHERE],
         "graphs": [

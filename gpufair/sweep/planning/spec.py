@@ -4,12 +4,12 @@ import json
 import math
 import os
 import tomllib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, Literal, TypeVar
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
@@ -38,6 +38,7 @@ _EXPECTED = {
     "timeout": "a number of seconds above 0, or inf",
     "graphs": "one or more tables headed [[graphs]]",
     "scores": 'a list such as ["module:function"]',
+    "keep": '"all" or "scores"',
     "python_path": "a list of folders",
     "file": "a path in quotes",
     "methods": "one or more tables headed [[methods]]",
@@ -58,6 +59,7 @@ class _Top(_Table):
     seeds: _Seeds = 1
     timeout: _Seconds = 3600.0
     engine: _Text = "auto"
+    keep: Literal["all", "scores"] = "all"
     scores: list[Any] = []
     python_path: list[_Text] = []
     graphs: _Tables
@@ -106,6 +108,7 @@ class Spec:
     text: str | None
     folder: Path
     engine: str
+    keep: str
     scores: list[Any]
     python_path: list[Path]
     graphs: list[tuple[str, GeneratedTable | LoadedTable]]
@@ -144,7 +147,8 @@ def read_spec(given: str | os.PathLike[str] | Mapping[str, Any], *, engine: str 
             if isinstance(document.get(section), list):
                 document[section] = [one if type(one) is dict else {key: one} for one in document[section]]
         top = _check(_Top, document)
-    spec = Spec(text, folder, engine or top.engine, top.scores, [folder / path for path in top.python_path], [], [])
+    python_path = [folder / path for path in top.python_path]
+    spec = Spec(text, folder, engine or top.engine, top.keep, top.scores, python_path, [], [])
     for number, table in enumerate(top.graphs, 1):
         with located(place := f"{source}, [[graphs]] {number}"):
             if sum(key in table for key in _GRAPH_KEYS) != 1:
@@ -183,8 +187,15 @@ def _read_file(source: str) -> tuple[str | None, Path, dict[str, Any]]:
         try:
             text = path.read_text(encoding="utf-8-sig")
             if path.name == REPEAT_FILE:
-                return None, folder, json.loads(text, object_hook=revive)
+                document = json.loads(text, object_hook=revive)
+                if document.get("keep") == "scores" and any("file" in table for table in document["graphs"]):
+                    raise InputError(
+                        'Its sweep had keep = "scores", so it lacks the graphs. Use the sweep file itself.'
+                    )
+                return None, folder, document
             return text, folder, tomllib.loads(text)
+        except InputError:
+            raise
         except UnicodeDecodeError:
             raise InputError("This is not UTF-8 text. Save it as UTF-8.") from None
         except (OSError, ValueError) as error:
@@ -219,13 +230,13 @@ def _pairs(table: Mapping[str, Any], folder: Path) -> Iterator[dict[str, Any]]:
     if key == "data" and isinstance(table.get("name"), str):
         # Graphs in memory under one name are a collection, and their places in the list are its members.
         listed = (name for name in (key, "truth", "groups") if isinstance(table.get(name), list | tuple))
-        yield {**table, **{name: dict(enumerate(table[name])) for name in listed}}
+        by_member = (name for name in listed if name != "groups" or not _are_attributes(table[name], folder))
+        yield {**table, **{name: dict(enumerate(table[name])) for name in by_member}}
         return
     paired = {
         name: table[name] for name in (key, "truth", "groups", "name") if isinstance(table.get(name), list | tuple)
     }
-    # Names of attributes, as opposed to files, are an axis.
-    if all(isinstance(name, str) and not (folder / name).is_file() for name in paired.get("groups", ())):
+    if _are_attributes(paired.get("groups", ()), folder):
         paired.pop("groups", None)
     if not graphs:
         raise InputError(f"{key} is an empty list, which leaves nothing to run.")
@@ -238,6 +249,11 @@ def _pairs(table: Mapping[str, Any], folder: Path) -> Iterator[dict[str, Any]]:
         yield {**table, **{name: [values[index % len(values)]] for name, values in paired.items()}}
 
 
+def _are_attributes(groups: Iterable[Any], folder: Path) -> bool:
+    """Tell names, which every graph of a list has, from files or labels, which are of one graph each."""
+    return all(isinstance(name, str) and not (folder / name).is_file() for name in groups)
+
+
 def _is_edge(value: Any) -> bool:
     return isinstance(value, list | tuple | np.ndarray) and len(value) > 0 and np.isscalar(value[0])
 
@@ -246,18 +262,23 @@ def _is_in_memory(key: str, value: Any, folder: Path) -> bool:
     """Tell a list that is a graph or a partition from one that is an axis of files or attributes."""
     if key not in ("data", "truth", "groups") or not isinstance(value, list):
         return False
+    if key == "groups" and all(isinstance(entry, list) and set(map(type, entry)) == {str} for entry in value):
+        return False
     if key == "data" or not all(isinstance(entry, str) for entry in value):
         return True
     return len(set(value)) < len(value) and not any((folder / entry).is_file() for entry in set(value))
 
 
 def _lists_nested(table: Mapping[str, Any]) -> dict[str, Any]:
-    """Make an axis of one point from each plain list that is a model's own value, as HICH-BA's shares are."""
-    listed = {one.name for model in GENERATORS.all().values() for one in model.parameters if one.is_list}
+    """Make an axis of one point from each plain list that is one value: a model's shares, or protected attributes."""
+    if "generator" in table:
+        listed = {one.name for model in GENERATORS.all().values() for one in model.all_parameters if one.is_list}
+    else:
+        listed = {
+            key for key in ("groups", "groups_column") if isinstance(table.get(key), list) and len(table[key]) > 1
+        }
     return {
-        key: [value]
-        if key in listed and "generator" in table and isinstance(value, list) and list not in map(type, value)
-        else value
+        key: [value] if key in listed and isinstance(value, list) and list not in map(type, value) else value
         for key, value in table.items()
     }
 

@@ -1,11 +1,10 @@
-"""The jobs that wait, and choosing the next batch for a lane."""
+"""The jobs that wait, and cutting the next batch from them."""
 
 import math
-from collections import Counter, deque
-from collections.abc import Hashable, Iterator, Mapping
+from collections import Counter, defaultdict, deque
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cache
-from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -14,11 +13,11 @@ from numpy.typing import NDArray
 from gpufair.core import Counts
 from gpufair.sweep.planning.job_states import JobStates
 from gpufair.sweep.planning.plan import PlannedSetting
-from gpufair.sweep.scheduling.graph_cache import GraphCache
 from gpufair.sweep.scheduling.pace import Pace
 from gpufair.sweep.worker.messages import Action
+from gpufair.sweep.worker.tasks import Facts
 
-MOST_GRAPHS = 512
+_MOST_PIECES = 2048
 _MOST_JOBS = 2**14
 # The nodes and edges, over all its jobs, of a first launch.
 _FIRST_LAUNCH = {"gpu": 20_000_000, "cpu": 30_000}
@@ -48,34 +47,60 @@ class Piece:
         return replace(self, seeds=self.seeds[start:stop], labels=labels)
 
 
-def take_jobs(pieces: deque[Piece], n_jobs: int) -> Piece:
-    """Remove and return up to `n_jobs` from the first piece."""
-    piece = pieces.popleft()
-    if n_jobs >= len(piece.seeds):
-        return piece
-    pieces.appendleft(piece.cut(n_jobs))
-    return piece.cut(0, n_jobs)
-
-
-@dataclass
+@dataclass(eq=False)
 class Assignment:
-    """A batch as the driver remembers it. `pieces` are its jobs not yet reported; `load` is 1 when it is full."""
+    """A batch as the driver remembers it.
 
+    Attributes
+    ----------
+    pieces
+        Its jobs that have not been reported.
+    load
+        The share of `budget_seconds` that its jobs would take one after another.
+    width
+        The number of them that can run side by side.
+    """
+
+    need: str
     action: Action
     setting: PlannedSetting | None
     budget_seconds: float
     pieces: deque[Piece] = field(default_factory=deque)
     sizes: dict[Hashable, float] = field(default_factory=dict)
     load: float = 0
+    width: int = 1
     n_jobs: int = 0
+    n_reported: int = 0
     n_labels: int = 0
+    graph_bytes: int = 0
     is_measured: bool = True
-    queue: str = ""
 
     @property
-    def is_brief(self) -> bool:
-        """Whether it should end soon, so that the next batch may queue behind it."""
-        return self.is_measured and self.load * self.budget_seconds <= 1
+    def launch_load(self) -> float:
+        """Its load, where a launch too small to fill the device is no quicker for that."""
+        return self.load * max(1, self.width / self.n_jobs)
+
+    @property
+    def seconds(self) -> float:
+        """How long it should take."""
+        return self.launch_load * self.budget_seconds if self.is_measured else math.inf
+
+    def take(self, n_jobs: int) -> list[Piece]:
+        """Remove and return its next jobs."""
+        taken = []
+        while n_jobs > 0 and self.pieces:
+            taken.append(piece := _take_jobs(self.pieces, n_jobs))
+            n_jobs, self.n_reported = n_jobs - len(piece.seeds), self.n_reported + len(piece.seeds)
+        return taken
+
+
+def _take_jobs(pieces: deque[Any], n_jobs: int) -> Piece:
+    """Remove and return up to `n_jobs` from the first piece."""
+    piece: Piece = pieces.popleft()
+    if n_jobs >= len(piece.seeds):
+        return piece
+    pieces.appendleft(piece.cut(n_jobs))
+    return piece.cut(0, n_jobs)
 
 
 @dataclass(frozen=True)
@@ -83,161 +108,132 @@ class Capacity:
     """What a lane can take in one batch."""
 
     is_gpu: bool
+    width: int
+    seconds: float
     most_labels: int
     most_graph_bytes: int
 
 
-class _Queue:
-    """Graphs with work for one kind of lane. A graph's pieces are made only when a lane comes to it."""
-
-    def __init__(self) -> None:
-        self.n_jobs = 0
-        self.waiting: deque[int] = deque()
-        self.open: dict[int, deque[Piece]] = {}
-
-
 class Backlog:
-    """Queues named for what they need: `generate`, `score`, `cpu`, `gpu`, `rapids` (a GPU with cuGraph) and `any`.
+    """Queues of the jobs that may share a batch, by what they need.
 
-    `any` has the kernels' jobs, which give the same labels wherever they run, unless a GPU was asked for.
+    A need is `generate`, `score`, `cpu`, `gpu`, `rapids` (a GPU with cuGraph) or `any`. That last is for the kernels'
+    jobs, which give the same labels wherever they run, unless a GPU was asked for. A queue holds pieces, and the
+    indices of graphs whose pieces are made only when they come to its head.
     """
 
-    def __init__(self, states: JobStates, graphs: GraphCache, *, score_on_gpu: bool) -> None:
+    def __init__(self, states: JobStates, facts: Callable[[int], Facts], *, score_on_gpu: bool) -> None:
         self.pace = Pace()
-        self._states, self._plan, self._graphs, self._score_on_gpu = states, states.plan, graphs, score_on_gpu
-        self._queues = {name: _Queue() for name in ("generate", "cpu", "gpu", "any", "rapids", "score")}
-        self._needs = cache(self._needs_at)
+        self.n_jobs: Counter[str] = Counter()
         self.n_unscored_labels = 0
+        self._states, self._plan, self._facts, self._score_on_gpu = states, states.plan, facts, score_on_gpu
+        self._queues: dict[str, dict[Hashable, deque[Piece | int]]] = defaultdict(lambda: defaultdict(deque))
+        self._routes = cache(self._settings_by_route)
 
     def __bool__(self) -> bool:
-        return any(queue.waiting or queue.open for queue in self._queues.values())
+        return any(self._queues.values())
 
     def add_recipe(self, graph: int) -> None:
-        self._queues["generate"].waiting.append(graph)
+        self._queues["generate"][self._plan.graphs[graph].revision].append(graph)
+        self.n_jobs["generate"] += 1
 
-    def add_graph(self, graph: int) -> None:
-        n_jobs: Counter[str] = Counter()
-        for setting, name in enumerate(self._needs(self._plan.graphs[graph].n_edges)):
-            n_jobs[name] += len(self._states.seeds(graph, setting))
-        for name in +n_jobs:
-            self._queues[name].waiting.append(graph)
-            self._queues[name].n_jobs += n_jobs[name]
-
-    def n_waiting(self, name: str) -> int:
-        return self._queues[name].n_jobs
+    def add_graph(self, graph: int) -> bool:
+        """Queue a graph's jobs, and tell whether it has any."""
+        n_before = self.n_jobs.total()
+        for (need, company), settings in self._routes(self._plan.graphs[graph].n_edges).items():
+            if n_jobs := sum(len(self._states.seeds(graph, setting)) for setting in settings):
+                self._queues[need][company].append(graph)
+                self.n_jobs[need] += n_jobs
+        return self.n_jobs.total() > n_before
 
     def put(self, piece: Piece) -> None:
-        """Queue jobs ahead of the others on their graph."""
-        needs = self._needs(self._plan.graphs[piece.graph].n_edges)
-        name = "generate" if piece.setting is None else needs[piece.setting] if piece.labels is None else "score"
-        self._queues[name].open.setdefault(piece.graph, deque()).appendleft(piece)
-        self._queues[name].n_jobs += len(piece.seeds)
+        """Queue jobs ahead of the others."""
+        graph = self._plan.graphs[piece.graph]
+        if piece.setting is None:
+            route: tuple[str, Hashable] = "generate", graph.revision
+        else:
+            route = self._route(piece.setting, graph.n_edges) if piece.labels is None else ("score", None)
+        self._queues[route[0]][route[1]].appendleft(piece)
+        self.n_jobs[route[0]] += len(piece.seeds)
         self.n_unscored_labels += 0 if piece.labels is None else piece.labels.size
 
-    def _needs_at(self, n_edges: float) -> list[str]:
-        def need(setting: PlannedSetting) -> str:
-            if not setting.gains_from_gpu(n_edges):
-                return "cpu"
-            if setting.engine_name == "cugraph":
-                return "rapids"
-            return "any" if setting.engine.batched and not self._score_on_gpu else "gpu"
+    def _route(self, index: int, n_edges: float) -> tuple[str, Hashable]:
+        setting = self._plan.settings[index]
+        company = setting.method.name, setting.engine_name, setting.timeout
+        if not setting.gains_from_gpu(n_edges):
+            return "cpu", company
+        if setting.engine_name == "cugraph":
+            return "rapids", company
+        return "any" if setting.engine.batched and not self._score_on_gpu else "gpu", company
 
-        return list(map(need, self._plan.settings))
+    def _settings_by_route(self, n_edges: float) -> dict[tuple[str, Hashable], list[int]]:
+        routes = defaultdict(list)
+        for index in range(len(self._plan.settings)):
+            routes[self._route(index, n_edges)].append(index)
+        return routes
 
-    def take(self, name: str, held: dict[int, int], capacity: Capacity) -> Assignment | None:
-        """Fill a batch from a queue, with jobs of one method and engine, on graphs that the lane holds if it can."""
-        queue, assignment, graph_bytes = self._queues[name], None, 0
-        for graph in islice(self._candidates(name, held), MOST_GRAPHS):
-            pieces = queue.open[graph]
-            assignment = assignment or self._begin(name, pieces[0], capacity)
-            graph_bytes += 0 if name == "generate" else self._graphs.facts(graph).n_bytes
-            if assignment.pieces and graph_bytes > capacity.most_graph_bytes:
+    def take(self, need: str, capacity: Capacity) -> Assignment | None:
+        """Fill a batch from the queue that is furthest behind, so that all use a graph while the workers have it."""
+        if not (queues := self._queues[need]):
+            return None
+        company = min(queues, key=lambda key: head if isinstance(head := queues[key][0], int) else head.graph)
+        queue, batch = queues[company], None
+        while queue:
+            if isinstance(head := queue[0], int):
+                queue.popleft()
+                queue.extendleft(reversed(self._pieces(head, need, company)))
+                continue
+            batch = batch or self._begin(need, head, capacity)
+            if not self._fill(batch, queue, head, (company, batch.action), capacity):
                 break
-            n_before = assignment.n_jobs
-            is_full = self._fill(assignment, pieces, capacity)
-            # The graph goes to the back, so that lanes which must share graphs spread over them.
-            del queue.open[graph]
-            if pieces:
-                queue.open[graph] = pieces
-            if is_full or (assignment.n_jobs == n_before and graph not in held):
-                break
-        if assignment:
-            assignment.queue = name
-            queue.n_jobs -= assignment.n_jobs
-        return assignment
+        if not queue:
+            del queues[company]
+        self.n_jobs[need] -= batch.n_jobs if batch else 0
+        return batch
 
-    def _candidates(self, name: str, held: dict[int, int]) -> Iterator[int]:
-        queue = self._queues[name]
-        own = [graph for graph in reversed(held) if graph in queue.open]
-        shared = [graph for graph in islice(queue.open, MOST_GRAPHS) if graph not in held]
-        yield from own
-        # Graphs that another lane has begun come last, unless so many are open that they should be finished first.
-        while queue.waiting and len(queue.open) < 4 * MOST_GRAPHS:
-            graph = queue.waiting.popleft()
-            settings = (
-                index for index, need in enumerate(self._needs(self._plan.graphs[graph].n_edges)) if need == name
-            )
-            pieces = [Piece(graph, setting, self._states.seeds(graph, setting)) for setting in settings]
-            if name == "generate":
-                pieces = [Piece(graph, None, np.array([self._plan.graphs[graph].seed]))]
-            queue.open[graph] = deque(piece for piece in pieces if len(piece.seeds))
-            yield graph
-        yield from shared
+    def _pieces(self, index: int, need: str, company: Hashable) -> list[Piece]:
+        graph = self._plan.graphs[index]
+        if need == "generate":
+            return [Piece(index, None, np.array([graph.seed]))]
+        settings = self._routes(graph.n_edges)[need, company]
+        return [Piece(index, one, seeds) for one in settings if len(seeds := self._states.seeds(index, one))]
 
-    def _begin(self, name: str, piece: Piece, capacity: Capacity) -> Assignment:
+    def _begin(self, need: str, piece: Piece, capacity: Capacity) -> Assignment:
         if piece.setting is None:
-            return Assignment("generate", None, self.pace.budget(None, math.inf, is_launch=False))
+            return Assignment(need, "generate", None, capacity.seconds)
         setting = self._plan.settings[piece.setting]
         detects_only = self._score_on_gpu and not capacity.is_gpu
-        action: Action = "score" if name == "score" else "detect" if detects_only else "detect and score"
-        is_launch = capacity.is_gpu and setting.engine.batched
-        sort = self._sort(action, piece, capacity)
-        return Assignment(action, setting, self.pace.budget(sort, setting.timeout, is_launch=is_launch))
+        action: Action = "score" if need == "score" else "detect" if detects_only else "detect and score"
+        return Assignment(need, action, setting, min(capacity.seconds, setting.timeout / 4))
 
-    def _sort(self, action: Action, piece: Piece, capacity: Capacity) -> Hashable:
-        """Name the jobs that are taken to cost the same."""
-        return self._company(action, piece), self._plan.graphs[piece.graph].kind, capacity.is_gpu
-
-    def _company(self, action: Action, piece: Piece) -> Hashable:
-        """Name the jobs that may share a batch."""
-        if piece.setting is None:
-            return self._plan.graphs[piece.graph].revision
-        setting = self._plan.settings[piece.setting]
-        return None if action == "score" else (setting.method.name, setting.engine_name, setting.timeout)
-
-    def _fill(self, batch: Assignment, pieces: deque[Piece], capacity: Capacity) -> bool:
-        """Move one graph's jobs to a batch, and tell whether it is now full."""
-        while pieces:
-            piece = pieces[0]
-            if batch.pieces and (
-                piece.most_jobs or self._company(batch.action, piece) != self._company(batch.action, batch.pieces[0])
-            ):
-                return False
-            sort = self._sort(batch.action, piece, capacity)
-            measured = self.pace.size(sort)
-            size = measured or self._first_size(batch, piece, capacity)
-            n_nodes = 1 if piece.setting is None else self._graphs.facts(piece.graph).n_nodes
-            room = min(
-                int((1 - batch.load) * size + 1e-9),
-                (capacity.most_labels - batch.n_labels) // n_nodes,
-                (piece.most_jobs or _MOST_JOBS) - batch.n_jobs,
-            )
-            if room < 1 and batch.pieces:
-                return True
-            taken = take_jobs(pieces, max(room, 1))
-            batch.pieces.append(taken)
-            batch.sizes[sort] = size
-            batch.is_measured &= measured is not None
-            batch.load += len(taken.seeds) / size
-            batch.n_jobs += len(taken.seeds)
-            batch.n_labels += len(taken.seeds) * n_nodes
-            self.n_unscored_labels -= 0 if taken.labels is None else taken.labels.size
-            if taken.most_jobs or len(taken.seeds) >= room:
-                return True
-        return False
-
-    def _first_size(self, batch: Assignment, piece: Piece, capacity: Capacity) -> float:
-        if batch.setting is None or not (batch.setting.engine.batched or batch.action == "score"):
-            return 1
-        facts = self._graphs.facts(piece.graph)
-        return max(1, _FIRST_LAUNCH["gpu" if capacity.is_gpu else "cpu"] // (facts.n_nodes + facts.n_edges))
+    def _fill(self, batch: Assignment, queue: deque[Any], piece: Piece, work: Hashable, capacity: Capacity) -> bool:
+        """Move what fits of the queue's first piece to a batch, and tell whether there is room for more."""
+        # These jobs are taken to cost the same.
+        sort = work, self._plan.graphs[piece.graph].kind, capacity.is_gpu
+        n_nodes, n_bytes, first_size, width = 1, 0, 1, 1
+        if batch.setting:
+            facts = self._facts(piece.graph)
+            n_nodes = max(facts.n_nodes, 1)
+            n_bytes = 0 if batch.pieces and batch.pieces[-1].graph == piece.graph else facts.n_bytes
+            if batch.setting.engine.batched or batch.action == "score":
+                first_size = max(1, _FIRST_LAUNCH["gpu" if capacity.is_gpu else "cpu"] // (n_nodes + facts.n_edges))
+                width = 1 if batch.action == "score" else self.pace.width(sort, capacity.width)
+        measured = self.pace.size(sort)
+        size = measured or first_size
+        room = min(
+            max(int((1 - batch.load) * size + 1e-9), width - batch.n_jobs),
+            (capacity.most_labels - batch.n_labels) // n_nodes,
+            (piece.most_jobs or _MOST_JOBS) - batch.n_jobs,
+        )
+        if batch.pieces and (room < 1 or piece.most_jobs or batch.graph_bytes + n_bytes > capacity.most_graph_bytes):
+            return False
+        taken = _take_jobs(queue, max(room, 1))
+        batch.pieces.append(taken)
+        batch.sizes[sort], batch.width = size, width
+        batch.is_measured &= measured is not None
+        batch.load += len(taken.seeds) / size
+        batch.n_jobs += len(taken.seeds)
+        batch.n_labels += len(taken.seeds) * n_nodes
+        batch.graph_bytes += n_bytes
+        self.n_unscored_labels -= 0 if taken.labels is None else taken.labels.size
+        return not taken.most_jobs and len(taken.seeds) < room and len(batch.pieces) < _MOST_PIECES

@@ -6,7 +6,7 @@ import sys
 import time
 import warnings
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
@@ -23,6 +23,12 @@ _OWN_CONFIG = {
     "distributed.worker.profile.enabled": False,
 }
 
+_DASHBOARD_CONFIG = {
+    "distributed.scheduler.http.routes": ["distributed.http.statics"],
+    # By default, a page of any site that the user has open may connect to it. None means only its own, on localhost.
+    "distributed.scheduler.dashboard.bokeh-application": {"allow_websocket_origin": []},
+}
+
 
 @dataclass(frozen=True)
 class Cluster:
@@ -33,12 +39,19 @@ class Cluster:
     scheduler_file: str | os.PathLike[str] | None = None
     client: Any = None
     security: Any = None
+    dashboard: bool = False
 
     def __post_init__(self) -> None:
         if sum(given is not None for given in (self.scheduler, self.scheduler_file, self.client)) > 1:
             raise InputError("Give only one of a scheduler's address, a scheduler file and a client.")
         if self.workers is not None and not (isinstance(self.workers, int) and 1 <= self.workers <= 4096):
             raise InputError(f"The number of workers must be from 1 to 4,096, not {self.workers!r}.")
+        if self.dashboard and not self.is_own:
+            raise InputError(
+                "An existing cluster's dashboard is opened by its scheduler. Leave the dashboard option out."
+            )
+        if self.dashboard and not find_spec("bokeh"):
+            raise InputError("Dask's dashboard needs Bokeh. Install it with `pip install bokeh`.")
 
     @property
     def is_own(self) -> bool:
@@ -52,7 +65,7 @@ class Cluster:
         from distributed.utils import silence_logging_cmgr
 
         with ExitStack() as stack:
-            # Graphs travel inside tasks, since each worker needs different ones at different times.
+            # Graphs that were read travel inside tasks, from which Dask can restore them when a worker is lost.
             stack.enter_context(dask.config.set({"distributed.admin.large-graph-warning-threshold": "1 TB"}))
             if self.client is not None:
                 yield self.client
@@ -60,11 +73,15 @@ class Cluster:
             # Dask logs tracebacks as connections close. What matters to a sweep, the sweep says in a sentence.
             stack.enter_context(silence_logging_cmgr(logging.CRITICAL))
             if self.is_own:
-                stack.enter_context(dask.config.set(_OWN_CONFIG))
+                stack.enter_context(dask.config.set(_OWN_CONFIG | (_DASHBOARD_CONFIG if self.dashboard else {})))
                 cluster = stack.enter_context(self._start(stack, use_gpus, note))
+                if self.dashboard:
+                    note(f"The dashboard is at http://localhost:{cluster.scheduler.services['dashboard'].port}/status")
                 yield stack.enter_context(Client(cluster, set_as_default=False))  # type: ignore[no-untyped-call]
             else:
-                yield stack.enter_context(self._join())
+                client = self._join()
+                stack.callback(_leave, client)
+                yield client
 
     def _start(self, stack: ExitStack, use_gpus: bool, note: Callable[[str], None]) -> Any:
         from dask.system import CPU_COUNT
@@ -74,7 +91,7 @@ class Cluster:
         private = {
             "host": "127.0.0.1",
             "dashboard_address": "127.0.0.1:0",
-            "scheduler_kwargs": {"dashboard": False},
+            "scheduler_kwargs": {"dashboard": self.dashboard},
             "security": Security.temporary(),  # type: ignore[no-untyped-call]
             "silence_logs": logging.CRITICAL,
             "memory_limit": 0,
@@ -113,6 +130,12 @@ class Cluster:
                 f"Cannot join the scheduler at {self.scheduler or self.scheduler_file}: {error}. "
                 "Check that it is running, and for a tls:// address give the TLS files."
             ) from None
+
+
+def _leave(client: Any) -> None:
+    # A frozen scheduler never takes what is still to be sent.
+    with suppress(TimeoutError):
+        client.close(timeout=3)
 
 
 def _cuda_cluster(n_gpus: int, options: dict[str, Any]) -> Any:

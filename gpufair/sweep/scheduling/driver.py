@@ -1,28 +1,31 @@
-"""The loop that feeds lanes and turns their reports into rows."""
+"""The loop that keeps every lane supplied with batches, and stores what comes back."""
 
 import math
 import time
-from collections import Counter, deque
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import CancelledError
 from dataclasses import replace
-from functools import cache
+from functools import partial
+from itertools import count
 from typing import Any
 
+from distributed import KilledWorker
+
 from gpufair.core import DeviceError, InputError
-from gpufair.store import FinishedJobs, Store, Writer, as_json, with_matching
-from gpufair.store.graphs import attributes_digest
-from gpufair.store.records import append_output
-from gpufair.store.schema import CODE, own_label
-from gpufair.store.upkeep import GRAPH_NAMES
-from gpufair.sweep.planning.currency import ATTRIBUTES
+from gpufair.store import FinishedJobs, Store, Writer, write_graph
+from gpufair.store.schema import own_label
 from gpufair.sweep.planning.job_states import BORROWING, TO_RUN, JobStates
 from gpufair.sweep.planning.own_part import OwnPart
-from gpufair.sweep.scheduling.backlog import MOST_GRAPHS, Assignment, Backlog, Capacity, Piece, take_jobs
+from gpufair.sweep.scheduling.backlog import Assignment, Backlog, Capacity, Piece
 from gpufair.sweep.scheduling.borrowing import borrow_labels
-from gpufair.sweep.scheduling.graph_cache import GraphCache
+from gpufair.sweep.scheduling.graph_supply import GraphSupply
+from gpufair.sweep.scheduling.pace import target_seconds
 from gpufair.sweep.scheduling.progress import Progress
-from gpufair.sweep.scheduling.worker_pool import Lane, WorkerPool
-from gpufair.sweep.worker.messages import Batch, Died, Done, Ended, JobGroup, Printed
+from gpufair.sweep.scheduling.rows import Rows
+from gpufair.sweep.scheduling.worker_pool import Lanes, WorkerPool
+from gpufair.sweep.worker.messages import Batch, Died, Done, Ended, JobGroup
+from gpufair.sweep.worker.tasks import Delivery, Generated, Order, row_columns
 
 # How often a job may be the one running when its process dies. A death may be no fault of the job's: an earlier job
 # may have spoilt the process, and kills and lost workers mostly come from outside.
@@ -31,6 +34,19 @@ _MOST_UNSCORED_LABELS = 2**27
 # An estimate: a job has one block of a GPU, which takes as long over it as a core does over this many.
 _CORE_JOBS_PER_LAUNCH = 4
 _WORKER_RESTART_SECONDS = 120
+# The brief batches that a lane may have at once. While a GPU runs one, others' graphs and labels are on their way.
+_CORE_DEPTH, _GPU_DEPTH = 2, 4
+
+
+class _Sent:
+    """A batch that is on the cluster."""
+
+    def __init__(self, lanes: Lanes, assignment: Assignment, batch_seconds: float) -> None:
+        self.lanes, self.assignment = lanes, assignment
+        self.is_brief = assignment.seconds <= 2 * batch_seconds
+        # Its finished jobs are fetched if it is still running then. A launch's all finish together.
+        in_turn = assignment.setting and not assignment.setting.engine.batched and assignment.n_jobs > 1
+        self.overdue_at = time.monotonic() + 3 * batch_seconds if in_turn else math.inf
 
 
 class Driver:
@@ -46,21 +62,28 @@ class Driver:
         device: str,
     ) -> None:
         self._states, self._plan, self._store, self._writer = states, states.plan, store, writer
-        self._pool, self._progress, self._device = pool, progress, device
-        self._graphs = GraphCache(store, self._plan)
-        self._backlog = Backlog(states, self._graphs, score_on_gpu=device == "cuda")
-        self._parts = parts
-        self._attributes = cache(lambda graph: attributes_digest(self._graphs.get(graph).graph))
+        self._pool, self._progress, self._device, self._parts = pool, progress, device, parts
+        self._graphs = GraphSupply(store, writer, self._plan, pool)
+        self._rows = Rows(self._plan, self._graphs, parts, pool.libraries)
+        self._backlog = Backlog(states, self._graphs.facts, score_on_gpu=device == "cuda")
+        self._numbers = count()
+        self._sent: dict[int, _Sent] = {}
+        # Jobs whose graph is being generated again, because it was neither stored nor still on the cluster.
+        self._parked: dict[int, list[Piece]] = {}
+        # Every job on a lost worker is a suspect. So its last attempt waits until it has the cluster to itself.
+        self._last_chances: list[Piece] = []
         self._deaths: Counter[tuple[int, int | None, int, str]] = Counter()
 
     def run(self, should_stop: Callable[[], bool], *, may_wait: bool) -> None:
         """Run until no job is left. With `may_wait`, jobs that no worker can take wait for one to join."""
-        self._store_graphs()
+        for graph in self._plan.graphs if self._plan.keeps_all else ():
+            if graph.data is not None and not graph.is_in(self._store):
+                write_graph(self._store, graph.key, graph.data)
         try:
             # Settings that differ only in their matching detect once: the second round scores the first one's labels.
             for is_first in (True, False):
                 lent = borrow_labels(self._store, self._states)
-                if is_first:
+                if is_first and self._plan.keeps_all:
                     self._states.defer_twins()
                 self._queue_graphs(is_first)
                 self._work(lent, should_stop, may_wait)
@@ -72,48 +95,49 @@ class Driver:
             self._states.stop_borrowing()
 
     def _work(self, lent: Iterator[Piece], should_stop: Callable[[], bool], may_wait: bool) -> None:
-        busy_at, told = time.monotonic(), False
+        busy_at, checked_at, told = time.monotonic(), 0.0, False
         while not should_stop():
             while self._backlog.n_unscored_labels < _MOST_UNSCORED_LABELS // 2 and (piece := next(lent, None)):
                 self._backlog.put(piece)
+            if self._last_chances and not (self._sent or self._backlog):
+                self._backlog.put(self._last_chances.pop())
             self._assign()
-            is_running = any(lane.assignments for lane in self._pool.lanes)
-            if not (is_running or self._backlog):
+            if not (self._sent or self._backlog):
                 return
-            if is_running or any(lane.number is not None and not lane.ready for lane in self._pool.lanes):
+            if self._pool.is_growing or (self._sent and self._pool.lanes):
                 busy_at, told = time.monotonic(), False
             elif not may_wait and (self._pool.last_problem or time.monotonic() - busy_at > _WORKER_RESTART_SECONDS):
                 raise DeviceError(f"No worker can run the remaining jobs. {self._pool.last_problem or ''}".strip())
             elif time.monotonic() - busy_at > 5 and not told:
                 self._progress.note("No worker can run the remaining jobs. Waiting for one to join.")
                 told = True
-            for lane, report in self._pool.poll():
-                match report:
-                    case Done():
-                        self._finish(lane, take_jobs(lane.assignments[0].pieces, report.n_jobs), report)
-                    case Ended():
-                        self._end(lane, report)
-                    case Died():
-                        self._requeue(lane, report)
-                    case Printed():
-                        append_output(self._store, self._writer.run, report.text)
+            if time.monotonic() - checked_at > target_seconds(self._pool.n_lanes):
+                checked_at = time.monotonic()
+                self._check_in(may_wait)
+            self._pool.poll()
             self._writer.flush_if_due()
             self._progress.refresh()
 
-    def _store_graphs(self) -> None:
-        for index, graph in enumerate(self._plan.graphs):
-            if graph.data is not None and not self._graphs.is_stored(index):
-                self._graphs.put(index, graph.data)
+    def _check_in(self, may_wait: bool) -> None:
+        overdue, now = defaultdict(list), time.monotonic()
+        for number, sent in self._sent.items():
+            if now > sent.overdue_at:
+                overdue[sent.lanes.address].append(number)
+        self._pool.check_in(overdue, lambda number, early: number in self._sent and self._receive(number, early, None))
+        if may_wait:
+            self._pool.ask_for_workers(bool(self._backlog))
 
     def _queue_graphs(self, is_first: bool) -> None:
         to_run, finished = self._states.graphs_with(TO_RUN), self._states.graphs_with("ok")
-        for index, graph in enumerate(self._plan.graphs):
-            if (to_run[index] or (is_first and finished[index])) and not (graph.data or self._graphs.is_stored(index)):
+        for index in range(len(self._plan.graphs)):
+            is_wanted = to_run[index] or (is_first and finished[index] and self._plan.keeps_all)
+            if is_wanted and not self._graphs.is_known(index):
                 self._backlog.add_recipe(index)
             elif to_run[index]:
                 self._add_graph(index)
 
-    def _add_graph(self, index: int) -> None:
+    def _add_graph(self, index: int) -> bool:
+        """Queue a graph's jobs, and tell whether it has any."""
         graph = self._plan.graphs[index]
         # Whether a user's generator gives a truth is known only now.
         if graph.generator and own_label("generator", graph.generator.name) in self._parts:
@@ -121,183 +145,209 @@ class Driver:
                 try:
                     setting.parameters_on(self._graphs.facts(index).n_true_communities, graph.name)
                 except InputError as error:
-                    self._fail(index, number, str(error), {})
-        self._backlog.add_graph(index)
-
-    def _fail(self, graph: int, setting: int, reason: str, columns: dict[str, Any]) -> None:
-        if len(seeds := self._states.seeds(graph, setting)):
-            self._record(Piece(graph, setting, seeds), setting, Done(len(seeds), "failed", reason), columns, {})
+                    self._fail([Piece(index, number, self._states.seeds(index, number))], str(error))
+        return self._backlog.add_graph(index)
 
     def _assign(self) -> None:
-        """Give each idle lane a batch. Then give a second to those that will soon need it, so that none ever waits."""
-        # Lanes whose process is running come first: a small sweep need not start them all.
-        lanes = sorted(self._pool.lanes, key=lambda lane: lane.ready is None)
-        has_gpu = any(lane.gpu for lane in lanes)
-        for depth in (0, 1):
-            for lane in lanes:
-                if len(lane.assignments) == depth and all(queued.is_brief for queued in lane.assignments):
-                    capacity = _capacity(lane)
-                    for queue in self._queues_of(lane, lanes, has_gpu):
-                        if assignment := self._backlog.take(queue, lane.held, capacity):
-                            lane.assignments.append(assignment)
-                            self._pool.send(lane, self._batch(lane, assignment, capacity))
-                            break
+        """Give each idle lane a batch. Then give more to those that will soon need them, so that none ever waits."""
+        seconds = target_seconds(self._pool.n_lanes)
+        for depth in range(1, _GPU_DEPTH + 1):
+            for lanes in self._pool.lanes:
+                if not self._backlog:
+                    return
+                while (lanes.is_gpu or depth <= _CORE_DEPTH) and _has_room(lanes, depth):
+                    capacity = _capacity(lanes, seconds)
+                    batches = (self._backlog.take(need, capacity) for need in self._needs_met_by(lanes))
+                    if (assignment := next(filter(None, batches), None)) is None:
+                        break
+                    self._send(_Sent(lanes, assignment, seconds), seconds)
 
-    def _queues_of(self, lane: Lane, lanes: Sequence[Lane], has_gpu: bool) -> list[str]:
-        if lane.gpu:
-            n_cores = sum(not one.gpu and all(batch.queue == "any" for batch in one.assignments) for one in lanes)
-            gains = self._backlog.n_waiting("any") > _CORE_JOBS_PER_LAUNCH * n_cores
-            queues = ["score"] if self._device == "cuda" else []
-            queues += ["rapids", "gpu"] if lane.ready and lane.ready.has_rapids else ["gpu"]
-            return [*queues, *(["any"] if gains or not n_cores else [])] if lane.ready else []
-        if self._device == "cuda":
-            return ["generate"] if self._backlog.n_unscored_labels > _MOST_UNSCORED_LABELS else ["generate", "cpu"]
-        # Graphs come first, so that no GPU waits for one behind a slow CPU method.
-        return ["generate", "score", "cpu", "any"] if has_gpu else ["score", "any", "gpu", "cpu", "generate"]
+    def _needs_met_by(self, lanes: Lanes) -> Iterator[str]:
+        n_jobs, generate = self._backlog.n_jobs, ["generate"] if self._graphs.has_room else []
+        if lanes.is_gpu:
+            yield from ["score"] if self._device == "cuda" else []
+            yield from ["rapids", "gpu"] if lanes.ready and lanes.ready.has_rapids else ["gpu"]
+            yield from ["any"] if n_jobs["any"] and n_jobs["any"] > _CORE_JOBS_PER_LAUNCH * self._n_free_cores() else []
+        elif not self._pool.lanes[0].is_gpu and self._device != "cuda":
+            yield from ("score", "any", "gpu", "cpu", *generate)
+        else:
+            # Graphs come first, so that no GPU waits for one behind a slow CPU method. While the GPUs are behind,
+            # half of the cores are kept from such methods, to be free when the GPUs catch up.
+            yield from generate
+            yield from [] if self._device == "cuda" else ["score"]
+            is_feeding = n_jobs["generate"] and n_jobs["any"] + n_jobs["gpu"] + n_jobs["rapids"]
+            n_taken = sum(sent.assignment.need == "cpu" for sent in lanes.running.values())
+            if not (is_feeding and n_taken >= lanes.count // 2):
+                yield from ["cpu"] if self._backlog.n_unscored_labels <= _MOST_UNSCORED_LABELS else []
+            yield from [] if self._device == "cuda" else ["any"]
 
-    def _jobs(self, piece: Piece) -> JobGroup:
-        graph = self._plan.graphs[piece.graph]
-        if piece.setting is None:
-            return JobGroup(graph.key, graph.parameters, piece.seeds)
-        setting = self._plan.settings[piece.setting]
-        parameters = setting.parameters_on(self._graphs.facts(piece.graph).n_true_communities, graph.name)
-        return JobGroup(graph.key, parameters, piece.seeds, piece.labels, setting.matching)
+    def _n_free_cores(self) -> int:
+        """Count the cores that are idle, or busy only with the kernels' jobs."""
+        return sum(
+            max(0, lanes.count - sum(sent.assignment.need != "any" for sent in lanes.running.values()))
+            for lanes in self._pool.lanes
+            if not lanes.is_gpu
+        )
 
-    def _batch(self, lane: Lane, assignment: Assignment, capacity: Capacity) -> Batch:
-        graphs, setting = self._plan.graphs, assignment.setting
-        parts = list(map(self._jobs, assignment.pieces))
+    def _send(self, sent: _Sent, batch_seconds: float) -> None:
+        lanes, assignment, graphs = sent.lanes, sent.assignment, self._plan.graphs
+        pieces, setting, bundles, columns = assignment.pieces, assignment.setting, list[Any](), []
         if setting is None:
-            generator = graphs[assignment.pieces[0].graph].generator
+            generator = graphs[pieces[0].graph].generator
             assert generator
-            return Batch("generate", generator.name, "", parts, math.inf, math.inf)
-        needed = dict.fromkeys(piece.graph for piece in assignment.pieces)
-        new = {graphs[graph].key: self._graphs.get(graph) for graph in needed if graph not in lane.held}
-        for graph in needed:
-            lane.held.pop(graph, None)
-            lane.held[graph] = self._graphs.facts(graph).n_bytes
-        forget, n_bytes = [], sum(lane.held.values())
-        while len(lane.held) > len(needed) and (n_bytes > capacity.most_graph_bytes or len(lane.held) > MOST_GRAPHS):
-            oldest = next(iter(lane.held))
-            n_bytes -= lane.held.pop(oldest)
-            forget.append(graphs[oldest].key)
-        # Jobs that share a call and far overrun are split up long before one job's limit.
-        patience = 30 + 20 * assignment.load * assignment.budget_seconds if assignment.is_measured else math.inf
-        limits = setting.timeout, min(setting.timeout, patience)
-        return Batch(assignment.action, setting.method.name, setting.engine_name, parts, *limits, new, forget)
+            parts = [JobGroup(graphs[one.graph].key, graphs[one.graph].parameters, one.seeds) for one in pieces]
+            batch = Batch("generate", generator.name, "", parts, math.inf, math.inf, 4 * batch_seconds)
+        else:
+            needed = dict.fromkeys(piece.graph for piece in pieces)
+            names, bundles = self._graphs.locate(needed, lanes.address)
+            if len(names) < len(needed):
+                self._park(assignment, needed.keys() - names.keys())
+                return
+            parts = [self._jobs(piece, names[piece.graph]) for piece in pieces]
+            columns = [
+                self._rows.running(piece, part.parameters, lanes.is_gpu)
+                for piece, part in zip(pieces, parts, strict=True)
+            ]
+            # Jobs that share a call and far overrun are split up long before one job's limit.
+            limits = setting.timeout, min(setting.timeout, 30 + 20 * assignment.seconds), 4 * batch_seconds
+            returns_labels = self._plan.keeps_all or assignment.action == "detect"
+            batch = Batch(assignment.action, setting.method.name, setting.engine_name, parts, *limits, returns_labels)
+        number, writer = next(self._numbers), self._writer
+        self._sent[number] = lanes.running[number] = sent
+        place = self._pool.token, number, lanes.address, lanes.is_gpu
+        order = Order(*place, batch, columns, writer.packer, writer.new_name(), self._plan.keeps_all)
+        self._pool.send(order, bundles, partial(self._end, number))
 
-    def _end(self, lane: Lane, ended: Ended) -> None:
-        assignment = lane.assignments.popleft()
-        share = 1 - sum(len(piece.seeds) for piece in assignment.pieces) / assignment.n_jobs
-        self._backlog.pace.learn(assignment.sizes, share * assignment.load, ended.seconds, assignment.budget_seconds)
-        if (
-            ended.ran_out_of_memory
-            and assignment.n_jobs > 1
-            and assignment.setting
-            and assignment.setting.engine.batched
-        ):
-            lane.most_labels = min(lane.most_labels, assignment.n_labels // 2)
+    def _jobs(self, piece: Piece, graph_name: str) -> JobGroup:
+        assert piece.setting is not None
+        setting, facts = self._plan.settings[piece.setting], self._graphs.facts(piece.graph)
+        parameters = setting.parameters_on(facts.n_true_communities, self._plan.graphs[piece.graph].name)
+        return JobGroup(graph_name, parameters, piece.seeds, piece.labels, setting.matching)
+
+    def _park(self, assignment: Assignment, missing: set[int]) -> None:
+        for graph in sorted(missing - self._parked.keys()):
+            self._parked[graph] = []
+            self._backlog.add_recipe(graph)
+        for piece in reversed(assignment.pieces):
+            (self._parked[piece.graph].append if piece.graph in missing else self._backlog.put)(piece)
+
+    def _end(self, number: int, future: Any, answer: Delivery | Exception) -> None:
+        """Take in how a batch ended, and queue its unfinished jobs again."""
+        sent, n_deaths = self._sent[number], 1
+        assignment = sent.assignment
+        if isinstance(answer, Exception):
+            if isinstance(answer, KilledWorker) and answer.task == future.key:
+                n_deaths = answer.allowed_failures + 1
+            cause = "" if isinstance(answer, KilledWorker | CancelledError) else f": {type(answer).__name__}: {answer}"
+            died = Died("lost", f"Its worker was lost{cause}.", assignment.n_jobs - assignment.n_reported)
+            answer = Delivery(assignment.n_reported, end=died, lacks_graph=True)
+        if self._receive(number, answer, future):
+            if isinstance(answer.end, Ended):
+                self._learn(sent, answer.end)
+            elif answer.end:
+                self._blame(sent, answer.end, n_deaths)
         for piece in reversed(assignment.pieces):
             self._backlog.put(piece)
+            if answer.lacks_graph:
+                self._graphs.forget(piece.graph)
+        del self._sent[number], sent.lanes.running[number]
 
-    def _requeue(self, lane: Lane, died: Died) -> None:
-        """Fail the job that was running, if it is surely to blame, and queue the lane's other jobs again."""
-        pieces = deque(piece for assignment in lane.assignments for piece in assignment.pieces)
-        lane.assignments.clear()
-        suspects: list[Piece] = []
-        n_left = died.n_suspects if lane.ready else 0
-        while n_left and pieces:
-            suspects.append(take_jobs(pieces, n_left))
-            n_left -= len(suspects[-1].seeds)
-        if died.n_suspects > 1:
-            suspects = [replace(piece, most_jobs=max(1, died.n_suspects // 8)) for piece in suspects]
-        elif suspects:
-            (piece,) = suspects
-            self._deaths[job := (piece.graph, piece.setting, int(piece.seeds[0]), died.cause)] += 1
-            if self._deaths[job] >= _ATTEMPTS[died.cause] or (died.cause == "crashed" and lane.is_fresh):
-                status = "timeout" if died.cause == "timeout" else "failed"
-                self._finish(lane, suspects.pop(), Done(1, status, died.reason))
-        for piece in reversed([*suspects, *pieces]):
+    def _receive(self, number: int, delivery: Delivery, bundle: Any) -> bool:
+        """Store a delivery, unless Dask ran the batch twice and some of these jobs have come before."""
+        assignment = self._sent[number].assignment
+        if delivery.first < assignment.n_reported:
+            return False
+        # An earlier delivery was lost, or is late.
+        for piece in assignment.take(delivery.first - assignment.n_reported):
             self._backlog.put(piece)
+        if delivery.parcel:
+            self._writer.add(delivery.parcel)
+        for outcome in delivery.outcomes:
+            if isinstance(outcome, Generated):
+                self._take_graph(assignment.take(1)[0].graph, outcome, bundle)
+            elif isinstance(outcome, Done):
+                self._take_report(assignment.take(outcome.n_jobs)[0], outcome)
+            else:
+                self._mark(assignment.take(outcome[0])[0], outcome[1])
+        return True
 
-    def _finish(self, lane: Lane, piece: Piece, done: Done) -> None:
-        lane.is_fresh = False
-        inputs = {own_label(*key): read for key, read in done.inputs.items()}
-        if done.generated:
-            self._graphs.put(piece.graph, done.generated, next(iter(inputs.values()), None))
-            self._add_graph(piece.graph)
-        elif piece.setting is None:
-            for setting in range(len(self._plan.settings)):
-                self._fail(
-                    piece.graph, setting, f"Its graph could not be generated. {done.reason}", {"device": lane.device}
-                )
+    def _take_graph(self, graph: int, generated: Generated, bundle: Any) -> None:
+        self._graphs.receive(graph, generated, bundle)
+        for piece in (parked := self._parked.pop(graph, [])):
+            self._backlog.put(piece)
+        if not (parked or self._add_graph(graph)):
+            self._graphs.forget(graph)
+
+    def _take_report(self, piece: Piece, done: Done) -> None:
+        """Take in that a graph could not be generated, or that labels were found and are yet to be scored."""
+        if piece.setting is None:
+            graph, settings = piece.graph, range(len(self._plan.settings))
+            pieces = self._parked.pop(graph, []) or [
+                Piece(graph, one, self._states.seeds(graph, one)) for one in settings
+            ]
+            self._fail(pieces, f"Its graph could not be generated. {done.reason}")
         else:
-            detection = {**(piece.detection or self._detection(lane, piece.setting, done))}
-            detection["own_parts"] = {**detection.get("own_parts", {}), **inputs}
-            if done.status == "ok" and done.scores is None:
-                self._backlog.put(replace(piece, labels=done.labels, detection=detection, most_jobs=None))
+            read = {own_label(*key): inputs for key, inputs in done.inputs.items()}
+            detection = {"detect_seconds": done.detect_seconds, "detect_device": "cpu", "own_parts": read}
+            self._backlog.put(replace(piece, labels=done.labels, detection=detection, most_jobs=None))
+
+    def _learn(self, sent: _Sent, ended: Ended) -> None:
+        batch = sent.assignment
+        load = batch.launch_load * batch.n_reported / batch.n_jobs
+        self._backlog.pace.learn(batch.sizes, load, ended.seconds, batch.budget_seconds)
+        if ended.ran_out_of_memory and batch.n_jobs > 1 and batch.setting and batch.setting.engine.batched:
+            sent.lanes.most_labels = min(sent.lanes.most_labels, batch.n_labels // 2)
+
+    def _blame(self, sent: _Sent, died: Died, n_deaths: int) -> None:
+        """Fail the job that was running if it is surely to blame. Several suspects run again in smaller batches."""
+        batch, n_apart = sent.assignment, max(1, died.n_suspects // 8)
+        suspects = [replace(piece, most_jobs=n_apart) for piece in batch.take(died.n_suspects)]
+        if died.n_suspects == 1:
+            (piece,) = suspects
+            n_left = (
+                _ATTEMPTS[died.cause] - self._deaths[job := (piece.graph, piece.setting, piece.seeds[0], died.cause)]
+            )
+            self._deaths[job] += min(n_deaths, n_left - 1)
+            if died.cause == "lost" and 1 < n_left <= n_deaths + 1:
+                self._last_chances.append(piece)
                 return
-            facts, jobs = self._graphs.facts(piece.graph), self._jobs(piece)
-            own_parts = self._own_parts(piece.graph, piece.setting, detection.pop("own_parts"))
-            columns = {
-                "parameters": as_json(with_matching(jobs.parameters, jobs.matching)),
-                "device": lane.device,
-                **detection,
-                **{name: getattr(facts, name) for name in facts.__slots__},
-            }
-            self._record(piece, piece.setting, done, columns, own_parts)
+            if n_left == 1 or (died.cause == "crashed" and died.was_new):
+                done = Done(1, "timeout" if died.cause == "timeout" else "failed", died.reason)
+                if piece.setting is None:
+                    self._take_report(piece, done)
+                else:
+                    known = self._rows.running(piece, self._jobs(piece, "").parameters, sent.lanes.is_gpu)
+                    self._store_failures([piece], [row_columns(known, done, sent.lanes.device)])
+                return
+        for sort in batch.sizes if died.cause == "timeout" else ():
+            self._backlog.pace.narrow(sort, n_apart)
+        batch.pieces.extendleft(reversed(suspects))
 
-    def _detection(self, lane: Lane, setting: int, done: Done) -> dict[str, Any]:
-        return {
-            "detect_seconds": done.detect_seconds,
-            "detect_device": "cuda" if lane.gpu else "cpu",
-            "libraries": self._plan.settings[setting].versions(self._pool.libraries),
-        }
+    def _fail(self, pieces: Sequence[Piece], reason: str) -> None:
+        if pieces := [piece for piece in pieces if len(piece.seeds)]:
+            done = Done(0, "failed", reason)
+            self._store_failures(pieces, [row_columns(self._rows.planned(piece), done, None) for piece in pieces])
 
-    def _own_parts(self, graph: int, setting: int, read: Mapping[str, Mapping[str, str]]) -> dict[str, dict[str, str]]:
-        """Return what a row rests on beyond its key: files, node attributes, and the code of the user's scores."""
-        planned, method = self._plan.graphs[graph], own_label("method", self._plan.settings[setting].method.name)
-        parts = {}
-        for label, part in self._parts.items():
-            if label == method or part.role == "score":
-                parts[label] = {**read.get(label, {}), **({CODE: part.revision} if part.role == "score" else {})}
-                if planned.data and (digest := self._attributes(graph)):
-                    parts[label][ATTRIBUTES + planned.key] = digest
-            elif planned.generator and label == own_label("generator", planned.generator.name):
-                parts[label] = dict(self._graphs.inputs(graph))
-        return parts
+    def _store_failures(self, pieces: Sequence[Piece], columns: Sequence[Mapping[str, Any]]) -> None:
+        rows = [FinishedJobs(shared, piece.seeds) for piece, shared in zip(pieces, columns, strict=True)]
+        self._writer.add(self._writer.packer.pack(rows))
+        for piece, shared in zip(pieces, columns, strict=True):
+            self._mark(piece, shared["status"])
 
-    def _record(
-        self, piece: Piece, setting_index: int, done: Done, columns: dict[str, Any], own_parts: Mapping[str, Any]
-    ) -> None:
-        graph, setting = self._plan.graphs[piece.graph], self._plan.settings[setting_index]
-        shared = {
-            **dict(zip(GRAPH_NAMES, graph.stored_names, strict=True)),
-            "graph_key": graph.key,
-            "graph_revision": graph.revision,
-            "graph_parameters": graph.parameters_json,
-            "graph_seed": graph.seed,
-            "method": setting.method.name,
-            "method_key": setting.key,
-            "method_revision": setting.revision,
-            "engine": setting.engine_name,
-            "parameters": columns.get("parameters") or as_json(setting.shown_parameters),
-            "given_true_k": setting.given_true_k,
-            **setting.uses(columns.get("has_weights", False), columns.get("has_direction", False)),
-            "status": done.status,
-            "reason": done.reason,
-            "score_seconds": done.score_seconds,
-            "own_parts": as_json(own_parts) if own_parts else None,
-            **columns,
-        }
-        labels = None if done.scores is None else done.labels if piece.labels is None else piece.labels
-        self._writer.add(FinishedJobs(shared, piece.seeds, done.scores, labels))
-        self._states.mark(piece.graph, setting_index, piece.seeds, done.status)
-        self._progress.advance(len(piece.seeds), done.status)
+    def _mark(self, piece: Piece, status: str) -> None:
+        assert piece.setting is not None
+        self._states.mark(piece.graph, piece.setting, piece.seeds, status)
+        self._progress.advance(len(piece.seeds), status)
 
 
-def _capacity(lane: Lane) -> Capacity:
+def _has_room(lanes: Lanes, depth: int) -> bool:
+    """Tell whether one more batch leaves at most `depth` for each lane. A long one has its lane to itself."""
+    return sum(1 if sent.is_brief else depth for sent in lanes.running.values()) < depth * lanes.count
+
+
+def _capacity(lanes: Lanes, seconds: float) -> Capacity:
     """Bound a batch by the lane's memory. Engines bound their own workspace; this is for labels and graphs."""
-    free_bytes = lane.ready.free_bytes if lane.ready else 2**32
-    if lane.gpu:
-        return Capacity(True, min(lane.most_labels, free_bytes // 64), min(2**30, free_bytes // 32))
-    return Capacity(False, min(lane.most_labels, free_bytes // 256, 2**23), min(2**26, free_bytes // 64))
+    free_bytes, width = (lanes.ready.free_bytes, lanes.ready.width) if lanes.ready else (2**32, 1)
+    if lanes.is_gpu:
+        return Capacity(True, width, seconds, min(lanes.most_labels, free_bytes // 64), min(2**30, free_bytes // 32))
+    return Capacity(False, 1, seconds, min(lanes.most_labels, free_bytes // 256, 2**23), min(2**26, free_bytes // 64))

@@ -3,8 +3,14 @@
 from collections.abc import Hashable, Mapping
 
 # Long beside a round trip to the worker, yet short enough that a kill loses little and the last work is shared.
-TARGET_SECONDS = 0.5
+_LEAST_SECONDS = 0.5
+# A batch costs the scheduler and the driver some milliseconds each, so on a large cluster batches are longer.
+_MOST_BATCHES_A_SECOND = 100
 _MOST_GROWTH = 16
+
+
+def target_seconds(n_lanes: int) -> float:
+    return max(_LEAST_SECONDS, n_lanes / _MOST_BATCHES_A_SECOND)
 
 
 class Pace:
@@ -12,19 +18,18 @@ class Pace:
 
     def __init__(self) -> None:
         self._sizes: dict[Hashable, float] = {}
-        self._least_seconds: dict[Hashable, float] = {}
+        self._widths: dict[Hashable, int] = {}
 
     def size(self, sort: Hashable) -> float | None:
         return self._sizes.get(sort)
 
-    def budget(self, sort: Hashable, timeout: float, *, is_launch: bool) -> float:
-        """Return the seconds that a batch should take.
+    def width(self, sort: Hashable, device_width: int) -> int:
+        """Return the jobs that a launch takes however long they last: side by side, they last about as long as one."""
+        return min(device_width, self._widths.get(sort, device_width))
 
-        One job can take as long on a GPU as hundreds side by side. So a launch may always grow to three times
-        the quickest launch, or it would stay at one job on large graphs.
-        """
-        floor = 3 * self._least_seconds.get(sort, 0) if is_launch else 0
-        return min(max(TARGET_SECONDS, floor), timeout / 4)
+    def narrow(self, sort: Hashable, width: int) -> None:
+        """Take in that a wider launch ran out of time."""
+        self._widths[sort] = self.width(sort, width)
 
     def learn(self, sizes: Mapping[Hashable, float], load: float, seconds: float, budget: float) -> None:
         """Take in that `load` of a full batch, when the sorts in it had these `sizes`, took `seconds`."""
@@ -32,4 +37,3 @@ class Pace:
             fitting = size * load * min(budget / max(seconds, 1e-9), _MOST_GROWTH)
             # A small batch is mostly overhead, and so is no evidence against larger ones.
             self._sizes[sort] = fitting if seconds > budget else max(fitting, self._sizes.get(sort, size))
-            self._least_seconds[sort] = min(seconds, self._least_seconds.get(sort, seconds))

@@ -1,73 +1,70 @@
-"""The driver's view of a cluster: its workers as they come and go, and the lanes on each."""
+"""The driver's view of a cluster: its workers as they come and go, and the tasks sent to them.
 
+Nothing here blocks on the scheduler, so a frozen one cannot keep a sweep from stopping.
+"""
+
+import asyncio
 import pickle
 import secrets
-import threading
 import time
-from collections import deque
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import CancelledError
+from collections.abc import Awaitable, Callable, Sequence
+from concurrent.futures import CancelledError, Future, wait
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import count
-from typing import TYPE_CHECKING, Any
+from operator import getitem
+from queue import Empty, SimpleQueue
+from typing import Any
+from weakref import WeakSet
+
+from distributed import KilledWorker
 
 from gpufair.core import DeviceError, GpufairError, InputError
 from gpufair.sweep.planning.inputs import ABSENT, file_digests
 from gpufair.sweep.planning.own_part import OwnPart
-from gpufair.sweep.worker.lanes import dismiss, exchange
-from gpufair.sweep.worker.messages import Batch, Died, Ready, Report, Start
+from gpufair.sweep.worker.messages import Ready, Start
+from gpufair.sweep.worker.session import ABANDONED_SECONDS, Status
 from gpufair.sweep.worker.survey import mismatch, survey
+from gpufair.sweep.worker.tasks import Bundle, Delivery, Order, check_in, close_session, open_session, run_batch
 
-if TYPE_CHECKING:
-    from gpufair.sweep.scheduling.backlog import Assignment
-
-_ROLL_CALL_SECONDS = 0.5
-_MOST_FAILED_STARTS = 5
+_ROLL_CALL_SECONDS = 1
 # How long the start waits for workers that are busy with other tasks, once enough have answered.
 _SURVEY_SECONDS = 30
+# An adaptive cluster wants a thread for each 5 s of waiting tasks, and takes an unknown task to last 0.5 s.
+_TASKS_A_THREAD = 10
+_MOST_WAITING_TASKS = 20_000
 
 
 @dataclass(eq=False)
-class Lane:
-    """A GPU or a core of a worker. Its process starts when needed, and again after it dies.
+class Lanes:
+    """A worker's GPUs, or its cores, and the driver's batches that are `running` there, by number."""
 
-    Attributes
-    ----------
-    number
-        Names the present process in messages; None when there is none.
-    held
-        The size in bytes of each graph that the process holds, by its index in the plan, least recently used first.
-    """
-
-    worker: "_Worker"
+    address: str
     device: str
-    gpu: str | None = None
-    number: int | None = None
+    count: int = 0
     ready: Ready | None = None
-    assignments: "deque[Assignment]" = field(default_factory=deque)
-    held: dict[int, int] = field(default_factory=dict)
     most_labels: int = 2**26
-    is_fresh: bool = True
-    has_worked: bool = False
-    n_failed_starts: int = 0
+    running: dict[int, Any] = field(default_factory=dict)
+
+    @property
+    def is_gpu(self) -> bool:
+        return self.device == "cuda"
 
 
 @dataclass(eq=False)
 class _Worker:
     address: str
     n_threads: int
-    future: Any
-    token: str = field(default_factory=lambda: secrets.token_hex(8))
     facts: dict[str, Any] | None = None
-    lanes: list[Lane] = field(default_factory=list)
-    orders: list[tuple[int, Start | Batch]] = field(default_factory=list)
-    has_session: bool = False
+    starts: list[Start] = field(default_factory=list)
+    lanes: list[Lanes] = field(default_factory=list)  # empty until its GPUs have been tried
+    problems: set[int] = field(default_factory=set)
+    heard_at: float = 0
+    is_checking_in: bool = False
 
 
 class WorkerPool:
-    """Keeps one task in flight on each Dask worker, which carries orders there and reports back."""
-
     def __init__(
         self,
         client: Any,
@@ -76,147 +73,204 @@ class WorkerPool:
         note: Callable[[str], None],
         own_parts: Sequence[OwnPart] = (),
     ) -> None:
+        self.token = secrets.token_hex(16)
         self.libraries: dict[str, str] = {}
-        self._own_parts = own_parts
         self.has_rapids = False
         self.last_problem: str | None = None
         self.machines: dict[str, dict[str, Any]] = {}
+        self.lanes: list[Lanes] = []
+        self.n_lanes = 0
         self.on_new_device: Callable[[], None] = lambda: None
+        self.on_output: Callable[[str], None] = lambda text: None
         self._client, self._device, self._most_gpus, self._note = client, device, most_gpus, note
+        self._own_parts = own_parts
         self._workers: dict[str, _Worker] = {}
         self._refused: dict[str, str] = {}
         self._numbers = count()
-        self._answered = threading.Event()
-        self._called_at = -_ROLL_CALL_SECONDS
+        self._futures: WeakSet[Any] = WeakSet()
+        self._answers: SimpleQueue[Callable[[], None]] = SimpleQueue()
+        self._waiting_tasks: list[Any] = []
+        self._call_roll_at = 0.0
         self._assembled = False
 
     @property
-    def lanes(self) -> list[Lane]:
-        return [lane for worker in self._workers.values() for lane in worker.lanes]
+    def is_growing(self) -> bool:
+        return not all(worker.lanes for worker in self._workers.values())
 
-    @property
-    def n_workers(self) -> int:
-        return sum(worker.facts is not None for worker in self._workers.values())
-
-    def assemble(self, n_wanted: int) -> None:
+    def assemble(self, n_wanted: int, *, may_grow: bool) -> None:
         """Wait for workers, and check their versions and their GPUs before any work starts."""
         started, told = time.monotonic(), False
         while True:
-            deque(self.poll(), 0)
+            if may_grow:
+                self.ask_for_workers(len(self._workers) < n_wanted)
+            self.poll()
             for address, problem in self._refused.items():
                 raise InputError(f"The worker at {address} cannot be used: {problem}. Install the same everywhere.")
-            waited = time.monotonic() - started
-            surveyed = self.n_workers == len(self._workers) or waited > _SURVEY_SECONDS
-            if self.n_workers >= n_wanted and surveyed and all(lane.ready for lane in self.lanes if lane.gpu):
+            waited, workers = time.monotonic() - started, self._workers.values()
+            awaited = [worker for worker in workers if worker.facts or waited < _SURVEY_SECONDS]
+            if len(awaited) >= n_wanted and all(worker.lanes for worker in awaited):
                 break
-            if len(self._workers) < n_wanted and waited > 3 and not told:
-                self._note(f"Waiting for workers to join: {len(self._workers)} of {n_wanted} have.")
+            if len(workers) < n_wanted and waited > 3 and not told:
+                self._note(f"Waiting for workers to join: {len(workers)} of {n_wanted} have.")
                 told = True
-        gpus = [lane.ready for lane in self.lanes if lane.gpu and lane.ready]
+        gpus = [lanes.ready for lanes in self.lanes if lanes.is_gpu and lanes.ready]
         if self._device == "cuda" and not gpus:
             raise DeviceError(f"No worker has a working GPU. {self.last_problem or 'Choose the cpu device, or auto.'}")
         self.has_rapids, self._assembled = any(gpu.has_rapids for gpu in gpus), True
 
-    def send(self, lane: Lane, batch: Batch) -> None:
-        lane.worker.orders.append((self._start(lane) if lane.number is None else lane.number, batch))
+    def ask_for_workers(self, wants_more: bool) -> None:
+        """Have an adaptive cluster double, or else let it shrink. It goes by the tasks that no worker has taken."""
+        n_threads = sum(worker.n_threads for worker in self._workers.values())
+        n_tasks = min(2 * _TASKS_A_THREAD * n_threads or 1, _MOST_WAITING_TASKS) if wants_more else 1
+        if (n_more := n_tasks - len(self._waiting_tasks)) > 0:
+            keys = [self._key("waiting") for _ in range(n_more)]
+            self._require_scheduler()
+            self._waiting_tasks += self._client.map(int, range(n_more), key=keys, resources={self.token: 1})
+        del self._waiting_tasks[n_tasks:]
 
-    def poll(self) -> Iterator[tuple[Lane, Report]]:
-        """Send the waiting orders, wait a moment for any worker's answer, and yield what lanes have reported."""
-        yield from self._call_roll()
-        # Quiet workers answer less often on a large cluster, which keeps the scheduler's load the same.
-        patience_seconds = min(max(0.25, len(self._workers) / 50), 2)
-        for worker in self._workers.values():
-            if worker.future is None and any(lane.number is not None for lane in worker.lanes):
-                orders, worker.orders = pickle.dumps(worker.orders, pickle.HIGHEST_PROTOCOL), []
-                worker.future = self._submit(
-                    worker.address, exchange, worker.token, not worker.has_session, orders, patience_seconds
-                )
-                worker.has_session = True
-        self._answered.wait(0.2)
-        self._answered.clear()
-        for worker in [worker for worker in self._workers.values() if worker.future and worker.future.done()]:
-            future, worker.future = worker.future, None
-            try:
-                answer = self._fetch(worker, future)
-            except Exception as error:
-                yield from self._recover(worker, error)
-                continue
-            if worker.facts is None:
-                self._admit(worker, answer)
-            else:
-                yield from self._hear(worker, pickle.loads(answer))
+    def send_graphs(self, bundle: Bundle, address: str) -> Any:
+        """Return a future like that of a batch that generates. Dask can restore it, unlike scattered data."""
+        return self._submit("graphs", address, tuple, [bundle, None], may_move=True)
+
+    def send(self, order: Order, bundles: Sequence[Any], on_end: Callable[[Any, Delivery | Exception], None]) -> None:
+        """Submit a batch. `on_end` gets its future, which holds any graphs that it generated, and how it went."""
+        batch, pickled = order.batch, pickle.dumps(order, pickle.HIGHEST_PROTOCOL)
+        name = "score" if batch.action == "score" else batch.name
+        future = self._submit(name, order.address, run_batch, pickled, *bundles, may_move=True)
+
+        def end(answer: Any) -> None:
+            if isinstance(answer, Exception):
+                self._require_scheduler()
+            elif (answer := answer if batch.action == "generate" else answer[1])[0]:
+                self._hear(answer[0])
+            on_end(future, answer if isinstance(answer, Exception) else answer[1])
+
+        # The graphs stay where they were made.
+        is_split = batch.action == "generate"
+        self._fetch(
+            self._submit("store", order.address, getitem, future, 1, may_move=True) if is_split else future, end
+        )
+
+    def check_in(self, overdue: dict[str, list[int]], on_delivery: Callable[[int, Delivery], object]) -> None:
+        """Fetch the finished jobs of these workers' overdue batches, and show quiet workers that the driver lives."""
+
+        def answered(worker: _Worker, answer: Any) -> None:
+            worker.is_checking_in, worker.heard_at = False, time.monotonic()
+            if isinstance(answer, Exception) or self._workers.get(worker.address) is not worker:
+                return
+            if (found := answer[worker.address]) is None:
+                # It gave up on a driver that was suspended. The next roll call takes it on afresh.
+                self._drop(worker.address)
+                return
+            self._hear(found[0])
+            for number, delivery in found[1].items():
+                on_delivery(number, delivery)
+
+        for address, worker in self._workers.items():
+            is_quiet = time.monotonic() - worker.heard_at > ABANDONED_SECONDS / 4
+            if worker.lanes and not worker.is_checking_in and (is_quiet or address in overdue):
+                worker.is_checking_in = True
+                call = partial(self._client.run, check_in, self.token, overdue.get(address, []), workers=[address])
+                self._call(call, partial(answered, worker))
+
+    def poll(self) -> None:
+        """Wait a moment for the cluster's answers, and act on all that have come."""
+        self._require_scheduler()
+        if time.monotonic() >= self._call_roll_at:
+            self._call_roll_at = float("inf")
+            self._call(self._client.nthreads, self._call_roll)
+        with suppress(Empty):
+            self._answers.get(timeout=0.2)()
+        for _ in range(self._answers.qsize()):
+            self._answers.get()()
 
     def read_digests(self, paths: Sequence[str]) -> list[str]:
         """Return the digest of each file on the workers that have it. Where those differ, it matches none."""
         addresses = [worker.address for worker in self._workers.values() if worker.facts]
-        answers = [future.result() for future in [self._submit(one, file_digests, paths) for one in addresses]]
+        answers = self._client.gather([self._submit("digests", one, file_digests, paths) for one in addresses])
         return [" ".join(sorted(set(digests) - {ABSENT})) or ABSENT for digests in zip(*answers, strict=True)]
 
     def dismiss(self) -> None:
         """Kill every lane. A worker that cannot be reached does so itself, when it stops hearing from the driver."""
-        from distributed import wait
+        if self._client.status == "running":
+            addresses = [address for address, worker in self._workers.items() if worker.facts]
+            calls = [partial(self._client.run, close_session, self.token, workers=[one]) for one in addresses]
+            cancel = partial(self._client.cancel, [*self._futures, *self._waiting_tasks])
+            wait([self._call(call, lambda _: None) for call in (cancel, *calls)], timeout=3)
 
-        with suppress(Exception):
-            futures = [self._submit(w.address, dismiss, w.token) for w in self._workers.values() if w.has_session]
-            wait(futures, timeout=3)  # type: ignore[no-untyped-call]
-        self._workers.clear()
+    def _key(self, name: str) -> tuple[str, int]:
+        return f"{name}-{self.token}", next(self._numbers)
 
-    def _submit(self, address: str, function: Callable[..., Any], *arguments: object) -> Any:
-        key = f"gpufair-{function.__name__}-{secrets.token_hex(16)}"
+    def _submit(self, name: str, address: str, *call: object, may_move: bool = False) -> Any:
         try:
-            future = self._client.submit(function, *arguments, key=key, workers=[address], allow_other_workers=False)
-        except Exception as error:
-            raise _scheduler_lost(error) from None
-        future.add_done_callback(lambda _: self._answered.set())
+            future = self._client.submit(*call, key=self._key(name), workers=[address], allow_other_workers=may_move)
+        except Exception:
+            self._require_scheduler()
+            raise
+        self._futures.add(future)
         return future
 
-    def _fetch(self, worker: _Worker, future: Any) -> Any:
-        """Return a finished task's result. Dask would wait for ever for one whose worker has just died."""
-        seconds = 2
-        while True:
+    def _require_scheduler(self) -> None:
+        if self._client.status != "running":
+            raise GpufairError("The scheduler was lost. Finished jobs are stored; run the same command to go on.")
+
+    def _call(self, call: Callable[[], Awaitable[Any]], then: Callable[[Any], None]) -> Future[None]:
+        """Make a call on the client's event loop. A later `poll` hands `then` its answer, or its error."""
+
+        async def answer() -> None:
             try:
-                return future.result(timeout=seconds)
-            except TimeoutError:
-                if future.status != "finished" or worker.address not in self._client.nthreads():
-                    raise
-                seconds *= 4
+                self._answers.put(partial(then, await call()))
+            except Exception as error:
+                self._answers.put(partial(then, error))
 
-    def _call_roll(self) -> Iterator[tuple[Lane, Report]]:
-        if time.monotonic() - self._called_at < _ROLL_CALL_SECONDS:
+        return asyncio.run_coroutine_threadsafe(answer(), self._client.loop.asyncio_loop)
+
+    def _fetch(self, future: Any, then: Callable[[Any], None]) -> None:
+        self._call(partial(self._client.gather, future), then)
+
+    def _call_roll(self, present: dict[str, int] | Exception) -> None:
+        self._call_roll_at = time.monotonic() + _ROLL_CALL_SECONDS * (1 if self._assembled else 0.1)
+        if isinstance(present, Exception):
             return
-        self._called_at = time.monotonic()
-        try:
-            if self._client.status != "running":
-                raise OSError("the connection closed")
-            present = self._client.nthreads()
-        except Exception as error:
-            raise _scheduler_lost(error) from None
+        if self._workers and self._workers.keys().isdisjoint(present):
+            # Tasks that found the cluster empty wait for the worker that they name, even though they may move.
+            self._call(partial(self._client.cancel, list(self._futures)), lambda _: None)
         for address in self._workers.keys() - present.keys():
-            yield from self._lose(self._workers[address], "it left the cluster")
+            self._drop(address)
         self._refused = {address: problem for address, problem in self._refused.items() if address in present}
-        # A survey needs only the names of their libraries.
-        parts = [replace(part, source="") for part in self._own_parts]
         for address in present.keys() - self._workers.keys() - self._refused.keys():
-            future = self._submit(address, survey, self._device in ("auto", "cuda"), parts)
-            self._workers[address] = _Worker(address, present[address], future)
+            self._workers[address] = worker = _Worker(address, present[address])
+            # A survey needs only the names of their libraries.
+            parts = [replace(part, source="") for part in self._own_parts]
+            self._ask(worker, self._admit, survey, self._device in ("auto", "cuda"), parts)
 
-    def _recover(self, worker: _Worker, error: Exception) -> Iterator[tuple[Lane, Report]]:
-        from distributed import KilledWorker
+    def _ask(self, worker: _Worker, then: Callable[[_Worker, Any], None], function: Any, *arguments: object) -> None:
+        """Take a step towards using a worker, which may leave or fail meanwhile."""
 
-        cause = error.__cause__ or error
-        if worker.facts is None and not isinstance(error, KilledWorker | TimeoutError | CancelledError):
-            self._refuse(worker, f"it, or the scheduler, cannot run this gpufair ({type(cause).__name__}: {cause})")
-        else:
-            yield from self._lose(worker, f"{type(cause).__name__}: {cause}")
+        def answered(answer: Any) -> None:
+            if self._workers.get(worker.address) is not worker:
+                return
+            if isinstance(answer, KilledWorker | CancelledError):
+                self._drop(worker.address)
+            elif isinstance(answer, Exception):
+                cause = answer.__cause__ or answer
+                self._refuse(worker, f"it, or the scheduler, cannot run this gpufair ({type(cause).__name__}: {cause})")
+            else:
+                then(worker, answer)
 
-    def _lose(self, worker: _Worker, cause: str) -> Iterator[tuple[Lane, Report]]:
-        """Forget a worker. If it is still in the cluster, the next roll call takes it on afresh."""
-        del self._workers[worker.address]
-        for lane in worker.lanes:
-            yield lane, Died("lost", f"Its worker was lost: {cause}.", 1 if lane.ready else 0)
+        self._fetch(self._submit(function.__name__, worker.address, function, *arguments), answered)
+
+    def _drop(self, address: str) -> None:
+        del self._workers[address]
+        self._list_lanes()
+
+    def _list_lanes(self) -> None:
+        usable = (lanes for worker in self._workers.values() for lanes in worker.lanes if lanes.count)
+        self.lanes = sorted(usable, key=lambda lanes: not lanes.is_gpu)
+        self.n_lanes = sum(lanes.count for lanes in self.lanes)
 
     def _refuse(self, worker: _Worker, problem: str) -> None:
-        del self._workers[worker.address]
+        self._drop(worker.address)
         self._refused[worker.address] = problem
         if self._assembled:
             self._note(f"The worker at {worker.address} gets no jobs: {problem}.")
@@ -228,55 +282,52 @@ class WorkerPool:
         self.libraries |= facts["libraries"]
         if facts["gpu_warning"]:
             self._note(f"On {facts['host']}: {facts['gpu_warning']}")
-        neighbours = [lane for lane in self.lanes if lane.worker.facts and lane.worker.facts["host"] == facts["host"]]
-        worker.facts, n_cores = facts, worker.n_threads
+        gpus, n_cores = facts["gpus"][: self._most_gpus], worker.n_threads
         if facts["is_dask_cuda"]:
             # It lists all of its machine's GPUs, its own first, and has one thread however many cores there are.
             gpus, n_cores = facts["gpus"][:1], max(n_cores, facts["n_cores"] // max(len(facts["gpus"]), 1) - 1)
-            # A plain worker on the same machine may have taken this GPU, which then needs no second lane.
-            neighbours = [lane for lane in neighbours if lane.worker.facts and not lane.worker.facts["is_dask_cuda"]]
-        else:
-            gpus = facts["gpus"][: self._most_gpus]
-        taken = {lane.gpu for lane in neighbours}
-        if self._device in ("auto", "cuda"):
-            worker.lanes = [Lane(worker, "cuda", gpu) for gpu in gpus if gpu not in taken]
-        for lane in worker.lanes:
-            self._start(lane)
-        worker.lanes += [Lane(worker, "numpy" if self._device == "numpy" else "cpu") for _ in range(n_cores)]
+        # A GPU needs only one lane. But two Dask-CUDA workers can have one name for different GPUs.
+        taken = {
+            start.gpu
+            for other in self._workers.values()
+            if other.facts and other.facts["host"] == facts["host"]
+            if not (facts["is_dask_cuda"] and other.facts["is_dask_cuda"])
+            for start in other.starts
+        }
+        gpus = [gpu for gpu in gpus if gpu not in taken and self._device in ("auto", "cuda")]
+        core = Start("numpy" if self._device == "numpy" else "cpu", None, facts["cores"], self._own_parts)
+        worker.facts, worker.starts = (
+            facts,
+            [Start("cuda", gpu, (), self._own_parts) for gpu in gpus] + [core] * n_cores,
+        )
         self.machines[worker.address] = {"host": facts["host"], "libraries": facts["libraries"], "devices": {}}
+        self._ask(worker, self._open, open_session, self.token, worker.starts)
 
-    def _start(self, lane: Lane) -> int:
-        lane.number = next(self._numbers)
-        cores = lane.worker.facts["cores"] if lane.worker.facts and not lane.gpu else ()
-        lane.worker.orders.append((lane.number, Start(lane.device, lane.gpu, cores, self._own_parts)))
-        return lane.number
+    def _open(self, worker: _Worker, status: Status) -> None:
+        devices = [start.device for start in worker.starts]
+        worker.lanes = [Lanes(worker.address, device, devices.count(device)) for device in set(devices)]
+        self._hear(status)
+        self._list_lanes()
 
-    def _hear(self, worker: _Worker, reports: list[tuple[int, Report]]) -> Iterator[tuple[Lane, Report]]:
-        lanes = {lane.number: lane for lane in worker.lanes}
-        for number, report in reports:
-            lane = lanes[number]
-            if isinstance(report, Ready):
-                lane.ready, lane.has_worked, lane.n_failed_starts = report, True, 0
-                name = lane.device if lane.gpu is None else f"cuda:{lane.gpu}"
-                if name not in (devices := self.machines[worker.address]["devices"]):
-                    devices[name] = dict(report.description)
-                    self.on_new_device()
-            yield lane, report
-            if isinstance(report, Died):
-                self._replace(lane, report)
-
-    def _replace(self, lane: Lane, died: Died) -> None:
-        lane.n_failed_starts += lane.ready is None
-        lane.number, lane.ready, lane.held, lane.is_fresh = None, None, {}, True
-        if lane.n_failed_starts >= _MOST_FAILED_STARTS or (died.cause == "no device" and not lane.has_worked):
-            lane.worker.lanes.remove(lane)
-            if lane.gpu or died.reason != self.last_problem:
-                name = f"GPU {lane.gpu}" if lane.gpu else "A core"
-                self._note(f"{name} of the worker at {lane.worker.address} gets no jobs. {died.reason}")
-            self.last_problem = died.reason
-        elif lane.gpu:
-            self._start(lane)
-
-
-def _scheduler_lost(error: Exception) -> GpufairError:
-    return GpufairError(f"The scheduler was lost ({error}). Finished jobs are stored; run the same command to go on.")
+    def _hear(self, status: Status) -> None:
+        if status.printed:
+            self.on_output(status.printed)
+        if not (worker := self._workers.get(status.address)) or not worker.lanes:
+            return
+        worker.heard_at, devices = time.monotonic(), self.machines[worker.address]["devices"]
+        by_device = {lanes.device: lanes for lanes in worker.lanes}
+        for index, ready in status.ready.items():
+            start = worker.starts[index]
+            by_device[start.device].ready = ready
+            if (name := start.device if start.gpu is None else f"cuda:{start.gpu}") not in devices:
+                devices[name] = dict(ready.description)
+                self.on_new_device()
+        for index in sorted(status.problems.keys() - worker.problems):
+            start, problem = worker.starts[index], status.problems[index]
+            if start.gpu or problem != self.last_problem:
+                name = f"GPU {start.gpu}" if start.gpu else "A core"
+                self._note(f"{name} of the worker at {worker.address} gets no jobs. {problem}")
+            worker.problems.add(index)
+            by_device[start.device].count -= 1
+            self.last_problem = problem
+            self._list_lanes()

@@ -3,6 +3,7 @@
 import ctypes
 import faulthandler
 import os
+import pickle
 import re
 import signal
 import sys
@@ -17,8 +18,8 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from gpufair.backend import Device, get_device, to_host
-from gpufair.core import Dataset, DeviceArray, GpufairError, Graph, MissingLibraryError
+from gpufair.backend import Device, KernelDevice, get_device, to_host
+from gpufair.core import MAX_COUNT, Dataset, DeviceArray, GpufairError, Graph, MissingLibraryError
 from gpufair.core.errors import describe_error
 from gpufair.generators import GENERATORS
 from gpufair.methods import METHODS, Engine, Request, resolve
@@ -28,8 +29,6 @@ from gpufair.sweep.worker.messages import Batch, Began, Died, Done, Ended, JobGr
 
 # Imports, compiling and moving a graph to the device are not held to a job's own time limit, but to this.
 _SET_UP_SECONDS = 900
-# A batch of separate jobs that runs this long was misjudged. The rest goes back, for idle lanes to share.
-_HAND_BACK_SECONDS = 2
 # Seeds of a quick built-in method run this long at a time: scoring and reporting each would cost more than finding it.
 # A user's method may be quick for one seed and not the next, so it always runs one at a time.
 _CALL_SECONDS = 0.03
@@ -52,7 +51,8 @@ def main() -> None:
         except GpufairError as error:
             connection.send(Died("no device", str(error)))
             return
-        connection.send(Ready(device.has_rapids, device.free_bytes(), device.describe()))
+        width = device.blocks_for_jobs(MAX_COUNT, MAX_COUNT) if isinstance(device, KernelDevice) and start.gpu else 1
+        connection.send(Ready(device.has_rapids, device.free_bytes(), width, device.describe()))
         runner = Runner(device, start.own_parts, connection.send)
         while True:
             runner.run(connection.recv())
@@ -83,14 +83,14 @@ class Runner:
         self._ran_out_of_memory = False
 
     def run(self, batch: Batch) -> None:
-        for key in batch.forget:
-            self._graphs.pop(key)
+        for key in self._graphs.keys() - {part.graph_key for part in batch.parts}:
+            del self._graphs[key]
             self._scorers.pop(key, None)
-        self._graphs.update(batch.graphs)
+        self._graphs |= {key: pickle.loads(content) for key, content in batch.graphs.items()}
         started, self._set_up_seconds, self._ran_out_of_memory = time.perf_counter(), 0.0, False
         for parts in self._calls(batch):
             self._attempt(batch, parts)
-            if time.perf_counter() - started - self._set_up_seconds > _HAND_BACK_SECONDS:
+            if time.perf_counter() - started - self._set_up_seconds > batch.hand_back_seconds:
                 break
         self._send(Ended(time.perf_counter() - started - self._set_up_seconds, self._ran_out_of_memory))
 
@@ -175,7 +175,7 @@ class Runner:
         return [
             replace(
                 done,
-                labels=to_host(_narrowed(labels)),
+                labels=to_host(_narrowed(labels)) if batch.returns_labels else None,
                 detect_seconds=seconds * float(share),
                 inputs={**done.inputs, **inputs},
             )

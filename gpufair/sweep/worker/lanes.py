@@ -1,158 +1,162 @@
-"""The Dask worker's side of a sweep: starting lanes, passing messages, and killing a lane that overruns."""
+"""A lane as its Dask worker sees it: a child process that is handed batches, and killed if it overruns."""
 
 import math
 import os
-import pickle
 import signal
 import subprocess
 import sys
 import threading
 import time
-from collections import deque
+from collections.abc import Callable, Mapping
+from concurrent.futures import Executor
 from contextlib import suppress
+from dataclasses import replace
 from multiprocessing.connection import Connection, Pipe, wait
-from queue import SimpleQueue
 
-from gpufair.sweep.worker.messages import Batch, Began, Died, Done, Ended, Printed, Ready, Report, Start
+from gpufair.sweep.worker.messages import Batch, Began, Died, Done, Ended, Ready, Start
 
 _POLL_SECONDS = 0.25
 _START_SECONDS = 900
+_MOST_FAILED_STARTS = 5
 # Of what one job prints, this much of the start and of the end is kept.
 _KEPT_BYTES = 2**16
-# Lanes whose driver has been silent this long are killed, so a driver that dies leaves a shared cluster clean.
-_ABANDONED_SECONDS = 60
 _OUTSIDE_SIGNALS = (signal.SIGKILL, signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
 _THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS")
 _LAUNCH = "import sys; sys.path[:] = sys.argv[3:]; from gpufair.sweep.worker.child import main; main()"
 
 
-class _Session:
-    """One sweep's lanes on one worker."""
+class Lane:
+    """A GPU or a core. Its process starts when needed, and again after it dies.
 
-    def __init__(self) -> None:
-        self.lanes: dict[int, _Lane] = {}
-        self.reports: deque[tuple[int, Report]] = deque()
-        self.urgent = threading.Event()
-        self.heard_at = time.monotonic()
+    Linux ties a child's life to the thread that started it, so that is left to a `launcher`, which lasts.
 
-
-_sessions: dict[str, _Session] = {}
-
-
-def exchange(token: str, is_first: bool, orders: bytes, patience_seconds: float) -> bytes:
-    """Hand orders to a sweep's lanes, and return their reports: at once if a lane wants work, else after a moment.
-
-    This is the Dask task. Its arguments are pickled beforehand, which keeps Dask from searching them for futures.
+    Attributes
+    ----------
+    ready
+        What its latest process said of the device.
+    problem
+        Why it cannot be used.
     """
-    if is_first:
-        _sessions[token] = _Session()
-    session = _sessions[token]
-    session.heard_at = time.monotonic()
-    for number, order in pickle.loads(orders):
-        if isinstance(order, Start):
-            session.lanes[number] = _Lane(token, session, number, order)
-        elif lane := session.lanes.get(number):
-            lane.orders.put(order)
-    session.urgent.wait(patience_seconds)
-    session.urgent.clear()
-    return pickle.dumps([session.reports.popleft() for _ in range(len(session.reports))], pickle.HIGHEST_PROTOCOL)
 
+    def __init__(self, start: Start, launcher: Executor, on_output: Callable[[str], None]) -> None:
+        self.start, self._launcher, self._on_output = start, launcher, on_output
+        self.ready: Ready | None = None
+        self.problem: str | None = None
+        self._child: _Child | None = None
+        self._in_use = threading.Lock()
+        self._is_closed = False
 
-def dismiss(token: str) -> None:
-    """Kill a sweep's lanes."""
-    if session := _sessions.pop(token, None):
-        lanes = list(session.lanes.values())
-        for lane in lanes:
-            lane.kill()
-        for lane in lanes:
-            if lane.watcher is not threading.current_thread():
-                lane.watcher.join(5)
+    def open(self) -> bool:
+        """Tell whether the lane has a process, after starting one if need be."""
+        with self._in_use:
+            if self._child and self._child.process.poll() is not None:
+                self._stop()
+            n_failures = 0
+            while not (self._child or self.problem or self._is_closed):
+                answer = self._begin()
+                if isinstance(answer, Ready):
+                    self.ready = answer
+                    break
+                self._stop()
+                n_failures += 1
+                if n_failures >= _MOST_FAILED_STARTS or (answer.cause == "no device" and not self.ready):
+                    self.problem = answer.reason
+            return self._child is not None
 
+    def _begin(self) -> Ready | Died:
+        try:
+            self._child = _Child(self.start, self._launcher, self._on_output, lambda: self._is_closed)
+        except (OSError, RuntimeError) as error:
+            return Died("crashed", f"The worker could not start a process: {error}")
+        answer = self._child.ask(self.start, Began(0, _START_SECONDS), lambda _: None)
+        assert not isinstance(answer, Ended)
+        return answer
 
-class _Lane:
-    def __init__(self, token: str, session: _Session, number: int, start: Start) -> None:
-        self.orders: SimpleQueue[Start | Batch | None] = SimpleQueue()
-        self.orders.put(start)
-        self._token, self._session, self._number = token, session, number
-        self._process: subprocess.Popen[bytes] | None = None
-        self._output, self._n_cut = b"", 0
-        # Linux ties a child's life to the thread that started it, so this thread does both.
-        self.watcher = threading.Thread(target=self._live, args=[start], name="gpufair-lane", daemon=True)
-        self.watcher.start()
+    def run(self, batch: Batch, graphs: Mapping[str, bytes], on_done: Callable[[Done], None]) -> Ended | Died:
+        """Run a batch on an open lane. `graphs` are all of the batch's."""
+        with self._in_use:
+            if (child := self._child) is None:
+                return Died("killed", "The sweep is over.")
+            new, child.graphs = {key: graphs[key] for key in graphs.keys() - child.graphs}, set(graphs)
+            answer = child.ask(replace(batch, graphs=new), Began(0, math.inf), on_done)
+            assert not isinstance(answer, Ready)
+            if isinstance(answer, Died):
+                self._stop()
+                return replace(answer, was_new=child.is_new)
+            return answer
 
     def kill(self) -> None:
-        if self._process and self._process.returncode is None:
-            with suppress(ProcessLookupError, PermissionError):
-                os.killpg(self._process.pid, signal.SIGKILL)
+        self._is_closed = True
+        if child := self._child:
+            child.kill()
 
-    def _report(self, report: Report) -> None:
-        self._session.reports.append((self._number, report))
-        if isinstance(report, Ready | Ended | Died):
-            self._session.urgent.set()
+    def close(self) -> None:
+        self.kill()
+        with self._in_use:
+            self._stop()
 
-    def _live(self, start: Start) -> None:
-        try:
-            ours, theirs = Pipe()
-            with ours:
-                with theirs:
-                    self._process = _launch(start, theirs)
-                with self._process:
-                    sender = threading.Thread(target=self._send_orders, args=[ours], daemon=True)
-                    try:
-                        sender.start()
-                        died = self._watch(self._process, ours)
-                    finally:
-                        self.kill()
-                        self.orders.put(None)
-                sender.join(5)
-        except Exception as error:
-            died = Died("crashed", f"The worker lost its process: {type(error).__name__}: {error}", 1)
-        self._session.lanes.pop(self._number, None)
-        self._report(died)
+    def _stop(self) -> None:
+        if child := self._child:
+            self._child = None
+            with child.process, child.connection:
+                child.kill()
 
-    def _send_orders(self, connection: Connection) -> None:
+
+class _Child:
+    def __init__(
+        self, start: Start, launcher: Executor, on_output: Callable[[str], None], is_unwanted: Callable[[], bool]
+    ) -> None:
+        self.connection, theirs = Pipe()
+        with theirs:
+            self.process = launcher.submit(_launch, start, theirs).result()
+        assert self.process.stdout
+        self.graphs: set[str] = set()
+        self.is_new = True
+        self._on_output, self._is_unwanted = on_output, is_unwanted
+        self._pipe, self._output, self._n_cut = self.process.stdout.fileno(), b"", 0
+
+    def kill(self) -> None:
+        if self.process.returncode is None:
+            self._kill_group()
+
+    def _kill_group(self) -> None:
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(self.process.pid, signal.SIGKILL)
+
+    def ask(self, order: Start | Batch, running: Began, on_done: Callable[[Done], None]) -> Ready | Ended | Died:
+        """Send an order, and follow the child until it has carried that out, has died or must be killed."""
         with suppress(OSError):
-            while order := self.orders.get():
-                connection.send(order)
-
-    def _watch(self, process: subprocess.Popen[bytes], connection: Connection) -> Died:
-        """Pass on the child's reports until it dies or must be killed."""
-        assert process.stdout
-        output = process.stdout.fileno()
-        sources: list[Connection | int] = [connection, output]
-        running, since = Began(0, _START_SECONDS), time.monotonic()
-        while self._token in _sessions:
+            self.connection.send(order)
+        sources: list[Connection | int] = [self.connection, self._pipe]
+        since = time.monotonic()
+        while not self._is_unwanted():
             left = since + running.limit_seconds - time.monotonic()
             ready = wait(sources, min(max(left, 0), _POLL_SECONDS))
-            if output in ready and not self._read_output(output):
-                sources.remove(output)
-            if connection in ready:
+            if self._pipe in ready and not self._read_output():
+                sources.remove(self._pipe)
+            if self.connection in ready:
                 try:
-                    message = connection.recv()
+                    message: Began | Done | Ready | Ended | Died = self.connection.recv()
                 except (EOFError, OSError):
-                    return self._autopsy(process, output, running.n_jobs)
-                if isinstance(message, Died):
-                    return message
+                    return self._autopsy(running.n_jobs)
                 running, since = message if isinstance(message, Began) else Began(0, math.inf), time.monotonic()
-                if isinstance(message, Done | Ended):
-                    # What the job printed last may still be in the pipe.
-                    if output in sources and wait([output], 0):
-                        self._read_output(output)
-                    self._pass_output()
                 if not isinstance(message, Began):
-                    self._report(message)
-            elif process.poll() is not None:
+                    # Whatever a job printed came before its report, so the wait above has seen it.
+                    self._pass_output()
+                    if not isinstance(message, Done):
+                        return message
+                    self.is_new = False
+                    on_done(message)
+            elif self.process.poll() is not None:
                 # Processes that the method forked can hold the pipe open.
-                return self._autopsy(process, output, running.n_jobs)
+                return self._autopsy(running.n_jobs)
             elif left <= 0:
                 self._pass_output()
                 return Died("timeout", f"It was stopped at its limit of {running.limit_seconds:g} s.", running.n_jobs)
-            if time.monotonic() - self._session.heard_at > _ABANDONED_SECONDS:
-                dismiss(self._token)
         return Died("killed", "The sweep is over.")
 
-    def _read_output(self, descriptor: int) -> bool:
-        chunk = os.read(descriptor, 2**16)
+    def _read_output(self) -> bool:
+        chunk = os.read(self._pipe, 2**16)
         self._output += chunk
         if (excess := len(self._output) - 2 * _KEPT_BYTES) > 0:
             self._output = self._output[:_KEPT_BYTES] + self._output[-_KEPT_BYTES:]
@@ -164,16 +168,15 @@ class _Lane:
         text = (self._output[:_KEPT_BYTES] + mark + self._output[_KEPT_BYTES:]).decode(errors="replace")
         self._output, self._n_cut = b"", 0
         if text:
-            self._report(Printed(text))
+            self._on_output(text)
         return text
 
-    def _autopsy(self, process: subprocess.Popen[bytes], output: int, n_suspects: int) -> Died:
+    def _autopsy(self, n_suspects: int) -> Died:
         with suppress(subprocess.TimeoutExpired):
-            process.wait(2)
-        with suppress(ProcessLookupError, PermissionError):
-            os.killpg(process.pid, signal.SIGKILL)
-        code = process.wait()
-        while wait([output], 0) and self._read_output(output):
+            self.process.wait(2)
+        self._kill_group()
+        code = self.process.wait()
+        while wait([self._pipe], 0) and self._read_output():
             pass
         last_words = self._pass_output().partition("Fatal Python error")[0].strip().splitlines()[-1:]
         said = "".join(f" Its last words: {line.strip()[-300:]}" for line in last_words)

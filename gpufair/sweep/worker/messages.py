@@ -1,4 +1,4 @@
-"""What the driver and a lane say to each other. A lane is a child process that computes on one GPU or one core.
+"""What a Dask worker and a lane say to each other. A lane is a child process that computes on one GPU or one core.
 
 A lane takes batches in turn, and reports the jobs of each in order. So a report needs only to say how many it covers.
 """
@@ -42,8 +42,10 @@ class Batch:
     ----------
     timeout, shared_timeout
         The seconds allowed to one job, and to several that share a call.
-    graphs, forget
-        The graphs that the lane does not hold yet, and those that it may drop.
+    hand_back_seconds
+        A batch of separate jobs that runs this long was misjudged. The rest goes back, for idle lanes to share.
+    graphs
+        The pickle of each graph that the lane's last batch did not have.
     """
 
     action: Action
@@ -52,20 +54,24 @@ class Batch:
     parts: Sequence[JobGroup]
     timeout: float
     shared_timeout: float
-    graphs: Mapping[str, Dataset] = field(default_factory=dict)
-    forget: Sequence[str] = ()
+    hand_back_seconds: float
+    returns_labels: bool = True
+    graphs: Mapping[str, bytes] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
 class Ready:
+    """`width` is the number of a launch's jobs that the device runs side by side."""
+
     has_rapids: bool
     free_bytes: int
+    width: int
     description: Mapping[str, str]
 
 
 @dataclass(frozen=True)
 class Began:
-    """The next `n_jobs` are now running. This goes no further than the Dask worker, which keeps the time."""
+    """The next `n_jobs` are now running. The Dask worker keeps the time."""
 
     n_jobs: int
     limit_seconds: float
@@ -101,11 +107,4 @@ class Died:
     cause: Literal["timeout", "crashed", "killed", "lost", "no device"]
     reason: str
     n_suspects: int = 0
-
-
-@dataclass(frozen=True)
-class Printed:
-    text: str
-
-
-Report = Ready | Done | Ended | Died | Printed
+    was_new: bool = False  # its process had finished no job
