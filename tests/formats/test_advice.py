@@ -15,6 +15,7 @@ COUNTED = [(index, *edge) for index, edge in enumerate(EDGES)]
 LETTERS = [("abcdef"[source], "abcdef"[target]) for source, target in EDGES]
 SPELLED = set(map(frozenset, LETTERS))
 CONTACTS = [(20 * (index // 3 + 1), *edge) for index, edge in enumerate(EDGES * 3)]
+SPARSE = [(row // 9, row * 7919 % 10**5, row * 104729 % 10**5 + 1) for row in range(200)]
 EVENTS = [(1, 1), (1, 2), (2, 2), (3, 1)]
 
 
@@ -44,6 +45,7 @@ GRAPHS = {
     "relations": (lines("{} pp {}", LETTERS), "--columns", "1,3", SPELLED),
     "contacts": (lines("{} {} {}", CONTACTS), "--columns", "2,3", BARBELL),
     "contacts with classes": (lines("{} {} {} 1A 2B", CONTACTS), "--columns", "2,3", BARBELL),
+    "sparse contacts": (lines("{} {} {}", SPARSE), "--columns", "2,3", edges(*(row[1:] for row in SPARSE))),
     "dates first": (lines("2024-01-0{} {} {}", COUNTED * 2), "--columns", "2,3", BARBELL),
     "time first": ("when,x,y\n" + lines("2024,{},{}"), "--columns", "x,Y", BARBELL),
     "time last": (lines("{1} {2} 12345678{0}0", COUNTED), "--weights none", "", BARBELL),

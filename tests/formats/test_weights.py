@@ -50,7 +50,7 @@ def test_other_numbers_are_named_and_used_only_when_asked(save):
             load(path, weights=wanted)
 
 
-@pytest.mark.parametrize("weight", ["-2", "inf", "", "NA", "heavy", '"1,200"'])
+@pytest.mark.parametrize("weight", ["-2", "inf", "", "NA", "heavy", '"1,200"', "1.200"])
 def test_a_faulty_weight_names_its_line(save, weight):
     path = save(f"source,target,weight\n\n0,1,950\n# a comment\n1,2,{weight}\n")
     with pytest.raises(InputError, match=r"line 5 has .*--weights none"):
@@ -60,7 +60,9 @@ def test_a_faulty_weight_names_its_line(save, weight):
 
 def test_edges_among_arcs_go_both_ways(save):
     gephi = "Source,Target,Type\n1,2,Directed\n2,3,Undirected\n"
-    for text in ("*Vertices 3\n*Arcs\n1 2\n*Edges\n2 3\n", gephi):
+    xml = '<{0}><graph><edge source="1" target="2" {1}/><edge source="3" target="2"/></graph></{0}>'
+    markup = xml.format("graphml", 'directed="true"').replace("h>", 'h edgedefault="undirected">', 1)
+    for text in ("*Vertices 3\n*Arcs\n1 2\n*Edges\n2 3\n", gephi, markup, xml.format("gexf", 'type="directed"')):
         assert load(save(text), directed=True).graph.arcs.tolist() == [[0, 1], [1, 2], [2, 1]]
         assert "Dropped direction" in load(save(text)).notes[0]
 

@@ -137,7 +137,7 @@ def _list_entries(table: Table) -> Listing:
     if table.width - first != table.n_rows:
         raise InputError(
             f"{table.name} is a {table.n_rows:,} × {table.width:,} matrix, but an adjacency matrix is square. "
-            "If its rows and columns are two kinds of node, list its edges and pass --format bipartite."
+            "For two kinds of node, list the edges and pass --format bipartite. If each row is an edge, pass --columns."
         )
     ids = None if table.header is None else as_cells(table.header[first : table.width])
     if ids is not None and (first or table.n_index_columns):

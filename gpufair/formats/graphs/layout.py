@@ -75,7 +75,9 @@ def is_matrix(head: Head) -> bool:
         return True
     # As ends, the first two columns would often be the self-loop 0 0, or fractions.
     is_no_edge = (entries[:, :2] == 0).all(axis=1) | (entries[:, :2] % 1 > 0).all(axis=1)
-    return bool(np.isin(entries, (0, 1)).all() or (len(columns) > 3 and is_no_edge.mean() > 0.2))
+    # Nobody writes so many numbers beside an edge, and a node's neighbours all differ.
+    is_wide = len(columns) > 20 and (len(set(head.rows[0])) < len(columns) or has_row_names)
+    return is_wide or bool(np.isin(entries, (0, 1)).all() or (len(columns) > 3 and is_no_edge.mean() > 0.2))
 
 
 def _is_adjacency(head: Head) -> bool:
@@ -157,7 +159,14 @@ def _ends_are_in_doubt(left: list[str], middle: list[str], right: list[str]) -> 
     # Weights now and then equal a node's number by chance, while the two ends of an edge seldom do.
     if sum(map(str.__eq__, middle, right)) > len(left) // 100:
         return False
-    shared = _shared(middle, right)
+    shared, (most_left, most_middle, most_right) = (
+        _shared(middle, right),
+        (max(_values(one)) for one in (left, middle, right)),
+    )
+    # Among many nodes, few recur in the first rows, but the two ends span the same numbers.
+    is_spread = min(len(set(middle)), len(set(right))) > max(50, 0.8 * len(left))
+    if is_spread and 0.8 * most_middle < most_right < 1.25 * most_middle:
+        return not 0.8 * most_middle < most_left < 1.25 * most_middle
     if is_counter(left):
         is_path = len(set(_values(middle) - _values(left))) <= 2
         return not is_path and (shared >= 0.3 or (len(left) > 50 and 2 * len(set(right)) > len(set(middle))))

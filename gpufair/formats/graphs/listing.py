@@ -12,7 +12,7 @@ from gpufair.core import MAX_COUNT, InputError
 from gpufair.core.arrays import distinct
 from gpufair.formats.tables.files import File, check_memory
 from gpufair.formats.tables.names import TEXT, Cells, as_cells, as_names, encode, plain_integers, show
-from gpufair.formats.tables.table import Table, as_columns
+from gpufair.formats.tables.table import Table
 
 MAX_UNLISTED_NODES = 10_000_000
 
@@ -88,23 +88,33 @@ def list_names(form: str, sources: Cells, targets: Cells, *further_nodes: Cells,
     return Listing(form, positions[: 2 * len(sources)].reshape(2, -1).T, {"id": ids}, has_node_list=False, **facts)
 
 
-def list_records(name: str, form: str, nodes: Sequence[Any], edges: Sequence[Any], is_arc: Any) -> Listing:
-    """List nodes that are dicts with an `id`, and edges that are dicts with a `source` and a `target`."""
-    attributes, values = as_columns(nodes), as_columns(edges)
-    ids = attributes.get("id", [None] * len(nodes))
-    positions = {node: position for position, node in enumerate(ids)}
+def list_columns(
+    name: str, form: str, nodes: dict[str, list[Any]], edges: dict[str, list[Any]], is_arc: Any
+) -> Listing:
+    """List the columns of nodes that have an `id`, and of edges that have a `source` and a `target`."""
+    ids, values = nodes.get("id", []), {key: column for key, column in edges.items() if key not in ("source", "target")}
+    positions, absent = (
+        {node: position for position, node in enumerate(ids)},
+        [None] * max(map(len, edges.values()), default=0),
+    )
     try:
-        ends = [[positions[node] for node in values.pop(end, [None] * len(edges))] for end in ("source", "target")]
+        ends = [list(map(positions.__getitem__, edges.get(end, absent))) for end in ("source", "target")]
     except KeyError as error:
         raise InputError(f"{name} has an edge to {show(error.args[0])}, which is not among its nodes.") from None
-    namings = {"id": ids} | other_names(attributes)
-    return Listing(form, np.array(ends, np.intp).T, namings, attributes, edge_values(name, values), is_arc)
+    return Listing(
+        form, np.array(ends, np.intp).T, {"id": ids} | other_names(nodes), nodes, edge_values(name, values), is_arc
+    )
 
 
-def edge_records(rows: Iterable[Sequence[str]], *, are_lists: bool) -> list[dict[str, str]]:
-    """Return the edges of rows that each have two ends and any weight or, if `are_lists`, a node and its neighbours."""
-    rows = ([row[0], other] for row in rows for other in row[1:]) if are_lists else rows
-    return [{"weight": "1"} | dict(zip(("source", "target", "weight"), row, strict=False)) for row in rows]
+def edge_columns(rows: Sequence[Sequence[str]]) -> dict[str, list[Any]]:
+    """Return the columns of rows that have two ends, and then a weight unless it is 1."""
+    sources, targets = [row[0] for row in rows], [row[1] if len(row) > 1 else None for row in rows]
+    return {"source": sources, "target": targets, "weight": [row[2] if len(row) > 2 else "1" for row in rows]}
+
+
+def neighbour_pairs(rows: Iterable[Sequence[str]]) -> list[list[str]]:
+    """Return the edges of rows that have a node and its neighbours."""
+    return [[row[0], other] for row in rows for other in row[1:]]
 
 
 def list_matrix(name: str, form: str, matrix: Any, ids: Iterable[Any] | None = None) -> Listing:
@@ -118,7 +128,8 @@ def list_matrix(name: str, form: str, matrix: Any, ids: Iterable[Any] | None = N
     rows.sum_duplicates()
     if np.isnan(rows.data).any():
         raise InputError(f"{name} has missing entries. Write 0 where there is no edge.")
-    is_directed, entries = bool((rows != rows.T).nnz), rows.tocoo()
+    # Rounding leaves a computed matrix not quite symmetric.
+    is_directed, entries = bool((abs(rows - rows.T) > 1e-12 * abs(rows)).nnz), rows.tocoo()
     kept = (entries.data != 0) & (is_directed | (entries.row <= entries.col))
     ends = np.stack([entries.row[kept], entries.col[kept]], axis=1)
     values = Table(

@@ -120,7 +120,7 @@ class _Top:
     def _is_title(self, index: int) -> bool:
         row, (this, *following) = self.rows[index], (line.number for line in self.lines[index : index + 3])
         if self.are_numeric[0]:
-            is_set_apart = following[0] > this + 1 and following[-1] <= following[0] + 1
+            is_set_apart = following[0] > this + 1 and following[1:] == [following[0] + 1]
             if index + 1 < self.n_prose or (is_set_apart and " " in self.text.separator.join(row)):
                 return True
         elif len(self.widths) > 1:

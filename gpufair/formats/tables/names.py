@@ -3,7 +3,6 @@
 import re
 import unicodedata
 from collections.abc import Callable, Iterable
-from contextlib import suppress
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -110,21 +109,26 @@ def as_names(cells: Cells) -> Names:
 
 
 def as_numbers(cells: Cells, where: Callable[[int], str]) -> Floats:
-    """Return cells as floats, with NaN for those that are empty. A comma is a decimal point."""
-    with suppress(pa.ArrowInvalid):
+    """Return weights as floats, with NaN for those that are empty. A comma is a decimal point."""
+    if cells.type == TEXT and not matches(cells[:100], r"^\d+\.(\d\d?|\d{4,})$").any():
+        cells = pc.if_else(pc.match_substring_regex(cells, NOTHING), None, cells)
+        has_mark, is_grouped = matches(cells, "[.,]"), matches(cells, r"^[1-9]\d{0,2}[.,]\d{3}$")
+        # Beside 950, 1.200 may be more or less.
+        if is_grouped.any() and (has_mark == is_grouped).all() and matches(cells, r"^\d\d+$").any():
+            raise _not_a_number(cells, is_grouped, where)
+        cells = pc.replace_substring(cells, ",", ".")
+    try:
         return np.asarray(cells.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False))
-    cells = pc.if_else(pc.match_substring_regex(cells, NOTHING), None, cells)
-    has_comma, is_grouped = matches(cells, ","), matches(cells, r"^[1-9]\d{0,2},\d{3}$")
-    is_faulty = ~matches(cells.fill_null("0"), NUMBER + "|^(?i)[-+]?inf$")
-    # Beside 950, 1,200 may be more or less.
-    is_faulty |= is_grouped if (has_comma == is_grouped).all() and not has_comma.all() else False
-    if is_faulty.any():
-        row = int(np.argmax(is_faulty))
-        raise InputError(
-            f"{where(row)} has the weight {show(cells[row].as_py())}. Write weights as plain numbers, with no "
-            "thousands separator, or pass --weights none to ignore them."
-        )
-    return as_numbers(pc.replace_substring(cells, ",", "."), where)
+    except pa.ArrowInvalid:
+        raise _not_a_number(cells, ~matches(cells.fill_null("0"), r"^[-+]?\d*\.?\d+([eE][-+]?\d+)?$"), where) from None
+
+
+def _not_a_number(cells: Cells, is_faulty: NDArray[np.bool_], where: Callable[[int], str]) -> InputError:
+    row = int(np.argmax(is_faulty))
+    return InputError(
+        f"{where(row)} has the weight {show(cells[row].as_py())}. Write weights as plain numbers, with no thousands "
+        "separator, or pass --weights none to ignore them."
+    )
 
 
 def _normalise(name: str) -> str:

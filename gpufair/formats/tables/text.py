@@ -171,11 +171,12 @@ def _tidy(cells: Cells, is_guarded: bool) -> Cells:
 
 
 def _has_leading_zeros(body: pa.Buffer, separator: str) -> bool:
-    """Tell whether any cell starts with a 0 and goes on with a digit or a letter."""
+    """Tell whether any cell starts with -0, or with a 0 that a digit or a letter follows."""
     content, size = np.frombuffer(body, np.uint8), 1 << 18
     for start in range(0, len(content), size):
         block = content[start - 1 : start + size + 1] if start else np.append(np.uint8(0), content[: size + 1])
         is_cell = (block >= ord(".")) & (block != ord(separator))
-        if ((block[1:-1] == ord("0")) & (is_cell[2:] > is_cell[:-2]) & (block[2:] != ord("."))).any():
+        is_first = (is_cell[2:] > is_cell[:-2]) | (block[:-2] == ord("-"))
+        if ((block[1:-1] == ord("0")) & is_first & (block[2:] != ord("."))).any():
             return True
     return False

@@ -4,7 +4,15 @@ import re
 from dataclasses import replace
 
 from gpufair.core import InputError
-from gpufair.formats.graphs.listing import Format, Listing, check_declared, edge_records, list_matrix, list_records
+from gpufair.formats.graphs.listing import (
+    Format,
+    Listing,
+    check_declared,
+    edge_columns,
+    list_columns,
+    list_matrix,
+    neighbour_pairs,
+)
 from gpufair.formats.tables.files import File
 from gpufair.formats.tables.names import as_cells, as_numbers
 
@@ -29,8 +37,8 @@ def _read(file: File) -> Listing:
         labels = list(dict.fromkeys(labels + [cell for row in rows for cell in (row if form[1] == "n" else row[:2])]))
     if len(labels) not in (0, n_nodes):
         raise InputError(f"{name} declares {n_nodes:,} nodes, but names {len(labels):,}.")
-    nodes = [{"id": node} for node in (labels if is_embedded else numbers)]
-    listing = list_records(name, "UCINET DL", nodes, edge_records(rows, are_lists=form[1] == "n"), None)
+    edges = edge_columns(neighbour_pairs(rows) if form[1] == "n" else rows)
+    listing = list_columns(name, "UCINET DL", {"id": labels if is_embedded else numbers}, edges, None)
     return replace(listing, namings={"label": labels, "number": numbers}) if labels else listing
 
 

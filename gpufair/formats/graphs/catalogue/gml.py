@@ -7,9 +7,10 @@ from dataclasses import replace
 from typing import Any
 
 from gpufair.core import InputError
-from gpufair.formats.graphs.listing import Format, Listing, list_records
+from gpufair.formats.graphs.listing import Format, Listing, list_columns
 from gpufair.formats.tables.files import File
 from gpufair.formats.tables.names import as_cells, as_names
+from gpufair.formats.tables.table import as_columns
 
 # A key with its value, the end of a list, a comment, or anything else.
 _TOKEN = re.compile(r'([A-Za-z_][\w.]*+)(?:\s|[#%][^\n]*\n)*+(\[|"[^"]*"|[^\s\[\]"#]+)|(\])|[#%][^\n]*|(\S)')
@@ -35,7 +36,9 @@ def _read(file: File) -> Listing:
     if len(opened) > 1 or len(lists["graph"]) != 1:
         raise InputError(f"Cannot read {file.name} as GML: it is cut short, or does not hold exactly one graph.")
     nodes = [{"id": position} | node for position, node in enumerate(lists["node"])]
-    listing = list_records(file.name, "GML", nodes, lists["edge"], lists["graph"][0].get("directed") == 1)
+    listing = list_columns(
+        file.name, "GML", as_columns(nodes), as_columns(lists["edge"]), lists["graph"][0].get("directed") == 1
+    )
     # igraph keeps a node's own name in `name` and networkx in `label`; both write its position as `id`.
     others = {key: names for key, names in listing.namings.items() if key != "id"}
     own = {key: names for key, names in others.items() if key == "name" or as_names(as_cells(names)).dtype != object}

@@ -1,40 +1,45 @@
-"""GraphML."""
+"""GraphML, which igraph parses."""
 
-from dataclasses import replace
-from typing import Any
-from xml.etree.ElementTree import Element
+import re
+import tempfile
+import warnings
+from pathlib import Path
 
-from gpufair.formats.graphs.listing import Format, Listing
-from gpufair.formats.graphs.markup import list_elements, parse_xml, typed
-from gpufair.formats.tables.files import File
+import numpy as np
+
+from gpufair.core import InputError
+from gpufair.formats.graphs.listing import Format, Listing, edge_values, other_names
+from gpufair.formats.tables.files import File, explain_damage
 
 
 def _read(file: File) -> Listing:
-    root, graph = parse_xml(file, "GraphML")
-    keys, defaults = {}, {"node": dict[str, Any](), "edge": dict[str, Any]()}
-    for key in root.findall("{*}key"):
-        title, kind = keys[key.get("id")] = key.get("attr.name", key.get("id", "")), key.get("attr.type", "")
-        for owner, values in defaults.items():
-            if key.get("for", "all") in (owner, "all") and (default := key.findtext("{*}default")):
-                values[title] = typed(default, kind)
+    import igraph
 
-    def record(element: Element, owner: str, *own: str) -> dict[str, Any]:
-        found = ((keys[data.get("key")], data.text) for data in element if data.get("key") in keys and not len(data))
-        values = {title: typed(text, kind) for (title, kind), text in found}
-        return defaults[owner] | values | {name: element.get(name) for name in own}
+    # The declared encoding no longer holds.
+    text = re.sub(r"(?s)<\?xml[^>]*\?>|<!--.*?-->", "", file.utf8.decode())
+    graphs, edges = (re.findall(rf"<(?:\w+:)?{tag}\b[^>]*", text) for tag in ("graph", "(?:hyper)?edge"))
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        warnings.catch_warnings(action="ignore"),
+        explain_damage(file.name, "GraphML"),
+    ):
+        # igraph keeps the order of an edge's ends only in a directed graph, and reads only real files.
+        (path := Path(folder, "graph")).write_text(re.sub(r"edgedefault=(.)un", r"edgedefault=\1", text), "utf-8")
+        graph = igraph.Graph.Read_GraphML(str(path))
+    if len(graphs) != 1 or graph.ecount() != len(edges):
+        raise InputError(f"{file.name} holds hyperedges, or several or nested graphs. Save one plain graph.")
+    is_directed = re.search(r"edgedefault=.directed", graphs[0]) is not None
+    unlike = re.compile(r"\sdirected=.(false|0)" if is_directed else r"\sdirected=.(true|1)")
+    are_arcs = np.array([unlike.search(edge) is None for edge in edges], bool) == is_directed
 
-    nodes, edges = [record(node, "node", "id") for node in graph.findall("{*}node")], graph.findall("{*}edge")
-    default = "true" if graph.get("edgedefault") == "directed" else "false"
-    are_arcs = [edge.get("directed", default) in ("true", "1") for edge in edges]
-    listing = list_elements(
-        file, "GraphML", nodes, [record(edge, "edge", "source", "target") for edge in edges], are_arcs
-    )
-    positions = range(len(list(listing.namings["id"])))
-    if listing.namings["id"] != [f"n{position}" for position in positions]:
-        return listing
-    # These ids were made up by the program that wrote the file.
-    own = {key: names for key, names in listing.namings.items() if key == "name"}
-    return replace(listing, namings={**own, **listing.namings, "position": positions})
+    attributes, values = ({key: items[key] for key in items.attributes()} for items in (graph.vs, graph.es))
+    positions = range(graph.vcount())
+    namings = {"id": attributes.get("id", positions)} | other_names(attributes)
+    if namings["id"] == [f"n{position}" for position in positions]:
+        # These ids were made up by the program that wrote the file.
+        namings = ({"name": namings["name"]} if "name" in namings else {}) | namings | {"position": positions}
+    ends = np.array(graph.get_edgelist(), np.intp).reshape(-1, 2)
+    return Listing("GraphML", ends, namings, attributes, edge_values(file.name, values), are_arcs)
 
 
 FORMAT = Format("graphml", r"<(\w+:)?graphml[\s>]", (".graphml",), _read)

@@ -3,8 +3,9 @@
 import json
 
 from gpufair.core import InputError
-from gpufair.formats.graphs.listing import Format, Listing, list_records
+from gpufair.formats.graphs.listing import Format, Listing, list_columns
 from gpufair.formats.tables.files import File, explain_damage
+from gpufair.formats.tables.table import as_columns
 
 
 def _read(file: File) -> Listing:
@@ -30,7 +31,9 @@ def _read(file: File) -> Listing:
                 record[key] = nodes[value]["id"]
             elif isinstance(value, list):
                 record[key] = tuple(value)
-        return list_records(file.name, "node-link JSON", nodes, edges, document.get("directed") and True)
+        return list_columns(
+            file.name, "node-link JSON", as_columns(nodes), as_columns(edges), document.get("directed") and True
+        )
 
 
 FORMAT = Format("json", r'\A\s*\{\s*"', (".json",), _read)

@@ -11,14 +11,14 @@ from gpufair.formats.graphs.listing import Format, Listing
 from gpufair.formats.tables.files import File, check_unpacked, explain_damage
 
 _FACEBOOK100 = ("status", "gender", "major", "minor", "dorm", "year", "high_school")
-_COMPRESSED = 15
+_MATRIX, _COMPRESSED = 14, 15
 
 
 def _read(file: File) -> Listing:
     from scipy.io import loadmat
 
     with explain_damage(file.name, "a MATLAB file"):
-        check_unpacked(file.name, _unpacked_bytes(file.content), len(file.content))
+        _check_elements(file, memoryview(file.content)[128:], 0)
         found = loadmat(io.BytesIO(file.content), simplify_cells=True, spmatrix=False)
         found |= found.pop("Problem", {})
         arrays = {key: value for key, value in found.items() if hasattr(value, "shape")}
@@ -29,15 +29,23 @@ def _read(file: File) -> Listing:
         return list_arrays(file.name, "a MATLAB file", arrays, 1)
 
 
-def _unpacked_bytes(content: bytes) -> int:
-    """Add up the sizes that the compressed variables declare."""
-    tag, start, total = struct.Struct("<II" if content[126:128] == b"IM" else ">II"), 128, 0
-    while start < len(content):
-        kind, size = tag.unpack_from(content, start)
+def _check_elements(file: File, elements: memoryview, n_unpacked: int) -> None:
+    """SciPy crashes on an element of an unknown type or a wrong length, and unpacks without a limit."""
+    tag = struct.Struct("<II" if file.content[126:128] == b"IM" else ">II")
+    while elements:
+        kind, size = tag.unpack_from(elements)
+        # A small element has its size and its data in the tag.
+        kind, size = (kind & 0xFFFF, 0) if kind >> 16 else (kind, size)
+        if kind not in (*range(1, 8), 9, *range(12, 19)) or 8 + size > len(elements):
+            raise ValueError("an element has no known type, or is cut short")
+        content, elements = elements[8 : 8 + size], elements[8 + size + (0 if kind == _COMPRESSED else -size % 8) :]
         if kind == _COMPRESSED:
-            total += tag.unpack(zlib.decompressobj().decompress(content[start + 8 : start + 4096], 8))[1]
-        start += 8 + size
-    return total
+            stream = zlib.decompressobj()
+            start = stream.decompress(content, 8)
+            check_unpacked(file.name, n_unpacked := n_unpacked + tag.unpack(start)[1], len(file.content))
+            content = memoryview(start + stream.decompress(stream.unconsumed_tail, tag.unpack(start)[1] + 8))
+        if kind in (_MATRIX, _COMPRESSED):
+            _check_elements(file, content, n_unpacked)
 
 
 FORMAT = Format("mat", r"\AMATLAB 5", (), _read)

@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 
 from gpufair.core import InputError
-from gpufair.formats.graphs.listing import Format, Listing, check_declared, edge_records, list_records
+from gpufair.formats.graphs.listing import Format, Listing, check_declared, edge_columns, list_columns, neighbour_pairs
 from gpufair.formats.tables.files import File
 from gpufair.formats.tables.names import is_number
+from gpufair.formats.tables.table import as_columns
 from gpufair.formats.tables.text import Text
 
 _EDGE_SECTIONS = ("*edges", "*arcs", "*links", "*edgeslist", "*arcslist", "*matrix")
@@ -32,13 +33,19 @@ def _read(file: File) -> Listing:
     for (kind, *_), rows in relations:
         rows = _matrix_rows(file.name, rows, len(nodes), n_first_kind) if kind == "*matrix" else rows
         # A row may start with its relation, as in "2: 1 5", and end in words on how to draw it.
-        numbers = (list(takewhile(is_number, row[1:] if row[0].endswith(":") else row)) or [row[0]] for row in rows)
-        edges += edge_records(numbers, are_lists=kind.endswith("list"))
+        rows = [row[1:] or row if row[0][-1:] == ":" else row for row in rows]
+        edges += (
+            neighbour_pairs(rows)
+            if kind.endswith("list")
+            else [
+                row[:2] if row[2:] and row[2].isalpha() and row[2].lower() not in ("inf", "nan") else row
+                for row in rows
+            ]
+        )
         are_arcs += [not (kind.startswith("*edges") or n_first_kind)] * (len(edges) - len(are_arcs))
     ids = sorted(nodes, key=lambda number: (len(number), number))
-    listing = list_records(
-        file.name, "Pajek", [nodes[one] | {"id": one} for one in ids], edges, np.array(are_arcs, bool)
-    )
+    columns = as_columns([nodes[number] | {"id": number} for number in ids])
+    listing = list_columns(file.name, "Pajek", columns, edge_columns(edges), np.array(are_arcs, bool))
     namings = ({"label": listing.namings["name"]} if "name" in listing.namings else {}) | {"number": ids}
     n_joined = len({title[1] for title, _ in relations if "".join(title[1:]).startswith(":")})
     notes = (f"Joined the {n_joined} relations of {file.name} into one graph.",) if n_joined > 1 else ()
