@@ -1,6 +1,7 @@
 """Devices. This is the only package that knows CuPy, cuDF, cuGraph or the host build of the kernels."""
 
 from gpufair.backend.detection.belief import propagate_beliefs
+from gpufair.backend.detection.hich_ba import grow_hich_ba
 from gpufair.backend.detection.jobs import KernelJobs, detect_with_kernel
 from gpufair.backend.detection.paths import Transporter, edge_betweenness
 from gpufair.backend.detection.walks import random_walks, word2vec
@@ -34,6 +35,7 @@ __all__ = [
     "edge_betweenness",
     "get_device",
     "gpu_problem",
+    "grow_hich_ba",
     "is_gpu_array",
     "propagate_beliefs",
     "random_walks",

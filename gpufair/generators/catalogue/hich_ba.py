@@ -1,117 +1,14 @@
 """HICH-BA: a growing network with preferential attachment, homophily, closed triangles and unequal communities."""
 
-import random
-from bisect import bisect
-from collections.abc import Callable, Iterable, Sequence
-from itertools import accumulate
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
+from gpufair.backend import KernelDevice, get_device, grow_hich_ba
 from gpufair.core import MAX_COUNT, InputError, Labels, Parameter
+from gpufair.core.memory import require_memory
 from gpufair.generators.generator import Generator
-
-# A node is first sought by drawing until one suits. After this many draws, those that suit are listed.
-_MAX_DRAWS = 40
-
-
-class _Network:
-    """The growing graph. An urn holds each of a community's nodes degree + 1 times."""
-
-    def __init__(self, seed: int, shares: Sequence[float], p_preferential: float) -> None:
-        self.random = random.Random(seed)
-        self.shares, self.p_preferential = shares, p_preferential
-        self.community: list[int] = []
-        self.neighbours: list[list[int]] = []
-        self.linked: list[set[int]] = []
-        self.members: list[list[int]] = [[] for _ in shares]
-        self.urns: list[list[int]] = [[] for _ in shares]
-        # Both ends of each edge in turn, so it holds each node degree times.
-        self.ends: list[int] = []
-        self.max_degree = 0
-        self.n_declined = 0
-
-    def add_node(self, community: int) -> int:
-        node = len(self.community)
-        self.community.append(community)
-        self.neighbours.append([])
-        self.linked.append({node})
-        self.members[community].append(node)
-        self.urns[community].append(node)
-        return node
-
-    def link(self, first: int, second: int) -> None:
-        for node, other in ((first, second), (second, first)):
-            self.neighbours[node].append(other)
-            self.linked[node].add(other)
-            self.urns[self.community[node]].append(node)
-            self.ends.append(node)
-            self.max_degree = max(self.max_degree, len(self.neighbours[node]))
-
-    def is_preferential(self) -> bool:
-        return self.random.random() < self.p_preferential
-
-    def draw(self, nodes: Sequence[int]) -> int:
-        return nodes[int(self.random.random() * len(nodes))]
-
-    def draw_any(self, by_degree: bool) -> int:
-        n_nodes = len(self.community)
-        ticket = int(self.random.random() * (n_nodes + by_degree * len(self.ends)))
-        return ticket if ticket < n_nodes else self.ends[ticket - n_nodes]
-
-    def draw_member(self, community: int, by_degree: bool) -> int:
-        return self.draw((self.urns if by_degree else self.members)[community])
-
-    def pick(
-        self, draw: Callable[[], int], pool: Iterable[int], suits: Callable[[int], bool], by_degree: bool
-    ) -> int | None:
-        """Return a node of the pool that suits, if there is one. `draw` gives one of the pool's with the right odds."""
-        for _ in range(_MAX_DRAWS):
-            if suits(node := draw()):
-                return node
-        return self.pick_listed([node for node in pool if suits(node)], by_degree)
-
-    def pick_listed(self, nodes: list[int], by_degree: bool) -> int | None:
-        weights = [len(self.neighbours[node]) + 1 for node in nodes] if by_degree else None
-        return self.random.choices(nodes, weights)[0] if nodes else None
-
-    def close_triangle(self) -> None:
-        by_degree, neighbours = self.is_preferential(), self.neighbours
-        everyone = range(len(neighbours))
-        centre = self.pick(lambda: self.draw_any(by_degree), everyone, lambda v: len(neighbours[v]) > 1, by_degree)
-        if centre is None:
-            return
-        node, by_degree = self.draw(around := neighbours[centre]), self.is_preferential()
-        # A hub has too many neighbours to weigh them all, so draw them evenly and accept each by its degree.
-        for _ in range(len(around) // 2):
-            other = self.draw(around)
-            odds = (len(neighbours[other]) + 1) / (self.max_degree + 1) if by_degree else 1
-            if self.random.random() < odds and other not in self.linked[node]:
-                self.link(node, other)
-                return
-        if (found := self.pick_listed([v for v in around if v not in self.linked[node]], by_degree)) is not None:
-            self.link(node, found)
-
-    def add_edge(self, homophily: float) -> None:
-        node, by_degree = self.draw_any(self.is_preferential()), self.is_preferential()
-        own, linked = self.community[node], self.linked[node]
-        is_inside = self.random.random() < homophily
-        sought = [own] if is_inside else [community for community in range(len(self.shares)) if community != own]
-        urns = [(self.urns if by_degree else self.members)[community] for community in sought]
-        bounds = list(accumulate(map(len, urns)))
-
-        def draw() -> int:
-            return self.draw(urns[bisect(bounds, self.random.random() * bounds[-1])])
-
-        pool = (member for community in sought for member in self.members[community])
-        other = self.pick(draw, pool, lambda v: v not in linked, by_degree)
-        if other is None:
-            return
-        if self.random.random() * self.shares[own] < self.shares[self.community[other]]:
-            self.link(node, other)
-        else:
-            self.n_declined += 1
 
 
 def _n_mates(n: int, shares: list[float]) -> float:
@@ -134,35 +31,17 @@ def _check(*, n: int, shares: list[float], homophily: float, p_node: float, **_:
 
 
 def _sample(
-    rng: np.random.Generator,
-    *,
-    n: int,
-    shares: list[float],
-    homophily: float,
-    p_node: float,
-    p_triad: float,
-    p_preferential: float,
+    rng: np.random.Generator, *, n: int, shares: list[float], p_node: float, **chances: float
 ) -> tuple[NDArray[Any], Labels]:
-    network = _Network(int(rng.integers(2**63)), shares, p_preferential)
-    for community in range(len(shares)):
-        network.add_node(community)
-    n_new = n - len(shares)
+    require_memory("hich-ba", 100 * n / p_node, "Lower n or raise p_node.")
+    seed, n_new = int(rng.integers(2**63)), n - len(shares)
     joined = rng.choice(len(shares), n_new, p=np.array(shares) / sum(shares))
-    steps = rng.geometric(p_node, n_new)
-    for community, n_steps in zip(joined.tolist(), steps.tolist(), strict=True):
-        for _ in range(n_steps - 1):
-            if network.random.random() < p_triad:
-                network.close_triangle()
-            else:
-                network.add_edge(homophily)
-        member = network.draw_member(community, network.is_preferential())
-        network.link(network.add_node(community), member)
-    if (
-        2 * (n_stuck := steps.sum() - len(network.ends) // 2 - network.n_declined)
-        > steps.sum() + 3 * steps.sum() ** 0.5
-    ):
-        raise InputError(f"{n_stuck:,} of hich-ba's {steps.sum():,} steps found no nodes to link. Raise p_node or n.")
-    return np.array(network.ends, np.int32).reshape(-1, 2), np.array(network.community, np.int32)
+    truth, steps = np.concatenate([np.arange(len(shares)), joined], dtype=np.int32), rng.geometric(p_node, n_new)
+    edges, n_declined = grow_hich_ba(cast(KernelDevice, get_device("cpu")), seed, shares, truth, steps, **chances)
+    n_steps = int(steps.sum())
+    if 2 * (n_stuck := n_steps - len(edges) - n_declined) > n_steps + 3 * n_steps**0.5:
+        raise InputError(f"{n_stuck:,} of hich-ba's {n_steps:,} steps found no nodes to link. Raise p_node or n.")
+    return edges, truth
 
 
 GENERATOR = Generator(
