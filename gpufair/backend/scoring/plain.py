@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpufair.backend.devices.device import to_host
+from gpufair.backend.scoring.assignment import heaviest_matching
 from gpufair.backend.scoring.reductions import GroupReductions, Matches, Reductions, TruthProfile
 from gpufair.core import UNASSIGNED, Counts, DeviceArray, Floats, Graph, Labels
 from gpufair.core.arrays import sum_by
@@ -187,18 +188,11 @@ def _match_greedily(cells: _Cells, tie_seed: int) -> list[int]:
 
 def _match_optimally(cells: _Cells, tie_seed: int) -> list[int]:
     """Return the cells of the matching with the greatest total Jaccard index."""
-    from scipy.sparse import csr_array
-    from scipy.sparse.csgraph import min_weight_full_bipartite_matching
-
     # Communities go in the order of their lowest nodes, so that their names cannot decide a tie.
     order = np.argsort(cells.lowest_node)
     rows, columns = (_in_order_of_appearance(side[order]) for side in (cells.true, cells.predicted))
     weights = cells.jaccard[order] - 1e-12 * _tie_order(tie_seed, cells.lowest_node[order]) / 2**32
-    # The solver matches every row, so each also gets a column of its own, worth nothing, for staying single.
-    single, n_columns = np.arange(rows.max() + 1), columns.max() + 1
-    ends = np.concatenate([rows, single]), np.concatenate([columns, n_columns + single])
-    chosen = min_weight_full_bipartite_matching(csr_array((2 - np.append(weights, 0 * single), ends)))[1]
-    return list(order[chosen[rows] == columns])
+    return list(order[heaviest_matching(rows, columns, weights)])
 
 
 def _in_order_of_appearance(values: Counts) -> Counts:
