@@ -19,8 +19,8 @@ template <class Task> DEVICE void by_warp(i64 n_rows, int* next_task, int n_task
 }
 
 KERNEL(all_distances, DistanceArgs) {
-    by_warp(args.n_rows, args.next_task, (args.around.n_nodes + STRIP - 1) / STRIP, [&](i64 row, int strip) {
-        fill_strip(args, {&args.workspace, row}, strip * STRIP);
+    by_warp(args.n_rows, args.next_task, (args.stop_source - args.first_source + STRIP - 1) / STRIP, [&](i64 row, int strip) {
+        fill_strip(args, {&args.workspace, row}, args.first_source + strip * STRIP);
     });
 }
 

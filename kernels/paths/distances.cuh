@@ -1,5 +1,6 @@
 // The distances between all nodes, by Bellman and Ford's relaxation from a strip of sources at once.
-// In whatever order it relaxes, each distance ends as the least sum along a path, rounded as it was added up.
+// Sources come in waves, and by symmetry each wave knows its distances to the earlier ones. In whatever order nodes are
+// relaxed, each distance ends as the least sum along a path, rounded as it was added up.
 #pragma once
 #include "../common/team.cuh"
 
@@ -35,7 +36,9 @@ struct DistanceArgs {
     Neighbourhoods around;
     const float* length;  // [n_nodes + n_arcs], 0 from a node to itself
     float limit;          // Greater distances are given as this.
-    float* distance;      // [n_nodes, n_nodes], written
+    int first_source;     // of this wave
+    int stop_source;
+    float* distance;      // [n_nodes, n_nodes]: the wave's columns are written
     int* next_task;       // zeroed by the caller
     i64 n_rows;
     Strip workspace;
@@ -65,18 +68,21 @@ WIDEST_VECTORS void fill_strip(const DistanceArgs& args, const Strip strip, int 
     const int n_nodes = args.around.n_nodes, own_source = first_source + lane_index() * PER_LANE;
     // The spare node's room lets rows start on a cache line.
     float* distances = strip.distance + -(u64)strip.distance % 64 / sizeof(float) + lane_index() * PER_LANE;
+    const int n_own = lesser(PER_LANE, args.stop_source - own_source);
     for (i64 node = 0; node < n_nodes; ++node) {
         for (int source = 0; source < PER_LANE; ++source) {
-            distances[node * STRIP + source] = node == own_source + source ? 0 : args.limit;
+            const bool is_known = node < args.first_source && source < n_own;
+            const float guess = node == own_source + source ? 0 : args.limit;
+            distances[node * STRIP + source] = is_known ? args.distance[(i64)(own_source + source) * n_nodes + node] : guess;
         }
     }
     for (bool has_changed = true; has_changed;) {
         allow_stop(n_nodes);
         has_changed = false;
-        for (int node = 0; node < n_nodes; ++node) has_changed |= relax(args, distances, node);
+        for (int node = args.first_source; node < n_nodes; ++node) has_changed |= relax(args, distances, node);
     }
     for (i64 node = 0; node < n_nodes; ++node) {
-        for (int source = 0; source < lesser(PER_LANE, n_nodes - own_source); ++source) {
+        for (int source = 0; source < n_own; ++source) {
             args.distance[node * n_nodes + own_source + source] = distances[node * STRIP + source];
         }
     }

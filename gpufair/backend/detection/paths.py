@@ -9,6 +9,8 @@ from gpufair.core.arcs import arc_ends, first_arcs
 
 # A GPU would flush the sums of far shorter edges to 0, and the host would not.
 _SHORTEST = 1e-20
+# More waves of sources save more work, and leave fewer to run at once.
+_N_WAVES = 8
 
 
 def edge_betweenness(device: KernelDevice, graph: Graph) -> Floats:
@@ -106,10 +108,12 @@ class Transporter:
     def _find_distances(self, lengths: Floats) -> None:
         n_nodes, width = len(self.starts), self._program.constant("MAX_STRIP")
         length = self._device.to_device(np.append(lengths, 0).astype(np.float32)[self.edges])
-        rooms, n_strips = {"room": (n_nodes + 1) * width}, -(-n_nodes // width)
+        rooms, n_strips = {"room": (n_nodes + 1) * width}, -(-n_nodes // (width * _N_WAVES))
         # No mass moves further than three edges.
-        limit = 3 * lengths.max()
-        self._by_warp("all_distances", "Strip", rooms, n_strips, n_strips * len(length), length=length, limit=limit)
+        arguments = {"length": length, "limit": 3 * lengths.max()}
+        for first in range(0, n_nodes, n_strips * width):
+            arguments |= {"first_source": first, "stop_source": min(first + n_strips * width, n_nodes)}
+            self._by_warp("all_distances", "Strip", rooms, n_strips, n_strips * len(length), **arguments)
 
     def _by_warp(
         self, kernel: str, struct: str, rooms: dict[str, int], n_tasks: int, n_items: int, **arguments: DeviceArray
