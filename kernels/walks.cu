@@ -6,7 +6,15 @@ KERNEL(random_walks, WalkArgs) {
     for (i64 walk : blocks_team(n_blocks()).share(args.n_walks)) take_walk(args, walk);
 }
 
-// Each step of gradient descent needs the one before, so one thread takes them all.
+struct TrainArgs {
+    int n_jobs;
+    const Training* jobs;
+    int* next_job;  // zeroed by the caller
+};
+
+// Each step of gradient descent needs the one before, so a job has one warp: the first of a block, which spreads the
+// jobs over the multiprocessors and their caches.
 KERNEL(word2vec, TrainArgs) {
-    if (blocks_team(n_blocks()).rank == 0) train(args);
+    if (thread_index() >= WARP) return;
+    for (int job; (job = from_lane(lane_index() == 0 ? take_ticket(args.next_job) : 0, 0)) < args.n_jobs;) train(args.jobs[job]);
 }

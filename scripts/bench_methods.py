@@ -1,5 +1,5 @@
 #!/usr/bin/env python
-"""Time every method and engine on one ABCD graph, and show how much of a wrapper's time is its library's.
+"""Time every method and engine on an ABCD graph or a file's, and show how much of a wrapper's time is its library's.
 
 Each runs once, in its own process, on one thread, after a warm-up on the karate club. Exits 1 if a limit is missed.
 """
@@ -8,7 +8,8 @@ import argparse
 import pkgutil
 import sys
 import time
-from functools import wraps
+from dataclasses import replace
+from functools import partial, wraps
 
 from measuring import in_new_process, machine, peak_megabytes, use_one_thread
 
@@ -35,7 +36,9 @@ LIBRARY_CALLS = {
     "graph-tool": ["graph_tool.all:minimize_blockmodel_dl", "graph_tool.all:minimize_nested_blockmodel_dl"],
 }
 OWN_CODE_ON_IGRAPH = {"head-tail", "mcode"}
-ALLOWED_SECONDS = dict.fromkeys(["head-tail", "ricci", "deepwalk", "node2vec", "fairwalk"], 120)
+ALLOWED_SECONDS = dict.fromkeys(["head-tail", "ricci", "deepwalk", "node2vec", "fairwalk"], 40)
+# On a file's graph, every method has this long, and is asked for this many communities if it must be told.
+FILE_SECONDS, FILE_K = 120, 10
 # Each of these takes minutes on 10,000 nodes, so by default they get a smaller graph.
 SLOW = {"combo/pycombo", "spinglass/igraph", "sbm/graph-tool", "sbm-nested/graph-tool"}
 
@@ -63,17 +66,23 @@ def time_calls(targets: list[str]) -> list[float]:
     return seconds
 
 
-def measure(name: str, engine: str, n_nodes: int) -> tuple[float, float | None, float]:
-    """Return the CPU seconds in all, those inside a wrapped library, and the process's peak megabytes."""
+def measure(name: str, engine: str, n_nodes: int, edges: str | None) -> tuple[int, float, float | None, float]:
+    """Return the nodes, the CPU seconds in all and inside a wrapped library, and the process's peak megabytes."""
     import gpufair
+    from gpufair.methods import METHODS
 
-    data = gpufair.generate("abcd", n=n_nodes, xi=0.4)
-    gpufair.detect("karate", name, engine=engine, device="cpu")
+    data = gpufair.load(edges) if edges else gpufair.generate("abcd", n=n_nodes, xi=0.4)
+    options = {"k": FILE_K} if edges and METHODS.find(name).takes_k else {}
+    graphs = gpufair.load("karate"), data
+    if name.startswith("fair-"):
+        graphs = [replace(one, graph=replace(one.graph, groups=one.graph.degrees % 2)) for one in graphs]
+    detect = partial(gpufair.detect, method=name, engine=engine, device="cpu", **options)
+    detect(graphs[0])
     is_wrapper = engine in LIBRARY_CALLS and name not in OWN_CODE_ON_IGRAPH
     inside = time_calls(LIBRARY_CALLS[engine] if is_wrapper else [])
     started = time.process_time()
-    gpufair.detect(data, name, engine=engine, device="cpu")
-    return time.process_time() - started, sum(inside) if is_wrapper else None, peak_megabytes()
+    detect(graphs[1])
+    return data.graph.n_nodes, time.process_time() - started, sum(inside) if is_wrapper else None, peak_megabytes()
 
 
 def main() -> None:
@@ -81,11 +90,12 @@ def main() -> None:
     parser.add_argument("methods", nargs="*", help="methods to time; all by default")
     parser.add_argument("--nodes", type=int, default=10_000)
     parser.add_argument("--slow-nodes", type=int, default=2_000, help=f"nodes for {', '.join(sorted(SLOW))}")
+    parser.add_argument("--edges", metavar="FILE", help="time each method's first engine on this graph instead")
     options = parser.parse_args()
     use_one_thread()
     from gpufair.methods import METHODS, usable_engines
 
-    print(f"ABCD at ξ = 0.4, on {machine()}\n")
+    print(f"{options.edges or 'ABCD at ξ = 0.4'}, on {machine()}\n")
     print(
         "| Method | Engine | Nodes | CPU seconds | In the library | Added | Peak MB | Within limits |\n"
         + "|---" * 8
@@ -93,11 +103,12 @@ def main() -> None:
     )
     all_within = True
     for method in map(METHODS.find, options.methods or METHODS.all()):
-        for engine in usable_engines(method, False):
+        for engine in usable_engines(method, False)[: 1 if options.edges else None]:
             n_nodes = options.slow_nodes if f"{method.name}/{engine}" in SLOW else options.nodes
-            seconds, library, megabytes = in_new_process(measure, method.name, engine, n_nodes)
+            n_nodes, seconds, library, megabytes = in_new_process(measure, method.name, engine, n_nodes, options.edges)
+            allowed = FILE_SECONDS if options.edges else ALLOWED_SECONDS.get(method.name, 10)
             if library is None:
-                within, shares = seconds < ALLOWED_SECONDS.get(method.name, 10) and megabytes < 1000, " | "
+                within, shares = seconds < allowed and megabytes < 1000, " | "
             else:
                 added = seconds - library
                 within, shares = (

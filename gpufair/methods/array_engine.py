@@ -1,13 +1,14 @@
 """The engine of the methods that are written in arrays, and what those methods share."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
 from gpufair.backend import Algebra, Device, Sparse, algebra_on, to_host
-from gpufair.core import DeviceArray, Floats, Labels
+from gpufair.core import DeviceArray, Floats, Graph, Labels
 from gpufair.methods.method import Request, graph_for
 from gpufair.methods.relative_weights import with_relative_weights
 
@@ -57,13 +58,15 @@ class ArrayEngine:
         if len(linked) <= request.parameters.get("k", 0):
             return labels
         graph = with_relative_weights(graph.subgraph(linked) if graph.n_isolated else graph)
-        for row, seed in zip(labels, map(int, request.seeds), strict=True):
-            run = Run(device, algebra_on(device), seed, np.random.default_rng(seed))
-            found = to_host(self.function(graph, run, **request.parameters))
-            _, first, community = np.unique(found, return_index=True, return_inverse=True)
+        runs = [Run(device, algebra_on(device), seed, np.random.default_rng(seed)) for seed in map(int, request.seeds)]
+        for row, found in zip(labels, self._find(graph, runs, **request.parameters), strict=True):
+            _, first, community = np.unique(to_host(found), return_index=True, return_inverse=True)
             row[linked] = linked[first][community]
             row[:] = np.unique(row, return_inverse=True)[1]
         return labels
+
+    def _find(self, graph: Graph, runs: Sequence[Run], **parameters: Any) -> Iterator[DeviceArray]:
+        return (self.function(graph, run, **parameters) for run in runs)
 
 
 def modularity_of_parts(matrix: Sparse, labels: Labels, strengths: Floats, volume: float) -> float:

@@ -9,7 +9,7 @@ constexpr int N_LOGITS = 1024;
 constexpr int LOGIT_LIMIT = 6;
 constexpr float FIRST_RATE = 0.025f, LAST_RATE = 0.0001f;
 
-struct TrainArgs {
+struct Training {
     i64 seed;
     i64 n_walks;
     int length;
@@ -34,29 +34,37 @@ struct Examples {
     int node[1 + N_NEGATIVES];
 };
 
-DEVICE Chunk* row_of(const TrainArgs& args, float* matrix, int node) {
-    return (Chunk*)matrix + (i64)node * args.n_chunks;
+DEVICE Vector row_of(const Training& job, float* matrix, int node) {
+    return {(Chunk*)(matrix + (i64)node * job.n_chunks * CHUNK)};
 }
 
-DEVICE float logistic_of(const TrainArgs& args, float logit) {
+DEVICE float logistic_of(const Training& job, float logit) {
     const float place = (logit + LOGIT_LIMIT) * (N_LOGITS / (2.0f * LOGIT_LIMIT));
-    return args.logistic[place > 0 ? (int)lesser(place, N_LOGITS - 1.0f) : 0];
+    return job.logistic[place > 0 ? (int)lesser(place, N_LOGITS - 1.0f) : 0];
 }
 
 // Move the examples' output vectors, and add to `moved` the move that `input` should make. The two may be one.
-DEVICE void descend(const TrainArgs& args, const Chunk* input, const Examples& examples, float rate, Chunk* moved) {
-    Chunk* rows[1 + N_NEGATIVES];
-    for (int index = 0; index <= N_NEGATIVES; ++index) rows[index] = row_of(args, args.outputs, examples.node[index]);
-    Chunk products[1 + N_NEGATIVES] = {};
-    for (int part = 0; part < args.n_chunks; ++part) {
-        for (int index = 0; index <= N_NEGATIVES; ++index) products[index] += input[part] * rows[index][part];
+DEVICE void descend(const Training& job, Vector input, const Examples& examples, float rate, Vector moved) {
+    Vector rows[1 + N_NEGATIVES];
+    for (int index = 0; index <= N_NEGATIVES; ++index) rows[index] = row_of(job, job.outputs, examples.node[index]);
+    // Groups share out the examples for the products, whose chunks must add up in order, and then the chunks.
+    constexpr int N_OWN = N_NEGATIVES / N_GROUPS + 1;
+    Chunk products[N_OWN] = {};
+    sync_warp();
+    for (int part = 0; part < job.n_chunks; ++part) {
+        for (int own = 0; own < N_OWN; ++own) {
+            products[own] += input[part] * rows[lesser(own * N_GROUPS + group_index(), N_NEGATIVES)][part];
+        }
     }
-    float steps[1 + N_NEGATIVES];
+    sync_warp();
+    float logits[N_OWN], steps[1 + N_NEGATIVES];
+    for (int own = 0; own < N_OWN; ++own) logits[own] = sum_of(products[own]);
     for (int index = 0; index <= N_NEGATIVES; ++index) {
-        const float error = (index == 0) - logistic_of(args, sum_of(products[index]));
+        const float logit = from_lane(logits[index / N_GROUPS], index % N_GROUPS * LANES_PER_CHUNK);
+        const float error = (index == 0) - logistic_of(job, logit);
         steps[index] = index > 0 && examples.node[index] == examples.node[0] ? 0 : rate * error;
     }
-    for (int part = 0; part < args.n_chunks; ++part) {
+    for (i64 part : own_parts(job.n_chunks)) {
         const Chunk from = input[part];
         Chunk move = {};
         for (int index = 0; index <= N_NEGATIVES; ++index) {
@@ -73,15 +81,15 @@ struct Sampler {
     u32 n_drawn;
     Examples coming;
 
-    DEVICE Examples examples_for(const TrainArgs& args, int node) {
+    DEVICE Examples examples_for(const Training& job, int node) {
         Examples examples = coming;
         examples.node[0] = node;
         for (int index = 1; index <= N_NEGATIVES; ++index) {
-            const u64 draw = (u64)hash_of(salt, n_drawn++) * args.n_nodes;
-            const int drawn = draw >> 32, choices[] = {args.alias[drawn], drawn};
-            coming.node[index] = choices[(u32)draw < args.keep[drawn]];
-            const Chunk* row = row_of(args, args.outputs, coming.node[index]);
-            for (int part = 0; part < args.n_chunks; part += 2) prefetch(row + part);
+            const u64 draw = (u64)hash_of(salt, n_drawn++) * job.n_nodes;
+            const int drawn = draw >> 32, choices[] = {job.alias[drawn], drawn};
+            coming.node[index] = choices[(u32)draw < job.keep[drawn]];
+            const Vector row = row_of(job, job.outputs, coming.node[index]);
+            for (int part = 0; part < job.n_chunks; part += 2) prefetch(&row[part]);
         }
         return examples;
     }
@@ -94,57 +102,59 @@ struct Window {
     const int* last;
 };
 
-DEVICE void learn_from_each(const TrainArgs& args, Window window, float rate, Sampler& sampler) {
+DEVICE void learn_from_each(const Training& job, Window window, float rate, Sampler& sampler) {
     for (const int* node = window.first; node <= window.last; ++node) {
-        Chunk* input = row_of(args, args.inputs, *node);
-        if (node != window.centre) descend(args, input, sampler.examples_for(args, *window.centre), rate, input);
+        const Vector input = row_of(job, job.inputs, *node);
+        if (node != window.centre) descend(job, input, sampler.examples_for(job, *window.centre), rate, input);
     }
 }
 
-DEVICE void learn_from_mean(const TrainArgs& args, Window window, float rate, Sampler& sampler) {
-    Chunk *mean = row_of(args, args.scratch, 0), *move = row_of(args, args.scratch, 1);
-    for (int part = 0; part < args.n_chunks; ++part) {
+DEVICE void learn_from_mean(const Training& job, Window window, float rate, Sampler& sampler) {
+    const Vector mean = row_of(job, job.scratch, 0), move = row_of(job, job.scratch, 1);
+    for (i64 part : own_parts(job.n_chunks)) {
         Chunk total = move[part] = Chunk{};
         for (const int* node = window.first; node <= window.last; ++node) {
-            if (node != window.centre) total += row_of(args, args.inputs, *node)[part];
+            if (node != window.centre) total += row_of(job, job.inputs, *node)[part];
         }
         mean[part] = total * (1.0f / (window.last - window.first));
     }
-    descend(args, mean, sampler.examples_for(args, *window.centre), rate, move);
+    descend(job, mean, sampler.examples_for(job, *window.centre), rate, move);
     for (const int* node = window.first; node <= window.last; ++node) {
         if (node == window.centre) continue;
-        Chunk* input = row_of(args, args.inputs, *node);
-        for (int part = 0; part < args.n_chunks; ++part) input[part] += move[part];
+        const Vector input = row_of(job, job.inputs, *node);
+        for (i64 part : own_parts(job.n_chunks)) input[part] += move[part];
     }
 }
 
 // Drop visits to frequent nodes at random, and return how many are left.
-DEVICE int thin(const TrainArgs& args, const int* walk, u32 salt) {
+DEVICE int thin(const Training& job, const int* walk, u32 salt) {
     int length = 0;
-    for (int step = 0; step < args.length; ++step) {
-        args.thinned[length] = walk[step];
-        length += (hash_of(salt, step) >> 8) * 0x1p-24f < args.retain[walk[step]];
+    sync_warp();
+    for (int step = 0; step < job.length && lane_index() == 0; ++step) {
+        job.thinned[length] = walk[step];
+        length += (hash_of(salt, step) >> 8) * 0x1p-24f < job.retain[walk[step]];
     }
-    return length;
+    sync_warp();
+    return from_lane(length, 0);
 }
 
-WIDEST_VECTORS void train(const TrainArgs args) {
-    Sampler sampler = {scramble(salt_of(args.seed)), 0, {}};
-    sampler.examples_for(args, 0);
-    const i64 n_turns = args.n_epochs * args.n_walks;
+WIDEST_VECTORS void train(const Training job) {
+    Sampler sampler = {scramble(salt_of(job.seed)), 0, {}};
+    sampler.examples_for(job, 0);
+    const i64 n_turns = job.n_epochs * job.n_walks;
     for (i64 turn = 0; turn < n_turns; ++turn) {
         const float rate = FIRST_RATE + (LAST_RATE - FIRST_RATE) * ((float)turn / n_turns);
         sampler.salt = hash_of(sampler.salt, (u32)turn);
-        allow_stop((i64)args.length * args.window);
-        const int* nodes = args.thinned;
-        const int length = thin(args, args.walks + turn % args.n_walks * args.length, scramble(sampler.salt));
+        allow_stop((i64)job.length * job.window);
+        const int* nodes = job.thinned;
+        const int length = thin(job, job.walks + turn % job.n_walks * job.length, scramble(sampler.salt));
         for (int centre = 0; centre < length && length > 1; ++centre) {
             // A window of random reach gives nearer nodes more weight.
-            const int reach = 1 + scale_hash(hash_of(~sampler.salt, centre), args.window);
+            const int reach = 1 + scale_hash(hash_of(~sampler.salt, centre), job.window);
             const int first = greater(centre - reach, 0), last = lesser(centre + reach, length - 1);
             const Window window = {nodes + first, nodes + centre, nodes + last};
-            if (args.skip_gram) learn_from_each(args, window, rate, sampler);
-            else learn_from_mean(args, window, rate, sampler);
+            if (job.skip_gram) learn_from_each(job, window, rate, sampler);
+            else learn_from_mean(job, window, rate, sampler);
         }
     }
 }

@@ -89,9 +89,10 @@ def run_walks():
         np.testing.assert_equal(*walks)
     assert ("random_walks", 2) in gpu.launches
     for skip_gram in (False, True):
-        options = {"dimensions": 12, "window": 3, "epochs": 2, "sample": 0.001, "skip_gram": skip_gram, "seed": 2}
+        options = {"dimensions": 44, "window": 3, "epochs": 2, "sample": 0.001, "skip_gram": skip_gram}
+        corpora = [walks[0][:2], walks[0][2:3]]
         np.testing.assert_equal(
-            *(to_host(word2vec(place, walks[0][:6], graph.n_nodes, **options)) for place in devices)
+            *(list(map(to_host, word2vec(place, corpora, [2, 3], graph.n_nodes, **options))) for place in devices)
         )
 
 

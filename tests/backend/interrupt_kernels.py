@@ -86,9 +86,9 @@ assert_stops("leiden", detect("leiden", KernelJobs(small, range(200), n_rounds=1
 # Either thread may be the one that is left with the long job.
 assert_stops("ecg", detect("ecg", KernelJobs(small, [0], n_rounds=5), KernelJobs(edge, [0], n_rounds=2**31 - 1)))
 assert_stops("edge_betweenness", partial(edge_betweenness, device, large))
-options = {"dimensions": 64, "window": 10, "epochs": 10_000, "skip_gram": True, "seed": 0}
+options = {"dimensions": 64, "window": 10, "epochs": 10_000, "skip_gram": True}
 walks = random_walks(device, small, nodes[: small.n_nodes], length=80, seed=0)
-assert_stops("word2vec", partial(word2vec, device, walks, small.n_nodes, **options))
+assert_stops("word2vec", partial(word2vec, device, [walks], [0], small.n_nodes, **options))
 pairs = np.tile(np.array([0, 1], np.int32), (10**6, 1))
 assert_stops("sum_pair_bias", partial(sum_pair_bias, device, np.stack([nodes % 9, nodes % 7]), pairs))
 labels, seeds = np.tile(nodes, (300, 1)), np.zeros(300, np.int64)

@@ -199,6 +199,9 @@ def test_fair_spectral_cuts_across_groups_that_plain_spectral_would_separate():
     graph = Graph.from_edges(np.argwhere(np.triu(np.random.default_rng(0).random(odds.shape) < odds)))
     assert same_partition(detect("spectral", graph, k=2), groups)
     assert same_partition(detect("fair-spectral", replace(graph, groups=groups), k=2), truth)
+    # As a group of their own, these nodes would have to be spread over both communities.
+    named = np.where(nodes < 100, "unknown", groups.astype(str))
+    assert adjusted_rand_score(detect("fair-spectral", replace(graph, groupings={"sex": named}), k=2), truth) > 0.5
     with pytest.raises(InputError, match="Give them with --groups"):
         detect("fair-spectral", graph, k=2)
     with pytest.raises(InputError, match="cannot balance 240 groups"):

@@ -11,7 +11,9 @@ import gpufair
 from gpufair import Graph
 from gpufair.backend import get_device, random_walks, word2vec
 from gpufair.backend.detection.walks import alias_table
+from gpufair.methods import walk_embedding
 from samples import BARBELL, cliques, published, run_method, same_partition
+from standins.cupy import gpu
 
 GRAPH = Graph.from_edges([*BARBELL.edges, (2, 4), (2, 6)])
 LINKS = GRAPH.adjacency().toarray()
@@ -68,7 +70,7 @@ def literal_word2vec(walks, n_nodes, skip_gram, rng):
 def test_vectors_have_the_geometry_of_literal_word2vec(skip_gram, n_walks):
     graph, device, rng = cliques([7, 5]).graph, get_device("cpu"), np.random.default_rng(0)
     walks = random_walks(device, graph, rng.integers(12, size=n_walks, dtype=np.int32), length=12, seed=0)
-    found = word2vec(device, walks, 12, dimensions=20, window=3, epochs=1, skip_gram=skip_gram, seed=0)
+    found = word2vec(device, [walks], [0], 12, dimensions=20, window=3, epochs=1, skip_gram=skip_gram)[0]
     expected = literal_word2vec(walks, 12, skip_gram, rng)
     found, expected = found @ found.T, expected @ expected.T
     assert np.linalg.norm(found - expected) < 0.1 * np.linalg.norm(expected)
@@ -76,8 +78,8 @@ def test_vectors_have_the_geometry_of_literal_word2vec(skip_gram, n_walks):
 
 def test_epochs_are_one_long_pass_over_repeated_walks():
     device, walks = get_device("cpu"), np.random.default_rng(0).integers(12, size=(30, 9), dtype=np.int32)
-    train = partial(word2vec, device, n_nodes=12, dimensions=8, window=3, skip_gram=False, seed=0)
-    np.testing.assert_array_equal(train(walks, epochs=4), train(np.tile(walks, (4, 1)), epochs=1))
+    train = partial(word2vec, device, n_nodes=12, dimensions=8, window=3, skip_gram=False, seeds=[0])
+    np.testing.assert_array_equal(train([walks], epochs=4), train([np.tile(walks, (4, 1))], epochs=1))
 
 
 def test_deepwalk_is_as_accurate_as_in_the_published_study(test_data):
@@ -105,3 +107,13 @@ def test_a_gpu_gives_the_labels_of_the_host(emulated, name):
     graph = cliques([6, 5, 7]).graph
     found, expected = (run_method(name, graph, [1], on, k=3, length=20) for on in (emulated, get_device("numpy")))
     assert np.array_equal(found, expected)
+
+
+def test_a_gpu_trains_when_it_has_seeds_enough_and_each_gives_what_it_gives_alone(emulated, monkeypatch):
+    monkeypatch.setattr(walk_embedding, "_WARPS_PER_CORE", 1)
+    run = partial(run_method, "node2vec", cliques([4, 3]).graph, k=4, walks=1, length=4, dimensions=8)
+    alone = [run([seed], emulated)[0] for seed in range(3)]
+    assert "word2vec" not in dict(gpu.launches)
+    monkeypatch.setattr(emulated, "blocks_for_jobs", lambda n_jobs, _: min(n_jobs, 2))
+    np.testing.assert_equal(run(range(3), emulated), alone)
+    assert ("word2vec", 2) in gpu.launches

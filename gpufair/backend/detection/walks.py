@@ -1,10 +1,14 @@
 """Random walks and their word2vec embedding, with the kernels of `walks.cu`."""
 
+from collections.abc import Sequence
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
 from gpufair.backend.devices.kernel_device import KernelDevice
-from gpufair.backend.launch.source import load_program
+from gpufair.backend.launch.packing import Packed, pack
+from gpufair.backend.launch.source import Program, load_program
 from gpufair.core import DeviceArray, Floats, Graph, Labels
 from gpufair.core.arcs import arc_ends, first_arcs
 
@@ -67,21 +71,48 @@ def _reach(weights: Floats, first_arc: NDArray[np.uint32]) -> Floats:
 
 def word2vec(
     device: KernelDevice,
-    walks: Labels,
+    corpora: Sequence[Labels],
+    seeds: Sequence[int],
     n_nodes: int,
     *,
     dimensions: int,
+    **options: Any,
+) -> list[DeviceArray]:
+    """Return, for each array of walks and its seed, a vector for each node on the device. The jobs share a launch.
+
+    Walks have two nodes or more. `options` are `window`, `epochs`, `skip_gram` and `sample`. Unless that is 0, a node
+    with well over that share of the visits has some of them dropped.
+    """
+    program = load_program("walks")
+    jobs = [
+        _training(device, program, *job, n_nodes, dimensions, **options) for job in zip(corpora, seeds, strict=True)
+    ]
+    device.launch(
+        program,
+        "word2vec",
+        device.blocks_for_jobs(len(jobs), sum(walks.size for walks in corpora) * dimensions),
+        n_jobs=len(jobs),
+        jobs=device.put_structs(np.stack([job.struct for job in jobs])),
+        next_job=device.arrays.zeros(1, np.int32),
+    )
+    # The jobs' arrays must outlive the kernel.
+    device.synchronise()
+    return [job.values["inputs"][:, :dimensions] for job in jobs]
+
+
+def _training(
+    device: KernelDevice,
+    program: Program,
+    walks: Labels,
+    seed: int,
+    n_nodes: int,
+    dimensions: int,
+    *,
     window: int,
     epochs: int,
     skip_gram: bool,
-    seed: int,
     sample: float = 0,
-) -> DeviceArray:
-    """Return a vector for each node, on the device, learnt from walks of two nodes or more by a single thread.
-
-    Unless `sample` is 0, a node with well over that share of the visits has some of them dropped.
-    """
-    program = load_program("walks")
+) -> Packed:
     chunk = program.constant("CHUNK")
     width = -(-dimensions // chunk) * chunk
     memory = device.arrays.zeros((2 * n_nodes + 2) * width + _CACHE_LINE, np.float32)
@@ -94,29 +125,26 @@ def word2vec(
     # Visits to the power 3/4. Square roots round alike on every machine, and powers do not.
     keep, alias = alias_table(np.sqrt(visits * np.sqrt(visits)))
     rarity = sample * walks.size / np.maximum(visits, 1) if sample else np.ones(n_nodes)
-    device.launch(
-        program,
-        "word2vec",
-        1,
-        seed=seed,
-        n_walks=len(walks),
-        length=walks.shape[1],
-        window=window,
-        n_epochs=epochs,
-        skip_gram=skip_gram,
-        n_chunks=width // chunk,
-        n_nodes=n_nodes,
-        walks=device.to_device(walks),
-        keep=device.to_device(keep),
-        alias=device.to_device(alias),
-        retain=device.to_device((np.sqrt(rarity) + rarity).astype(np.float32)),
-        thinned=device.empty(program, "int", walks.shape[1]),
-        logistic=device.to_device(_logistic(program.constant("N_LOGITS"), program.constant("LOGIT_LIMIT"))),
-        inputs=rows[:n_nodes],
-        outputs=rows[n_nodes:-2],
-        scratch=rows[-2:],
-    )
-    return rows[:n_nodes, :dimensions]
+    fields = {
+        "seed": seed,
+        "n_walks": len(walks),
+        "length": walks.shape[1],
+        "window": window,
+        "n_epochs": epochs,
+        "skip_gram": skip_gram,
+        "n_chunks": width // chunk,
+        "n_nodes": n_nodes,
+        "walks": device.to_device(walks),
+        "keep": device.to_device(keep),
+        "alias": device.to_device(alias),
+        "retain": device.to_device((np.sqrt(rarity) + rarity).astype(np.float32)),
+        "thinned": device.empty(program, "int", walks.shape[1]),
+        "logistic": device.to_device(_logistic(program.constant("N_LOGITS"), program.constant("LOGIT_LIMIT"))),
+        "inputs": rows[:n_nodes],
+        "outputs": rows[n_nodes:-2],
+        "scratch": rows[-2:],
+    }
+    return pack(program, "Training", fields, device.address)
 
 
 def alias_table(weights: Floats) -> tuple[NDArray[np.uint32], Labels]:

@@ -1,18 +1,13 @@
 """DeepWalk: k-means on node vectors that word2vec's CBOW model learns from uniform random walks."""
 
-from functools import partial
-
-from gpufair.methods.array_engine import NEVER, ArrayEngine
 from gpufair.methods.method import Method
-from gpufair.methods.walk_embedding import cluster_by_walks, walk_parameters
+from gpufair.methods.walk_embedding import WalkEngine, walk_parameters
 
 METHOD = Method(
     name="deepwalk",
     family="embedding",
     reference="Perozzi, Al-Rfou and Skiena (2014)",
-    engines={
-        "kernel": ArrayEngine(partial(cluster_by_walks, "deepwalk", skip_gram=False), gpu_edges=NEVER, weighted=True)
-    },
+    engines={"kernel": WalkEngine(name="deepwalk", skip_gram=False)},
     # gensim's defaults. One pass leaves CBOW far from trained, and five overtrain a small graph that is not thinned.
     parameters=walk_parameters(window=5, epochs=5, sample=0.001),
     revision=2,

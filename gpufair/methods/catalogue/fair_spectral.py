@@ -9,23 +9,21 @@ from gpufair.methods.common_parameters import K
 from gpufair.methods.eigenvectors import leading_eigenvectors
 from gpufair.methods.k_means import k_means
 from gpufair.methods.method import Method
+from gpufair.methods.protected_groups import first_grouping
 
 
 def _scipy(graph: Graph, run: Run, *, k: int) -> DeviceArray:
-    if graph.groups is None:
-        raise InputError(
-            "fair-spectral needs protected groups, and this graph has none. Give them with --groups, "
-            "or as `groups` in Python or a sweep file. A generator takes group_shares."
-        )
-    present = np.unique(graph.groups)
+    grouping = first_grouping("fair-spectral", graph)
+    groups = grouping.numbered(grouping.is_known)
+    present, is_known = np.unique(groups[groups >= 0]), groups[:, np.newaxis] >= 0
     if graph.n_nodes - len(present) < k:
         raise InputError(
             f"fair-spectral cannot balance {len(present):,} groups over {k:,} communities of {graph.n_nodes:,} "
             "linked nodes. Use an attribute with fewer values, or lower k."
         )
     require_memory("fair-spectral", 32 * graph.n_nodes * len(present))
-    members, roots = graph.groups[:, np.newaxis] == present[1:], np.sqrt(graph.strengths)[:, np.newaxis]
-    barred = np.linalg.qr((members - members.mean(axis=0)) / roots)[0]
+    members, roots = groups[:, np.newaxis] == present[1:], np.sqrt(graph.strengths)[:, np.newaxis]
+    barred = np.linalg.qr((members - is_known * members.sum(axis=0) / max(is_known.sum(), 1)) / roots)[0]
     vectors = leading_eigenvectors("fair-spectral", graph.adjacency(), k, run, barred=barred)
     return k_means(vectors / run.algebra.xp.asarray(roots), k, run)
 

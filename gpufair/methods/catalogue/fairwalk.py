@@ -4,24 +4,23 @@ from typing import Any
 
 import numpy as np
 
-from gpufair.core import DeviceArray, Graph, Parameter
-from gpufair.methods.array_engine import NEVER, ArrayEngine, Run
+from gpufair.core import Graph, Parameter
+from gpufair.methods.array_engine import Run
 from gpufair.methods.method import Method
-from gpufair.methods.walk_embedding import cluster_by_walks, walk_parameters
+from gpufair.methods.walk_embedding import WalkEngine, walk_parameters
 
 
-def _kernel(graph: Graph, run: Run, *, random_groups: int, **parameters: Any) -> DeviceArray:
-    groups = (
-        run.rng.integers(random_groups, size=graph.n_nodes, dtype=np.int32) if graph.groups is None else graph.groups
-    )
-    return cluster_by_walks("fairwalk", graph, run, skip_gram=True, groups=groups, **parameters)
+def _bias(graph: Graph, run: Run, *, random_groups: int) -> dict[str, Any]:
+    if graph.groups is None:
+        return {"groups": run.rng.integers(random_groups, size=graph.n_nodes, dtype=np.int32)}
+    return {"groups": graph.groups}
 
 
 METHOD = Method(
     name="fairwalk",
     family="embedding",
     reference="Rahman, Surma, Backes and Zhang (2019)",
-    engines={"kernel": ArrayEngine(_kernel, gpu_edges=NEVER, weighted=True)},
+    engines={"kernel": WalkEngine(name="fairwalk", skip_gram=True, function=_bias)},
     parameters=[
         *walk_parameters(),
         Parameter("random_groups", int, 5, "groups to draw at random if the graph has none", minimum=1, maximum=10**6),

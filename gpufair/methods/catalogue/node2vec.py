@@ -1,19 +1,14 @@
 """node2vec: k-means on node vectors that skip-gram learns from walks that remember their last step."""
 
-from functools import partial
-
 from gpufair.core import Parameter
-from gpufair.methods.array_engine import NEVER, ArrayEngine
 from gpufair.methods.method import Method
-from gpufair.methods.walk_embedding import cluster_by_walks, walk_parameters
+from gpufair.methods.walk_embedding import WalkEngine, walk_parameters
 
 METHOD = Method(
     name="node2vec",
     family="embedding",
     reference="Grover and Leskovec (2016)",
-    engines={
-        "kernel": ArrayEngine(partial(cluster_by_walks, "node2vec", skip_gram=True), gpu_edges=NEVER, weighted=True)
-    },
+    engines={"kernel": WalkEngine(name="node2vec", skip_gram=True)},
     parameters=[
         *walk_parameters(),
         Parameter("p", float, 1.0, "higher values make a walk turn back less often", minimum=0.01, maximum=100),

@@ -1,0 +1,15 @@
+"""The groups that a method which optimises fairness is given."""
+
+from gpufair.core import Graph, InputError
+from gpufair.core.groups import Grouping, groupings_of
+
+
+def first_grouping(name: str, graph: Graph) -> Grouping:
+    """Return the first protected attribute, or refuse on behalf of the method `name`."""
+    grouping = next(groupings_of(graph), None)
+    if grouping is None:
+        raise InputError(
+            f"{name} needs protected groups, and this graph has none. Give them with --groups, "
+            "or as `groups` in Python or a sweep file. A generator takes group_shares."
+        )
+    return grouping
