@@ -152,30 +152,31 @@ def keyword_hint() -> Iterator[None]:
 def _reopen(source: Dataset | Graph, truth: Any, truth_column: str | int | None, options: ReadOptions) -> Dataset:
     """Give a truth to a graph that is already canonical, keeping the order of its nodes."""
     data = source if isinstance(source, Dataset) else Dataset(source)
-    graph, truth = _as_asked(data.graph, options), integer_array(truth)
-    is_own = truth is data.truth
-    if graph is not data.graph:
-        data = replace(data, graph=graph, notes=())
+    data, truth = _as_asked(data, options), None if truth is data.truth else integer_array(truth)
     # The readers take −1 for no label where nodes may have none.
     is_plain = is_integer_array(truth) and (isinstance(truth, Truth) or options.unlabelled != "keep")
-    if is_plain and truth.shape == (graph.n_nodes,) and not is_own:
-        data, is_own = (
-            Dataset.from_labels(graph, truth if isinstance(truth, Truth) else to_host(truth), name=data.name),
-            True,
-        )
-    is_settled = truth_column is None and (truth is None or is_own)
-    if is_settled and not options.largest_component and (data.labelled is None or options.unlabelled != "drop"):
-        return data
+    if is_plain and truth.shape == (data.graph.n_nodes,):
+        labels, truth = truth if isinstance(truth, Truth) else to_host(truth), None
+        data = Dataset.from_labels(data.graph, labels, name=data.name)
+    drops_nodes = options.largest_component or (data.labelled is not None and options.unlabelled == "drop")
+    return (
+        data
+        if truth is None and truth_column is None and not drops_nodes
+        else _rejoin(data, truth, truth_column, options)
+    )
 
+
+def _rejoin(data: Dataset, truth: Any, truth_column: str | int | None, options: ReadOptions) -> Dataset:
     from gpufair.formats.graphs.network import Network
     from gpufair.formats.labels.matching import Nodes
     from gpufair.formats.labels.truths import build_dataset, read_truth
 
-    if is_settled and data.truth is not None:
+    if truth is None and truth_column is None and data.truth is not None:
         truth = np.asarray(data.truth if data.community_ids is None else data.community_ids[data.truth])
         if data.labelled is not None:
             truth = [label if is_known else None for label, is_known in zip(truth.tolist(), data.labelled, strict=True)]
             options = replace(options, unlabelled="drop" if options.unlabelled == "drop" else "keep")
+    graph = data.graph
     network, nodes = Network.of(graph), Nodes.of(graph)
     labelling = read_truth(network, nodes, truth, truth_column, options)
     data = build_dataset(network, labelling and nodes.restate(labelling), options, name=data.name)
@@ -186,11 +187,12 @@ def _reopen(source: Dataset | Graph, truth: Any, truth_column: str | int | None,
     return data
 
 
-def _as_asked(graph: Graph, options: ReadOptions) -> Graph:
+def _as_asked(data: Dataset, options: ReadOptions) -> Dataset:
     """Take weights and direction off a graph, if the options say so. What it lacks, they cannot give it."""
-    is_unweighted = options.weights == "none"
+    graph, is_unweighted = data.graph, options.weights == "none"
     has_weights = graph.weights is not None and options.weights in (graph.weights_name, "weight")
     if not (options.weights is None or is_unweighted or has_weights) or (options.directed and not graph.directed):
         raise InputError("This graph was read without those weights or that direction. Load its source with them.")
     graph = graph.unweighted() if is_unweighted else graph
-    return graph.undirected() if options.directed is False else graph
+    graph = graph.undirected() if options.directed is False else graph
+    return data if graph is data.graph else replace(data, graph=graph, notes=())

@@ -98,6 +98,13 @@ def test_graph_objects(kind):
     assert (graph.n_nodes, graph.n_duplicates, named_edges(graph)) == (6, 0, set(map(frozenset, EDGES)))
 
 
+def test_an_array_of_neighbours_is_asked_about():
+    rows = np.array([[0, 1, 2], [1, 2, 3], [2, 3, 0], [3, 0, 1]])
+    with pytest.raises(InputError, match="--format adjlist"):
+        load(rows)
+    assert (load(rows, format="adjlist").graph.n_edges, load(rows, format="edgelist").graph.n_edges) == (6, 3)
+
+
 def test_cugraph_keeps_its_isolated_nodes():
     data = load(GpuGraph())
     assert (data.graph.n_nodes, data.graph.n_edges) == (7, 7)

@@ -1,5 +1,6 @@
 """`gpufair generate` and `gpufair detect` write what gpufair and other tools read back."""
 
+import io
 import json
 
 import networkx as nx
@@ -24,6 +25,23 @@ def test_generated_files_are_the_generated_graph(command, tmp_path):
     assert (data.graph.digest, data.truth.tolist()) == (drawn.graph.digest, drawn.truth.tolist())
     assert len(nx.from_pandas_edgelist(pd.read_csv(tmp_path / "edges.csv")).edges) == drawn.graph.n_edges
     assert json.loads((tmp_path / "generated.json").read_text())["parameters"]["xi"] == 0.1
+
+
+def test_generated_weights_and_groups_read_back(command, tmp_path):
+    model = "generate", "lfr", "--n", 1000, "--mu", 0.3, "--out", tmp_path
+    assert command(*model, "--weight-mu", 0.2, "--group-shares", "0.7,0.3")[0] == 0
+    drawn = gpufair.generate("lfr", n=1000, mu=0.3, weight_mu=0.2, group_shares=[0.7, 0.3]).graph
+    graph = gpufair.load(tmp_path / "edges.csv", groups=tmp_path / "groups.csv").graph
+    assert (graph.digest, graph.groups.tolist()) == (drawn.digest, drawn.groups.tolist())
+    assert command(*model)[0] == 0
+    assert not (tmp_path / "groups.csv").exists()
+
+
+def test_a_terminal_that_lacks_a_letter_gets_its_escape(command, save, monkeypatch):
+    spec = save('[[graphs]]\nname = "Zoë"\ndataset = "karate"\n[[methods]]\nname = "single"\n', "s.toml")
+    monkeypatch.setattr("sys.stdout", terminal := io.TextIOWrapper(io.BytesIO(), "ascii", write_through=True))
+    assert command("sweep", spec, "--out", spec.parent / "out", "--dry-run")[0] == 0
+    assert rb"Zo\xeb" in terminal.buffer.getvalue()
 
 
 def test_help_lists_each_model_s_parameters(command):

@@ -140,3 +140,12 @@ def test_what_is_written_reads_back_the_same(tmp_path):
     again = load(tmp_path / "edges", truth=tmp_path / "truth", directed=True, **options)
     assert (again.graph.digest, again.truth.tolist()) == (graph.digest, data.truth.tolist())
     assert str(again.graph.groupings) == str(data.graph.groupings)
+
+
+def test_each_reading_of_a_file_has_its_own_key(save):
+    path, truth = save(TEXTS["edges.csv"]), {node: node // 4 for node in range(1, 7)}
+    readings = [{}, {"weights": "none"}, {"weights": "year"}, {"directed": True}, {"weights": "none", "directed": True}]
+    keys = [content_digest(load(path, truth=truth, **options)) for options in readings]
+    keys += [content_digest(load(path, truth=truth | {6: None}, unlabelled=policy)) for policy in ("keep", "drop")]
+    assert len(set(keys)) == len(keys)
+    assert keys[1] == content_digest(load(ENDS, truth=truth))

@@ -58,13 +58,8 @@ def list_table(table: Table, options: ReadOptions, layout: Layout | None = None)
     layout = layout or decide_layout(table.head(), options)
     if layout.form == "matrix":
         return _list_entries(table)
-    if layout.form == "adjlist":
-        raise InputError(f"{table.name} could be an adjacency list, but only text is read as one. Pass --columns.")
-    if layout.form == "edge_index":
-        if table.n_rows != 2:
-            raise InputError(f"{table.name} has {table.n_rows:,} rows, but an edge index has one for each end.")
-        columns = [table.column(index).cast(TEXT).to_pylist() for index in range(table.width)]
-        table = Table(table.name, None, list(zip(*columns, strict=True)), lambda row: f"{table.name}, column {row + 1}")
+    if layout.form in ("adjlist", "edge_index"):
+        table = _as_pairs(table, layout.form)
     ends = [table.column(index) for index in layout.ends]
     for cells in ends:
         if cells.null_count:
@@ -84,6 +79,19 @@ def list_table(table: Table, options: ReadOptions, layout: Layout | None = None)
     form = "a bipartite edge list" if layout.form == "bipartite" else "an edge list"
     facts = {"values": _with_dicts_spread(table), "taken": layout.ends, "weight_column": layout.weights}
     return list_names(form, *ends, is_arc=_stated_direction(table), **facts)
+
+
+def _as_pairs(table: Table, form: str) -> Table:
+    """Return the edges of a table with a row for each end, or with a node and its neighbours in each row."""
+    columns = [table.column(index).cast(TEXT) for index in range(table.width)]
+    if form == "adjlist":
+        sources, targets = pa.concat_arrays(columns[:1] * len(columns)), pa.concat_arrays(columns)
+        is_edge = as_mask(targets.is_valid()) & (np.arange(len(targets)) >= table.n_rows)
+        return Table(table.name, None, [sources.filter(is_edge), targets.filter(is_edge)], lambda _: table.name)
+    if table.n_rows != 2:
+        raise InputError(f"{table.name} has {table.n_rows:,} rows, but an edge index has one for each end.")
+    cells = pa.concat_arrays(columns)
+    return Table(table.name, None, [cells[::2], cells[1::2]], lambda row: f"{table.name}, column {row + 1}")
 
 
 def _clues(text: Text, options: ReadOptions) -> Clues:
@@ -107,11 +115,9 @@ def _clues(text: Text, options: ReadOptions) -> Clues:
             return is_counter(cells) and below.widths == {len(cells)} == {len(rows) - 1} and is_matrix(below)
         if ends := find_ends(cells):
             source = cells[ends[0]]
-            return (
-                ends[1] == ends[0] + 1 and (ends[0] == 0 or is_number(rows[-1][0]))
-                if len(source) == 1
-                else not (source.endswith("1") and source[:-1] in stems)
-            )
+            # Where nodes are letters, u and v may well be two of them.
+            is_letter = len(source) == 1 and ends != (0, 1) and not is_number(rows[-1][0])
+            return not (is_letter or (source.endswith("1") and source[:-1] in stems))
         return len(cells) > 1 and re.match("neighbo|adjacen", plain_word(cells[1])) is not None
 
     # In an adjacency list, a row that shares no name with the rest is a component.

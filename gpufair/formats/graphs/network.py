@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from gpufair.core import Floats, Graph, InputError, Labels, unknown_name
+from gpufair.core import Graph, InputError, Labels, unknown_name
 from gpufair.core.weights import check_weights
 from gpufair.formats.graphs.listing import Listing, edge_values
 from gpufair.formats.graphs.stored import GRAPH_FACTS
 from gpufair.formats.options import ReadOptions
 from gpufair.formats.tables.names import NUMBER, Names, as_cells, as_names, as_numbers, encode, matches, show
-from gpufair.formats.tables.table import Table, is_unnamed, plain_word
+from gpufair.formats.tables.table import Table, plain_word
 
 
 @dataclass(frozen=True)
@@ -73,59 +73,63 @@ def build_network(name: str, listing: Listing, options: ReadOptions) -> Network:
         # Sorted order is beyond doubt if it is also the order in which the names first appear.
         has_order = ids.dtype != object or all(map(_appear_in_order, (ends[:1000], ends)))
 
-    weights, weights_name, unused = _choose_weights(listing.values or edge_values(name, {}), listing, options.weights)
-    n_zeros = 0
-    if weights is not None and weights_name != "repeats" and np.array_equal(weights, is_edge := weights > 0):
-        # Zeros and ones say only which edges there are.
-        n_zeros, ends, weights, weights_name = len(ends) - int(is_edge.sum()), ends[is_edge], None, None
-        listing = (
-            replace(listing, is_arc=listing.is_arc[is_edge]) if isinstance(listing.is_arc, np.ndarray) else listing
-        )
-
     has_arcs, notes = bool(np.any(listing.is_arc)), listing.notes
     is_directed = bool(options.directed) and (has_arcs or listing.is_arc is None)
     if options.directed and not is_directed:
         notes += (f"{name} is undirected, so it has no direction to keep.",)
+    graph = _build_graph(
+        replace(listing, ends=ends), ids, listing.values or edge_values(name, {}), options.weights, is_directed
+    )
+    lost_direction = has_arcs and not is_directed
+    return Network(name, listing.form, graph, listed, namings, listing.attributes, has_order, lost_direction, notes)
+
+
+def _build_graph(listing: Listing, ids: Names, values: Table, wanted: str | int | None, is_directed: bool) -> Graph:
+    ends, column = listing.ends, _weight_column(values, listing, wanted)
+    weights, name, n_zeros = None, None, 0
+    if column is not None:
+        weights, name = (
+            check_weights(as_numbers(values.column(column), values.where), values.where),
+            values.title(column),
+        )
+    elif wanted == "count":
+        weights, name = np.ones(len(ends)), "number of rows"
     if is_directed and isinstance(listing.is_arc, np.ndarray):
         # Among arcs, an edge goes both ways.
         is_mutual = ~listing.is_arc & (ends[:, 0] != ends[:, 1])
         ends = np.concatenate([ends, ends[is_mutual, ::-1]])
         weights = None if weights is None else np.concatenate([weights, weights[is_mutual]])
+    if column is not None and weights is not None and np.array_equal(weights, is_edge := weights > 0):
+        # Zeros and ones say only which edges there are.
+        n_zeros, ends, weights, name = len(ends) - int(is_edge.sum()), ends[is_edge], None, None
     graph = Graph.from_edges(ends, len(ids), weights, directed=is_directed)
-    n_zeros += graph.n_zero_weights
-    graph = replace(graph, ids=ids, n_zero_weights=n_zeros, weights_name=weights_name, unused_numbers=unused)
-    lost_direction = has_arcs and not is_directed
-    return Network(name, listing.form, graph, listed, namings, listing.attributes, has_order, lost_direction, notes)
+    others = (index for index in range(values.width) if index != column and index not in listing.taken)
+    unused = tuple(values.title(index) for index in others if _could_weigh(values, index))
+    return replace(
+        graph, ids=ids, n_zero_weights=n_zeros + graph.n_zero_weights, weights_name=name, unused_numbers=unused
+    )
 
 
-def _choose_weights(
-    values: Table, listing: Listing, wanted: str | int | None
-) -> tuple[Floats | None, str | None, tuple[str, ...]]:
-    """Return the weights, their name, and the names of the other numbers on the edges."""
-    free = [index for index in range(values.width) if index not in listing.taken]
-    words = {index: plain_word(values.title(index)) for index in free}
-    # A column that is called count comes before the word.
-    counts_rows = wanted == "count" and "count" not in words.values()
+def _weight_column(values: Table, listing: Listing, wanted: str | int | None) -> int | None:
+    words = {plain_word(values.title(index)): index for index in reversed(range(values.width))}
     if wanted is None:
-        chosen = next((index for index in free if words[index] in ("weight", "weights")), listing.weight_column)
-    else:
-        chosen = None if counts_rows or wanted == "none" else values.find(wanted, "--weights")
-    if chosen is not None and chosen in listing.taken:
-        raise InputError(
-            f"{values.name}: {values.title(chosen)} holds an end of the edges. Check --weights and --columns."
-        )
+        column = words.get("weight", words.get("weights", listing.weight_column))
+        return None if column in listing.taken else column
+    # A column that is called count comes before the word.
+    if wanted == "none" or (wanted == "count" and "count" not in words):
+        return None
+    if (column := values.find(wanted, "--weights")) in listing.taken:
+        raise InputError(f"{values.name}: {values.title(column)} holds an end of the edges, so it is no --weights.")
+    return column
 
-    def is_unused(index: int) -> bool:
-        is_key = re.fullmatch(r"id|index|key|suid|edgeid|(source|target)id", words[index])
-        if index == chosen or is_key or (index == 0 and values.header and is_unnamed(values.header[0])):
-            return False
-        cells = as_cells(values.columns[index][:1000]).drop_null()
-        return bool(matches(cells, NUMBER).all() and not matches(cells, r"^1(\.0*)?$").all())
 
-    unused = tuple(map(values.title, filter(is_unused, free)))
-    if chosen is None:
-        return (np.ones(len(listing.ends)), "repeats", unused) if counts_rows else (None, None, unused)
-    return check_weights(as_numbers(values.column(chosen), values.where), values.where), values.title(chosen), unused
+def _could_weigh(values: Table, index: int) -> bool:
+    """Tell whether a column holds numbers other than 1, and is not the edges' own key."""
+    is_index = index == 0 and bool(values.header) and values.title(0) in ("column 1", "Unnamed: 0")
+    if is_index or re.fullmatch(r"id|index|key|suid|edgeid|(source|target)id", plain_word(values.title(index))):
+        return False
+    cells = as_cells(values.columns[index][:1000]).drop_null()
+    return bool(matches(cells, NUMBER).all() and not matches(cells, r"^1(\.0*)?$").all())
 
 
 def _appear_in_order(ends: Labels) -> bool:

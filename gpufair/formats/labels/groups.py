@@ -49,33 +49,39 @@ def add_groups(data: Dataset, network: Network | None, truth: Any, options: Read
 
 
 def _read(data: Dataset, nodes: Nodes, network: Network, truth: Any, options: ReadOptions) -> Iterator[Labelling]:
-    sources, columns = group_sources(options.groups), options.groups_column
-    if len(sources) in (len(nodes.ids), data.graph.n_nodes) and not any(map(_is_file, sources)):
-        # A different word for each node is labels, unless the graph is as small as the list of its attributes.
-        sources = sources if set(map(str, sources)) <= set(network.attributes) else [options.groups]
-    columns = [columns] if isinstance(columns, str | int) else list(columns or ())
-    n_tables = sum(not isinstance(source, str) or _is_file(source) for source in sources)
-    if columns and n_tables not in (1, len(columns)):
-        raise InputError("--groups-column picks columns of the one file given as --groups, or one of each such file.")
-    for source in sources:
-        if not isinstance(source, str) or _is_file(source):
-            wanted, columns = (columns, []) if n_tables == 1 else (columns[:1], columns[1:])
-        elif source.casefold() in {name.casefold() for name in network.attributes}:
+    attributes = {name.casefold() for name in network.attributes}
+    for source, columns in _sources(options, {len(nodes.ids), data.graph.n_nodes}, attributes):
+        if isinstance(source, str) and source.casefold() in attributes:
             yield from_attribute(network, source)
             continue
-        elif Path(source).suffix or not (isinstance(truth, str | os.PathLike) or hasattr(truth, "columns")):
-            known = f" The graph has: {', '.join(network.attributes)}." if network.attributes else ""
-            raise InputError(f"The groups {show(source)} are neither a file nor a node attribute.{known}")
-        else:
-            source, wanted = truth, [source]
+        if isinstance(source, str):
+            if Path(source).suffix or not (isinstance(truth, str | os.PathLike) or hasattr(truth, "columns")):
+                known = f" The graph has: {', '.join(network.attributes)}." if network.attributes else ""
+                raise InputError(f"The groups {show(source)} are neither a file nor a node attribute.{known}")
+            source, columns = truth, [source]
         request = label_request(
-            "truth" if source is truth and options.groups_sheet is None else "groups", data.graph, nodes, None, options
+            "truth" if source is truth and not options.groups_sheet else "groups", data.graph, nodes, None, options
         )
-        for labelling in read_labels(source, replace(request, role="groups", columns=wanted), "The grouping"):
-            if len(labelling.columns) > max(len(wanted), 1):
+        for labelling in read_labels(source, replace(request, role="groups", columns=columns), "The grouping"):
+            if len(labelling.columns) > max(len(columns), 1):
                 raise InputError(f"Choose the groups with --groups-column from: {', '.join(labelling.columns)}.")
             yield labelling
 
 
+def _sources(options: ReadOptions, node_counts: set[int], attributes: set[str]) -> list[tuple[Any, list[str | int]]]:
+    """Return each name, path or object, with the columns that are wanted of it."""
+    sources = [Path(source) if _is_file(source) else source for source in group_sources(options.groups)]
+    names = [source for source in sources if isinstance(source, str)]
+    if len(names) > 1 and len(names) in node_counts and not attributes.issuperset(map(str.casefold, names)):
+        # A different word for each node is labels.
+        return [(names, [])]
+    given = options.groups_column
+    columns, n_tables = [given] if isinstance(given, str | int) else list(given or ()), len(sources) - len(names)
+    if columns and n_tables not in (1, len(columns)):
+        raise InputError("--groups-column picks columns of the one file given as --groups, or one of each such file.")
+    shares = iter([columns] if n_tables == 1 else [[column] for column in columns])
+    return [(source, [] if isinstance(source, str) else next(shares, [])) for source in sources]
+
+
 def _is_file(source: Any) -> bool:
-    return isinstance(source, os.PathLike) or (isinstance(source, str) and os.path.isfile(os.path.expanduser(source)))  # noqa: PTH111, PTH113
+    return isinstance(source, str) and Path(source).expanduser().is_file()

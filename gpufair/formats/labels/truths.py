@@ -20,7 +20,6 @@ from gpufair.formats.tables.names import TEXT, Names, as_cells, encode, show, sh
 
 @dataclass(frozen=True)
 class _Truth:
-    source: str
     column: str
     names: Names
     labels: Labels
@@ -29,47 +28,23 @@ class _Truth:
 
 
 def build_dataset(network: Network, labelling: Labelling | None, options: ReadOptions, *, name: str) -> Dataset:
-    found = None
-    if labelling is not None:
-        network, found = _join(network, labelling, options)
+    network, found = (network, None) if labelling is None else _join(network, labelling, options)
     graph, nodes = _with_attributes(network, found), Nodes.of(network)
     if graph.n_nodes == 0:
         raise InputError(f"{network.name} has no nodes.")
-
-    dropped = ["direction, which --directed keeps"] if network.lost_direction else []
-    for count, noun in (
-        (graph.n_zero_weights, "edge of weight 0"),
-        (graph.n_self_loops, "self-loop"),
-        (graph.n_duplicates if graph.weights is None else 0, _repeat(graph)),
-    ):
-        dropped += (
-            [counted(count, noun, noun.replace("edge of", "edges of") if " of " in noun else None)] if count else []
-        )
-    kept = np.arange(graph.n_nodes)
-    if found is not None and not (is_labelled := found.labels != UNASSIGNED).all():
-        if options.unlabelled == "error" or not is_labelled.any():
-            remedy = "Add them, or pass --unlabelled keep to score only the others and leave the graph whole."
-            missing = show_some(nodes.ids[~is_labelled])
-            raise InputError(
-                f"{found.source} has no label for {missing}. {remedy if is_labelled.any() else 'Check --truth-column.'}"
-            )
-        if options.unlabelled == "drop":
-            graph, kept = _keep(graph, is_labelled, "unlabelled node", "", dropped), kept[is_labelled]
+    kept, dropped = np.arange(graph.n_nodes), list[str]()
+    if found is not None and options.unlabelled == "drop":
+        is_labelled = found.labels != UNASSIGNED
+        graph, kept = _keep(graph, is_labelled, "unlabelled node", "", dropped), kept[is_labelled]
     if options.largest_component:
         is_inside = _largest_component(graph)
         graph, kept = _keep(graph, is_inside, "node", " outside the largest component", dropped), kept[is_inside]
     graph = replace(graph, source_nodes=replace(nodes, kept=kept if len(kept) < len(nodes.ids) else None))
-
-    data, notes = Dataset(graph, name=name), list(network.notes)
+    data = Dataset(graph, name=name)
     if found is not None:
         labels = found.labels[kept]
-        data = Dataset(graph, labels, name, found.names, (), found.column, labels != UNASSIGNED)
-        notes += found.notes
-        if len(found.names) > 2 and found.names[0] == -1 and (labels == 0).any():
-            notes.append(
-                f"{found.source}: the label -1 is scored as a true community. --unlabelled keep takes it for no label."
-            )
-    return replace(data, notes=(_note(network, data, dropped), *notes))
+        data = Dataset(graph, labels, name, found.names, found.notes, found.column, labels != UNASSIGNED)
+    return replace(data, notes=(_note(network, data, dropped), *network.notes, *data.notes))
 
 
 def _with_attributes(network: Network, truth: _Truth | None) -> Graph:
@@ -157,6 +132,16 @@ def _join(network: Network, labelling: Labelling, options: ReadOptions) -> tuple
         rows = np.append(numbers, np.int32(-1)).astype(np.int32)[rows]
         rows[is_new] = added
     labels = spread(codes, names, rows, network.graph.node_ids, labelling.name)
+    if len(labels) == 0:
+        raise InputError(f"{network.name} has no nodes.")
+    if (is_blank := labels == UNASSIGNED).all() or (is_blank.any() and options.unlabelled == "error"):
+        advice = "Add them, or pass --unlabelled keep to score only the others and leave the graph whole."
+        missing = show_some(network.graph.node_ids[is_blank])
+        raise InputError(
+            f"{labelling.name} has no label for {missing}. {'Check --truth-column.' if is_blank.all() else advice}"
+        )
+    if len(names) > 2 and names[0] == -1 and options.unlabelled != "keep":
+        notes += (f"{labelling.name}: -1 is scored as a true community. --unlabelled keep takes it for no label.",)
     own_rows = np.full(len(labels), -1)
     own_rows[rows[rows >= 0]] = np.flatnonzero(rows >= 0)
     # A column that repeats its values may be another partition, which a method must not see.
@@ -165,7 +150,7 @@ def _join(network: Network, labelling: Labelling, options: ReadOptions) -> tuple
         for title, cells in labelling.node_names.items()
         if len(cells.unique()) > 0.9 * len(cells)
     }
-    return network, _Truth(labelling.name, column, names, labels, labelling.notes + notes, node_names)
+    return network, _Truth(column, names, labels, labelling.notes + notes, node_names)
 
 
 def _add_nodes(
@@ -202,25 +187,33 @@ def _largest_component(graph: Graph) -> NDArray[np.bool_]:
     return np.asarray(components == components[np.argmax(np.bincount(components)[components])])
 
 
-def _repeat(graph: Graph) -> str:
-    return "repeated arc" if graph.directed else "repeated or reversed edge"
-
-
 def _note(network: Network, data: Dataset, dropped: list[str]) -> str:
     graph, naming = data.graph, next(iter(network.namings), "id") if len(network.namings) > 1 else "id"
-    nodes = [f"{graph.n_isolated:,} isolated"] if graph.n_isolated else []
-    nodes += [] if data.labelled is None else [f"{np.count_nonzero(data.labelled):,} labelled"]
-    counts = [counted(graph.n_nodes, "node") + (f" ({', '.join(nodes)})" if nodes else "")]
-    counts.append(counted(len(graph.arcs), "arc" if graph.directed else "edge"))
+    kinds = [f"{graph.n_isolated:,} isolated"] if graph.n_isolated else []
+    kinds += [] if data.labelled is None else [f"{np.count_nonzero(data.labelled):,} labelled"]
+    counts = counted(graph.n_nodes, "node") + (f" ({', '.join(kinds)})" if kinds else "")
+    counts += f", {counted(len(graph.arcs), 'arc' if graph.directed else 'edge')}"
     if data.n_true_communities is not None:
-        counts.append(counted(data.n_true_communities, "true community", "true communities"))
+        counts += f", {counted(data.n_true_communities, 'true community', 'true communities')}"
     form = network.form if naming == "id" else f"{network.form}, with nodes named by {naming}"
-    sentences = [f"Read {network.name.replace('The graph', 'the graph')} as {form}: {', '.join(counts)}"]
+    return f"Read {network.name.replace('The graph', 'the graph')} as {form}: {counts}.{_changes(network, dropped)}"
+
+
+def _changes(network: Network, dropped: list[str]) -> str:
+    """Say what became of the edges, and of the nodes in `dropped`."""
+    graph, text = network.graph, ""
+    repeats = counted(graph.n_duplicates, "repeated arc" if graph.directed else "repeated or reversed edge")
+    losses = {
+        "direction, which --directed keeps": network.lost_direction,
+        f"{counted(graph.n_zero_weights, 'edge')} of weight 0": graph.n_zero_weights,
+        counted(graph.n_self_loops, "self-loop"): graph.n_self_loops,
+        repeats: graph.n_duplicates and graph.weights is None,
+    }
     if graph.weights is not None:
-        merged = f", adding up {counted(graph.n_duplicates, _repeat(graph))}" if graph.n_duplicates else ""
-        sentences.append(f"Weighted by {show(graph.weights_name)}{merged}")
-    if dropped:
-        sentences.append(f"Dropped {'; '.join(dropped)}")
+        text += f" Weighted by {show(graph.weights_name or 'weight')}"
+        text += f", adding up {repeats}." if graph.n_duplicates else "."
+    if dropped := [loss for loss, happened in losses.items() if happened] + dropped:
+        text += f" Dropped {'; '.join(dropped)}."
     if graph.unused_numbers:
-        sentences.append(f"Not used: {', '.join(map(show, graph.unused_numbers[:10]))}, which --weights can name")
-    return ". ".join(sentences) + "."
+        text += f" Not used: {', '.join(map(show, graph.unused_numbers[:10]))}, which --weights can name."
+    return text

@@ -155,7 +155,9 @@ def _members(given: Mapping[str, Any], folder: Path) -> dict[str, dict[str, Any]
         return {str(one): {**given, **{name: given[name][one] for name in {key, *by_member}}} for one in graphs}
     if key == "data" or not isinstance(graphs, str) or "*" not in graphs or (folder / graphs).is_file():
         return None
-    patterns = {name: _pieces(given[name]) for name in _FILE_KEYS if "*" in str(given.get(name))}
+    patterns = {
+        name: _pieces(given[name]) for name in _FILE_KEYS if isinstance(given.get(name), str) and "*" in given[name]
+    }
     for name, pieces in patterns.items():
         if len(pieces) != len(patterns["file"]):
             raise InputError(f"{name} is paired with file by what each * matched, so it needs as many of them.")

@@ -2,7 +2,6 @@
 
 import html
 import re
-from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -51,9 +50,10 @@ def _read(file: File) -> Listing:
 def _value(token: str) -> object:
     if token[0] == '"':
         return re.sub(r"&#?\w+;", lambda entity: html.unescape(entity[0]), token[1:-1])
-    with suppress(ValueError):
+    try:
         return int(token) if token.lstrip("+-").isdecimal() else float(token)
-    return token
+    except ValueError:
+        return token
 
 
 FORMAT = Format("gml", r"(?m)^[ \t]*graph\s*\[(?![^\]]*=[^\]]*\];)", (".gml",), _read)

@@ -30,7 +30,7 @@ def _read(file: File) -> Listing:
         raise InputError(f"{file.name} holds hyperedges, or several or nested graphs. Save one plain graph.")
     is_directed = re.search(r"edgedefault=.directed", graphs[0]) is not None
     unlike = re.compile(r"\sdirected=.(false|0)" if is_directed else r"\sdirected=.(true|1)")
-    are_arcs = np.array([unlike.search(edge) is None for edge in edges], bool) == is_directed
+    are_arcs = np.array(["directed" not in edge or not unlike.search(edge) for edge in edges], bool) == is_directed
 
     attributes, values = ({key: items[key] for key in items.attributes()} for items in (graph.vs, graph.es))
     positions = range(graph.vcount())
