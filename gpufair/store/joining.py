@@ -5,6 +5,7 @@ row groups can be copied as they are. The footer is a `FileMetaData` of parquet.
 """
 
 from collections.abc import Iterator
+from itertools import islice
 from typing import Any
 
 _MAGIC = b"PAR1"
@@ -89,7 +90,7 @@ def _read(stream: Iterator[int], kind: int) -> Any:
         return header & 15, [_read(stream, header & 15) for _ in range(length)]
     # A truth value is all in its field's header.
     length = _read_varint(stream) if kind == _BINARY else {_TRUE: 0, _FALSE: 0, _BYTE: 1}[kind]
-    return bytes(next(stream) for _ in range(length))
+    return bytes(islice(stream, length))
 
 
 def _write(value: Any, kind: int) -> bytes:

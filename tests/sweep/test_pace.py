@@ -67,4 +67,4 @@ def test_a_batch_stays_well_inside_the_time_limit(tmp_path):
 
 
 def test_a_larger_cluster_sends_no_more_batches_a_second():
-    assert 256 / target_seconds(256) == pytest.approx(1024 / target_seconds(1024))
+    assert 256 / target_seconds(256, 60) == pytest.approx(1024 / target_seconds(1024, 60))

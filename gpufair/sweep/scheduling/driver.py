@@ -34,6 +34,7 @@ _MOST_UNSCORED_LABELS = 2**27
 # An estimate: a job has one block of a GPU, which takes as long over it as a core does over this many.
 _CORE_JOBS_PER_LAUNCH = 4
 _WORKER_RESTART_SECONDS = 120
+_LAST_FETCH_SECONDS = 2
 # The brief batches that a lane may have at once. While a GPU runs one, others' graphs and labels are on their way.
 _CORE_DEPTH, _GPU_DEPTH = 2, 4
 
@@ -46,7 +47,7 @@ class _Sent:
         self.is_brief = assignment.seconds <= 2 * batch_seconds
         # Its finished jobs are fetched if it is still running then. A launch's all finish together.
         in_turn = assignment.setting and not assignment.setting.engine.batched and assignment.n_jobs > 1
-        self.overdue_at = time.monotonic() + 3 * batch_seconds if in_turn else math.inf
+        self.overdue_at = time.monotonic() + 2 * batch_seconds if in_turn else math.inf
 
 
 class Driver:
@@ -66,7 +67,7 @@ class Driver:
         self._graphs = GraphSupply(store, writer, self._plan, pool)
         self._rows = Rows(self._plan, self._graphs, parts, pool.libraries)
         self._backlog = Backlog(states, self._graphs.facts, score_on_gpu=device == "cuda")
-        self._numbers = count()
+        self._numbers, self._started_at = count(), time.monotonic()
         self._sent: dict[int, _Sent] = {}
         # Jobs whose graph is being generated again, because it was neither stored nor still on the cluster.
         self._parked: dict[int, list[Piece]] = {}
@@ -94,6 +95,10 @@ class Driver:
         finally:
             self._states.stop_borrowing()
 
+    @property
+    def _batch_seconds(self) -> float:
+        return target_seconds(self._pool.n_lanes, time.monotonic() - self._started_at)
+
     def _work(self, lent: Iterator[Piece], should_stop: Callable[[], bool], may_wait: bool) -> None:
         busy_at, checked_at, told = time.monotonic(), 0.0, False
         while not should_stop():
@@ -111,21 +116,26 @@ class Driver:
             elif time.monotonic() - busy_at > 5 and not told:
                 self._progress.note("No worker can run the remaining jobs. Waiting for one to join.")
                 told = True
-            if time.monotonic() - checked_at > target_seconds(self._pool.n_lanes):
+            if time.monotonic() - checked_at > self._batch_seconds:
                 checked_at = time.monotonic()
-                self._check_in(may_wait)
+                self._check_in(checked_at)
+                if may_wait:
+                    self._pool.ask_for_workers(bool(self._backlog))
             self._pool.poll()
             self._writer.flush_if_due()
             self._progress.refresh()
+        # It was told to stop. What has finished is fetched, unless the cluster is too slow to answer.
+        self._check_in(math.inf)
+        deadline = time.monotonic() + _LAST_FETCH_SECONDS
+        while self._pool.is_checking_in and time.monotonic() < deadline:
+            self._pool.poll()
 
-    def _check_in(self, may_wait: bool) -> None:
-        overdue, now = defaultdict(list), time.monotonic()
+    def _check_in(self, now: float) -> None:
+        overdue = defaultdict(list)
         for number, sent in self._sent.items():
             if now > sent.overdue_at:
                 overdue[sent.lanes.address].append(number)
         self._pool.check_in(overdue, lambda number, early: number in self._sent and self._receive(number, early, None))
-        if may_wait:
-            self._pool.ask_for_workers(bool(self._backlog))
 
     def _queue_graphs(self, is_first: bool) -> None:
         to_run, finished = self._states.graphs_with(TO_RUN), self._states.graphs_with("ok")
@@ -150,7 +160,7 @@ class Driver:
 
     def _assign(self) -> None:
         """Give each idle lane a batch. Then give more to those that will soon need them, so that none ever waits."""
-        seconds = target_seconds(self._pool.n_lanes)
+        seconds = self._batch_seconds
         for depth in range(1, _GPU_DEPTH + 1):
             for lanes in self._pool.lanes:
                 if not self._backlog:

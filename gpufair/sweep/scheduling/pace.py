@@ -3,14 +3,15 @@
 from collections.abc import Hashable, Mapping
 
 # Long beside a round trip to the worker, yet short enough that a kill loses little and the last work is shared.
-_LEAST_SECONDS = 0.5
+_LEAST_SECONDS, _USUAL_SECONDS = 0.5, 1.5
 # A batch costs the scheduler and the driver some milliseconds each, so on a large cluster batches are longer.
 _MOST_BATCHES_A_SECOND = 100
 _MOST_GROWTH = 16
 
 
-def target_seconds(n_lanes: int) -> float:
-    return max(_LEAST_SECONDS, n_lanes / _MOST_BATCHES_A_SECOND)
+def target_seconds(n_lanes: int, seconds_so_far: float) -> float:
+    """Return how long a batch should take: at first a tenth of the sweep so far, so that a short one ends evenly."""
+    return max(_LEAST_SECONDS, min(seconds_so_far / 10, _USUAL_SECONDS), n_lanes / _MOST_BATCHES_A_SECOND)
 
 
 class Pace:

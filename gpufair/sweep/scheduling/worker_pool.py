@@ -97,6 +97,10 @@ class WorkerPool:
     def is_growing(self) -> bool:
         return not all(worker.lanes for worker in self._workers.values())
 
+    @property
+    def is_checking_in(self) -> bool:
+        return any(worker.is_checking_in for worker in self._workers.values())
+
     def assemble(self, n_wanted: int, *, may_grow: bool) -> None:
         """Wait for workers, and check their versions and their GPUs before any work starts."""
         started, told = time.monotonic(), False

@@ -11,6 +11,7 @@ import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from dataclasses import replace
+from functools import partial
 from itertools import accumulate, groupby, pairwise
 from multiprocessing.connection import Connection
 from pathlib import Path
@@ -25,6 +26,7 @@ from gpufair.generators import GENERATORS
 from gpufair.methods import METHODS, Engine, Request, resolve
 from gpufair.metrics import SCORES, Scorer
 from gpufair.sweep.planning.own_part import LoadedPart, OwnPart
+from gpufair.sweep.worker.channel import receive, send
 from gpufair.sweep.worker.messages import Batch, Began, Died, Done, Ended, JobGroup, Ready, Start
 
 # Imports, compiling and moving a graph to the device are not held to a job's own time limit, but to this.
@@ -43,19 +45,19 @@ def main() -> None:
     connection = Connection(descriptor)
     os.set_inheritable(descriptor, False)
     with suppress(EOFError, ConnectionError):
-        start: Start = connection.recv()
+        start: Start = receive(connection)
         if start.cores:
             os.sched_setaffinity(0, start.cores)
         try:
             device = get_device(start.device)
         except GpufairError as error:
-            connection.send(Died("no device", str(error)))
+            send(connection, Died("no device", str(error)))
             return
         width = device.blocks_for_jobs(MAX_COUNT, MAX_COUNT) if isinstance(device, KernelDevice) and start.gpu else 1
-        connection.send(Ready(device.has_rapids, device.free_bytes(), width, device.describe()))
-        runner = Runner(device, start.own_parts, connection.send)
+        send(connection, Ready(device.has_rapids, device.free_bytes(), width, device.describe()))
+        runner = Runner(device, start.own_parts, partial(send, connection))
         while True:
-            runner.run(connection.recv())
+            runner.run(receive(connection))
 
 
 def _die_with(parent: int) -> None:

@@ -13,6 +13,7 @@ from contextlib import suppress
 from dataclasses import replace
 from multiprocessing.connection import Connection, Pipe, wait
 
+from gpufair.sweep.worker.channel import receive, send
 from gpufair.sweep.worker.messages import Batch, Began, Died, Done, Ended, Ready, Start
 
 _POLL_SECONDS = 0.25
@@ -126,7 +127,7 @@ class _Child:
     def ask(self, order: Start | Batch, running: Began, on_done: Callable[[Done], None]) -> Ready | Ended | Died:
         """Send an order, and follow the child until it has carried that out, has died or must be killed."""
         with suppress(OSError):
-            self.connection.send(order)
+            send(self.connection, order)
         sources: list[Connection | int] = [self.connection, self._pipe]
         since = time.monotonic()
         while not self._is_unwanted():
@@ -136,7 +137,7 @@ class _Child:
                 sources.remove(self._pipe)
             if self.connection in ready:
                 try:
-                    message: Began | Done | Ready | Ended | Died = self.connection.recv()
+                    message: Began | Done | Ready | Ended | Died = receive(self.connection)
                 except (EOFError, OSError):
                     return self._autopsy(running.n_jobs)
                 running, since = message if isinstance(message, Began) else Began(0, math.inf), time.monotonic()
