@@ -131,6 +131,25 @@ KERNEL(score_by_block, ScoreArgs) {
     }
 }
 
+struct ScoreGraphsArgs {
+    const ScoreArgs* graphs;  // they share one scratch memory, with room for the largest
+    int n_partitions;
+    const int* graph;  // [n_partitions]
+    const int* index;  // [n_partitions]: among those of its graph
+};
+
+// A few partitions of each of many graphs, likewise.
+KERNEL(score_graphs, ScoreGraphsArgs) {
+    for (i64 job = block_index(); job < args.n_partitions; job += n_blocks()) {
+        const ScoreArgs& graph = args.graphs[args.graph[job]];
+        allow_stop(graph.truth.n_nodes);
+        for (int step = 0; step < N_STEPS; ++step) {
+            run_step(step, block_team(), graph, args.index[job], block_index());
+            sync_block();
+        }
+    }
+}
+
 struct ScoreStepArgs {
     ScoreArgs score;
     int step;

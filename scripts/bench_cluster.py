@@ -59,13 +59,14 @@ def simulate_lane(width: int, seconds: float, log: str) -> None:
                 file.write(f"{started} {started + length}\n")
         return [partitions[rng.integers(256) - np.arange(len(one.seeds)) % 256] for one in requests]
 
-    def summary(labels: Any, *_: object) -> dict[str, Any]:
-        return {name: rng.random(len(labels)) * (not name.startswith("n_")) for name in names}
+    def summaries(batches: Sequence[Any], _: object) -> list[dict[str, Any]]:
+        return [{name: rng.random(len(batch[1])) * (name[:2] != "n_") for name in names} for batch in batches]
 
+    scorer = SimpleNamespace(for_each=lambda datasets, _: list(datasets), summaries=summaries)
     engine = SimpleNamespace(**{name: getattr(kernel, name) for name in dir(kernel) if name[0] != "_"} | {"run": run})
     METHODS.built_in["louvain"] = replace(METHODS.built_in["louvain"], engines={"kernel": engine})
     vars(device).update(blocks_for_jobs=lambda *_: width, free_bytes=lambda: 80 * 2**30)
-    vars(child).update(get_device=lambda _: device, Scorer=lambda *_: SimpleNamespace(summary=summary))
+    vars(child).update(get_device=lambda _: device, Scorer=scorer)
 
 
 async def serve(folder: str, n_workers: int, gpu: tuple[int, float] | None) -> None:

@@ -9,7 +9,7 @@ from gpufair.backend.devices.algebra import Algebra, Sparse, algebra_on, sparse_
 from gpufair.backend.devices.device import Device, is_gpu_array, to_host
 from gpufair.backend.devices.gpu_probe import count_gpus, gpu_problem, rapids_installed, unused_gpu_warning
 from gpufair.backend.devices.kernel_device import KernelDevice
-from gpufair.backend.scoring import reducer_on, sum_pair_bias
+from gpufair.backend.scoring import reduce_each, reducer_on, sum_pair_bias
 from gpufair.backend.scoring.plain import PlainReducer
 from gpufair.backend.scoring.reductions import GroupReductions, Matches, Reductions, TruthProfile
 from gpufair.backend.selection import DEVICE_NAMES, check_launch, cugraph_labels, get_device
@@ -40,6 +40,7 @@ __all__ = [
     "propagate_beliefs",
     "random_walks",
     "rapids_installed",
+    "reduce_each",
     "reducer_on",
     "sparse_to_host",
     "sum_pair_bias",

@@ -1,14 +1,13 @@
 """Scoring batches of partitions of one graph."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Sequence
 from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from gpufair.backend import Device, PlainReducer, reducer_on, to_host
-from gpufair.backend.scoring.reductions import Reducer
+from gpufair.backend import Device, PlainReducer, Reductions, reduce_each, reducer_on, to_host
 from gpufair.core import Counts, Dataset, DeviceArray, Floats, Graph, InputError, as_seeds, unknown_name
 from gpufair.core.arrays import distinct
 from gpufair.core.errors import describe_error
@@ -42,10 +41,36 @@ class Scorer:
             np.zeros(self._n_nodes, np.int32) if data.truth is None or self._labelled else np.asarray(data.truth)
         )
         is_small = data.graph.n_nodes + data.graph.n_edges <= _MOST_KEPT_ITEMS
-        lay_out = _lay_out_again if is_small else _lay_out
-        self._reducer, self._properties, self._weights, self._baseline = lay_out(
-            data.graph, self._truth.tobytes(), device
+        lay_out = _lay_out_again if is_small else _Layout
+        self._layout = lay_out(data.graph, self._truth.tobytes(), device)
+        self._reducer, self._properties, self._weights = (
+            self._layout.reducer,
+            self._layout.properties,
+            self._layout.weights,
         )
+
+    @classmethod
+    def for_each(cls, datasets: Iterable[Dataset], device: Device) -> list["Scorer"]:
+        """Return a scorer for each data set. Small graphs' baselines share a launch."""
+        scorers = [cls(data, device) for data in datasets]
+        _measure_baselines(scorer._layout for scorer in scorers)
+        return scorers
+
+    @staticmethod
+    def summaries(
+        batches: Sequence[tuple["Scorer", DeviceArray, Counts, str]], scores: Collection[Score]
+    ) -> list[dict[str, NDArray[Any]]]:
+        """Return the `summary` for each scorer, labels, tie seed of each and matching. Small graphs share a launch."""
+        found = reduce_each(
+            [
+                (one._reducer, one._checked(labels), _seed_each(seeds, len(labels)), one._weights)
+                for one, labels, seeds, _ in batches
+            ]
+        )
+        return [
+            scorer.summary(labels, seeds, matching, scores, reductions=reductions)
+            for (scorer, labels, seeds, matching), reductions in zip(batches, found, strict=True)
+        ]
 
     def summary(
         self,
@@ -53,6 +78,8 @@ class Scorer:
         tie_seeds: int | Iterable[int] = 0,
         matching: str = "greedy",
         scores: Iterable[Score] | None = None,
+        *,
+        reductions: Reductions | None = None,
     ) -> dict[str, NDArray[Any]]:
         """Return these scores, or all, with an entry per partition. With no groups, theirs are left out."""
         labels, data, summary = self._checked(labels), self.data, {}
@@ -61,9 +88,9 @@ class Scorer:
         if self._labelled and (of_truth := [score for score in wanted if score.needs == "truth"]):
             others = [score for score in wanted if score.needs != "truth"]
             summary = self._labelled.summary(self._cut_down(labels), seeds, matching, of_truth)
-            summary |= self.summary(labels, seeds, "greedy", others)
+            summary |= self.summary(labels, seeds, "greedy", others, reductions=reductions)
             return {score.name: summary[score.name] for score in wanted if score.name in summary}
-        batch = self._measure(labels, seeds, matching) if any(score.batched for score in wanted) else None
+        batch = self._measure(labels, seeds, matching, reductions) if any(one.batched for one in wanted) else None
         for score in wanted:
             if score.needs == "truth" and data.truth is None:
                 summary[score.name] = np.full(len(labels), np.nan)
@@ -71,14 +98,19 @@ class Scorer:
                 summary[score.name] = score.compute(batch) if score.batched else self._one_by_one(score, labels)
         return summary
 
-    def _measure(self, labels: DeviceArray, tie_seeds: Counts, matching: str) -> Measures:
-        reductions = self._reducer.reduce(labels, tie_seeds, self._weights)
+    def _measure(
+        self, labels: DeviceArray, tie_seeds: Counts, matching: str, reductions: Reductions | None
+    ) -> Measures:
+        reductions = reductions or self._reducer.reduce(labels, tie_seeds, self._weights)
+        if self._layout.baseline is None:
+            _measure_baselines([self._layout])
+        assert self._layout.baseline
         slopes = reductions.weighted_scores
         if matching == "optimal" and self.data.truth is not None:
             found = self.communities(labels, tie_seeds, matching)
             slopes = np.stack([(found[name] - 1) @ self._weights for name in group.COMMUNITY_SCORES], axis=2)
         by_group, between = ({}, {}) if self._first_grouping is None else self._protected(labels, self._first_grouping)
-        return Measures(reductions, self._baseline, group.phi(slopes, self._weights), by_group, between)
+        return Measures(reductions, self._layout.baseline, group.phi(slopes, self._weights), by_group, between)
 
     def _one_by_one(self, score: Score, labels: DeviceArray) -> Floats:
         try:
@@ -179,28 +211,35 @@ class Scorer:
         return as_int32(labels)
 
 
-def _lay_out(graph: Graph, truth_bytes: bytes, device: Device) -> tuple[Reducer, Floats, Floats, Baseline]:
-    """Return a graph and its truth on the device, the communities' properties, their weights in Φ, and the baseline."""
-    truth = np.frombuffer(truth_bytes, np.int32)
-    reducer = reducer_on(device, graph, truth)
-    properties = group.community_properties(reducer.profile)
-    weights = group.slope_weights(properties)
+class _Layout:
+    """A graph and its truth on the device, the communities' properties, their weights in Φ, and the baseline."""
+
+    def __init__(self, graph: Graph, truth_bytes: bytes, device: Device) -> None:
+        self.truth = np.frombuffer(truth_bytes, np.int32)
+        self.reducer = reducer_on(device, graph, self.truth)
+        self.properties = group.community_properties(self.reducer.profile)
+        self.weights = group.slope_weights(self.properties)
+        self.baseline: Baseline | None = None
+
+
+def _measure_baselines(layouts: Iterable[_Layout]) -> None:
     # Measuring the truth as the partitions are measured makes a perfect score exactly 1 on every device.
-    reference = reducer.reduce(np.stack([np.zeros_like(truth), truth]), np.zeros(2, np.int64), weights)
-    baseline = Baseline(
-        n_nodes=graph.n_nodes,
-        weight=float(reference.inside[0]),
-        n_communities=len(properties),
-        pairs=int(reference.community_pairs[1]),
-        entropy=reference.community_entropy[1],
-        code_length_alone=reference.code_length[0],
-        code_length_known=reference.code_length[1],
-    )
-    return reducer, properties, weights, baseline
+    new, seeds = [layout for layout in layouts if layout.baseline is None], np.zeros(2, np.int64)
+    batches = [(one.reducer, np.stack([np.zeros_like(one.truth), one.truth]), seeds, one.weights) for one in new]
+    for layout, reference in zip(new, reduce_each(batches), strict=True):
+        layout.baseline = Baseline(
+            n_nodes=len(layout.truth),
+            weight=float(reference.inside[0]),
+            n_communities=len(layout.properties),
+            pairs=int(reference.community_pairs[1]),
+            entropy=reference.community_entropy[1],
+            code_length_alone=reference.code_length[0],
+            code_length_known=reference.code_length[1],
+        )
 
 
 # Scoring in a loop meets the same graph again. Only small ones are kept, since this keeps them alive.
-_lay_out_again = lru_cache(maxsize=4)(_lay_out)
+_lay_out_again = lru_cache(maxsize=4)(_Layout)
 
 
 def check_matching(matching: object) -> str:

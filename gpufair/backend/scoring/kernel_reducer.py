@@ -1,9 +1,10 @@
 """Scoring with the kernels of `scoring.cu`, on the `cpu` and `cuda` devices alike."""
 
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cache, lru_cache, partial
+from itertools import accumulate, pairwise
 from math import isqrt
 from typing import Any
 
@@ -11,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpufair.backend.devices.kernel_device import KernelDevice
-from gpufair.backend.launch.packing import Packed
+from gpufair.backend.launch.packing import Packed, pack
 from gpufair.backend.launch.source import load_program
 from gpufair.backend.scoring.layout import lay_out_groups, lay_out_truth
 from gpufair.backend.scoring.reductions import GroupReductions, Matches, Reductions
@@ -23,6 +24,8 @@ _CHUNK_LABELS = 2**26
 _KEPT_SCRATCH_NODES = 4096
 # Past this many, one partition can take a core a second, so each step is a launch and Ctrl-C can come between them.
 _STEPWISE_NODES = 2**21
+# Up to this many nodes and edges, one block scores a partition in about the time of the launches that would share it.
+_SMALL_ITEMS = 2**20
 _BALANCE_UNITS = 2.0**62
 
 
@@ -34,14 +37,50 @@ class KernelReducer:
         self._groups_layout = lru_cache(maxsize=8)(partial(lay_out_groups, device, graph))
         self._n_items = graph.n_nodes + graph.n_edges
         self._truth, self.profile = lay_out_truth(device, graph, truth)
+        self._rooms = {"n_nodes": self._n_nodes, "n_true": self._n_true, "max_sizes": isqrt(2 * self._n_nodes)}
+        self._rooms["volume_room"] = 0 if self._truth.values["volume"] is None else self._n_nodes
         # A call takes the row out while it uses it, so threads never share one.
         self._spare_scratch: deque[Packed] = deque(maxlen=int(graph.n_nodes <= _KEPT_SCRATCH_NODES))
 
     def reduce(self, labels: DeviceArray, tie_seeds: Counts, weights: Floats) -> Reductions:
         summaries = self._score(labels, tie_seeds, "summaries", "Summary", (), weights=self._device.to_device(weights))
-        columns = _columns(summaries, Reductions)
-        columns["weighted_scores"] = columns["weighted_scores"].reshape(-1, 3, 3)
-        return Reductions(**columns)
+        return _reductions(summaries)
+
+    @property
+    def is_small(self) -> bool:
+        """Whether a block for each partition is enough, however few there are."""
+        return self._n_items <= _SMALL_ITEMS
+
+    @staticmethod
+    def reduce_together(batches: Sequence[tuple["KernelReducer", DeviceArray, Counts, Floats]]) -> list[Reductions]:
+        """Return what `reduce` would for each of these reducers and arguments, from one launch on their device."""
+        reducers, labels, seeds, weights = zip(*batches, strict=True)
+        device, program, counts = reducers[0]._device, reducers[0]._program, list(map(len, labels))
+        summaries = device.empty(program, "Summary", n_partitions := sum(counts))
+        graph = np.repeat(np.arange(len(counts)), counts)
+        places = {"graph": graph, "index": np.concatenate(list(map(np.arange, counts)))}
+        arguments = {name: device.to_device(place.astype(np.int32)) for name, place in places.items()}
+        own_arrays = {
+            "labels": list(map(device.to_device, labels)),
+            "tie_seeds": _split(device.to_device(np.concatenate(seeds)), counts),
+            "weights": _split(device.to_device(np.concatenate(weights)), map(len, weights)),
+            "summaries": _split(summaries, counts),
+        }
+        rooms = {name: max(reducer._rooms[name] for reducer in reducers) for name in reducers[0]._rooms}
+
+        def launch(n_blocks: int) -> None:
+            n_blocks, scratch = device.workspace(program, "Scratch", n_blocks, **rooms)
+            structs = np.empty(len(reducers), program.dtype("ScoreArgs"))
+            for index, reducer in enumerate(reducers):
+                fields = reducer._arguments(scratch, **{name: each[index] for name, each in own_arrays.items()})
+                structs[index] = pack(program, "ScoreArgs", fields, device.address).struct
+            graphs = device.put_structs(structs)
+            device.launch(program, "score_graphs", n_blocks, graphs=graphs, n_partitions=n_partitions, **arguments)
+            device.synchronise()
+
+        n_items = sum(count * reducer._n_items for count, reducer in zip(counts, reducers, strict=True))
+        device.halving(launch, device.blocks_for_jobs(n_partitions, n_items))
+        return list(map(_reductions, _split(device.fetch(program, "Summary", summaries), counts)))
 
     def match(self, labels: DeviceArray, tie_seeds: Counts) -> Matches:
         return Matches(**_columns(self._score(labels, tie_seeds, "matches", "Match", (self._n_true,)), Matches))
@@ -77,17 +116,13 @@ class KernelReducer:
             for chunk in _slices(len(labels), n_rows if by_step else chunk_length):
                 n_partitions = chunk.stop - chunk.start
                 result = device.empty(program, kind, n_partitions, *shape)
-                arguments = {
-                    "truth": self._truth,
-                    "scratch": scratch,
-                    "n_partitions": n_partitions,
-                    "labels": device.to_device(labels[chunk]),
-                    "tie_seeds": device.to_device(tie_seeds[chunk]),
-                    "groups": _no_groups(),
-                    **dict.fromkeys(("weights", "summaries", "matches", "node_bias", "group_totals")),
+                arguments = self._arguments(
+                    scratch,
+                    device.to_device(labels[chunk]),
+                    tie_seeds=device.to_device(tie_seeds[chunk]),
                     **inputs,
-                    output: result,
-                }
+                    **{output: result},
+                )
                 if by_step:
                     for step in range(program.constant("N_STEPS")):
                         device.launch(program, "score_step", blocks_each * n_partitions, score=arguments, step=step)
@@ -105,9 +140,32 @@ class KernelReducer:
         if wanted == 1:
             with suppress(IndexError):
                 return 1, self._spare_scratch.pop()
-        sizes = {"n_nodes": self._n_nodes, "n_true": self._n_true, "max_sizes": isqrt(2 * self._n_nodes)}
-        sizes["volume_room"] = 0 if self._truth.values["volume"] is None else self._n_nodes
-        return self._device.workspace(self._program, "Scratch", wanted, **sizes)
+        return self._device.workspace(self._program, "Scratch", wanted, **self._rooms)
+
+    def _arguments(self, scratch: Packed, labels: DeviceArray, **more: Any) -> dict[str, Any]:
+        """Return the fields of the kernels' `ScoreArgs`."""
+        absent = {
+            "groups": _no_groups(),
+            **dict.fromkeys(("weights", "summaries", "matches", "node_bias", "group_totals")),
+        }
+        return {
+            "truth": self._truth,
+            "scratch": scratch,
+            "n_partitions": len(labels),
+            "labels": labels,
+            **absent,
+            **more,
+        }
+
+
+def _reductions(summaries: NDArray[Any]) -> Reductions:
+    columns = _columns(summaries, Reductions)
+    columns["weighted_scores"] = columns["weighted_scores"].reshape(-1, 3, 3)
+    return Reductions(**columns)
+
+
+def _split(array: DeviceArray, lengths: Iterable[int]) -> list[DeviceArray]:
+    return [array[start:stop] for start, stop in pairwise(accumulate(lengths, initial=0))]
 
 
 def _columns(structs: NDArray[Any], record: type) -> dict[str, NDArray[Any]]:

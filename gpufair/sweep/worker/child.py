@@ -18,6 +18,7 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 import numpy as np
+from numpy.typing import NDArray
 
 from gpufair.backend import Device, KernelDevice, get_device, to_host
 from gpufair.core import MAX_COUNT, Dataset, DeviceArray, GpufairError, Graph, MissingLibraryError
@@ -154,9 +155,11 @@ class Runner:
             return [Done(1, generated=data, inputs=self._inputs([("generator", batch.name)]))]
         for score in self._own_scores if batch.action != "detect" else ():
             self._load(self._own[score], batch, n_jobs)
-        for key in {part.graph_key for part in parts} - self._scorers.keys() if batch.action != "detect" else ():
+        if batch.action != "detect" and (new := {part.graph_key for part in parts} - self._scorers.keys()):
             with self._setting_up(batch, n_jobs):
-                self._scorers[key] = Scorer(self._graphs[key], self._device)
+                self._scorers.update(
+                    zip(new, Scorer.for_each(map(self._graphs.__getitem__, new), self._device), strict=True)
+                )
         if batch.action == "score":
             self._send(limit)
             return list(self._score(parts, [part.labels for part in parts]))
@@ -169,35 +172,43 @@ class Runner:
             found = engine.run(requests, self._device)
         inputs = self._inputs([("method", batch.name)])
         self._device.synchronise()
-        seconds = time.perf_counter() - started
-        # Jobs that share a launch cannot be timed apart. Each gets a share by the size of its graph.
-        sizes = np.array([request.graph.n_nodes + request.graph.n_edges for request in requests])
-        shares = sizes / (sizes @ [len(part.seeds) for part in parts])
-        outcomes = (Done(len(part.seeds)) for part in parts) if batch.action == "detect" else self._score(parts, found)
+        shares = self._shares(parts, time.perf_counter() - started)
+        outcomes = [Done(len(one.seeds)) for one in parts] if batch.action == "detect" else [*self._score(parts, found)]
+        fetched = _fetch(found, self._device) if batch.returns_labels else [None] * len(found)
         return [
             replace(
                 done,
-                labels=to_host(_narrowed(labels)) if batch.returns_labels else None,
-                detect_seconds=seconds * float(share),
+                labels=labels,
+                detect_seconds=share,
                 inputs={**done.inputs, **inputs},
             )
-            for done, labels, share in zip(outcomes, found, shares, strict=True)
+            for done, labels, share in zip(outcomes, fetched, shares, strict=True)
         ]
 
     def _score(self, parts: Sequence[JobGroup], labels: Sequence[DeviceArray]) -> Iterator[Done]:
-        """Yield each part's scores. Parts on one graph are scored in one call."""
+        """Yield each part's scores. All are scored in one call, and share its time by the size of their graphs."""
+        started, batches, counts = time.perf_counter(), [], []
         for (key, matching), run in groupby(zip(parts, labels, strict=True), lambda x: (x[0].graph_key, x[0].matching)):
-            members, batches = zip(*run, strict=True)
-            seeds, started = np.concatenate([part.seeds for part in members]), time.perf_counter()
-            scorer, stacked = self._scorers[key], self._device.stack(batches)
-            summary = scorer.summary(stacked, seeds, matching, SCORES.built_in.values())
-            for own in map(self._own.__getitem__, self._own_scores):
-                with own.running():
-                    summary |= scorer.summary(stacked, seeds, matching, [own.record])
-            seconds = (time.perf_counter() - started) / len(seeds)
-            for start, stop in pairwise(accumulate((len(part.seeds) for part in members), initial=0)):
+            members, found = zip(*run, strict=True)
+            seeds = np.concatenate([part.seeds for part in members])
+            batches.append((self._scorers[key], self._device.stack(found), seeds, matching))
+            counts.append([len(part.seeds) for part in members])
+        summaries = Scorer.summaries(batches, SCORES.built_in.values())
+        for own in map(self._own.__getitem__, self._own_scores):
+            with own.running():
+                for summary, (scorer, stacked, seeds, matching) in zip(summaries, batches, strict=True):
+                    summary.update(scorer.summary(stacked, seeds, matching, [own.record]))
+        seconds, inputs = iter(self._shares(parts, time.perf_counter() - started)), self._inputs(self._own_scores)
+        for summary, lengths in zip(summaries, counts, strict=True):
+            for start, stop in pairwise(accumulate(lengths, initial=0)):
                 scores = {name: values[start:stop] for name, values in summary.items()}
-                yield Done(stop - start, scores=scores, score_seconds=seconds, inputs=self._inputs(self._own_scores))
+                yield Done(stop - start, scores=scores, score_seconds=next(seconds), inputs=inputs)
+
+    def _shares(self, parts: Sequence[JobGroup], seconds: float) -> list[float]:
+        """Return the time of one job of each part. Jobs that share a launch cannot be timed apart."""
+        graphs = (self._graphs[part.graph_key].graph for part in parts)
+        sizes = np.array([graph.n_nodes + graph.n_edges for graph in graphs])
+        return list(map(float, seconds * sizes / (sizes @ [len(part.seeds) for part in parts])))
 
     @contextmanager
     def _setting_up(self, batch: Batch, n_jobs: int) -> Iterator[None]:
@@ -256,6 +267,9 @@ def _halves(parts: Sequence[JobGroup], n_first: int) -> tuple[list[JobGroup], li
     return first, second
 
 
-def _narrowed(labels: DeviceArray) -> DeviceArray:
-    """Return labels in the fewest bytes, since they are most of what leaves the device and crosses the network."""
-    return labels.astype(np.min_scalar_type(min(int(labels.min()), -1 - int(labels.max()), -1)))
+def _fetch(batches: Sequence[DeviceArray], device: Device) -> Sequence[NDArray[Any]]:
+    """Bring labels to the host in one copy, and in the fewest bytes: they are most of what leaves the device."""
+    labels = device.arrays.concatenate([batch.reshape(-1) for batch in batches]) if batches[1:] else batches[0]
+    narrow = to_host(labels.astype(np.min_scalar_type(min(int(labels.min()), -1 - int(labels.max()), -1))))
+    pieces = np.split(narrow.reshape(-1), np.cumsum([batch.size for batch in batches])[:-1])
+    return [piece.reshape(batch.shape) for piece, batch in zip(pieces, batches, strict=True)]
