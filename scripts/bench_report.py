@@ -1,10 +1,12 @@
-"""Measure the time and size of the report on a store of 100,000 jobs.
+"""Measure what the report adds to short commands, and its time and size on a store of 100,000 jobs.
 
-    python scripts/bench_report.py [--store DIR] [--nodes 200] [--workers 2]
+    python scripts/bench_report.py [--only short|large] [--store DIR] [--nodes 200] [--workers 2] [--python PATH]
 
-The store is a real sweep: 10 kinds of ABCD graph × 10 graphs × 40 settings × 25 seeds. With `--store` it is kept, and
-a second run goes straight to the report. Each row is a new process, start-up included. The peer is the least that any
-summary must do: load the rows and average them.
+The short commands' peers are the same commands with `--no-report`. `--python` measures another installation.
+
+The large store is a real sweep: 10 kinds of ABCD graph × 10 graphs × 40 settings × 25 seeds. With `--store` it is kept,
+and a second run goes straight to the report. Its peer is the least that any summary must do: load the rows and average
+them. Each row is a new process, start-up included.
 """
 
 import argparse
@@ -14,6 +16,8 @@ import sys
 import tempfile
 import time
 from pathlib import Path
+
+from measuring import markdown, use_one_thread
 
 SWEEP = """
 seeds = 25
@@ -36,36 +40,67 @@ gpufair.load_results(sys.argv[1]).groupby(["graph_parameters", "parameters"]).me
 """
 
 
-def run(*arguments: object) -> tuple[float, float]:
+def run(python: str, *arguments: object) -> tuple[float, float]:
     """Return the wall-clock and CPU seconds of a Python process."""
     before, started = os.times(), time.perf_counter()
-    subprocess.run([sys.executable, *map(str, arguments)], check=True, stdout=subprocess.DEVNULL)
+    subprocess.run([python, "-P", *map(str, arguments)], check=True, capture_output=True)
     seconds, after = time.perf_counter() - started, os.times()
     return seconds, after.children_user + after.children_system - before.children_user - before.children_system
 
 
+def short_commands(python: str, folder: Path) -> str:
+    commands = {
+        "A finished `sweep quick`, again": ["sweep", "quick", "--out", folder / "quick"],
+        "`evaluate karate --out`": [
+            "evaluate",
+            "karate",
+            "--method",
+            "leiden",
+            "--method",
+            "cnm",
+            "--out",
+            folder / "one",
+        ],
+    }
+    rows = []
+    for title, command in commands.items():
+        run(python, "-m", "gpufair", *command)
+        rounds = [[run(python, "-m", "gpufair", *command, *more) for more in ([], ["--no-report"])] for _ in range(5)]
+        (seconds, cpu), (peer, _) = map(min, zip(*rounds, strict=True))
+        rows.append([title, f"{seconds:.2f}", f"{cpu:.2f}", f"{peer:.2f}", f"{seconds / peer:.1f}"])
+    return markdown(["Command", "Seconds", "CPU seconds", "With --no-report", "× that"], rows)
+
+
+def large_store(python: str, folder: Path, store: Path, n_nodes: int, n_workers: int) -> str:
+    spec = folder / "sweep.toml"
+    spec.write_text(SWEEP.format(n_nodes=n_nodes, resolutions=[step / 10 for step in range(1, 41)]))
+    run(python, "-m", "gpufair", "sweep", spec, "--out", store, "--workers", n_workers, "--no-report")
+    peer_seconds, peer_cpu = run(python, "-c", PEER, store)
+    rows = [["Load and average", f"{peer_seconds:.1f}", f"{peer_cpu:.1f}", "1.0", "", ""]]
+    for figures in ("svg", "none"):
+        out = folder / figures
+        seconds, cpu = run(python, "-m", "gpufair", "report", store, "--out", out, "--figures", figures)
+        page, everything = (out / "report.html").stat().st_size, sum(f.stat().st_size for f in out.rglob("*.*"))
+        figures_of_row = seconds, cpu, cpu / peer_cpu, page / 1e6, everything / 1e6
+        rows.append([f"`report --figures {figures}`", *(f"{value:.1f}" for value in figures_of_row)])
+    return markdown(["Command", "Seconds", "CPU seconds", "× peer", "Page MB", "All MB"], rows)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--only", choices=["short", "large"])
     parser.add_argument("--store", type=Path)
     parser.add_argument("--nodes", type=int, default=200)
     parser.add_argument("--workers", type=int, default=2)
+    parser.add_argument("--python", default=sys.executable)
     arguments = parser.parse_args()
-    os.environ["OMP_NUM_THREADS"] = "1"
-
+    use_one_thread()
     with tempfile.TemporaryDirectory() as name:
-        spec, store = Path(name, "sweep.toml"), arguments.store or Path(name, "store")
-        spec.write_text(SWEEP.format(n_nodes=arguments.nodes, resolutions=[step / 10 for step in range(1, 41)]))
-        run("-m", "gpufair", "sweep", spec, "--out", store, "--workers", arguments.workers, "--no-report")
-        peer_seconds, peer_cpu = run("-c", PEER, store)
-        lines = [f"{'load and average':24}{peer_seconds:8.1f}{peer_cpu:8.1f}"]
-        for figures in ("svg", "none"):
-            title, out = f"report --figures {figures}", Path(name, figures)
-            seconds, cpu = run("-m", "gpufair", "report", store, "--out", out, "--figures", figures)
-            page, everything = (out / "report.html").stat().st_size, sum(f.stat().st_size for f in out.rglob("*.*"))
-            lines.append(
-                f"{title:24}{seconds:8.1f}{cpu:8.1f}{cpu / peer_cpu:8.1f}{page / 1e6:9.1f}{everything / 1e6:8.1f}"
-            )
-    print(f"{'':24}{'seconds':>8}{'CPU s':>8}{'× peer':>8}{'page MB':>9}{'all MB':>8}", *lines, sep="\n")
+        if arguments.only != "large":
+            print(short_commands(arguments.python, Path(name)))
+        if arguments.only != "short":
+            store = arguments.store or Path(name, "store")
+            print(large_store(arguments.python, Path(name), store, arguments.nodes, arguments.workers))
 
 
 if __name__ == "__main__":

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from gpufair.core import DeviceArray, Graph
-from gpufair.core.groups import LEAST_SIZE, groupings_of
+from gpufair.core.groups import LEAST_SIZE, NO_VALUE, groupings_of
 from gpufair.core.significance import ALPHA, holm
 from gpufair.core.wording import counted, listing
 from gpufair.metrics import Scorer
@@ -61,7 +61,8 @@ def worst_served(gaps: "pd.DataFrame", methods: Sequence[str]) -> Iterator[str]:
         own = gaps[gaps["method"] == method]
         real = own[holm(own["p_tail"].to_numpy(float)) <= ALPHA]
         if len(real):
-            row = real.sort_values(["score", "gap"], ascending=[True, False]).iloc[0]
+            # IB comes first. A crossing has wider gaps by chance alone, so it is named only if it adds something.
+            row = real.assign(beyond=real["chance"] - real["gap"]).sort_values(["score", "beyond"]).iloc[0]
             measure = "mean IB" if row["score"] == "ib_mean" else "share of the modularity"
             yield (
                 f"Under {method}, the worst-served group is {row['worst']}, by {row['attribute']}"
@@ -85,7 +86,8 @@ def not_compared(graph: Graph) -> Iterator[str]:
         names, sizes, is_tiny = grouping.names.astype(str), grouping.sizes, grouping.is_known & ~grouping.compared()
         reasons = []
         if (unknown := ~grouping.is_known).any():
-            reasons.append(f"{counted(sizes[unknown].sum(), 'node')} with no known value ({listing(names[unknown])})")
+            spelt = "" if set(names[unknown]) == {NO_VALUE} else f" ({listing(names[unknown])})"
+            reasons.append(f"{counted(sizes[unknown].sum(), 'node')} with no known value{spelt}")
         if is_tiny.any():
             reasons.append(f"{counted(is_tiny.sum(), 'group')} of under {LEAST_SIZE} nodes ({listing(names[is_tiny])})")
         if reasons:

@@ -23,7 +23,7 @@ from gpufair.cli.method_options import (
 )
 from gpufair.cli.output_files import check_output, remove_own_output
 from gpufair.cli.reading_options import GraphArgument, TruthColumnOption, TruthOption, with_reading_options
-from gpufair.cli.report import ReportOption, report_afterwards
+from gpufair.cli.report import ReportOption, prepare_report, report_afterwards
 from gpufair.core import InputError, register
 from gpufair.formats import ReadOptions, write_csv
 from gpufair.formats.options import LABEL_FORMATS, UNASSIGNED_POLICIES, check_choice
@@ -53,6 +53,7 @@ _MOST_METHODS = 30
 
 @with_reading_options
 def evaluate(
+    context: typer.Context,
     graph: GraphArgument,
     *,
     truth: TruthOption = None,
@@ -112,6 +113,8 @@ def evaluate(
         raise InputError("--parameter, --seeds, --seed and --engine are for --method, not --predicted.")
     check_choice("--matching", matching, MATCHINGS)
     check_choice("--unassigned", unassigned, UNASSIGNED_POLICIES)
+    if out and report:
+        prepare_report(context)
     chosen = choose_methods(methods or (), parameters or ())
     get_device(device)
     for own in map(as_score, score or ()):

@@ -45,6 +45,13 @@ def report(
     note(f"The report is {page}.")
 
 
+def prepare_report(context: typer.Context) -> None:
+    """Start what draws the figures, which then takes no time from the report that ends a short command."""
+    from gpufair.report.output.drawing import starting_ahead
+
+    context.with_resource(starting_ahead())
+
+
 def report_afterwards(source: "Path | Scores", out: Path, *, n_jobs: int, overwrite: bool = False) -> None:
     """Write the report on work that is already saved, so that a failure here is a note and no more."""
     if n_jobs > _MOST_JOBS_UNASKED:

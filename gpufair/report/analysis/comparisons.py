@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+import scipy
 from numpy.typing import NDArray
-from scipy.special import stdtr, stdtrit
 
 from gpufair.core import Floats
 from gpufair.core.significance import ALPHA, holm
@@ -40,7 +40,7 @@ class Differences(NamedTuple):
     def p_values(self) -> Floats:
         error = np.sqrt(self.squared_error)
         t = np.where(np.abs(self.difference) < ROUNDING, 0, np.abs(self.difference) / np.maximum(error, ROUNDING))
-        return np.where(np.isnan(error), np.nan, 2 * stdtr(self.freedom, -t))
+        return np.where(np.isnan(error), np.nan, 2 * scipy.special.stdtr(self.freedom, -t))
 
 
 @np.errstate(invalid="ignore", divide="ignore")
@@ -117,7 +117,7 @@ def mirrored(rows: pd.DataFrame) -> pd.DataFrame:
 
 def _judged(found: Differences, level: float, is_established: Flags, is_rival: Flags) -> pd.DataFrame:
     difference, size, p_value = found.difference, np.abs(found.difference), found.p_values
-    half = stdtrit(found.freedom, 1 - level / 2) * np.sqrt(found.squared_error)
+    half = scipy.special.stdtrit(found.freedom, 1 - level / 2) * np.sqrt(found.squared_error)
     is_clear = is_established & (size >= NEGLIGIBLE)
     # A method that is further off than one that clearly differs is no tie: its runs vary too much to place it.
     nearest = size.min(where=is_clear & is_rival, initial=np.inf)
@@ -146,7 +146,7 @@ def _level(n_methods: int, n_units: int, paired: bool) -> float:
         own, leaders = units.var(axis=0, ddof=1), leader.var(axis=0, ddof=1)
         variance, freedom = own + leaders, (n_units - 1) * (own + leaders) ** 2 / (own**2 + leaders**2)
     t = (units - leader).mean(axis=0) / np.sqrt(np.maximum(variance, ROUNDING) / n_units)
-    return float(np.quantile(2 * stdtr(freedom, -t).min(axis=1), ALPHA))
+    return float(np.quantile(2 * scipy.special.stdtr(freedom, -t).min(axis=1), ALPHA))
 
 
 @np.errstate(invalid="ignore")
@@ -155,5 +155,7 @@ def _more_units(found: Differences, level: float) -> Floats:
     more = np.r_[2:20, 20:100:5, 100 : MOST_UNITS + 1 : 50][:, np.newaxis]
     growth = 1 + more / found.n_units
     freedom = found.freedom * (found.n_units + more - 1) / np.maximum(found.n_units - 1, 1)
-    needed = (stdtrit(freedom, 1 - level / 2) + stdtrit(freedom, POWER)) * np.sqrt(found.squared_error / growth)
+    needed = (scipy.special.stdtrit(freedom, 1 - level / 2) + scipy.special.stdtrit(freedom, POWER)) * np.sqrt(
+        found.squared_error / growth
+    )
     return np.asarray(np.where(needed <= np.abs(found.difference), more, np.inf).min(axis=0))

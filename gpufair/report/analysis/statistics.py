@@ -6,8 +6,8 @@ Arrays of units are [unit, method], with NaN where a method has no value.
 
 import numpy as np
 import pandas as pd
+import scipy
 from numpy.typing import NDArray
-from scipy.special import stdtrit
 
 from gpufair.core import Floats
 from gpufair.core.significance import ALPHA
@@ -30,7 +30,7 @@ def moments(units: Floats) -> tuple[Floats, Floats, Floats]:
 def interval(units: Floats, alpha: float = ALPHA) -> tuple[Floats, Floats, Floats]:
     """Return each column's mean and the ends of its Student's t interval, which are NaN with fewer than two units."""
     n_units, mean, squared_error = moments(units)
-    half = stdtrit(n_units - 1, 1 - alpha / 2) * np.sqrt(squared_error)
+    half = scipy.special.stdtrit(n_units - 1, 1 - alpha / 2) * np.sqrt(squared_error)
     return mean, mean - half, mean + half
 
 
@@ -80,7 +80,9 @@ def slope_margin(feature: Floats, scores: Floats, alpha: float = ALPHA) -> float
     if len(across) < _LEAST_COMMUNITIES or not leverage.max() < 1 - 1e-9:
         return np.nan
     residuals = scores - scores.mean() - (weights @ scores) * across
-    return float(stdtrit(len(across) - 2, 1 - alpha / 2) * np.linalg.norm(weights * residuals / (1 - leverage)))
+    return float(
+        scipy.special.stdtrit(len(across) - 2, 1 - alpha / 2) * np.linalg.norm(weights * residuals / (1 - leverage))
+    )
 
 
 def phi_interval(phi: Floats, margin: Floats) -> tuple[Floats, Floats]:

@@ -8,9 +8,9 @@ import json
 import os
 import subprocess
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -23,27 +23,42 @@ from gpufair.formats.datasets import cache_folder
 
 VEGA_LITE = "6.4"
 # Starting a process costs as much as a few charts, and each holds a few hundred megabytes.
-_LEAST_CHARTS, _MOST_PROCESSES = 10, 4
+_LEAST_CHARTS, _MOST_PROCESSES, _MOST_AHEAD = 10, 4, 2
+_started: list["subprocess.Popen[bytes]"] = []
+
+
+@contextmanager
+def starting_ahead() -> Iterator[None]:
+    """Have processes start their engines while the caller works, ready for the next `draw_svgs`."""
+    _started.extend(_start() for _ in range(min(os.cpu_count() or 1, _MOST_AHEAD)))
+    try:
+        yield
+    finally:
+        while _started:
+            with _started.pop() as unused:
+                unused.kill()
 
 
 def draw_svgs(specs: Sequence[dict[str, Any]]) -> list[str]:
     """Return each Vega-Lite specification's picture."""
-    n_processes = max(1, min(os.cpu_count() or 1, _MOST_PROCESSES, len(specs) // _LEAST_CHARTS))
+    n_processes = max(1, len(_started), min(os.cpu_count() or 1, _MOST_PROCESSES, len(specs) // _LEAST_CHARTS))
+    processes = [_started.pop() if _started else _start() for _ in range(n_processes)]
     with ThreadPoolExecutor(n_processes) as threads:
-        shares = list(threads.map(_draw_elsewhere, [specs[first::n_processes] for first in range(n_processes)]))
+        shares = list(threads.map(_draw, processes, [specs[first::n_processes] for first in range(n_processes)]))
     return [shares[index % n_processes][index // n_processes] for index in range(len(specs))]
 
 
-def _draw_elsewhere(specs: Sequence[dict[str, Any]]) -> list[str]:
+def _start() -> "subprocess.Popen[bytes]":
     # -P keeps this folder's modules from hiding those of the standard library.
-    done = subprocess.run(
-        [sys.executable, "-P", Path(__file__).with_name("draw_svgs.py"), VEGA_LITE],
-        input=json.dumps(specs).encode(),
-        capture_output=True,
-    )
-    if done.returncode:
-        raise RuntimeError(f"Drawing ended with status {done.returncode}: {done.stderr.decode(errors='replace')}")
-    return list(json.loads(done.stdout.splitlines()[-1]))
+    command = [sys.executable, "-P", str(Path(__file__).with_name("draw_svgs.py")), VEGA_LITE]
+    return subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
+
+
+def _draw(process: "subprocess.Popen[bytes]", specs: Sequence[dict[str, Any]]) -> list[str]:
+    pictures, errors = process.communicate(f"{json.dumps(specs)}\n".encode())
+    if process.returncode:
+        raise RuntimeError(f"Drawing ended with status {process.returncode}: {errors.decode(errors='replace')}")
+    return list(json.loads(pictures.splitlines()[-1]))
 
 
 @cache
