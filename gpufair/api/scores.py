@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpufair.api.protected import n_sampled_runs
-from gpufair.api.summary import inputs_of, name_settings, unused_inputs
+from gpufair.api.summary import inputs_of, mark, name_settings, unused_inputs
 from gpufair.backend import get_device, to_host
 from gpufair.core import Counts, Dataset, DeviceArray, Floats
 from gpufair.core.groups import groupings_of
@@ -204,7 +204,11 @@ class Scores:
 
     def first_runs(self, most_methods: int) -> dict[str, DeviceArray]:
         """Return the first runs of the first methods, by name. Given partitions that share a name are one method's."""
-        names, rows = self._method_names() if self.runs else self._listed_names, defaultdict(list)
+        names, rows = self._listed_names, defaultdict(list)
+        if self.runs:
+            names = [
+                name + mark(False, own) for name, own in zip(self._method_names(), self.unused_inputs(), strict=True)
+            ]
         for row in np.flatnonzero(~self._is_empty).tolist():
             rows[names[row]].append(row)
         return {

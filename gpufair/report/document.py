@@ -27,7 +27,7 @@ from gpufair.report.content.inputs import describe_inputs
 from gpufair.report.content.overview import overview
 from gpufair.report.content.parts import Figure
 from gpufair.report.content.sections import SECTIONS
-from gpufair.report.content.sentences import answer
+from gpufair.report.content.sentences import RMS_IB, answer
 from gpufair.report.content.trends import trends
 from gpufair.report.names import known_scores
 from gpufair.report.output.drawing import draw_svgs
@@ -158,9 +158,10 @@ class Report:
         return folder / "report.html"
 
     def __repr__(self) -> str:
-        answers = {graph: answer(found) for graph, found in self._findings.items()}
-        blocks = [self._overall.answer.as_lines()] if len(answers) > 1 else []
-        return "\n\n".join([*blocks, *(f"{graph}: {own.as_lines()}" for graph, own in answers.items())])
+        blocks = [self._overall.answer.as_lines()] if len(self.graphs) > 1 else []
+        for graph, found in self._findings.items():
+            blocks.append(f"{graph}: {answer(found).as_lines(known=f' {RMS_IB}.' if blocks else '')}")
+        return "\n\n".join(blocks)
 
     def _files(self, figures: str) -> dict[str, Content]:
         chapters = [self._chapter(graph) for graph in self.graphs]

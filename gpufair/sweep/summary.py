@@ -94,6 +94,8 @@ class Outcome:
         lines += [legend for family, legend in LEGENDS.items() if family in present]
         if self.summary["given_true_k"].any():
             lines.append("* Was handed the true number of communities.")
+        if not all(self.of_groups.values()):
+            lines.append("Gaps between groups cannot be tested against chance without the stored labels.")
         lines += unused_legend(self.summary["unused"])
         lines.append("")
         for (method, status, reason), n_jobs in Counter(self.reasons).most_common(_MOST_REASONS):
@@ -172,7 +174,7 @@ def summarise(store: Store, states: JobStates, *, n_run: int) -> Outcome:
         summary.loc[ran, "unused"] = unused_inputs(jobs, _inputs_of(store, plan.graphs[first].key))
         if block["group_imbalance"].notna().any():
             of_groups[block["graph"].iloc[0]] = _about_groups(
-                store, states, first, list(map(_name, block.to_dict("records")))
+                store, states, first, list(map(_name, summary.loc[block.index].to_dict("records")))
             )
         if block["ib_g"].isna().all():
             each = [_instability(store, states, graph) for graph in np.flatnonzero(kind_of == kind)[:SAMPLE_GRAPHS]]

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from gpufair.api.summary import inputs_of, mark, unused_inputs
-from gpufair.core import Dataset, InputError
+from gpufair.core import Dataset, Floats, InputError
 from gpufair.core.significance import ALPHA
 from gpufair.metrics.group import PROPERTIES
 from gpufair.report.analysis import comparisons, statistics
@@ -51,7 +51,10 @@ class Findings:
         #: 1 if higher values of the quality score are better, and −1 if lower ones are.
         self.sign = -1 if self.records[self.quality].better == "lower" else 1
         unit = self.ok["graph_key" if self.unit == "graph" else "seed"]
-        self._units = self._values.groupby([unit, self.ok["method"]]).mean()
+        means = pd.DataFrame(self._values.groupby([unit, self.ok["method"]]).mean().unstack())
+        self._units = means.reindex(
+            columns=pd.MultiIndex.from_product([asked, kind.methods.index], names=["score", "method"])
+        )
         self._versus: dict[str, pd.DataFrame] = {}
 
     def of_family(self, *families: str) -> list[str]:
@@ -64,7 +67,7 @@ class Findings:
 
     def units(self, score: str) -> pd.DataFrame:
         """Return a score as [unit, method]."""
-        return self._units[score].unstack().reindex(columns=self.kind.methods.index)
+        return pd.DataFrame(self._units[score])
 
     def differences(self, score: str, method: str, others: list[str]) -> comparisons.Differences:
         """Compare others with a method: on the graphs that both ran on, or over seeds if there is one graph."""
@@ -100,30 +103,29 @@ class Findings:
     @cached_property
     def estimates(self) -> pd.DataFrame:
         """A row per score and method: the mean, its interval, what it rests on, and the parts of its variance."""
-        methods = self.kind.methods
+        methods, scores, units = self.kind.methods, self._values.columns, self._units
+
+        def by_row(table: pd.DataFrame) -> Floats:
+            """Flatten a [method, score] table."""
+            return np.asarray(table.reindex(index=methods.index, columns=scores).to_numpy(float).T.ravel(), float)
+
         parts = statistics.variance_components(self._values, self.ok["method"], self.ok["graph_key"])
-        parts = parts.reindex(methods.index)
-        n_undefined = self._values.isna().groupby(self.ok["method"]).sum().reindex(methods.index, fill_value=0)
-        tables = {}
-        for score in self._values.columns:
-            units = self.units(score)
-            mean, *ends = statistics.interval(units.to_numpy(float))
-            least, most = self.records[score].range
-            low, high = np.clip(ends, np.minimum(least, mean), np.maximum(most, mean))
-            is_fixed = methods["is_fixed"] & parts["seed", score].isna() & ~np.isnan(mean)
-            tables[score] = pd.DataFrame(
-                {
-                    "mean": mean,
-                    "low": low,
-                    "high": high,
-                    "unit": self.unit,
-                    "n_units": units.count(),
-                    "n_undefined": n_undefined[score],
-                    "graph_variance": parts["graph", score].mask(is_fixed, units.var()),
-                    "seed_variance": parts["seed", score].mask(is_fixed, 0.0),
-                }
-            )
-        return pd.concat(tables, names=["score"])
+        by_graph, by_seed = (by_row(pd.DataFrame(parts[name])) for name in ("graph", "seed"))
+        mean, *ends = statistics.interval(units.to_numpy(float))
+        least, most = np.repeat([self.records[score].range for score in scores], len(methods), axis=0).T
+        low, high = np.clip(ends, np.minimum(least, mean), np.maximum(most, mean))
+        is_fixed = np.tile(methods["is_fixed"], len(scores)) & np.isnan(by_seed) & ~np.isnan(mean)
+        columns = {
+            "mean": mean,
+            "low": low,
+            "high": high,
+            "unit": self.unit,
+            "n_units": units.count(),
+            "n_undefined": np.nan_to_num(by_row(self._values.isna().groupby(self.ok["method"]).sum())).astype(int),
+            "graph_variance": np.where(is_fixed, units.var(), by_graph),
+            "seed_variance": np.where(is_fixed, 0.0, by_seed),
+        }
+        return pd.DataFrame(columns, units.columns)
 
     @cached_property
     def first_graph(self) -> Dataset | None:

@@ -35,7 +35,7 @@ def _used(data: Dataset) -> Iterator[str]:
     if data.labelled is not None:
         yield f"a truth for {data.labelled.sum():,} of the {graph.n_nodes:,} nodes"
     if attributes := graph.protected_attributes:
-        yield f"protected groups by {listing(attributes)}"
+        yield "protected groups" + ("" if list(attributes) == ["group"] else f" by {listing(attributes)}")
 
 
 def _left_out(data: Dataset) -> Iterator[str]:

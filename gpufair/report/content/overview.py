@@ -32,7 +32,7 @@ def _answer(overall: Overall) -> Answer:
     kinds = counted(len(overall.counted), "kind")
     sure = [
         *sentences.repeats(table, leader),
-        *sentences.rivals(overall.versus_first, leader, f"Over {kinds}", "graphs or seeds on each kind"),
+        *sentences.rivals(overall.versus_first, leader, f"Over the {kinds} ranked", "graphs or seeds on each kind"),
     ]
     points = {
         "Why": _why(overall, leader),
@@ -96,7 +96,7 @@ def _failures(overall: Overall, leader: str) -> Iterator[str]:
 
 
 def _cautions(overall: Overall) -> Iterator[str]:
-    yield from sentences.unused(overall.standings[:1])
+    yield from sentences.unused(overall.standings.query("n_fits > 0"))
     if unfit := [found.kind.title for found in overall.findings if found not in overall.counted]:
         yield f"No method is recommended on {listing(unfit)}, which the ranking leaves out."
 

@@ -26,10 +26,15 @@ class Answer:
     def of(cls, verdict: str, sentences: Mapping[str, Iterable[str]]) -> "Answer":
         return cls(verdict, {heading: text for heading, said in sentences.items() if (text := " ".join(said))})
 
-    def as_lines(self) -> str:
+    def as_lines(self, known: str = "") -> str:
+        """Return text for a terminal, without an explanation that the reader has had."""
         lines = (
             textwrap.fill(
-                f"{heading}: {text}", 80, initial_indent="  ", subsequent_indent="    ", break_on_hyphens=False
+                f"{heading}: {text.replace(known, '')}",
+                80,
+                initial_indent="  ",
+                subsequent_indent="    ",
+                break_on_hyphens=False,
             )
             for heading, text in self.points.items()
         )

@@ -184,17 +184,19 @@ def _failures(found: Findings, method: str) -> Iterator[str]:
     if isinstance(found.details, Details):
         share = badly_placed(found, method)
         which = f"{percent(share)} of the nodes" if share else "no node"
-        yield f"{method} places {which} badly, which means an IB of {POOR_MEAN} or more."
+        yield f"In its first runs, {method} places {which} badly, which means an IB of {POOR_MEAN} or more."
         worst = found.details.worst_communities.query("method == @method and f1 < @_POOR_F1")
         if len(worst) and not found.is_paired:
             named = (f"{row['community']} ({counted(row['size'], 'node')})" for _, row in worst[:3].iterrows())
             yield f"It fails worst on the {'community' if len(worst) == 1 else 'communities'} {listing(named)}."
     elif found.details:
-        yield "Naming nodes and communities takes the partitions, which the store lacks."
+        yield "Nodes and communities cannot be named, since the store lacks the partitions."
     if found.has_truth:
         yield from _lean(found.leans.swaplevel().loc[[method]].droplevel(0))
     if isinstance(found.groups, GroupDetails):
         yield from worst_served(found.groups.gaps, [method])
+    elif found.groups:
+        yield "Gaps between protected groups cannot be tested without the partitions."
 
 
 def _lean(leans: pd.DataFrame) -> Iterator[str]:
