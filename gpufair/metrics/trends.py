@@ -15,16 +15,26 @@ def trend(feature: Floats, scores: Floats) -> dict[str, Floats]:
     lies between quartiles of the property, less what chance gives: Kruskal and Wallis's effect size, which also sees
     a hump or a trough. All are NaN if the property never varies, and 0 if the score never does.
     """
-    import pandas as pd
-
     if np.ptp(feature) == 0:
         return dict.fromkeys(("r2", "rho", "rank_eta2"), np.full(len(scores), np.nan))
-    order, ranks = np.asarray(pd.Series(feature).rank(), float), np.asarray(pd.DataFrame(scores.T).rank(), float).T
+    order, ranks = _ranks(feature[np.newaxis])[0], _ranks(scores)
     return {
         "r2": _correlation(feature, scores) ** 2,
         "rho": _correlation(order, ranks),
         "rank_eta2": _between_bands(order, ranks),
     }
+
+
+def _ranks(rows: Floats) -> Floats:
+    """Rank each row from 1, with equal values sharing their mean rank. SciPy's version takes a second to import."""
+    order = np.argsort(rows)
+    starts_run = np.diff(np.take_along_axis(rows, order, axis=1), prepend=np.nan) != 0
+    firsts = np.flatnonzero(starts_run)
+    lengths, ranks = np.diff(firsts, append=rows.size), np.empty(rows.shape)
+    np.put_along_axis(
+        ranks, order, np.repeat(firsts % rows.shape[1] + (lengths + 1) / 2, lengths).reshape(rows.shape), axis=1
+    )
+    return ranks
 
 
 def _correlation(feature: Floats, scores: Floats) -> Floats:

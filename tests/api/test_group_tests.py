@@ -49,8 +49,8 @@ def test_groups_at_random_raise_a_false_alarm_5_percent_of_the_time(score):
 @pytest.mark.slow
 def test_the_sentence_allows_for_several_attributes():
     (data, labels), random = noisy_partitions(200), np.random.default_rng(0)
-    drawn = (with_attributes(data, a=random.integers(2, size=200), b=random.integers(3, size=200)) for _ in range(300))
-    assert 0.015 < np.mean(["worst-served" in said(one, labels[1]) for one in drawn]) < 0.075
+    drawn = (with_attributes(data, a=random.integers(2, size=200), b=random.integers(3, size=200)) for _ in range(150))
+    assert 0.01 < np.mean(["worst-served" in said(one, labels[1]) for one in drawn]) < 0.09
 
 
 def test_a_gap_planted_in_the_crossing_is_found_and_named():

@@ -22,8 +22,8 @@ TIE, UNSETTLED, UNTESTED = "tie", "unsettled", "untested"
 POWER, MOST_UNITS = 0.8, 1000
 # Two runs that agree are too often luck to be taken as exact.
 _LEAST_AGREEING = 3
-# More units would raise the level a little, so the cap errs on the side of caution.
-_N_SIMULATIONS, _MOST_SIMULATED_UNITS = 4000, 12
+# Past this many units the level hardly changes.
+_N_SIMULATIONS, _MOST_SIMULATED_UNITS = 10_000, 100
 
 Flags = NDArray[np.bool_]
 
@@ -138,14 +138,20 @@ def _level(n_methods: int, n_units: int, paired: bool) -> float:
     """Return the p-value that the luckiest of this many equal methods gets below, against any other, 5% of the time."""
     if n_methods <= 2:
         return ALPHA
-    units = np.random.default_rng(0).standard_normal((n_units, _N_SIMULATIONS, n_methods), np.float32)
-    leader = np.take_along_axis(units, units.mean(axis=0).argmin(axis=1).reshape(1, -1, 1), axis=2)
+    # Normal units are summed up by their mean and their sum of squares, which are independent.
+    random, shape = np.random.default_rng(0), (_N_SIMULATIONS, n_methods - 1)
+    means = np.sort(random.standard_normal((_N_SIMULATIONS, n_methods)))
+    leaders = random.chisquare(n_units - 1, (_N_SIMULATIONS, 1))
     if paired:
-        variance, freedom = (units - leader).var(axis=0, ddof=1), np.full(units.shape[1:], n_units - 1)
+        # One direction of another's deviations lies along the leader's, and the rest are across it.
+        squares = (np.sqrt(leaders) - random.standard_normal(shape)) ** 2 + random.gamma(n_units / 2 - 1, 2, shape)
+        freedom = np.full(shape, n_units - 1.0)
     else:
-        own, leaders = units.var(axis=0, ddof=1), leader.var(axis=0, ddof=1)
-        variance, freedom = own + leaders, (n_units - 1) * (own + leaders) ** 2 / (own**2 + leaders**2)
-    t = (units - leader).mean(axis=0) / np.sqrt(np.maximum(variance, ROUNDING) / n_units)
+        squares = leaders + (own := random.chisquare(n_units - 1, shape))
+        freedom = (n_units - 1) * squares**2 / (own**2 + leaders**2)
+    t = (means[:, 1:] - means[:, :1]) / np.sqrt(squares / (n_units - 1))
+    # The least p-value is among the few greatest t, which spares working out the others.
+    t, freedom = (np.take_along_axis(whole, np.argsort(t)[:, -4:], axis=1) for whole in (t, freedom))
     return float(np.quantile(2 * scipy.special.stdtr(freedom, -t).min(axis=1), ALPHA))
 
 
