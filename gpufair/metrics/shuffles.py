@@ -17,6 +17,8 @@ TESTED_SCORES = ("ib_mean", "modularity")
 _LEAST_SHUFFLES, _MOST_SHUFFLES, _SHUFFLED_NODES = 249, 999, 20_000_000
 # A mean needs fewer than a p-value does, and fewer still where each averages over many nodes.
 _LEAST_MIXES, _MOST_MIXES, _MIXED_NODES = 5, 40, 20_000
+# Shuffling takes seconds on a graph this large, where the sums of large groups are as good as normal.
+_LEAST_NORMAL_NODES, _NODES_PER_KURTOSIS = 20_000, 50
 _CHUNK = 2**22
 
 Columns = dict[str, NDArray[Any]]
@@ -47,10 +49,14 @@ def measure_gaps(grouping: Grouping, score: str, values: Floats) -> Columns:
     weights = np.repeat(1 / sizes if score == "ib_mean" else np.ones(len(sizes)), sizes)
     observed = _group_sums(nodes[np.newaxis], sizes, weights, by_node)[0]
     n_shuffles = int(np.clip(_SHUFFLED_NODES // len(nodes), _LEAST_SHUFFLES, _MOST_SHUFFLES))
-    batch = _CHUNK // max(len(nodes), len(sizes) * len(values))
-    by_chance = np.concatenate(
-        [np.ptp(_group_sums(orders, sizes, weights, by_node), axis=1) for orders in _shuffles(nodes, n_shuffles, batch)]
-    )
+    by_chance, is_normal = np.empty((n_shuffles, len(values))), np.zeros(len(values), bool)
+    for row in range(len(values)) if len(nodes) >= _LEAST_NORMAL_NODES else ():
+        if (sums := _normal_sums(values[row, nodes], sizes, n_shuffles)) is not None:
+            by_chance[:, row], is_normal[row] = np.ptp(sums * weights[sizes.cumsum() - 1], axis=1), True
+    if not is_normal.all():
+        batch, rest = _CHUNK // max(len(nodes), len(sizes) * len(values)), np.ascontiguousarray(by_node[:, ~is_normal])
+        shuffled = (_group_sums(orders, sizes, weights, rest) for orders in _shuffles(nodes, n_shuffles, batch))
+        by_chance[:, ~is_normal] = np.concatenate([np.ptp(sums, axis=1) for sums in shuffled])
     order = np.argsort(observed.round(12), axis=0, kind="stable")
     worst, best = order[[-1, 0] if score == "ib_mean" else [0, -1]]
     gap, rows, names = np.ptp(observed, axis=0), np.arange(len(values)), grouping.names[compared].astype(object)
@@ -63,6 +69,15 @@ def measure_gaps(grouping: Grouping, score: str, values: Floats) -> Columns:
         "chance": by_chance.mean(axis=0),
         **_p_values(gap, by_chance),
     }
+
+
+def _normal_sums(values: Floats, sizes: Counts, count: int) -> Floats | None:
+    """Draw [shuffle, group] sums from their normal limit, or return None if a group is too small for that."""
+    deviations, spread = values - values.mean(), values.std(ddof=1)
+    if sizes.min() * spread**4 < _NODES_PER_KURTOSIS * np.mean(np.square(deviations * deviations)):
+        return None
+    noise = np.random.default_rng(0).standard_normal((count, len(sizes))) * np.sqrt(sizes) * spread
+    return np.asarray(noise + sizes * (values.mean() - noise.sum(axis=1, keepdims=True) / len(values)))
 
 
 def _p_values(gap: Floats, by_chance: Floats) -> Columns:

@@ -46,6 +46,19 @@ def test_groups_at_random_raise_a_false_alarm_5_percent_of_the_time(score):
     assert found["gap"].mean() == pytest.approx(found["chance"].mean(), rel=0.03)
 
 
+@pytest.mark.parametrize("score", ["ib_mean", "modularity"])
+def test_the_normal_limit_for_large_groups_agrees_with_shuffling(score, monkeypatch):
+    grouping = Grouping("side", np.repeat([0, 1, 2], [1000, 1000, 1010]), np.array(list("abc")))
+    values = np.random.default_rng(0).random((5, 3010))
+    values[0, 3:] = 0
+    shuffled = measure_gaps(grouping, score, values)
+    monkeypatch.setattr("gpufair.metrics.shuffles._LEAST_NORMAL_NODES", 0)
+    normal = measure_gaps(grouping, score, values)
+    assert (normal["chance"] == shuffled["chance"]).tolist() == [True, False, False, False, False]
+    assert normal["chance"] == pytest.approx(shuffled["chance"], rel=0.07)
+    assert normal["p_value"] == pytest.approx(shuffled["p_value"], abs=0.06)
+
+
 @pytest.mark.slow
 def test_the_sentence_allows_for_several_attributes():
     (data, labels), random = noisy_partitions(200), np.random.default_rng(0)

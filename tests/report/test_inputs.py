@@ -55,3 +55,18 @@ def test_a_partial_truth_gives_views_of_the_labelled_nodes_by_name(tmp_path):
     assert worst["ib"] == pytest.approx(scores.nodes["ib"].max())
     assert len(scores.nodes) == 18
     assert "9 unlabelled nodes" in report.write(tmp_path, figures="none").read_text()
+
+
+def test_a_store_of_scores_alone_has_an_answer_and_says_what_it_cannot_show(sweep, tmp_path):
+    data = cliques([6, 7, 8])
+    data = replace(data, graph=replace(data.graph, groups=np.arange(21) % 2))
+    spec = {"keep": "scores", "seeds": 3, "graphs": [{"data": data, "name": "g"}], "methods": ["single", "leiden"]}
+    assert "cannot be tested against chance" in str(sweep(spec, tmp_path))
+    report = gpufair.Report(tmp_path)
+    assert report.best() == "leiden"
+    assert "Nodes and communities cannot be named" in report.answer()
+    page = report.write(figures="none").read_text()
+    assert all(
+        said in page for said in ("keep = &#34;scores&#34;", "Not tested", "what was left out of it is not known")
+    )
+    assert "damaged" not in page

@@ -102,7 +102,10 @@ def test_a_method_further_behind_than_a_beaten_one_is_not_called_a_tie():
 @pytest.mark.parametrize("paired", [True, False])
 @pytest.mark.parametrize(
     ("n_units", "n_methods", "n_trials"),
-    [(5, 6, 400), *(pytest.param(*shape, 2000, marks=pytest.mark.slow) for shape in ((3, 4), (10, 2), (30, 20)))],
+    [
+        (5, 6, 400),
+        *(pytest.param(*shape, 2000, marks=pytest.mark.slow) for shape in ((3, 4), (5, 6), (10, 2), (30, 20))),
+    ],
 )
 def test_equal_methods_are_told_apart_5_percent_of_the_time(random, paired, n_units, n_methods, n_trials):
     units = random.normal(0, 1, (n_trials, n_units, n_methods)) + paired * random.normal(0, 3, (n_trials, n_units, 1))

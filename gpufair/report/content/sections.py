@@ -20,8 +20,8 @@ from gpufair.report.content.parts import Answer, Figure, Listing, Section
 from gpufair.report.names import duration, title
 
 MARKS = (
-    "* Handed the true number of communities. † Never recommended, and drawn pale. "
-    "‡ Run without the graph's weights or direction."
+    "*\u00a0Handed the true number of communities. †\u00a0Never recommended, and drawn pale. "
+    "‡\u00a0Run without the graph's weights or direction."
 )
 _BIASES = ("ib_g", "ib_rms", "ib_mean")
 _VERDICTS = {comparisons.HIGHER: "worse", comparisons.LOWER: "less IB"}
@@ -117,7 +117,7 @@ def which_method(found: Findings) -> Section:
     parts: list[Answer | Figure | Listing] = [
         sentences.answer(found),
         Listing("answer", "Every method", caption, table.reset_index()[columns + hidden], hidden=hidden),
-        *_scatter(found, "tradeoff", "Any score against any other", _key(found), xs, ys),
+        *_scatter(found, "tradeoff", "One score against another", _key(found), xs, ys),
     ]
     return Section("answer", "Which method?", sentences.headline(found), parts, is_open=True)
 

@@ -104,12 +104,12 @@ def _nearest(rows: pd.DataFrame) -> str:
 
 
 def _remedy(rows: pd.DataFrame, units: str) -> str:
-    more = rows["more_units"].iloc[0]
-    if math.isnan(more):
-        return "That is too little to matter."
-    if math.isinf(more):
-        return f"Even {comparisons.MOST_UNITS:,} more {units} would hardly settle it."
-    return f"About {more:,.0f} more {units} would settle it, if the difference is real."
+    if (more := rows["more_units"].dropna()).empty:
+        return f"That is too little to be worth more {units}."
+    which = "it" if len(rows) == 1 else f"that for {more.index[0]}"
+    if math.isinf(more.iloc[0]):
+        return f"Even {comparisons.MOST_UNITS:,} more {units} would hardly settle {which}."
+    return f"About {more.iloc[0]:,.0f} more {units} would settle {which}, if the difference is real."
 
 
 def _basis(found: Findings) -> str:
