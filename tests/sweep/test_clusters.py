@@ -19,6 +19,7 @@ import gpufair
 from gpufair import InputError, load_results
 from gpufair.store import rescore
 from gpufair.sweep.scheduling import worker_pool as pool
+from gpufair.sweep.scheduling.driver import Driver
 from gpufair.sweep.worker import session
 from gpufair.sweep.worker.messages import Start
 from gpufair.sweep.worker.survey import mismatch, own_software
@@ -143,6 +144,19 @@ def test_lanes_of_a_silent_driver_are_killed(monkeypatch):
         child = psutil.Process(lane._child.process.pid)
     monkeypatch.setattr(session, "ABANDONED_SECONDS", 0)
     wait_until(lambda: kit.is_gone(child) and ("token", "here") not in session.SESSIONS, 10)
+
+
+def test_workers_that_gave_up_on_their_driver_are_taken_on_again_and_no_job_is_blamed(sweep, tmp_path, monkeypatch):
+    run = Driver.run
+
+    def after_a_long_silence(*arguments, **options):
+        for abandoned in list(session.SESSIONS.values()):
+            abandoned.close()
+        run(*arguments, **options)
+
+    monkeypatch.setattr(Driver, "run", after_a_long_silence)
+    monkeypatch.setattr(Driver, "_blame", None)
+    assert sweep(write_spec(tmp_path, KARATE, method("louvain")), tmp_path / "out").counts["ok"] == 3
 
 
 def test_a_scheduler_that_is_not_there_is_one_message(tmp_path, monkeypatch):

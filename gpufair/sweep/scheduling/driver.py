@@ -17,37 +17,22 @@ from gpufair.store import FinishedJobs, Store, Writer, write_graph
 from gpufair.store.schema import own_label
 from gpufair.sweep.planning.job_states import BORROWING, TO_RUN, JobStates
 from gpufair.sweep.planning.own_part import OwnPart
-from gpufair.sweep.scheduling.backlog import Assignment, Backlog, Capacity, Piece
+from gpufair.sweep.scheduling.backlog import Assignment, Backlog, Piece
 from gpufair.sweep.scheduling.borrowing import borrow_labels
 from gpufair.sweep.scheduling.graph_supply import GraphSupply
 from gpufair.sweep.scheduling.pace import target_seconds
+from gpufair.sweep.scheduling.placement import MOST_UNSCORED_LABELS, Sent, place
 from gpufair.sweep.scheduling.progress import Progress
 from gpufair.sweep.scheduling.rows import Rows
-from gpufair.sweep.scheduling.worker_pool import Lanes, WorkerPool
+from gpufair.sweep.scheduling.worker_pool import WorkerPool
 from gpufair.sweep.worker.messages import Batch, Died, Done, Ended, JobGroup
 from gpufair.sweep.worker.tasks import Delivery, Generated, Order, row_columns
 
 # How often a job may be the one running when its process dies. A death may be no fault of the job's: an earlier job
 # may have spoilt the process, and kills and lost workers mostly come from outside.
 _ATTEMPTS = {"timeout": 1, "crashed": 2, "killed": 3, "lost": 5}
-_MOST_UNSCORED_LABELS = 2**27
-# An estimate: a job has one block of a GPU, which takes as long over it as a core does over this many.
-_CORE_JOBS_PER_LAUNCH = 4
 _WORKER_RESTART_SECONDS = 120
 _LAST_FETCH_SECONDS = 2
-# The brief batches that a lane may have at once. While a GPU runs one, others' graphs and labels are on their way.
-_CORE_DEPTH, _GPU_DEPTH = 2, 4
-
-
-class _Sent:
-    """A batch that is on the cluster."""
-
-    def __init__(self, lanes: Lanes, assignment: Assignment, batch_seconds: float) -> None:
-        self.lanes, self.assignment = lanes, assignment
-        self.is_brief = assignment.seconds <= 2 * batch_seconds
-        # Its finished jobs are fetched if it is still running then. A launch's all finish together.
-        in_turn = assignment.setting and not assignment.setting.engine.batched and assignment.n_jobs > 1
-        self.overdue_at = time.monotonic() + 2 * batch_seconds if in_turn else math.inf
 
 
 class Driver:
@@ -68,7 +53,7 @@ class Driver:
         self._rows = Rows(self._plan, self._graphs, parts, pool.libraries)
         self._backlog = Backlog(states, self._graphs.facts, score_on_gpu=device == "cuda")
         self._numbers, self._started_at = count(), time.monotonic()
-        self._sent: dict[int, _Sent] = {}
+        self._sent: dict[int, Sent] = {}
         # Jobs whose graph is being generated again, because it was neither stored nor still on the cluster.
         self._parked: dict[int, list[Piece]] = {}
         # Every job on a lost worker is a suspect. So its last attempt waits until it has the cluster to itself.
@@ -95,18 +80,19 @@ class Driver:
         finally:
             self._states.stop_borrowing()
 
-    @property
-    def _batch_seconds(self) -> float:
-        return target_seconds(self._pool.n_lanes, time.monotonic() - self._started_at)
-
     def _work(self, lent: Iterator[Piece], should_stop: Callable[[], bool], may_wait: bool) -> None:
         busy_at, checked_at, told = time.monotonic(), 0.0, False
         while not should_stop():
-            while self._backlog.n_unscored_labels < _MOST_UNSCORED_LABELS // 2 and (piece := next(lent, None)):
+            while self._backlog.n_unscored_labels < MOST_UNSCORED_LABELS // 2 and (piece := next(lent, None)):
                 self._backlog.put(piece)
             if self._last_chances and not (self._sent or self._backlog):
                 self._backlog.put(self._last_chances.pop())
-            self._assign()
+            seconds, has_room = (
+                target_seconds(self._pool.n_lanes, time.monotonic() - self._started_at),
+                self._graphs.has_room,
+            )
+            for sent in place(self._backlog, self._pool.lanes, seconds, device=self._device, may_generate=has_room):
+                self._send(sent)
             if not (self._sent or self._backlog):
                 return
             if self._pool.is_growing or (self._sent and self._pool.lanes):
@@ -116,7 +102,7 @@ class Driver:
             elif time.monotonic() - busy_at > 5 and not told:
                 self._progress.note("No worker can run the remaining jobs. Waiting for one to join.")
                 told = True
-            if time.monotonic() - checked_at > self._batch_seconds:
+            if time.monotonic() - checked_at > seconds:
                 checked_at = time.monotonic()
                 self._check_in(checked_at)
                 if may_wait:
@@ -158,55 +144,14 @@ class Driver:
                     self._fail([Piece(index, number, self._states.seeds(index, number))], str(error))
         return self._backlog.add_graph(index)
 
-    def _assign(self) -> None:
-        """Give each idle lane a batch. Then give more to those that will soon need them, so that none ever waits."""
-        seconds = self._batch_seconds
-        for depth in range(1, _GPU_DEPTH + 1):
-            for lanes in self._pool.lanes:
-                if not self._backlog:
-                    return
-                while (lanes.is_gpu or depth <= _CORE_DEPTH) and _has_room(lanes, depth):
-                    capacity = _capacity(lanes, seconds)
-                    batches = (self._backlog.take(need, capacity) for need in self._needs_met_by(lanes))
-                    if (assignment := next(filter(None, batches), None)) is None:
-                        break
-                    self._send(_Sent(lanes, assignment, seconds), seconds)
-
-    def _needs_met_by(self, lanes: Lanes) -> Iterator[str]:
-        n_jobs, generate = self._backlog.n_jobs, ["generate"] if self._graphs.has_room else []
-        if lanes.is_gpu:
-            yield from ["score"] if self._device == "cuda" else []
-            yield from ["rapids", "gpu"] if lanes.ready and lanes.ready.has_rapids else ["gpu"]
-            yield from ["any"] if n_jobs["any"] and n_jobs["any"] > _CORE_JOBS_PER_LAUNCH * self._n_free_cores() else []
-        elif not self._pool.lanes[0].is_gpu and self._device != "cuda":
-            yield from ("score", "any", "gpu", "cpu", *generate)
-        else:
-            # Graphs come first, so that no GPU waits for one behind a slow CPU method. While the GPUs are behind,
-            # half of the cores are kept from such methods, to be free when the GPUs catch up.
-            yield from generate
-            yield from [] if self._device == "cuda" else ["score"]
-            is_feeding = n_jobs["generate"] and n_jobs["any"] + n_jobs["gpu"] + n_jobs["rapids"]
-            n_taken = sum(sent.assignment.need == "cpu" for sent in lanes.running.values())
-            if not (is_feeding and n_taken >= lanes.count // 2):
-                yield from ["cpu"] if self._backlog.n_unscored_labels <= _MOST_UNSCORED_LABELS else []
-            yield from [] if self._device == "cuda" else ["any"]
-
-    def _n_free_cores(self) -> int:
-        """Count the cores that are idle, or busy only with the kernels' jobs."""
-        return sum(
-            max(0, lanes.count - sum(sent.assignment.need != "any" for sent in lanes.running.values()))
-            for lanes in self._pool.lanes
-            if not lanes.is_gpu
-        )
-
-    def _send(self, sent: _Sent, batch_seconds: float) -> None:
+    def _send(self, sent: Sent) -> None:
         lanes, assignment, graphs = sent.lanes, sent.assignment, self._plan.graphs
         pieces, setting, bundles, columns = assignment.pieces, assignment.setting, list[Any](), []
         if setting is None:
             generator = graphs[pieces[0].graph].generator
             assert generator
             parts = [JobGroup(graphs[one.graph].key, graphs[one.graph].parameters, one.seeds) for one in pieces]
-            batch = Batch("generate", generator.name, "", parts, math.inf, math.inf, 4 * batch_seconds)
+            batch = Batch("generate", generator.name, "", parts, math.inf, math.inf, 4 * sent.batch_seconds)
         else:
             needed = dict.fromkeys(piece.graph for piece in pieces)
             names, bundles = self._graphs.locate(needed, lanes.address)
@@ -219,13 +164,13 @@ class Driver:
                 for piece, part in zip(pieces, parts, strict=True)
             ]
             # Jobs that share a call and far overrun are split up long before one job's limit.
-            limits = setting.timeout, min(setting.timeout, 30 + 20 * assignment.seconds), 4 * batch_seconds
+            limits = setting.timeout, min(setting.timeout, 30 + 20 * assignment.seconds), 4 * sent.batch_seconds
             returns_labels = self._plan.keeps_all or assignment.action == "detect"
             batch = Batch(assignment.action, setting.method.name, setting.engine_name, parts, *limits, returns_labels)
         number, writer = next(self._numbers), self._writer
         self._sent[number] = lanes.running[number] = sent
-        place = self._pool.token, number, lanes.address, lanes.is_gpu
-        order = Order(*place, batch, columns, writer.packer, writer.new_name(), self._plan.keeps_all)
+        where = self._pool.token, number, lanes.address, lanes.is_gpu
+        order = Order(*where, batch, columns, writer.packer, writer.new_name(), self._plan.keeps_all)
         self._pool.send(order, bundles, partial(self._end, number))
 
     def _jobs(self, piece: Piece, graph_name: str) -> JobGroup:
@@ -301,22 +246,21 @@ class Driver:
             detection = {"detect_seconds": done.detect_seconds, "detect_device": "cpu", "own_parts": read}
             self._backlog.put(replace(piece, labels=done.labels, detection=detection, most_jobs=None))
 
-    def _learn(self, sent: _Sent, ended: Ended) -> None:
+    def _learn(self, sent: Sent, ended: Ended) -> None:
         batch = sent.assignment
         load = batch.launch_load * batch.n_reported / batch.n_jobs
         self._backlog.pace.learn(batch.sizes, load, ended.seconds, batch.budget_seconds)
         if ended.ran_out_of_memory and batch.n_jobs > 1 and batch.setting and batch.setting.engine.batched:
             sent.lanes.most_labels = min(sent.lanes.most_labels, batch.n_labels // 2)
 
-    def _blame(self, sent: _Sent, died: Died, n_deaths: int) -> None:
+    def _blame(self, sent: Sent, died: Died, n_deaths: int) -> None:
         """Fail the job that was running if it is surely to blame. Several suspects run again in smaller batches."""
         batch, n_apart = sent.assignment, max(1, died.n_suspects // 8)
         suspects = [replace(piece, most_jobs=n_apart) for piece in batch.take(died.n_suspects)]
         if died.n_suspects == 1:
             (piece,) = suspects
-            n_left = (
-                _ATTEMPTS[died.cause] - self._deaths[job := (piece.graph, piece.setting, piece.seeds[0], died.cause)]
-            )
+            job = piece.graph, piece.setting, int(piece.seeds[0]), died.cause
+            n_left = _ATTEMPTS[died.cause] - self._deaths[job]
             self._deaths[job] += min(n_deaths, n_left - 1)
             if died.cause == "lost" and 1 < n_left <= n_deaths + 1:
                 self._last_chances.append(piece)
@@ -348,16 +292,3 @@ class Driver:
         assert piece.setting is not None
         self._states.mark(piece.graph, piece.setting, piece.seeds, status)
         self._progress.advance(len(piece.seeds), status)
-
-
-def _has_room(lanes: Lanes, depth: int) -> bool:
-    """Tell whether one more batch leaves at most `depth` for each lane. A long one has its lane to itself."""
-    return sum(1 if sent.is_brief else depth for sent in lanes.running.values()) < depth * lanes.count
-
-
-def _capacity(lanes: Lanes, seconds: float) -> Capacity:
-    """Bound a batch by the lane's memory. Engines bound their own workspace; this is for labels and graphs."""
-    free_bytes, width = (lanes.ready.free_bytes, lanes.ready.width) if lanes.ready else (2**32, 1)
-    if lanes.is_gpu:
-        return Capacity(True, width, seconds, min(lanes.most_labels, free_bytes // 64), min(2**30, free_bytes // 32))
-    return Capacity(False, 1, seconds, min(lanes.most_labels, free_bytes // 256, 2**23), min(2**26, free_bytes // 64))

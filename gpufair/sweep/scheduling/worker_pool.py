@@ -139,32 +139,35 @@ class WorkerPool:
     def send(self, order: Order, bundles: Sequence[Any], on_end: Callable[[Any, Delivery | Exception], None]) -> None:
         """Submit a batch. `on_end` gets its future, which holds any graphs that it generated, and how it went."""
         batch, pickled = order.batch, pickle.dumps(order, pickle.HIGHEST_PROTOCOL)
-        name = "score" if batch.action == "score" else batch.name
+        name, worker = "score" if batch.action == "score" else batch.name, self._workers[order.address]
         future = self._submit(name, order.address, run_batch, pickled, *bundles, may_move=True)
 
         def end(answer: Any) -> None:
             if isinstance(answer, Exception):
                 self._require_scheduler()
-            elif (answer := answer if batch.action == "generate" else answer[1])[0]:
-                self._hear(answer[0])
-            on_end(future, answer if isinstance(answer, Exception) else answer[1])
+            else:
+                status, answer = answer if batch.action == "generate" else answer[1]
+                if status:
+                    self._hear(status)
+                elif answer.end is None:
+                    self._drop(worker)
+            on_end(future, answer)
 
-        # The graphs stay where they were made.
-        is_split = batch.action == "generate"
-        self._fetch(
-            self._submit("store", order.address, getitem, future, 1, may_move=True) if is_split else future, end
-        )
+        if batch.action == "generate":
+            # The graphs stay where they were made.
+            self._fetch(self._submit("store", order.address, getitem, future, 1, may_move=True), end)
+        else:
+            self._fetch(future, end)
 
     def check_in(self, overdue: dict[str, list[int]], on_delivery: Callable[[int, Delivery], object]) -> None:
         """Fetch the finished jobs of these workers' overdue batches, and show quiet workers that the driver lives."""
 
         def answered(worker: _Worker, answer: Any) -> None:
             worker.is_checking_in, worker.heard_at = False, time.monotonic()
-            if isinstance(answer, Exception) or self._workers.get(worker.address) is not worker:
+            if isinstance(answer, Exception):
                 return
             if (found := answer[worker.address]) is None:
-                # It gave up on a driver that was suspended. The next roll call takes it on afresh.
-                self._drop(worker.address)
+                self._drop(worker)
                 return
             self._hear(found[0])
             for number, delivery in found[1].items():
@@ -240,7 +243,7 @@ class WorkerPool:
             # Tasks that found the cluster empty wait for the worker that they name, even though they may move.
             self._call(partial(self._client.cancel, list(self._futures)), lambda _: None)
         for address in self._workers.keys() - present.keys():
-            self._drop(address)
+            self._drop(self._workers[address])
         self._refused = {address: problem for address, problem in self._refused.items() if address in present}
         for address in present.keys() - self._workers.keys() - self._refused.keys():
             self._workers[address] = worker = _Worker(address, present[address])
@@ -255,7 +258,7 @@ class WorkerPool:
             if self._workers.get(worker.address) is not worker:
                 return
             if isinstance(answer, KilledWorker | CancelledError):
-                self._drop(worker.address)
+                self._drop(worker)
             elif isinstance(answer, Exception):
                 cause = answer.__cause__ or answer
                 self._refuse(worker, f"it, or the scheduler, cannot run this gpufair ({type(cause).__name__}: {cause})")
@@ -264,9 +267,11 @@ class WorkerPool:
 
         self._fetch(self._submit(function.__name__, worker.address, function, *arguments), answered)
 
-    def _drop(self, address: str) -> None:
-        del self._workers[address]
-        self._list_lanes()
+    def _drop(self, worker: _Worker) -> None:
+        """Forget a worker that has left, or has given up on a silent driver. A roll call may take it on afresh."""
+        if self._workers.get(worker.address) is worker:
+            del self._workers[worker.address]
+            self._list_lanes()
 
     def _list_lanes(self) -> None:
         usable = (lanes for worker in self._workers.values() for lanes in worker.lanes if lanes.count)
@@ -274,7 +279,7 @@ class WorkerPool:
         self.n_lanes = sum(lanes.count for lanes in self.lanes)
 
     def _refuse(self, worker: _Worker, problem: str) -> None:
-        self._drop(worker.address)
+        self._drop(worker)
         self._refused[worker.address] = problem
         if self._assembled:
             self._note(f"The worker at {worker.address} gets no jobs: {problem}.")

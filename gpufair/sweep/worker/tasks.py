@@ -120,8 +120,9 @@ def run_batch(pickled: bytes, *sources: tuple[Bundle, object]) -> tuple[Bundle, 
     secede()  # type: ignore[no-untyped-call]
     order: Order = pickle.loads(pickled)
     address, batch = get_worker().address, order.batch
-    # Dask has brought it here from a worker that it may have killed.
-    stranded = Delivery(end=Died("lost", "Its worker was lost.", sum(len(part.seeds) for part in batch.parts)))
+    # If it is elsewhere, Dask has brought it here from a worker that it may have killed.
+    lost = Died("lost", "Its worker was lost.", sum(len(part.seeds) for part in batch.parts))
+    stranded = Delivery(end=None if address == order.address else lost)
     if (session := SESSIONS.get((order.token, address))) is None:
         return {}, (None, stranded)
     offered = {name: content for bundle, _ in sources for name, content in bundle.items()}
@@ -130,7 +131,7 @@ def run_batch(pickled: bytes, *sources: tuple[Bundle, object]) -> tuple[Bundle, 
         return {}, (session.status(), Delivery(lacks_graph=True))
     with session.lane(order.on_gpu) as lane:
         if lane is None:
-            return {}, (session.status(), Delivery() if address == order.address else stranded)
+            return {}, (session.status(), stranded)
         session.running[order.number] = running = _Running(order, lane)
         try:
             end = lane.run(batch, {name: offered[name] for name in names}, running.reports.append)
