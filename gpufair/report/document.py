@@ -1,11 +1,9 @@
 """A report on a sweep or an evaluation, to look into from Python or to write out."""
 
-import json
 import os
 import re
 import warnings
-from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Sequence
 from dataclasses import replace
 from fnmatch import fnmatchcase
 from functools import cached_property, partial
@@ -14,7 +12,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
-import vl_convert
 
 from gpufair.api import Scores
 from gpufair.core import InputError, unknown_name
@@ -22,15 +19,13 @@ from gpufair.core.wording import counted
 from gpufair.report.analysis.findings import Findings
 from gpufair.report.analysis.overall import Overall
 from gpufair.report.analysis.sources import Kind, kind_of_scores, kinds_of_store
-from gpufair.report.charts.style import CONFIG, ChartSpec
 from gpufair.report.content.inputs import describe_inputs
 from gpufair.report.content.overview import overview
-from gpufair.report.content.parts import Figure
 from gpufair.report.content.sections import SECTIONS
 from gpufair.report.content.sentences import RMS_IB, answer
 from gpufair.report.content.trends import trends
 from gpufair.report.names import known_scores
-from gpufair.report.output.drawing import draw_svgs
+from gpufair.report.output.exports import figure_files, table_files, whole_spec
 from gpufair.report.output.files import Content, is_written, stamp_of, write_files
 from gpufair.report.output.latex import as_latex
 from gpufair.report.output.page import Chapter, render_page
@@ -134,7 +129,7 @@ class Report:
         chapter = self._sweep if name in self._sweep.figures else self._chapter(graph)
         if name not in chapter.figures:
             raise unknown_name("chart", name, chapter.figures | self._sweep.figures)
-        spec = _whole_spec(chapter.figures[name], chapter.title, **choices)
+        spec = whole_spec(chapter.figures[name], chapter.title, **choices)
         # Altair would take seconds to check each row of the data against its schema.
         rows = spec.pop("datasets")
         chart: altair.TopLevelMixin = altair.Chart.from_dict(spec).properties(datasets=rows)
@@ -165,11 +160,11 @@ class Report:
 
     def _files(self, figures: str) -> dict[str, Content]:
         chapters = [self._chapter(graph) for graph in self.graphs]
-        pictures = {} if figures == "none" else _figure_files([*chapters, self._sweep], figures)
+        pictures = {} if figures == "none" else figure_files([*chapters, self._sweep], figures)
         name = self._folder.resolve().name if self._folder else chapters[0].title
         about: dict[str, Any] = {"name": name, "tally": self._tally(), "warnings": self._alerts()}
         page = partial(render_page, chapters, self._overall, self._sweep, **about)
-        tables = dict(_table_files(chapters))
+        tables = dict(table_files(chapters))
         for table in self._overall.tables.values():
             tables |= {
                 f"tables/{table.name}.csv": table.data.copy,
@@ -294,49 +289,3 @@ def _select(kinds: Sequence[Kind], graphs: str | Sequence[str], methods: str | S
         for kind in kinds
     )
     return [kind for kind in narrowed if len(kind.methods)]
-
-
-def _whole_spec(figure: Figure, graph: str, /, **choices: str) -> ChartSpec:
-    spec, data = figure.spec(**choices), figure.data
-    # A chart that begins by picking one score or method is drawn sooner without the other rows.
-    match spec.get("transform"):
-        case [{"filter": {"field": column, "equal": value}}, *_]:
-            data = data[data[column] == value]
-    rows = json.loads(data.to_json(orient="records", double_precision=15))
-    return {
-        **spec,
-        "title": figure.heading(graph),
-        "config": CONFIG,
-        "data": {"name": "rows"},
-        "datasets": {"rows": rows},
-    }
-
-
-def _table_files(chapters: Sequence[Chapter]) -> Iterator[tuple[str, Content]]:
-    def all_rows(name: str) -> pd.DataFrame:
-        frames = {chapter.title: chapter.tables[name].data for chapter in chapters if name in chapter.tables}
-        return pd.concat(frames, names=["graph"]).reset_index(level=0)
-
-    for chapter in chapters:
-        for name, table in chapter.tables.items():
-            yield f"tables/{name}.csv", partial(all_rows, name)
-            if table.on_page:
-                yield f"tables/{chapter.slug}-{name}.tex", partial(as_latex, table)
-
-
-def _figure_files(chapters: Sequence[Chapter], suffix: str) -> dict[str, Content]:
-    specs = {
-        # A spoken description of every mark doubles a file's size, and a paper has no use for it.
-        f"{chapter.slug}-{name}": _whole_spec(figure, chapter.title) | {"config": {**CONFIG, "aria": False}}
-        for chapter in chapters
-        for name, figure in chapter.figures.items()
-    }
-    # Other processes draw, so this one can go on to the page and the tables.
-    waiter = ThreadPoolExecutor(1)
-    svgs = waiter.submit(draw_svgs, list(specs.values())).result
-    waiter.shutdown(wait=False)
-
-    def picture(index: int) -> str | bytes:
-        return vl_convert.svg_to_pdf(svgs()[index]) if suffix == "pdf" else svgs()[index]
-
-    return {f"figures/{name}.{suffix}": partial(picture, index) for index, name in enumerate(specs)}

@@ -1,5 +1,6 @@
 """What the jobs on one kind of graph show: estimates, the method to recommend, and how the others compare."""
 
+from collections.abc import Iterable
 from contextlib import suppress
 from functools import cached_property
 
@@ -56,6 +57,9 @@ class Findings:
             columns=pd.MultiIndex.from_product([asked, kind.methods.index], names=["score", "method"])
         )
         self._versus: dict[str, pd.DataFrame] = {}
+
+    def defined(self, scores: Iterable[str]) -> list[str]:
+        return [score for score in dict.fromkeys(scores) if score in self.scores]
 
     def of_family(self, *families: str) -> list[str]:
         return [score for score in self.scores if self.records[score].family in families]

@@ -14,7 +14,7 @@ from gpufair.metrics import measure_instability
 from gpufair.metrics.instability import SAMPLE_GRAPHS, SAMPLE_RUNS
 from gpufair.report.analysis.details import N_WORST, node_names
 from gpufair.report.analysis.findings import Findings
-from gpufair.report.content.parts import Listing, Section
+from gpufair.report.content.parts import Listing, Section, with_intervals
 from gpufair.report.names import number
 
 _MOST_SENTENCES = 5
@@ -81,7 +81,7 @@ def protected_groups(found: Findings) -> Section | None:
     heading, sample, methods = "Protected groups", found.groups, found.methods_with_results
     if sample is None:
         return None
-    columns = [score + end for score in found.of_family("protected") for end in ("", "_low", "_high")]
+    columns = with_intervals(found.of_family("protected"))
     caption = "Means over all jobs, by the first attribute. Any method has some gap by chance."
     means = Listing(
         "group_gaps", "Gaps and mix", caption, found.standings[columns].reset_index(), on_page=isinstance(sample, str)

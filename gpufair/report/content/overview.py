@@ -75,10 +75,7 @@ def _costs(overall: Overall, leader: str) -> Iterator[str]:
     timed = [(found.seconds[leader], found.kind.title) for found in overall.counted if leader in found.seconds]
     if timed:
         yield f"A run takes up to {duration(max(timed)[0])}, on {max(timed)[1]}."
-    if overall.standings["given_true_k"][leader]:
-        unhelped = overall.standings.query("n_fits > 0 and not given_true_k").index
-        instead = f"use {unhelped[0]}" if len(unhelped) else "no method here fits"
-        yield f"It was handed the true number of communities. If you do not know that, {instead}."
+    yield from sentences.true_k(overall.standings, overall.standings["n_fits"] > 0)
 
 
 def _failures(overall: Overall, leader: str) -> Iterator[str]:
@@ -118,7 +115,8 @@ def _table(overall: Overall) -> Listing:
     titles = [f"{title} (graph)" if title in own else title for title in means.columns]
     caption = (
         "Each kind's column has the methods' RMS IB: lower is better, and its recommended method is in bold. Methods "
-        "are ranked by the number of kinds that they fit, then by their mean, adjusted for any kind that they lack. "
+        "are ranked by the number of kinds that they fit, then by their mean over the kinds that any method fits, "
+        "adjusted for those that they lack. "
         "† Does not fit there. ‡ Run without the graph's weights or direction."
     )
     cells = {title: list(zip(marks[:, at], is_best[:, at], strict=True)) for at, title in enumerate(titles)}

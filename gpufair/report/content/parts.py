@@ -13,6 +13,10 @@ from gpufair.core import unknown_name
 from gpufair.report.charts.style import ChartSpec, filled
 from gpufair.report.names import number, title
 
+MARKS = (
+    "*\u00a0Handed the true number of communities. †\u00a0Never recommended, and drawn pale. "
+    "‡\u00a0Run without the graph's weights or direction."
+)
 _CAPTION_WIDTH = 120
 
 
@@ -140,6 +144,10 @@ class Section:
     summary: str
     parts: Sequence[str | Answer | Figure | Listing]
     is_open: bool = False
+
+
+def with_intervals(scores: Iterable[str]) -> list[str]:
+    return [score + end for score in scores for end in ("", "_low", "_high")]
 
 
 def _cell(row: Mapping[Any, Any], column: str) -> Entry:

@@ -10,19 +10,14 @@ import pandas as pd
 from gpufair.core.wording import counted
 from gpufair.metrics.group import PROPERTIES
 from gpufair.report.analysis import comparisons
-from gpufair.report.analysis.details import N_TIE_SEEDS, WHICH_GRAPH, Details
+from gpufair.report.analysis.details import WHICH_GRAPH, Details
 from gpufair.report.analysis.findings import Findings
-from gpufair.report.analysis.statistics import NEGLIGIBLE
 from gpufair.report.charts import detail_charts, score_charts
 from gpufair.report.charts.style import ChartSpec
-from gpufair.report.content import node_sections, sentences
-from gpufair.report.content.parts import Answer, Figure, Listing, Section
+from gpufair.report.content import node_sections, sentences, sureness
+from gpufair.report.content.parts import MARKS, Answer, Figure, Listing, Section, with_intervals
 from gpufair.report.names import duration, title
 
-MARKS = (
-    "*\u00a0Handed the true number of communities. †\u00a0Never recommended, and drawn pale. "
-    "‡\u00a0Run without the graph's weights or direction."
-)
 _BIASES = ("ib_g", "ib_rms", "ib_mean")
 _VERDICTS = {comparisons.HIGHER: "worse", comparisons.LOWER: "less IB"}
 
@@ -32,14 +27,6 @@ def _key(found: Findings) -> str:
         f"Rings mark the methods that no other betters on both axes. Bars are 95% intervals over {found.unit}s. "
         f"The recommended method is named in bold. {MARKS}"
     )
-
-
-def _defined(found: Findings, scores: Sequence[str]) -> list[str]:
-    return [score for score in dict.fromkeys(scores) if score in found.scores]
-
-
-def _with_intervals(scores: Sequence[str]) -> list[str]:
-    return [score + end for score in scores for end in ("", "_low", "_high")]
 
 
 def _notes(found: Findings) -> list[str]:
@@ -59,15 +46,13 @@ def _scatter(
     found: Findings, name: str, heading: str, caption: str, xs: Sequence[str], ys: Sequence[str]
 ) -> list[Figure]:
     """Return a figure of any of `ys` against any of `xs`, where `all` is a grid. Undefined scores give none."""
-    across, up = _defined(found, xs), _defined(found, ys)
+    across, up = found.defined(xs), found.defined(ys)
     if not (across and up):
         return []
     table = found.standings.assign(notes=_notes(found))
     table["is_leader"] = table.index == found.leader
     table["can_lead"] = (table["barred"] == "") & (table["same_as"] == "")
-    data = table[
-        ["label", "family", "rank", "is_leader", "can_lead", "barred", "notes", *_with_intervals(found.scores)]
-    ]
+    data = table[["label", "family", "rank", "is_leader", "can_lead", "barred", "notes", *with_intervals(found.scores)]]
 
     def draw(x: bool, show: str, narrow: bool) -> ChartSpec:
         shown = table if show == "all" else table[table["barred"] == ""]
@@ -103,16 +88,16 @@ def which_method(found: Findings) -> Section:
         table = table.join(verdict_columns(found.versus_first("ib_rms"), table, found.leader))
         for name, score in zip(PROPERTIES, phi, strict=True):
             table[[f"{score}_low", f"{score}_high"]] = found.leans.loc[name][["low", "high"]]
-        columns += _with_intervals(["ib_rms", "behind"])
+        columns += with_intervals(["ib_rms", "behind"])
         caption += (
             " A method is behind by its RMS IB less the first one's. Mean IB is the average node's bias, and IB_G its "
             "spread over nodes, which is also low when all fare badly. Φ is how well communities are found (F1) as a "
             "property rises, from −1 to 1, with an interval over communities. The front is the methods that no other "
             f"betters on both RMS IB and {title(found.quality)}."
         )
-    columns += _with_intervals(_defined(found, [found.quality, "ib_mean", "ib_g", *phi, *found.of_family("yours")]))
+    columns += with_intervals(found.defined([found.quality, "ib_mean", "ib_g", *phi, *found.of_family("yours")]))
     columns += ["runs", "engine"] if (table["engine"] != "").any() else ["runs"]
-    hidden = [name for name in _with_intervals(_defined(found, ["nmi"])) if name not in columns]
+    hidden = [name for name in with_intervals(found.defined(["nmi"])) if name not in columns]
     xs, ys = [found.quality, *found.scores], ["ib_rms", "n_communities", *found.scores]
     parts: list[Answer | Figure | Listing] = [
         sentences.answer(found),
@@ -219,83 +204,6 @@ def nodes_and_communities(found: Findings) -> Section | None:
     )
 
 
-def _comparisons(found: Findings, scores: Sequence[str]) -> list[Figure | Listing]:
-    if len(found.distinct) < 2 or not scores:
-        return []
-    first = found.distinct.index[0]
-    rows = pd.concat({score: found.versus_first(score) for score in scores}, names=["score"]).reset_index()
-    rows = rows.drop(columns="is_rival").assign(other=first)
-    test = "paired by graph" if found.is_paired else "over seeds, which speak of this graph alone"
-    caption = (
-        f"Differences from {first}, {test}. The intervals allow for the number of methods, and for the first having "
-        "been picked from these same runs. A tie is not established either way; a negligible difference is under "
-        f"{NEGLIGIBLE}; an unsettled one is large, but its runs vary too much. {MARKS}"
-    )
-    draw = partial(detail_charts.comparisons, first)
-    open_rows = rows[rows["more_units"].notna()]
-    shown = open_rows[["method", "score", *_with_intervals(["difference"]), "more_units"]]
-    more = (
-        f"The {found.unit}s to add for each method, for a {comparisons.POWER:.0%} chance of showing a difference of "
-        "the size that was seen. The true one may well be smaller."
-    )
-    return [
-        Figure(
-            "comparisons",
-            "Which differences are real",
-            caption,
-            found.labelled(rows.drop(columns="more_units")),
-            draw,
-            {"score": scores},
-        ),
-        *([Listing("open_ties", "What would settle each tie", more, shown)] if len(shown) else []),
-        Listing("comparisons", "Every comparison", caption, rows, on_page=False),
-    ]
-
-
-def _variance(found: Findings, scores: Sequence[str]) -> str | Figure:
-    parts = found.estimates.loc[list(scores), ["graph_variance", "seed_variance"]].set_axis(["graph", "seed"], axis=1)
-    parts = parts[parts.sum(axis=1, skipna=False) > 1e-20].rename_axis(columns="source")
-    if parts.empty:
-        return "Splitting the variance between graphs and seeds takes several of each, and scores that vary."
-    shares = pd.DataFrame({"share": parts.div(parts.sum(axis=1), axis=0).stack(), "deviation": parts.stack() ** 0.5})
-    data = found.labelled(shares.reset_index())
-    caption = (
-        "Where the graph matters most, add graphs rather than seeds. With few graphs the split is rough. "
-        "A method is left out if its score never varied, or if it has too few runs. " + MARKS
-    )
-    return Figure(
-        "variance", "Graph or seed?", caption, data, detail_charts.variance, {"score": list(data["score"].unique())}
-    )
-
-
-def _ties(found: Findings) -> list[str | Listing]:
-    if not isinstance(details := found.details, Details) or details.ties.empty:
-        return []
-    moved = details.ties[details.ties["swing"] >= NEGLIGIBLE].sort_values("swing", ascending=False)
-    how = (
-        "Ties in matching communities are broken at random, so each method's first run on each sampled graph was "
-        f"scored with {N_TIE_SEEDS} tie seeds."
-    )
-    if moved.empty:
-        return [f"{how} No Φ moved by as much as {NEGLIGIBLE}."]
-    caption = f"{how} Each row is a method's widest range in any Φ. The others moved by less than {NEGLIGIBLE}."
-    rows = moved.assign(score=moved["score"].map(title)).drop(columns=WHICH_GRAPH)
-    return [Listing("ties", "How far Φ moves with the tie seed", caption, rows)]
-
-
-def how_sure(found: Findings) -> Section | None:
-    if not found.scores:
-        return None
-    main = _defined(found, ["ib_rms", found.quality, "ib_mean", "ib_g", *found.of_family("yours")])
-    parts = [
-        *_comparisons(found, main),
-        _variance(found, _defined(found, [*main, *found.scores])),
-        *_ties(found),
-        Listing("scores", "Every score", "", found.estimates.reset_index(), on_page=False),
-    ]
-    return Section("sureness", "How sure is this?", "Corrected comparisons, sources of variance, and ties", parts)
-
-
 def run_times(found: Findings) -> Section | None:
     timed = found.ok.assign(device=found.ok["detect_device"]).query("detect_seconds > 0")
     if timed.empty:
@@ -346,7 +254,7 @@ SECTIONS: list[Callable[[Findings], Section | None]] = [
     node_sections.instability,
     node_sections.protected_groups,
     whom_it_fails,
-    how_sure,
+    sureness.how_sure,
     score_against_score,
     nodes_and_communities,
     run_times,

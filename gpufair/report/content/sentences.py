@@ -162,8 +162,13 @@ def _costs(found: Findings, leader: str) -> Iterator[str]:
         slower = f", {slowdown:,.{int(slowdown < 10)}f} times as long as with {seconds.idxmin()}"
         is_notable = slowdown >= _NOTABLE_SLOWDOWN and seconds[leader] >= _NOTABLE_SECONDS
         yield f"A run takes {duration(seconds[leader])}{slower if is_notable else ''}."
-    if table["given_true_k"][leader]:
-        unhelped = table.index[table["is_candidate"] & ~table["given_true_k"]]
+    yield from true_k(table, table["is_candidate"])
+
+
+def true_k(table: pd.DataFrame, fits: "pd.Series[bool]") -> Iterator[str]:
+    """Say if the first method was handed the true k, and which to use without it."""
+    if table["given_true_k"].iloc[0]:
+        unhelped = table.index[fits & ~table["given_true_k"]]
         instead = f"use {unhelped[0]}" if len(unhelped) else "no method here fits"
         yield f"It was handed the true number of communities. If you do not know that, {instead}."
 

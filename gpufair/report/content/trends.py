@@ -11,8 +11,7 @@ from gpufair.core.wording import listing, spell, varying
 from gpufair.report.analysis.findings import Findings
 from gpufair.report.charts import score_charts
 from gpufair.report.charts.style import ChartSpec
-from gpufair.report.content.parts import Figure, Section
-from gpufair.report.content.sections import MARKS
+from gpufair.report.content.parts import MARKS, Figure, Section, with_intervals
 
 
 def trends(findings: Sequence[Findings]) -> Section | None:
@@ -24,7 +23,7 @@ def trends(findings: Sequence[Findings]) -> Section | None:
     if not (scores := [score for score in known if score in data and data[score].notna().any()]):
         return None
     columns = ["parameter", "value", "panel", "line", "label", "barred", "rank"]
-    data = data[columns + [score + end for score in scores for end in ("", "_low", "_high")]]
+    data = data[columns + with_intervals(scores)]
     data["setting"] = [value if isinstance(value, str) else json.dumps(value) for value in data["value"]]
     data["value"] = [float(value) if type(value) in (int, float) else float("nan") for value in data["value"]]
     data["place_of_panel"] = pd.factorize(data["panel"])[0]
