@@ -57,7 +57,7 @@ def short_commands(python: str, folder: Path) -> str:
             "--method",
             "leiden",
             "--method",
-            "cnm",
+            "louvain",
             "--out",
             folder / "one",
         ],
@@ -65,10 +65,10 @@ def short_commands(python: str, folder: Path) -> str:
     rows = []
     for title, command in commands.items():
         run(python, "-m", "gpufair", *command)
-        rounds = [[run(python, "-m", "gpufair", *command, *more) for more in ([], ["--no-report"])] for _ in range(5)]
-        (seconds, cpu), (peer, _) = map(min, zip(*rounds, strict=True))
-        rows.append([title, f"{seconds:.2f}", f"{cpu:.2f}", f"{peer:.2f}", f"{seconds / peer:.1f}"])
-    return markdown(["Command", "Seconds", "CPU seconds", "With --no-report", "× that"], rows)
+        rounds = [[run(python, "-m", "gpufair", *command, *more) for more in ([], ["--no-report"])] for _ in range(3)]
+        (seconds, cpu), (peer, peer_cpu) = (map(min, zip(*own, strict=True)) for own in zip(*rounds, strict=True))
+        rows.append([title, *(f"{value:.2f}" for value in (seconds, peer, cpu, peer_cpu, cpu / peer_cpu))])
+    return markdown(["Command", "Seconds", "With --no-report", "CPU seconds", "With --no-report", "× that"], rows)
 
 
 def large_store(python: str, folder: Path, store: Path, n_nodes: int, n_workers: int) -> str:
