@@ -1,13 +1,14 @@
 """Time reading edges, a table of labels and a workbook, against the fastest library's bare parse.
 
-    python scripts/bench_read.py [--edges 10000000] [--repeats 5] [--cases spaces,commas,weights,names,labels,workbook]
+    python scripts/bench_read.py [--edges 10000000] [--repeats 3] [--cases spaces,commas,weights,names,labels,workbook]
 
-Each case runs in a fresh process, where the two take turns after a warm-up. The times are the least CPU time.
+Each case runs in a fresh process, where the two take turns after a warm-up. The times are the least user CPU
+time. System time is left out: on a virtual machine it is mostly page faults, and swings tenfold between runs.
 """
 
 import argparse
+import os
 import tempfile
-import time
 from collections.abc import Callable
 from pathlib import Path
 
@@ -87,18 +88,21 @@ def measure(case: str, path: Path, n_repeats: int) -> tuple[float, float, float]
     ours()
     peak, seconds = peak_megabytes(), {ours: [], peer: []}
     peer()
+    # The clock ticks a hundred times a second.
+    n_calls = {"labels": 5, "workbook": 20}.get(case, 1)
     for _ in range(n_repeats):
         for contender, times in seconds.items():
-            started = time.process_time()
-            contender()
-            times.append(time.process_time() - started)
+            started = os.times().user
+            for _ in range(n_calls):
+                contender()
+            times.append((os.times().user - started) / n_calls)
     return min(seconds[ours]), min(seconds[peer]), peak
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--edges", type=int, default=10_000_000)
-    parser.add_argument("--repeats", type=int, default=5)
+    parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--cases", default=",".join([*EDGE_LISTS, "labels", "workbook"]))
     arguments = parser.parse_args()
 

@@ -30,11 +30,11 @@ def read_cells(file: File, part: Member, *, separator: str | None = None, commen
         # Delimited text that a spreadsheet did not split lands whole in the first column.
         return open_text(file.name, "\n".join(_spell(row[0]) for row in rows).encode(), separator, comments)
     # Below the title and the header, most columns are of one type.
-    lines = [line for part in (rows[:20], rows[20:]) if part for line in _join_cells(part)]
+    lines = [_join_cells(part) for part in (rows[:20], rows[20:]) if part]
     return open_text(file.name, "\n".join(lines).encode(), "\t", comments)
 
 
-def _join_cells(rows: list[list[Any]]) -> list[str]:
+def _join_cells(rows: list[list[Any]]) -> str:
     columns = []
     for cells in zip(*rows, strict=True):
         if set(map(type, cells)) == {float} and max(cells) < 1e9:
@@ -44,7 +44,8 @@ def _join_cells(rows: list[list[Any]]) -> list[str]:
             columns.append(
                 ['"{}"'.format(text.replace('"', '""')) if re.search('["\t\n]', text) else text for text in texts]
             )
-    return list(pc.binary_join_element_wise(*columns, "\t").to_pylist())
+    lines = pc.binary_join_element_wise(*columns, "\t")
+    return str(pc.binary_join(pa.ListArray.from_arrays([0, len(lines)], lines), "\n")[0].as_py())
 
 
 def _spell(cell: object) -> str:
