@@ -64,3 +64,8 @@ def test_in_a_sweep_only_a_list_of_lists_is_an_axis(tmp_path, text, points):
 def test_the_command_takes_shares_with_commas(tmp_path):
     CliRunner().invoke(app, ["generate", "hich-ba", "--n", "50", "--shares", "0.8,0.2", "--out", str(tmp_path)])
     assert json.loads((tmp_path / "generated.json").read_text())["parameters"]["shares"] == [0.8, 0.2]
+
+
+def test_a_seed_keeps_its_graph_while_the_revision_stands():
+    changes = {"homophily": 0.3, "p_triad": 0.7, "p_preferential": 0.4}
+    assert generate("hich-ba", n=300, shares=[1] * 9, seed=4, **changes).graph.digest.startswith("941a16c43fa6")
