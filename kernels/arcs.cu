@@ -8,7 +8,7 @@ struct ListArcsArgs {
     const i64* weight;  // [n_edges], or null
     u32* cursor;        // [n_nodes]: where each node's arcs start. Used up.
     int* arcs;          // [2 n_edges], written
-    u64* arc_weights;   // [2 n_edges], written if there are weights
+    i64* arc_weights;   // [2 n_edges], written if there are weights
 };
 
 KERNEL(list_arcs, ListArcsArgs) {

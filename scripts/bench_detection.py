@@ -1,15 +1,12 @@
 """Time Louvain, Leiden, fluid and ABCD generation beside their peers, and as they grow. Needs the [bench] extra."""
 
 import argparse
-import os
 import random
 import time
-from collections.abc import Iterator
 from functools import partial
-from pathlib import Path
 from typing import Any
 
-from measuring import in_new_process, machine, markdown, median_seconds, peak_megabytes, use_one_thread
+from measuring import in_new_process, machine, markdown, median_seconds, peak_megabytes, study_graphs, use_one_thread
 
 XI = 0.4
 N_GRAPHS = 5
@@ -81,22 +78,6 @@ def cores_and_size() -> str:
     return markdown(["Method", "Two cores beside one", "Seconds at 100,000 nodes", "At a million", "Growth"], rows)
 
 
-def fluid_graphs() -> Iterator[tuple[str, Any]]:
-    import gpufair
-
-    for mixing in (0.2, 0.4, 0.6):
-        yield f"ABCD, ξ = {mixing}", gpufair.generate("abcd", n=10_000, xi=mixing)
-        yield f"LFR, μ = {mixing}", gpufair.generate("lfr", n=5000, mu=mixing)
-    if folder := os.environ.get("GPUFAIR_TEST_DATA"):
-        real = Path(folder, "real")
-        for name in ("football", "polbooks", "polblogs"):
-            yield name, gpufair.load(real / name / f"{name}.gml", truth_column="value")
-        email = real / "email_eu_core" / "email-Eu-core"
-        yield email.name, gpufair.load(f"{email}.txt", truth=f"{email}-department-labels.txt")
-        for name, column in {"primary_school": "class", "twitch_de": "mature"}.items():
-            yield name, gpufair.load(real / name / "edges.csv", truth=real / name / "nodes.csv", truth_column=column)
-
-
 def fluid() -> str:
     import gpufair
     from gpufair.backend import get_device
@@ -110,7 +91,7 @@ def fluid() -> str:
         return (time.process_time() - started) / len(labels), Scorer(data, get_device("cpu")).summary(labels)
 
     rows = []
-    for name, data in fluid_graphs():
+    for name, data in study_graphs(only="^(?!.*(weighted|directed))"):
         (seconds, ours), (their_seconds, theirs) = measure(data, "kernel"), measure(data, "igraph")
         scores = (
             f"{ours[score].mean():.3f}, {theirs[score].mean():.3f} ± {theirs[score].std():.3f}"

@@ -6,8 +6,9 @@ import re
 import resource
 import statistics
 import time
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from multiprocessing import get_context
 from pathlib import Path
 from typing import Any
@@ -19,6 +20,29 @@ DENSE_ABCD = {"gamma": 2, "min_degree": 8, "max_degree": 100, "beta": 2.5, "min_
 def use_one_thread() -> None:
     """Call this before NumPy, gpufair or a peer is loaded."""
     os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
+
+
+def study_graphs(seed: int = 0, only: str = "") -> Iterator[tuple[str, Any]]:
+    """Yield the names and data sets of each generator's graphs, and of the real networks in GPUFAIR_TEST_DATA."""
+    import gpufair
+
+    generate = partial(partial, gpufair.generate, seed=seed)
+    makers = {f"ABCD, ξ = {xi}": generate("abcd", n=10_000, xi=xi) for xi in (0.2, 0.4, 0.6)}
+    makers |= {f"LFR, μ = {mu}": generate("lfr", n=5000, mu=mu) for mu in (0.2, 0.4, 0.6)}
+    makers["LFR, weighted"] = generate("lfr", n=5000, mu=0.6, weight_mu=0.4)
+    makers["HICH-BA"] = generate("hich-ba", n=5000, shares=[0.3, 0.03, 0.003] * 3)
+    if folder := os.environ.get("GPUFAIR_TEST_DATA"):
+        real, load = Path(folder, "real"), partial(partial, gpufair.load)
+        for name in ("football", "polbooks", "polblogs"):
+            makers[name] = load(real / name / f"{name}.gml", truth_column="value")
+        makers["polblogs, directed"] = partial(makers["polblogs"], directed=True)
+        email = real / "email_eu_core" / "email-Eu-core"
+        makers[email.name] = load(f"{email}.txt", truth=f"{email}-department-labels.txt")
+        makers[f"{email.name}, directed"] = partial(makers[email.name], directed=True)
+        for name, column in {"primary_school": "class", "twitch_de": "mature"}.items():
+            makers[name] = load(real / name / "edges.csv", truth=real / name / "nodes.csv", truth_column=column)
+        makers["primary_school, weighted"] = partial(makers["primary_school"], weights="duration")
+    return ((name, make()) for name, make in makers.items() if re.search(only, name))
 
 
 def median_seconds(contenders: Mapping[Any, Callable[[], object]], n_rounds: int) -> dict[Any, float]:

@@ -181,7 +181,9 @@ class Runs:
         for method, given in methods:
             given = dict(given)
             asked = given.pop("engine", None) or engine_for(method, engine, [one for one, _ in methods])
-            setting = resolve(method, given, asked, has_rapids=place.has_rapids, n_edges=n_edges)
+            setting = resolve(
+                method, given, asked, has_rapids=place.has_rapids, n_edges=n_edges, directed=data.graph.directed
+            )
             if library := setting.engine.library:
                 library.require()
             parameters = setting.parameters_on(data.n_true_communities, data.name)

@@ -12,22 +12,27 @@ from gpufair.core.errors import InputError, unknown_name
 
 @dataclass(frozen=True)
 class Parameter:
-    """A number, or a list of numbers, and the closed range of each.
+    """A number or a list of numbers, with the closed range of each; or a name, with any `choices`.
 
     One with no default must be given, unless it is optional.
     """
 
     name: str
-    kind: type[int] | type[float]
-    default: float | None
+    kind: type[int] | type[float] | type[str]
+    default: float | str | None
     meaning: str
     minimum: float = 0
     maximum: float = math.inf
     optional: bool = False
     is_list: bool = False
+    choices: Sequence[str] = ()
 
-    def check(self, value: object, owner: str) -> float | list[float]:
+    def check(self, value: object, owner: str) -> float | list[float] | str:
         """Return `value` in built-in numbers of this kind, so that 1 and 1.0 name the same job."""
+        if self.kind is str:
+            if self.choices and value not in self.choices:
+                raise unknown_name(f"{self.name} of {owner}", value, self.choices)
+            return str(value)
         if not self.is_list:
             return self._number(value, f"{self.name} of {owner}")
         if isinstance(value, str | Mapping) or not isinstance(value, Iterable):
@@ -39,7 +44,7 @@ class Parameter:
             number = float(value)
             whole_enough = self.kind is float or number.is_integer()
             if math.isfinite(number) and whole_enough and self.minimum <= number <= self.maximum:
-                return self.kind(number)
+                return number if self.kind is float else int(number)
         kind = "a whole number" if self.kind is int else "a number"
         limits = f"from {self.minimum} to {self.maximum}" if self.maximum < math.inf else f"of {self.minimum} or more"
         raise InputError(f"{subject} must be {kind} {limits}, not {value!r}.")

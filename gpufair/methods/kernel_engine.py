@@ -18,7 +18,7 @@ def kernel_runner(device: Device) -> KernelDevice:
 
 @dataclass(frozen=True)
 class KernelEngine:
-    """A kernel of `detection.cu`. `jobs(graph, seeds, **parameters)` puts a request in that kernel's terms.
+    """A detection kernel. `jobs(graph, seeds, **parameters)` puts a request in that kernel's terms.
 
     If the kernel `joins_components`, its labels go to the host, where such communities are split.
     """

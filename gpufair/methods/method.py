@@ -80,6 +80,8 @@ class Method:
         If there are none, they are whatever such a function accepts.
     randomised
         Whether the seed matters. A method for which it does not runs just once.
+    uses_groups
+        Whether it looks at the protected groups. Reports mark such a method.
     revision
         Raised when results can change, so that stored runs are redone.
 
@@ -98,6 +100,7 @@ class Method:
     reference: str = ""
     parameters: Sequence[Parameter] = ()
     randomised: bool = True
+    uses_groups: bool = False
     revision: int = 1
 
     def __post_init__(self) -> None:

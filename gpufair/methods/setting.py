@@ -59,13 +59,14 @@ def resolve(
     *,
     has_rapids: bool = False,
     n_edges: float = 0,
+    directed: bool = False,
     stored: Collection[str] = (),
 ) -> Setting:
     """Check the parameters and choose the engine.
 
-    `auto` is an engine that is `stored` with earlier rows; else cuGraph, if the smallest graph has `n_edges` enough
-    or there is no kernel; else the method's first. One whose library is missing is chosen only if it was asked for or
-    there is no other, and running it says what to install.
+    `auto` is an engine that is `stored` with earlier rows; else one that uses direction, if a graph is `directed`; else
+    cuGraph, if the smallest graph has `n_edges` enough or there is no kernel; else the method's first. One whose
+    library is missing is chosen only if it was asked for or there is no other, and running it says what to install.
     """
     given = {"k": TRUE_K, **given} if method.takes_k else given
     count = count_parameter(given)
@@ -78,7 +79,14 @@ def resolve(
     usable = [name for name in usable_engines(method, has_rapids) if not changed & method.engines[name].lacks]
     if engine == "auto":
         suits = n_edges >= CUGRAPH_EDGES or "kernel" not in method.engines
-        ranked = sorted(usable, key=lambda name: (name not in stored, (name == "cugraph") != suits))
+        ranked = sorted(
+            usable,
+            key=lambda name: (
+                name not in stored,
+                directed > method.engines[name].directed,
+                (name == "cugraph") != suits,
+            ),
+        )
         engine = (ranked or [name for name in method.engines if name != "cugraph"])[0]
     advice = f"Here {method.name} can use: {', '.join(usable)}."
     if engine not in method.engines:

@@ -5,6 +5,7 @@
 #include <atomic>
 #include <chrono>
 #include <future>
+#include <thread>
 #include <vector>
 
 // Functions of Python's C API. They come as pointers, so that one build serves every version of Python.
@@ -51,6 +52,14 @@ struct HostBlock {
         if (is_caller) launch.check_signals();
         if (launch.is_stopped) longjmp(way_out, 1);
     }
+
+    // For a block that waits for another. Most waits are short, but the other may need this one's core.
+    void wait_a_little(int n_tries) {
+        if (n_tries < 2000) return;
+        leave_if_stopped();
+        if (n_tries < 4000) return std::this_thread::yield();
+        std::this_thread::sleep_for(std::chrono::microseconds(50));
+    }
 };
 
 inline thread_local HostBlock* this_block;
@@ -63,7 +72,9 @@ template <class Args> __attribute__((noinline)) void run_block(void (*kernel)(Ar
     this_block = outer;
 }
 
-template <class Args> void run_blocks(void (*kernel)(Args), const Args& args, int count, const Interpreter& python) {
+// Return 0, or 1 if blocks that must run together could not all be started.
+template <class Args>
+int run_blocks(void (*kernel)(Args), const Args& args, int count, bool together, const Interpreter& python) {
     Launch launch = {python, python.release()};
     const auto run = [&](int index, bool is_caller) { run_block(kernel, args, {index, count, launch, is_caller}); };
     std::vector<std::future<void>> others;
@@ -74,10 +85,13 @@ template <class Args> void run_blocks(void (*kernel)(Args), const Args& args, in
     } catch (const std::exception&) {
         // The system allows no more threads, so the rest take turns on this one.
     }
-    run(0, true);
-    for (; index < count; ++index) run(index, true);
+    const bool has_failed = together && index < count;
+    if (has_failed) launch.is_stopped = true;
+    else run(0, true);
+    for (; index < count && !has_failed; ++index) run(index, true);
     for (std::future<void>& other : others) {
         while (other.wait_for(Launch::INTERVAL) == std::future_status::timeout) launch.check_signals();
     }
     python.acquire(launch.state);
+    return has_failed;
 }

@@ -32,9 +32,15 @@ struct Team {
     i64 rank;
     i64 size;
 
-    DEVICE Range share(i64 count) const { return {rank, count, size}; }
+    DEVICE Range share(i64 first, i64 stop) const {
+        // A host's threads are quickest on stretches of their own.
+        if (WARP == 1 && IS_TOGETHER) return {first + (stop - first) * rank / size, first + (stop - first) * (rank + 1) / size, 1};
+        return {first + rank, stop, size};
+    }
+    DEVICE Range share(i64 count) const { return share(0, count); }
     // Every lane of a warp gets the same items.
-    DEVICE Range share_by_warp(i64 count) const { return {rank / WARP, count, size / WARP}; }
+    DEVICE Range share_by_warp(i64 first, i64 stop) const { return Team{rank / WARP, size / WARP}.share(first, stop); }
+    DEVICE Range share_by_warp(i64 count) const { return share_by_warp(0, count); }
 };
 
 DEVICE Team block_team() { return {thread_index(), block_size()}; }
@@ -42,6 +48,18 @@ DEVICE Team block_team() { return {thread_index(), block_size()}; }
 // This block's team, when each run of `count` blocks forms one.
 DEVICE Team blocks_team(int count) {
     return {(i64)(block_index() % count) * block_size() + thread_index(), (i64)count * block_size()};
+}
+
+// A barrier for `count` blocks, which must all be running. `n_arrivals` starts at 0, and only this may change it.
+DEVICE void sync_blocks(u64* n_arrivals, int count) {
+    sync_block();
+    if (thread_index() == 0) {
+        fence();
+        const u64 goal = (atomic_add(n_arrivals, 1ull) / count + 1) * count;
+        for (int n_tries = 0; peek(n_arrivals) < goal; n_tries += n_tries < INT_LIMIT) wait_a_little(n_tries);
+        fence();
+    }
+    sync_block();
 }
 
 // Combine one value from each lane, and give every lane the result. The order must not matter to `combine`.

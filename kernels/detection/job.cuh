@@ -1,44 +1,62 @@
-// One run of a method on a graph, and the memory of the block that does it.
+// One run of a method on a graph, and the memory of the team that does it: one block, or with TOGETHER several.
+// A seed gives the same labels for any team and on any device.
 //
-// Every function in this folder that takes a Run is called by the whole block, and ends with a barrier,
+// Every function in this folder that takes a Run is called by the whole team, and ends with a barrier,
 // unless it says that it is for one warp.
 #pragma once
+// Most nodes have few neighbours.
+#ifndef LANES
+#define LANES 8
+#endif
 #include "../common/hashing.cuh"
 #include "../common/team.cuh"
 
+// The weights of all the arcs add up to no more than this can hold.
+#ifdef WEIGHTED
+typedef i64 Weight;
+#else
+typedef u32 Weight;
+#endif
+
 constexpr int N_NOISE_VALUES = 4096;
+constexpr int MAX_SLICES = 256;
 
 // An arc is an edge seen from one of its ends. No result depends on the order of a node's arcs.
 struct Job {
     int n_nodes;
     const u32* first_arc;  // [n_nodes + 1]
     const int* target;     // [2 n_edges]
+    const Weight* weight;  // [2 n_edges], or null if all are 1
+    const i64* volumes;    // [n_nodes, 2]: what leaves and enters each node, for the kernels that use direction
+    const int* group;      // [n_nodes], for those that use protected groups. -1 is in none.
+    const int* group_size;  // [n_spins]
     int* labels;           // [n_nodes], written: 0..k-1
     i64 seed;
+    double mean_weight;
     double resolution;
-    int by_size;           // weigh a community by its nodes, as CPM does, and not by its degrees
-    int n_rounds;          // iterations, ensemble, rounds, sweeps or starts: whichever the method has
-    int n_spins;           // or fluids
+    double alpha;
+    int by_size;   // weigh a community by its nodes, as CPM does, and not by its degrees
+    int n_rounds;  // iterations, ensemble, rounds, sweeps or starts: whichever the method has
+    int n_spins;   // or fluids, or groups
 };
 
-// Combo's record of the best set of nodes for one community to hand to another.
-struct Transfer {
-    int origin;
-    int destination;
-    u32 salt;
-    int start;
-    double gain;  // in edges
+// A label among a node's neighbours, with the weight of its arcs to them.
+struct Slot {
+    int label;
+    Weight weight;
 };
 
-// A row for every block. A room is 0 for a method that does not use its arrays.
+// A row for every team. A room is 0 for a method that does not use its arrays.
 struct Workspace {
     const Workspace* all;
     i64 row;
     SIZE(node_room);
+    SIZE(width);  // the masses that a node has
     SIZE(arc_room);
-    SIZE(vote_room);
-    SIZE(search_room);
-    SIZE(transfer_room);
+    SIZE(spill_room);
+    SIZE(table_room);
+    SIZE(extra_room);
+    SIZE(blocks_each);
     ARRAY(int, community, node_room);
     ARRAY(int, choice, node_room);
     ARRAY(int, queue, node_room);
@@ -46,20 +64,37 @@ struct Workspace {
     ARRAY(int, part, node_room);
     ARRAY(u32, flags, node_room);
     ARRAY(u32, slice_end, node_room);
-    ARRAY(u32, part_mass, node_room);
-    ARRAY(u32, part_boundary, node_room);
-    ARRAY(u32, community_mass, node_room * 2);  // by community, like the next
+    ARRAY(Weight, outer, node_room);
+    ARRAY(Weight, part_mass, node_room * width);
+    ARRAY(Weight, part_boundary, node_room);
+    ARRAY(Weight, community_mass, node_room * width * 2);  // by community, like the next two
+    ARRAY(Weight, community_boundary, node_room * 2);
     ARRAY(u32, number, node_room * 2);
-    ARRAY(u32, mass, node_room * 2);  // for two levels, like the next four
+    ARRAY(Weight, mass, node_room * width * 2);  // for two levels, like the next four
     ARRAY(u32, first_arc, node_room * 2);
     ARRAY(u32, stop_arc, node_room * 2);
     ARRAY(int, target, arc_room * 2);
-    ARRAY(u32, weight, arc_room * 2);
-    ARRAY(u32, votes, vote_room);
-    ARRAY(u32, tallies, node_room * 2 * n_warps());
-    ARRAY(Transfer, transfers, transfer_room * 2);
-    ARRAY(int, search_counts, search_room * 5 * n_warps());
-    ARRAY(float, search_scores, search_room * 2 * n_warps());
+    ARRAY(Weight, weight, arc_room * 2);
+    ARRAY(Slot, spill, spill_room * 2);  // for tallies that outgrow a warp's own slots
+    ARRAY(Weight, tables, table_room * 2 * blocks_each);  // each host thread's tally, if it is a plain table
+    ARRAY(int, table_labels, table_room * blocks_each);
+    ARRAY(i64, extra, extra_room);  // for the method's own use
+    ARRAY(u32, block_sums, blocks_each);
+};
+
+// Sums over all of a partition's communities.
+struct Totals {
+    i64 cut;    // the weight of the arcs that leave them
+    i64 pairs;  // of nodes inside them
+};
+
+struct TeamMemory {
+    int job;
+    u32 counter;
+    i64 sum;
+    Totals of_communities;
+    Totals of_parts;
+    u64 n_arrivals[16];  // one, alone in its cache line
 };
 
 struct DetectArgs {
@@ -67,21 +102,31 @@ struct DetectArgs {
     int n_jobs;
     const Job* jobs;     // [n_jobs]
     const float* noise;  // [N_NOISE_VALUES]: quantiles of the Gumbel distribution
-    int* next_job;       // [1], zeroed by the caller
+    int* next_job;       // [1], zeroed by the caller, like the next
+    TeamMemory* teams;   // [n_teams]
 };
 
+constexpr int N_SLOTS = WARP > 1 ? 24576 / sizeof(Slot) : 4096;
+
 struct BlockMemory {
-    int job;
-    u32 counter;
-    u32 partial_sums[WARP * WARP];
+    TeamMemory team;  // if the block is a team by itself
+    u32 warp_sums[WARP > 1 ? 1024 / WARP : 1];
+    u32 slice_places[MAX_SLICES];
+    Slot slots[N_SLOTS];  // shared out among the warps, and empty between uses
+    int used_slots[WARP > 1 ? 1 : N_SLOTS];
 };
 
 struct Run : Workspace {
-    const Job job;
+    const Job& job;
     const Team team;
     const float* noise;
-    BlockMemory& shared;
+    BlockMemory& block;
+    TeamMemory& shared;
+    Weight* table;  // this block's, or null
+    int* listed;
     u32 n_salts;
+
+    DEVICE void sync() const { IS_TOGETHER ? sync_blocks(shared.n_arrivals + 8, (int)blocks_each) : sync_block(); }
 
     // Every thread draws the same series.
     DEVICE u32 new_salt() { return hash_of(salt_of(job.seed), n_salts++); }
@@ -90,31 +135,39 @@ struct Run : Workspace {
     // It comes from a table because exp and log round differently on a GPU.
     DEVICE float gumbel(u32 hash) const { return noise[scale_hash(hash, N_NOISE_VALUES)]; }
 
-    // This warp's count for each community, all zero between uses.
-    DEVICE u32* tally() const { return tallies + 2 * node_room * (thread_index() / WARP); }
-
-    // Return the shared counter and set it back to zero.
-    DEVICE u32 take_counter() const {
-        sync_block();
-        const u32 count = shared.counter;
-        sync_block();
-        if (team.rank == 0) shared.counter = 0;
-        sync_block();
-        return count;
+    // Return a shared number and set it back to zero.
+    template <class T> DEVICE T take(T& place) const {
+        sync();
+        const T value = place;
+        sync();
+        if (team.rank == 0) place = 0;
+        sync();
+        return value;
     }
+    DEVICE u32 take_counter() const { return take(shared.counter); }
+
+    // Add up a number from each thread.
+    DEVICE i64 sum(i64 own) const { return add_from_warp(&shared.sum, own), take(shared.sum); }
 };
 
-// Blocks take jobs as they come free, since jobs differ in length.
+// Teams take jobs as they come free, since jobs differ in length.
 template <class Method> DEVICE void run_jobs(const DetectArgs& args, Method method) {
-    SHARED(BlockMemory, shared);
-    const Workspace workspace = {&args.workspace, block_index()};
-    fill(block_team(), workspace.tallies, 2 * workspace.node_room * n_warps(), 0u);
+    SHARED(BlockMemory, block);
+    const int blocks_each = IS_TOGETHER ? (int)args.workspace.blocks_each : 1, row = block_index() / blocks_each;
+    const Workspace workspace = {&args.workspace, row};
+    const Team team = IS_TOGETHER ? blocks_team(blocks_each) : block_team();
+    TeamMemory& shared = IS_TOGETHER ? args.teams[row] : block.team;
+    const i64 first = workspace.table_room * (block_index() % blocks_each);
+    Weight* const table = WARP == 1 && workspace.table_room > 0 ? workspace.tables + 2 * first : nullptr;
+    if (table) fill(block_team(), table, 2 * workspace.table_room, (Weight)0);
+    else fill(block_team(), block.slots, N_SLOTS, Slot{NONE, 0});
     while (true) {
-        if (thread_index() == 0) shared.job = take_ticket(args.next_job), shared.counter = 0;
-        sync_block();
+        if (team.rank == 0) shared.job = take_ticket(args.next_job), shared.counter = 0, shared.sum = 0;
+        IS_TOGETHER ? sync_blocks(shared.n_arrivals + 8, blocks_each) : sync_block();
         if (shared.job >= args.n_jobs) return;
-        Run run = {workspace, args.jobs[shared.job], block_team(), args.noise, shared, 0};
+        const Job job = args.jobs[shared.job];
+        Run run = {workspace, job, team, args.noise, block, shared, table, workspace.table_labels + first, 0};
         method(run);
-        sync_block();
+        run.sync();
     }
 }

@@ -6,8 +6,13 @@
 
 // Scores are scanned as rows of a table: a warp wide, or several of the host's vectors.
 constexpr int N_COLUMNS = 32;
-// In edges. Anything less could be rounding error.
-constexpr double LEAST_GAIN = 1e-6;
+
+// A weight with a sign.
+#ifdef WEIGHTED
+typedef i64 Links;
+#else
+typedef int Links;
+#endif
 
 // The community that gives nodes up.
 struct Origin {
@@ -17,6 +22,7 @@ struct Origin {
     double scale;
     i64 mass_gap;        // the destination's mass less the origin's
     double offset;       // keeps scores above 0, where floats compare as their bits do
+    double least_gain;
 };
 
 // Totals over the nodes that are handed over.
@@ -36,9 +42,9 @@ struct Handover {
 // One warp's arrays.
 struct Search {
     // By place
-    int* attraction;  // links to the destination as it stands
-    int* way;         // 1 for a node that can go, −1 for one that can come back, 0 for one that this pass has shifted
-    int* pull;        // links to the destination's side, less those to the origin's
+    Links* attraction;  // links to the destination as it stands
+    int* way;           // 1 for a node that can go, −1 for one that can come back, 0 for one that this pass has shifted
+    Links* pull;        // links to the destination's side, less those to the origin's
     int* slot;
     // By slot. Nodes that this pass has yet to shift fill the first slots, and the others follow, latest first.
     int* tenant;  // twice the place, plus 1 if the node had gone when the pass began
@@ -49,13 +55,6 @@ struct Search {
 
     DEVICE int score(i64 index, float tilt) const { return bits_of(base[index] - slope[index] * tilt); }
 };
-
-DEVICE Search own_search(const Run& run) {
-    const i64 room = run.search_room, warp = thread_index() / WARP;
-    int* counts = run.search_counts + 5 * room * warp;
-    float* scores = run.search_scores + 2 * room * warp;
-    return {counts, counts + room, counts + 2 * room, counts + 3 * room, counts + 4 * room, scores, scores + room};
-}
 
 DEVICE int rows_for(int n_slots) { return (n_slots + N_COLUMNS - 1) / N_COLUMNS; }
 
@@ -93,17 +92,17 @@ DEVICE Handover survey_sides(const Origin& origin, const Search& search) {
     u32 fingerprint = 0;
     for (i64 place : lanes(0, origin.size)) {
         const int node = origin.members[place], way = search.way[place];
-        const u32 degree = origin.inside.mass[node];
-        int pull = search.attraction[place];
+        const Weight degree = origin.inside.mass[node];
+        Links pull = search.attraction[place];
         for (u32 arc = origin.inside.first_arc[node]; arc < origin.inside.stop_arc[node]; ++arc) {
-            pull -= search.way[origin.inside.target[arc]];
+            pull -= search.way[origin.inside.target[arc]] * (Links)origin.inside.weight_of(arc);
         }
         search.pull[place] = pull;
         const int has_gone = way < 0;
         search.slot[place] = (int)place, search.tenant[place] = 2 * (int)place + has_gone;
         search.base[place] = (float)(origin.offset + way * pull - origin.scale * degree * degree);
         search.slope[place] = (float)way * degree;
-        twice_links += has_gone * ((i64)pull + search.attraction[place] - origin.inside.degree(node));
+        twice_links += has_gone * ((i64)pull + search.attraction[place] - origin.inside.strength(node));
         mass += has_gone * degree;
         fingerprint += has_gone * scramble((u32)place + 1);
     }
@@ -125,14 +124,15 @@ WIDEST_VECTORS Handover shift_all(const Origin origin, const Search search, cons
         now.links += way * search.pull[place];
         now.mass += way * (i64)origin.inside.mass[node];
         now.fingerprint += way * scramble((u32)place + 1);
-        if (now.gain(origin) > best_gain + LEAST_GAIN) best = now, best_gain = now.gain(origin), first_kept = last;
+        if (now.gain(origin) > best_gain + origin.least_gain) best = now, best_gain = now.gain(origin), first_kept = last;
         sync_warp();
         if (lane_index() == 0) retire(search, slot, last);
         sync_warp();
         for (i64 arc : origin.inside.arcs(node)) {
             const int other = origin.inside.target[arc];
-            search.pull[other] += 2 * way;
-            search.base[search.slot[other]] += 2 * way * search.way[other];
+            const Links change = 2 * way * (Links)origin.inside.weight_of(arc);
+            search.pull[other] += change;
+            search.base[search.slot[other]] += change * search.way[other];
         }
         sync_warp();
     }

@@ -11,7 +11,7 @@ struct Groups {
     const Stretch* runs;   // [n_runs], of members
     const u32* first_arc;  // [n_nodes + 1]
     const int* target;     // [2 n_edges]
-    const u64* weight;     // [2 n_edges], or null if all are 1
+    const i64* weight;     // [2 n_edges], or null if all are 1
     double total_weight;
     // Nodes whose group is unknown have no part in how communities are mixed.
     const int* known_size;  // [n_groups]: the size, or 0 for a group that stands for an unknown value

@@ -22,7 +22,7 @@ from gpufair.backend import (
     word2vec,
 )
 from gpufair.backend.devices.cuda import CudaDevice
-from gpufair.backend.launch.source import Program, join_source, load_program
+from gpufair.backend.launch.source import Program, join_source
 from gpufair.metrics import Scorer, measure_instability
 from samples import BARBELL, noisy_partitions
 from standins.cupy import gpu
@@ -63,19 +63,34 @@ def run_detection():
         noisy_partitions(40, 1)[0].graph.edges.tolist() + [(0, leaf) for leaf in range(1, 41)] + [(40, 41), (41, 42)]
     )
     graph = Graph.from_edges(edges, 44)
-    for kernel in load_program("detection").kernels:
-        # Annealing takes hundreds of sweeps, so it gets the small graph alone.
-        groups = [KernelJobs(BARBELL, [2, 3], n_spins=3)]
-        groups += [KernelJobs(graph, [0], n_rounds=2), KernelJobs(graph, [1], resolution=3, n_spins=3)] * (
-            kernel != "spinglass"
-        )
+    path = Graph.from_edges([(node, node + 1) for node in range(130)] + [(0, leaf) for leaf in range(2, 40)])
+    weighted = Graph.from_edges(edges, 44, np.arange(len(edges)) + 1)
+    directed = Graph.from_edges(edges, 44, directed=True)
+    fair = {"alpha": 0.5, "group": np.arange(44, dtype=np.int32) % 3 - 1, "n_spins": 2}
+    usual = [KernelJobs(BARBELL, [2, 3], n_spins=3, width=2), KernelJobs(graph, [0], 3, n_rounds=2, n_spins=3, width=2)]
+    cases = dict.fromkeys(
+        ("louvain", "ecg", "label_propagation", "chinese_whispers", "significance", "surprise"), usual
+    )
+    cases |= {
+        "leiden": [*usual, KernelJobs(weighted, [0]), KernelJobs(directed, [0])],
+        "infomap": usual,
+        "combo": [*usual, KernelJobs(weighted, [0])],
+        "proportional_leiden": [KernelJobs(graph, [0], width=3, **fair)],
+        # Annealing takes hundreds of sweeps.
+        "spinglass": usual[:1],
         # On a long path few nodes move at a time, so fluid's sweeps skip the rest.
-        path = Graph.from_edges([(node, node + 1) for node in range(130)] + [(0, leaf) for leaf in range(2, 40)])
-        groups += [KernelJobs(path, [4], n_spins=2)] * (kernel == "fluid")
-        results = [
-            list(map(to_host, detect_with_kernel(place, kernel, groups))) for place in (device, get_device("cpu"))
-        ]
-        np.testing.assert_equal(*results)
+        "fluid": [*usual, KernelJobs(path, [4], n_spins=2)],
+    }
+    shared = CudaDevice(block_size=32)
+    shared.blocks_together = lambda n_jobs, n_items: 3
+    # Blocks this wide leave a warp too few slots for the hub.
+    crowded = CudaDevice(block_size=1024)
+    others = [(shared, "leiden"), (shared, "label_propagation"), (crowded, "louvain")]
+    for place, kernel in [*((device, kernel) for kernel in cases), *others]:
+        groups = cases[kernel] if place is device else usual[1:]
+        np.testing.assert_equal(
+            *(list(map(to_host, detect_with_kernel(one, kernel, groups))) for one in (place, get_device("cpu")))
+        )
 
 
 def run_walks():

@@ -8,7 +8,7 @@ import pytest
 
 from gpufair.backend.devices.cuda import _NOT_READY, NVRTC_OPTIONS, CudaDevice
 from gpufair.backend.devices.rapids import RapidsDevice
-from gpufair.backend.launch.source import load_program, program_names
+from gpufair.backend.launch.source import load_program, program_names, variants_of
 from standins import cudf, cugraph, cupy, cupyx, rmm
 
 # Importing RAPIDS takes seconds and half a gigabyte, so one test process does it.
@@ -26,10 +26,17 @@ def compile_for(architecture, source):
     return nvrtc.getCUBIN(program), nvrtc.getProgramLog(program)
 
 
-@pytest.mark.parametrize("architecture", ["sm_75", "sm_90", "sm_120"])
-@pytest.mark.parametrize("name", program_names())
-def test_nvrtc_compiles_every_kernel_with_the_layouts_that_python_uses(name, architecture):
-    program = load_program(name)
+def builds():
+    """Every program is compiled for one card, and in the slow tests with all of its variants and for other cards."""
+    for name in program_names():
+        yield name, (), "sm_90"
+        for architecture in ("sm_75", "sm_120"):
+            yield pytest.param(name, variants_of(name), architecture, marks=pytest.mark.slow)
+
+
+@pytest.mark.parametrize(("name", "variants", "architecture"), list(builds()), ids=str)
+def test_nvrtc_compiles_every_kernel_with_the_layouts_that_python_uses(name, variants, architecture):
+    program = load_program(name, *variants)
     structs = set(program.kernels.values())
     unread = list(structs)
     while unread:

@@ -23,7 +23,9 @@ from standins.cupy import gpu
 from strategies import graphs
 
 KERNEL_METHODS = [
-    name for name, method in METHODS.all().items() if isinstance(method.engines.get("kernel"), KernelEngine)
+    name
+    for name, method in METHODS.all().items()
+    if isinstance(method.engines.get("kernel"), KernelEngine) and not method.uses_groups
 ]
 QUICK = {
     "fluid": {"k": 5},
@@ -67,6 +69,49 @@ def test_cuda_and_cpu_agree_on_any_graph(emulated, name, graph, seed):
     np.testing.assert_array_equal(labels, on_cpu(name, graph, [seed], **options))
 
 
+@pytest.mark.parametrize(
+    ("name", "directed"),
+    [
+        (name, way)
+        for name in KERNEL_METHODS
+        for way in (False, True)
+        if way <= METHODS.find(name).engines["kernel"].directed
+    ],
+)
+def test_cuda_and_cpu_agree_with_weights_and_direction(emulated, name, directed):
+    rng = np.random.default_rng(0)
+    graph = Graph.from_edges(
+        rng.permuted(HUBS.edges, axis=1), 72, 10 ** rng.uniform(-6, 6, HUBS.n_edges), directed=directed
+    )
+    graph = graph.subgraph(range(20)) if name == "spinglass" else graph
+    labels = run_method(name, graph, [3], CudaDevice(block_size=32), **QUICK.get(name, {}))
+    np.testing.assert_array_equal(labels, on_cpu(name, graph, [3], **QUICK.get(name, {})))
+
+
+@pytest.mark.parametrize("n_threads", [2, 30], ids=["tables", "hashing"])
+@pytest.mark.parametrize("name", ["louvain", "leiden", "infomap", "label-propagation", "chinese-whispers"])
+def test_threads_that_share_a_job_find_the_labels_of_one(name, n_threads):
+    # The hub has more neighbours than a thread's hash table takes.
+    edges = np.concatenate([abcd(0.3, n=3000).graph.edges, star(2500).edges])
+    device = HostDevice(n_threads=n_threads)
+    device.blocks_together = lambda n_jobs, n_items: n_threads
+    weights = None if n_threads > 2 else np.arange(len(edges)) % 5 + 1
+    graph, options = Graph.from_edges(edges, weights=weights), QUICK.get(name, {})
+    np.testing.assert_array_equal(run_method(name, graph, [1], device, **options), on_cpu(name, graph, [1], **options))
+
+
+def test_blocks_that_share_a_job_find_the_labels_of_one(emulated):
+    device = CudaDevice(block_size=64)
+    device.blocks_together = lambda n_jobs, n_items: 3
+    np.testing.assert_array_equal(run_method("leiden", HUBS, [1, 2], device), on_cpu("leiden", HUBS, [1, 2]))
+    assert gpu.launches[-1] == ("leiden", 6)
+
+
+def test_few_jobs_get_wide_blocks(emulated):
+    widths = [emulated.with_wide_blocks(*wanted).block_size for wanted in ((1, 5000), (2, 5000), (3, 5000), (1, 600))]
+    assert widths == [1024, 512, 256, 512]
+
+
 @pytest.mark.parametrize("name", KERNEL_METHODS)
 def test_labels_depend_on_neither_batch_nor_threads_nor_edge_order(name):
     method, large = METHODS.find(name), abcd(0.3, n=600).graph
@@ -96,7 +141,7 @@ def test_different_graphs_share_a_launch_and_labels_stay_on_the_device(emulated)
 
 def test_running_out_of_memory_takes_fewer_blocks(emulated, monkeypatch):
     gc.collect()
-    monkeypatch.setattr(gpu, "capacity", gpu.used + 100_000)
+    monkeypatch.setattr(gpu, "capacity", gpu.used + 280_000)
     labels = run_method("louvain", HUBS, range(16), CudaDevice(block_size=32))
     assert gpu.launches[-1] == ("louvain", 4)
     np.testing.assert_array_equal(labels, on_cpu("louvain", HUBS, range(16)))

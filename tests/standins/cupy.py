@@ -180,11 +180,11 @@ def get_default_memory_pool():
 
 
 class RawModule:
-    def __init__(self, *, code, options=()):
-        self._code, self._module = code, None
+    def __init__(self, *, code, options=(), enable_cooperative_groups=False):
+        self._code, self._together, self._module = code, enable_cooperative_groups, None
 
     def get_function(self, name):
-        self._module = self._module or emulator.Module(self._code)
+        self._module = self._module or emulator.Module(self._code, self._together)
 
         def launch(grid, block, args):
             (n_blocks,), (block_size,), (arguments,) = grid, block, args

@@ -1,28 +1,34 @@
-"""Running batches of detection jobs with the kernels of `detection.cu`."""
+"""Running batches of jobs with the detection kernels."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from gpufair.backend.devices.kernel_device import KernelDevice
 from gpufair.backend.launch.packing import pack
-from gpufair.backend.launch.source import Program, load_program
-from gpufair.core import MAX_COUNT, DeviceArray, Graph, InputError, as_seeds
+from gpufair.backend.launch.source import Program, load_program, program_with, variants_of
+from gpufair.backend.launch.units import TOTAL_UNITS, in_units, node_volumes
+from gpufair.core import MAX_COUNT, DeviceArray, Floats, Graph, InputError, Labels, as_seeds
 
 # Community numbers run to twice the node count, and ECG needs room for weights on 32-bit sums of arcs.
 _MAX_NODES = MAX_COUNT // 2
 _MAX_EDGES = MAX_COUNT // 2
-_KERNELS_THAT_COPY_ARCS = ("louvain", "leiden", "ecg", "combo")
+_PROGRAMS_OF_ONE_LEVEL = ("propagation", "fluid", "spinglass")
 # Detection visits each node and edge at least this many times, so small graphs are worth more threads.
 _VISITS = 20
 
 
 @dataclass(frozen=True)
 class KernelJobs:
-    """A job for each seed, on one graph. The other fields are those of the kernels' `Job`."""
+    """A job for each seed, on one graph. The other fields are those of the kernels' `Job`.
+
+    `volumes` stand in for what leaves and enters each node, and `width` is the number of masses that the kernel's
+    objective gives a node. `kernel` is set where these jobs need another than the rest of their batch.
+    """
 
     graph: Graph
     seeds: Sequence[int]
@@ -30,63 +36,129 @@ class KernelJobs:
     by_size: bool = False
     n_rounds: int = 1
     n_spins: int = 0
+    alpha: float = 1.0
+    volumes: Floats | None = None
+    group: Labels | None = None
+    width: int = 1
+    kernel: str | None = None
 
 
 def detect_with_kernel(device: KernelDevice, kernel: str, groups: Sequence[KernelJobs]) -> list[DeviceArray]:
-    """Run all the jobs in one launch. Return a (seeds, n) array of labels 0..k-1 on the device for each group."""
-    program = load_program("detection")
-    for graph in (group.graph for group in groups):
-        if graph.n_nodes > _MAX_NODES or graph.n_edges > _MAX_EDGES:
-            raise InputError(f"The kernel engine takes at most {_MAX_NODES:,} nodes and as many edges.")
-    labels = [device.empty(program, "int", len(group.seeds), group.graph.n_nodes) for group in groups]
-    work = [(group, output) for group, output in zip(groups, labels, strict=True) if output.size]
-    if not work:
-        return labels
+    """Run the jobs, in one launch for each kind of graph. Return each group's (seeds, n) labels 0..k-1 on the device.
+
+    Jobs on a directed graph, or with `volumes`, go to the kernel whose name has `directed_` before it.
+    """
+    if any(group.graph.n_nodes > _MAX_NODES or group.graph.n_edges > _MAX_EDGES for group in groups):
+        raise InputError(f"The kernel engine takes at most {_MAX_NODES:,} nodes and as many edges.")
+    labels = [device.arrays.empty((len(group.seeds), group.graph.n_nodes), np.int32) for group in groups]
+    kinds: dict[tuple[str, bool], list[tuple[KernelJobs, DeviceArray]]] = {}
     # The longest jobs start first, so that no block is left with one at the end.
-    work.sort(key=lambda pair: -pair[0].graph.n_edges)
-    jobs = np.concatenate([_jobs(device, program, *pair) for pair in work])
-    arguments = {"n_jobs": len(jobs), "jobs": device.put_structs(jobs), "noise": device.to_device(_noise(program))}
-    rooms = _rooms(program, kernel, [group for group, _ in work])
-
-    def launch(n_blocks: int) -> None:
-        n_blocks, workspace = device.workspace(program, "Workspace", n_blocks, **rooms)
-        next_job = device.arrays.zeros(1, np.int32)
-        device.launch(program, kernel, n_blocks, workspace=workspace, next_job=next_job, **arguments)
-        # Whatever waited next, such as a copy to the host, could not be interrupted.
-        device.synchronise()
-
-    n_items = sum(len(group.seeds) * (group.graph.n_nodes + group.graph.n_edges) for group in groups)
-    device.halving(launch, device.blocks_for_jobs(len(jobs), _VISITS * n_items))
+    for group, output in sorted(zip(groups, labels, strict=True), key=lambda pair: -pair[0].graph.n_edges):
+        if output.size:
+            name = ("directed_" if _is_two_way(group) else "") + (group.kernel or kernel)
+            kinds.setdefault((name, device.arc_weights(group.graph) is not None), []).append((group, output))
+    for (name, is_weighted), work in kinds.items():
+        _launch(device, name, ("WEIGHTED",) if is_weighted else (), work)
     return labels
 
 
-def _jobs(device: KernelDevice, program: Program, group: KernelJobs, labels: DeviceArray) -> NDArray[np.void]:
-    fields = {
-        "n_nodes": group.graph.n_nodes,
-        **device.arcs(group.graph),
+def _is_two_way(group: KernelJobs) -> bool:
+    return group.graph.directed or group.volumes is not None
+
+
+def _launch(
+    device: KernelDevice, kernel: str, variants: tuple[str, ...], work: Sequence[tuple[KernelJobs, DeviceArray]]
+) -> None:
+    name, groups = program_with(kernel), [group for group, _ in work]
+    layout = load_program(name, *variants)
+    # The jobs point to the arrays in these fields.
+    fields = [_job_fields(device, *pair) for pair in work]
+    jobs = np.concatenate([_jobs(device, layout, *pair) for pair in zip(groups, fields, strict=True)])
+    inputs = {"n_jobs": len(jobs), "jobs": device.put_structs(jobs), "noise": _noise_on(device, layout)}
+    n_nodes, n_arcs = max(group.graph.n_nodes for group in groups), max(2 * group.graph.n_edges for group in groups)
+    rooms = {
+        "node_room": max(n_nodes, layout.constant("MAX_SLICES"), *(group.n_spins for group in groups)) + 1,
+        "width": max(max(group.width, 1 + _is_two_way(group)) for group in groups),
+        "arc_room": 0 if name in _PROGRAMS_OF_ONE_LEVEL else n_arcs,
+        "extra_room": {"ecg": n_arcs, "infomap": 5 * n_nodes}.get(kernel.removeprefix("directed_"), 0),
+    }
+
+    def launch(n_blocks: int) -> None:
+        blocks_each = min(n_blocks, device.blocks_together(len(jobs), n_items)) if can_share else 1
+        program = load_program(name, *variants, "TOGETHER") if blocks_each > 1 else layout
+        # A table for each thread must not outgrow the graph.
+        has_tables = device.name == "cpu" and blocks_each * n_nodes <= n_nodes + n_arcs
+        tallies = {"table_room": rooms["node_room"] if has_tables else 0, "spill_room": 0 if has_tables else n_arcs}
+        n_teams, workspace = device.workspace(
+            program, "Workspace", min(n_blocks // blocks_each, len(jobs)), **rooms, **tallies, blocks_each=blocks_each
+        )
+        outer = {}
+        if name == "combo":
+            sizes = {"search_room": n_nodes + layout.constant("N_COLUMNS"), "transfer_room": n_arcs + n_nodes}
+            n_teams, outer["space"] = device.workspace(layout, "ComboSpace", n_teams, **sizes)
+        arguments: dict[str, Any] = {
+            **inputs,
+            "workspace": workspace,
+            "next_job": device.arrays.zeros(1, np.int32),
+            "teams": device.arrays.zeros((n_teams, program.dtype("TeamMemory").itemsize), np.uint8),
+        }
+        if outer:
+            device.launch(program, kernel, n_teams, detect=arguments, **outer)
+        else:
+            # A slice has a 64th of the nodes, and each takes 8 threads.
+            wide = device.with_wide_blocks(n_teams * blocks_each, n_nodes // 8)
+            wide.launch(program, kernel, n_teams * blocks_each, **arguments)
+        # Whatever waited next, such as a copy to the host, could not be interrupted.
+        device.synchronise()
+
+    n_items = n_nodes + n_arcs // 2
+    can_share = "TOGETHER" in variants_of(name)
+    n_visits = _VISITS * sum(len(group.seeds) * (group.graph.n_nodes + group.graph.n_edges) for group in groups)
+    device.halving(
+        launch,
+        device.blocks_for_jobs(len(jobs), n_visits) * (device.blocks_together(len(jobs), n_items) if can_share else 1),
+    )
+
+
+def _job_fields(device: KernelDevice, group: KernelJobs, labels: DeviceArray) -> dict[str, Any]:
+    graph, weights = group.graph, device.arc_weights(group.graph)
+    if group.volumes is not None:
+        volumes = device.to_device(in_units(group.volumes, group.volumes[:, 0].sum() or 1))
+    else:
+        volumes = device.kept_for(graph, _volumes) if graph.directed else None
+    return {
+        "n_nodes": graph.n_nodes,
+        **device.arcs(graph),
+        "weight": weights,
+        "volumes": volumes,
+        "group": None if group.group is None else device.to_device(group.group),
+        "group_size": None
+        if group.group is None
+        else device.to_device(np.bincount(group.group + 1)[1:].astype(np.int32)),
         "labels": labels,
         "seed": 0,
-        **{name: getattr(group, name) for name in ("resolution", "by_size", "n_rounds", "n_spins")},
+        "mean_weight": 1 if weights is None else TOTAL_UNITS / max(graph.n_edges, 1),
+        **{name: getattr(group, name) for name in ("resolution", "alpha", "by_size", "n_rounds", "n_spins")},
     }
+
+
+def _volumes(device: KernelDevice, graph: Graph) -> DeviceArray:
+    return device.to_device(node_volumes(graph))
+
+
+def _jobs(device: KernelDevice, program: Program, group: KernelJobs, fields: dict[str, Any]) -> NDArray[np.void]:
+    labels = fields["labels"]
     jobs = np.repeat(pack(program, "Job", fields, device.address).struct, len(labels))
     jobs["seed"] = as_seeds(group.seeds)
     jobs["labels"] += np.arange(0, labels.nbytes, labels.nbytes // len(labels), dtype=np.uint64)
     return jobs
 
 
-def _rooms(program: Program, kernel: str, groups: Sequence[KernelJobs]) -> dict[str, int]:
-    n_nodes, n_arcs = max(group.graph.n_nodes for group in groups), max(2 * group.graph.n_edges for group in groups)
-    return {
-        "node_room": max(n_nodes + 1, program.constant("MAX_SLICES"), *(group.n_spins for group in groups)),
-        "arc_room": n_arcs if kernel in _KERNELS_THAT_COPY_ARCS else 0,
-        "vote_room": n_arcs if kernel == "ecg" else 0,
-        "search_room": n_nodes + program.constant("N_COLUMNS") if kernel == "combo" else 0,
-        "transfer_room": n_arcs + n_nodes if kernel == "combo" else 0,
-    }
+def _noise_on(device: KernelDevice, program: Program) -> DeviceArray:
+    return device.to_device(_noise(program.constant("N_NOISE_VALUES")))
 
 
 @cache
-def _noise(program: Program) -> NDArray[np.float32]:
-    count = program.constant("N_NOISE_VALUES")
+def _noise(count: int) -> NDArray[np.float32]:
     # Rounding coarsely hides the last bits of the logarithms, which differ between machines.
     return np.asarray(np.rint(-np.log(-np.log((np.arange(count) + 0.5) / count)) * 2**16) / 2**16, np.float32)

@@ -1,6 +1,7 @@
 """The `cuda` device: the kernels compiled by NVRTC and launched through CuPy."""
 
 import time
+from copy import copy
 from typing import Any
 
 import numpy as np
@@ -18,24 +19,30 @@ NVRTC_OPTIONS = ("--std=c++17", "--fmad=false")
 # The kernels are built for blocks of up to 1,024 threads, so their registers let that many share a multiprocessor.
 _THREADS_PER_MULTIPROCESSOR = 1024
 _ITEMS_PER_THREAD = 64
+# An estimate: with fewer each, barriers between blocks would cost more than the blocks save.
+_ITEMS_PER_BLOCK_TOGETHER = 100_000
 _NOT_READY = 600  # cudaErrorNotReady
 
 
 class CudaDevice(KernelDevice):
-    """The current GPU. `block_size` is a multiple of 32 up to 1,024, and no result depends on it."""
+    """The current GPU. `block_size` is a multiple of 32 up to 1,024, and no result depends on it.
+
+    By default it is 256, and more for detection jobs that are too few to fill the GPU.
+    """
 
     name = "cuda"
 
-    def __init__(self, *, block_size: int = 256) -> None:
+    def __init__(self, *, block_size: int | None = None) -> None:
         import cupy
 
+        self._may_widen, block_size = block_size is None, 256 if block_size is None else block_size
         if block_size not in range(32, 1025, 32):
             raise ValueError(f"block_size must be a multiple of 32 up to 1024, not {block_size}")
         super().__init__()
         self.arrays = cupy
         self.block_size = block_size
         self.warps_per_block = block_size // 32
-        self._modules: dict[Program, Any] = {}
+        self._modules: dict[tuple[Program, str], Any] = {}
         self._properties = cupy.cuda.runtime.getDeviceProperties(cupy.cuda.runtime.getDevice())
         self.n_resident_blocks = self._properties["multiProcessorCount"] * (_THREADS_PER_MULTIPROCESSOR // block_size)
 
@@ -77,6 +84,17 @@ class CudaDevice(KernelDevice):
     def blocks_for_items(self, n_items: int) -> int:
         return int(max(1, min(self.n_resident_blocks, n_items // (_ITEMS_PER_THREAD * self.block_size))))
 
+    def with_wide_blocks(self, n_blocks: int, n_threads: int) -> "CudaDevice":
+        room = self._properties["multiProcessorCount"] * _THREADS_PER_MULTIPROCESSOR // n_blocks
+        wide = copy(self)
+        while self._may_widen and 2 * wide.block_size <= min(room, n_threads, _THREADS_PER_MULTIPROCESSOR):
+            wide.block_size, wide.warps_per_block = 2 * wide.block_size, 2 * wide.warps_per_block
+        return wide
+
+    def blocks_together(self, n_jobs: int, n_items: int) -> int:
+        # One to a multiprocessor always fits, whatever its shared memory.
+        return int(max(1, min(self._properties["multiProcessorCount"] // n_jobs, n_items // _ITEMS_PER_BLOCK_TOGETHER)))
+
     def _upload(self, array: NDArray[Any]) -> DeviceArray:
         return self.arrays.asarray(array)
 
@@ -86,7 +104,12 @@ class CudaDevice(KernelDevice):
         return int(array.data.ptr)
 
     def _run(self, program: Program, kernel: str, n_blocks: int, arguments: NDArray[np.void]) -> None:
-        if program not in self._modules:
-            self._modules[program] = self.arrays.RawModule(code=program.source, options=NVRTC_OPTIONS)
+        if (program, kernel) not in self._modules:
+            self._modules[program, kernel] = self.arrays.RawModule(
+                code=program.source_of(kernel),
+                options=NVRTC_OPTIONS,
+                # Blocks that wait for each other must all be running, which only a cooperative launch promises.
+                enable_cooperative_groups="TOGETHER" in program.defined,
+            )
         # CuPy passes a NumPy array of one element by value.
-        self._modules[program].get_function(kernel)((n_blocks,), (self.block_size,), (arguments,))
+        self._modules[program, kernel].get_function(kernel)((n_blocks,), (self.block_size,), (arguments,))

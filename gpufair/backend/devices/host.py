@@ -11,12 +11,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpufair.backend.devices.kernel_device import KernelDevice
-from gpufair.backend.launch.source import Program, installed_folder, join_source, load_program, program_names
+from gpufair.backend.launch.source import Program, installed_folder, source_folder
 from gpufair.core import DeviceArray, DeviceError
 
-_LIBRARY = "host_kernels.so"
 # Starting a thread takes about as long as visiting this many nodes and edges.
 _ITEMS_PER_THREAD = 50_000
+# With fewer than this each, threads that share a job spend what they gain on waiting for each other.
+_ITEMS_PER_THREAD_TOGETHER = 200_000
 
 
 class HostDevice(KernelDevice):
@@ -27,15 +28,16 @@ class HostDevice(KernelDevice):
     def __init__(self, *, n_threads: int | None = None, folder: Path | None = None) -> None:
         super().__init__()
         folder = folder or installed_folder()
-        if folder is None or not (folder / _LIBRARY).is_file():
+        if folder is None or not any(folder.glob("*.so")):
             raise DeviceError("The cpu device's kernels are not built. Install gpufair with pip, which compiles them.")
         # Arguments are laid out from the source, so a library built from other source would misread them.
-        for name in program_names():
-            built = folder / f"{name}.cu"
-            if not built.is_file() or join_source(built) != load_program(name).source:
+        sources = source_folder()
+        for file in sources.rglob("*.cu*") if sources != folder else ():
+            built = folder / file.relative_to(sources)
+            if not built.is_file() or built.read_bytes() != file.read_bytes():
                 raise DeviceError("The compiled kernels are out of date. Run `pip install -e .` to rebuild them.")
         # A kernel lets go of the interpreter's lock itself, and can return with a signal handler's exception set.
-        self._library = ctypes.PyDLL(str(folder / _LIBRARY))
+        self._library = cache(lambda name: ctypes.PyDLL(str(folder / f"{name}.so")))
         self.n_threads = n_threads or _default_threads()
 
     def describe(self) -> dict[str, str]:
@@ -48,6 +50,9 @@ class HostDevice(KernelDevice):
         # Atomics are plain arithmetic here, so threads cannot share a job.
         return 1
 
+    def blocks_together(self, n_jobs: int, n_items: int) -> int:
+        return max(1, min(self.n_threads // n_jobs, n_items // _ITEMS_PER_THREAD_TOGETHER))
+
     def address(self, array: DeviceArray) -> int:
         if not isinstance(array, np.ndarray):
             raise TypeError(f"The cpu device takes NumPy arrays, not {type(array).__name__}")
@@ -58,7 +63,8 @@ class HostDevice(KernelDevice):
 
     def _run(self, program: Program, kernel: str, n_blocks: int, arguments: NDArray[np.void]) -> None:
         interpreter = _interpreter(threading.get_ident() == threading.main_thread().ident)
-        getattr(self._library, kernel)(arguments.tobytes(), n_blocks, interpreter)
+        if getattr(self._library(program.name), kernel)(arguments.tobytes(), n_blocks, interpreter):
+            raise MemoryError(f"The system would not start {n_blocks} threads.")
 
 
 @cache

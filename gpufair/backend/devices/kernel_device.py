@@ -39,7 +39,7 @@ def _list_arcs(device: "KernelDevice", graph: Graph) -> tuple[dict[str, DeviceAr
     program, edges, weights = load_program("arcs"), device.edge_list(graph), uneven_weights(graph)
     first_arc = device.to_device(first_arcs(graph))
     arcs = device.empty(program, "int", 2 * graph.n_edges)
-    arc_weights = None if weights is None else device.empty(program, "u64", 2 * graph.n_edges)
+    arc_weights = None if weights is None else device.empty(program, "i64", 2 * graph.n_edges)
     device.launch(
         program,
         "list_arcs",
@@ -61,7 +61,7 @@ class KernelDevice(Device, ABC):
     An array of structs is held as bytes, with the struct's size as its last dimension.
     """
 
-    warps_per_block = 1
+    block_size = warps_per_block = 1
 
     def __init__(self) -> None:
         self._kept: WeakKeyDictionary[Graph, dict[object, Any]] = WeakKeyDictionary()
@@ -75,11 +75,19 @@ class KernelDevice(Device, ABC):
         """Return how many blocks should stride together over one job's nodes and edges."""
 
     @abstractmethod
+    def blocks_together(self, n_jobs: int, n_items: int) -> int:
+        """Return how many blocks of a program built with TOGETHER should share each job of this many items."""
+
+    @abstractmethod
     def address(self, array: DeviceArray) -> int:
         """Return where an array starts, or raise TypeError if it is not on this device."""
 
     @abstractmethod
     def _run(self, program: Program, kernel: str, n_blocks: int, arguments: NDArray[np.void]) -> None: ...
+
+    def with_wide_blocks(self, n_blocks: int, n_threads: int) -> "KernelDevice":
+        """Return this device with blocks of up to `n_threads`, if so few blocks would leave some of it idle."""
+        return self
 
     def kept_for(self, graph: Graph, build: Callable[["KernelDevice", Graph], T]) -> T:
         """Return `build(self, graph)`, which is made once and kept for as long as the graph lives."""

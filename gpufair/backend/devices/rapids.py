@@ -67,7 +67,9 @@ class RapidsDevice(CudaDevice):
             {
                 "source": vertex_of[edges.source],
                 "destination": vertex_of[edges.target],
-                "weight": cupy.ones(graph.n_edges, dtype=_WEIGHT),
+                "weight": cupy.ones(graph.n_edges, dtype=_WEIGHT)
+                if graph.weights is None
+                else self.to_device(graph.weights / graph.weights.mean()),
             }
         )
         network = cugraph.Graph()

@@ -69,13 +69,21 @@ class Program:
     A struct that Python fills or reads declares one field per line, before any blank line or function.
     """
 
-    def __init__(self, source: str) -> None:
-        self.source = source
+    def __init__(self, source: str, name: str = "") -> None:
+        self.source, self.name = source, name
+        self.defined = frozenset(re.findall(r"^#define (\w+)$", source, re.MULTILINE))
         self.kernels: dict[str, str] = dict(re.findall(r"^KERNEL\((\w+), (\w+)\)", source, re.MULTILINE))
         self.fields = cache(self._fields)
         self.dtype = cache(self._dtype)
+        self.constant = cache(self._constant)
 
-    def constant(self, name: str) -> int:
+    def source_of(self, kernel: str) -> str:
+        """Return the source with no other kernel, which compiles in a fraction of the time."""
+        return re.sub(
+            rf"^KERNEL\((?!{kernel},)(\w+), (\w+)\)", r"DEVICE void \1(const \2& args)", self.source, flags=re.MULTILINE
+        )
+
+    def _constant(self, name: str) -> int:
         return int(self._find(rf"^constexpr int {name} = (\d+);"))
 
     def _fields(self, struct: str) -> list[Field]:
@@ -91,6 +99,7 @@ class Program:
         return fields
 
     def _dtype(self, name: str) -> np.dtype[Any]:
+        name = name if name != "Weight" else "i64" if "WEIGHTED" in self.defined else "u32"
         if name in _SCALARS:
             return np.dtype(_SCALARS[name])
         fields = [(f.name, np.uint64 if f.is_pointer else self.dtype(f.type), f.shape) for f in self.fields(name)]
@@ -104,5 +113,24 @@ class Program:
 
 
 @cache
-def load_program(name: str) -> Program:
-    return Program(join_source(source_folder() / f"{name}.cu"))
+def load_program(name: str, *wanted: str) -> Program:
+    """Return a program, built with those of the `wanted` names that are among its variants."""
+    variants = [variant for variant in variants_of(name) if variant in wanted]
+    if tuple(variants) != wanted:
+        return load_program(name, *variants)
+    source = "".join(f"#define {variant}\n" for variant in variants) + join_source(source_folder() / f"{name}.cu")
+    return Program(source, "-".join([name, *variants]))
+
+
+@cache
+def variants_of(name: str) -> list[str]:
+    """Return the names that a program can be built with or without."""
+    text = (source_folder() / f"{name}.cu").read_text(encoding="utf-8")
+    return " ".join(re.findall(r"^// Variants:(.*)", text, re.MULTILINE)).split()
+
+
+@cache
+def program_with(kernel: str) -> str:
+    """Return the name of the program that has a kernel."""
+    declared = f"\nKERNEL({kernel},"
+    return next(path.stem for path in source_folder().glob("*.cu") if declared in path.read_text(encoding="utf-8"))

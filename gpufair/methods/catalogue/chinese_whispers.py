@@ -16,6 +16,6 @@ METHOD = Method(
     name="chinese-whispers",
     family="propagation",
     reference="Biemann (2006)",
-    engines={"kernel": KernelEngine("chinese_whispers", _kernel)},
+    engines={"kernel": KernelEngine("chinese_whispers", _kernel, weighted=True)},
     parameters=[Parameter("rounds", int, 20, "passes over the nodes", minimum=1, maximum=100_000)],
 )

@@ -28,8 +28,8 @@ def _pycombo(graph: Graph, *, seed: int, resolution: float, starts: int) -> Labe
 
     def optimise(linked: Graph) -> list[int]:
         require_memory("combo", _BYTES_PER_PAIR * linked.n_nodes**2)
-        network = Graph(linked.n_nodes, linked.edges).to_networkx()
-        found, _ = pycombo.execute(network, weight=None, modularity_resolution=resolution, random_seed=seed % 2**31)
+        network = Graph(linked.n_nodes, linked.edges, weights=linked.weights).to_networkx()
+        found, _ = pycombo.execute(network, modularity_resolution=resolution, random_seed=seed % 2**31)
         return [found[node] for node in network]
 
     return split_by_component(graph, on_linked_nodes(graph, optimise))
@@ -40,8 +40,10 @@ METHOD = Method(
     family="modularity",
     reference="Sobolevsky, Campari, Belyi and Ratti (2014)",
     engines={
-        "kernel": KernelEngine("combo", _kernel, joins_components=True),
-        "pycombo": SeedBySeed(_pycombo, lacks=frozenset({"starts"}), library=Library("pycombo", "pycombo")),
+        "kernel": KernelEngine("combo", _kernel, joins_components=True, weighted=True),
+        "pycombo": SeedBySeed(
+            _pycombo, lacks=frozenset({"starts"}), weighted=True, library=Library("pycombo", "pycombo")
+        ),
     },
     parameters=[RESOLUTION, Parameter("starts", int, 2, "random starts of each search", minimum=1, maximum=10_000)],
     revision=2,

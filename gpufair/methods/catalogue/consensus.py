@@ -11,7 +11,7 @@ from gpufair.methods.array_engine import NEVER, ArrayEngine, Run
 from gpufair.methods.components import split_by_component
 from gpufair.methods.kernel_engine import kernel_runner
 from gpufair.methods.method import Method
-from gpufair.methods.planted_partition import Fit, polish, settle
+from gpufair.methods.planted_partition import Fit, as_counts, polish, settle
 
 _RESOLUTIONS = (0.25, 0.5, 1, 2, 4, 8, 16, 32)
 _NEGLIGIBLE_NATS_PER_EDGE = 0.01
@@ -19,6 +19,8 @@ _LENGTH = attrgetter("length")
 
 
 def _consensus(graph: Graph, run: Run, *, ensemble: int) -> Labels:
+    graph = as_counts(graph)
+
     def fits(kernel: str, resolutions: Iterable[float], n_rounds: int, n_spins: int = 0) -> list[Fit]:
         jobs = [
             KernelJobs(graph, [int(run.rng.integers(2**63))], resolution, n_rounds=n_rounds, n_spins=n_spins)
@@ -27,7 +29,7 @@ def _consensus(graph: Graph, run: Run, *, ensemble: int) -> Labels:
         return [Fit(graph, to_host(found)[0]) for found in detect_with_kernel(kernel_runner(run.device), kernel, jobs)]
 
     # A partition that describes the graph hardly better than one big community does has found nothing.
-    slack = _NEGLIGIBLE_NATS_PER_EDGE * graph.n_edges
+    slack = _NEGLIGIBLE_NATS_PER_EDGE * graph.strengths.sum() / 2
     pointless = Fit(graph, np.zeros(graph.n_nodes, np.int32)).length - slack
     scout, resolution = min(zip(fits("leiden", _RESOLUTIONS, 2), _RESOLUTIONS, strict=True), key=lambda x: x[0].length)
     if scout.length >= pointless:
@@ -49,7 +51,7 @@ METHOD = Method(
     name="consensus",
     family="inference",
     reference="gpufair's own",
-    engines={"kernel": ArrayEngine(_consensus, gpu_edges=NEVER)},
+    engines={"kernel": ArrayEngine(_consensus, gpu_edges=NEVER, weighted=True)},
     parameters=[Parameter("ensemble", int, 16, "the runs that vote at each resolution", minimum=1, maximum=10_000)],
     revision=2,
 )

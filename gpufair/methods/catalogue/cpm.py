@@ -18,6 +18,7 @@ def _kernel(graph: Graph, seeds: Sequence[int], *, resolution: float | None, ite
 
 def _leidenalg(graph: Graph, *, seed: int, resolution: float | None, iterations: int) -> Labels:
     resolution = graph.density if resolution is None else resolution
+    resolution *= 1 if graph.weights is None else graph.weights.mean()
     return leidenalg_labels("CPM", graph, seed=seed, iterations=iterations, resolution=resolution)
 
 
@@ -25,13 +26,16 @@ METHOD = Method(
     name="cpm",
     family="modularity",
     reference="Traag, Van Dooren and Nesterov (2011)",
-    engines={"kernel": KernelEngine("leiden", _kernel), "leidenalg": SeedBySeed(_leidenalg, library=LEIDENALG)},
+    engines={
+        "kernel": KernelEngine("leiden", _kernel, weighted=True),
+        "leidenalg": SeedBySeed(_leidenalg, weighted=True, library=LEIDENALG),
+    },
     parameters=[
         Parameter(
             "resolution",
             float,
             None,
-            "the least density of a community; by default the graph's",
+            "a community's least density, in mean weights; by default the graph's",
             maximum=1,
             optional=True,
         ),

@@ -20,6 +20,9 @@ METHOD = Method(
     name="ecg",
     family="modularity",
     reference="Poulin and Théberge (2019)",
-    engines={"kernel": KernelEngine("ecg", _kernel), "cugraph": SeedBySeed(_cugraph, uses_gpu=True)},
+    engines={
+        "kernel": KernelEngine("ecg", _kernel, weighted=True),
+        "cugraph": SeedBySeed(_cugraph, weighted=True, uses_gpu=True),
+    },
     parameters=[Parameter("ensemble", int, 16, "the number of runs that vote", minimum=1, maximum=10_000)],
 )

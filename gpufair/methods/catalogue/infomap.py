@@ -1,11 +1,40 @@
 """Infomap: the two-level partition that describes a random walk in the fewest bits."""
 
+from collections.abc import Sequence
+from weakref import WeakKeyDictionary
+
 import numpy as np
 
+from gpufair.backend import KernelJobs
 from gpufair.core import Graph, Labels
+from gpufair.core.arrays import sum_by
 from gpufair.methods.components import split_by_component
+from gpufair.methods.kernel_engine import KernelEngine
 from gpufair.methods.libraries import Library
 from gpufair.methods.method import Method, SeedBySeed
+
+_TELEPORTATION = 0.15
+# Each step leaves 0.85 of the error.
+_N_STEPS = 200
+_flows: WeakKeyDictionary[Graph, Graph] = WeakKeyDictionary()
+
+
+def flow_graph(graph: Graph) -> Graph:
+    """Weigh each arc by how often a walk takes it. The walk sometimes jumps to a random arc, which is not recorded."""
+    arcs = graph.arcs
+    sources, targets = np.ascontiguousarray(arcs.T)
+    weights = np.ones(len(arcs)) if graph.arc_weights is None else graph.arc_weights / graph.arc_weights.max(initial=0)
+    visits = arrivals = sum_by(sources, weights, graph.n_nodes)
+    shares = weights / arrivals[sources]
+    for _ in range(_N_STEPS):
+        visits = arrivals + (1 - _TELEPORTATION) * sum_by(targets, shares * visits[sources], graph.n_nodes)
+    return Graph.from_edges(arcs, graph.n_nodes, shares * visits[sources], directed=True)
+
+
+def _kernel(graph: Graph, seeds: Sequence[int]) -> KernelJobs:
+    if graph.directed and graph not in _flows:
+        _flows[graph] = flow_graph(graph)
+    return KernelJobs(_flows.get(graph, graph), seeds, width=2 + graph.directed)
 
 
 def _infomap(graph: Graph, *, seed: int) -> Labels:
@@ -14,10 +43,10 @@ def _infomap(graph: Graph, *, seed: int) -> Labels:
     # Infomap never sees isolated nodes. Each keeps a label above those of its modules.
     labels = np.arange(graph.n_nodes, dtype=np.int32) + graph.n_nodes + 1
     if graph.n_edges:
-        network = infomap.Network()
-        network.add_links(graph.edges)
+        network, weights = infomap.Network(), graph.arc_weights
+        network.add_links(graph.arcs if weights is None else np.column_stack([graph.arcs, weights]))
         # Its seeds start at 1 and have 32 bits.
-        modules = infomap.run(network, seed=seed % (2**31 - 1) + 1, two_level=True, directed=False).modules()
+        modules = infomap.run(network, seed=seed % (2**31 - 1) + 1, two_level=True, directed=graph.directed).modules()
         labels[list(modules)] = list(modules.values())
     return split_by_component(graph, labels)
 
@@ -26,5 +55,8 @@ METHOD = Method(
     name="infomap",
     family="flow",
     reference="Rosvall and Bergstrom (2008)",
-    engines={"infomap": SeedBySeed(_infomap, library=Library("infomap", "infomap"))},
+    engines={
+        "kernel": KernelEngine("infomap", _kernel, weighted=True, directed=True),
+        "infomap": SeedBySeed(_infomap, weighted=True, directed=True, library=Library("infomap", "infomap")),
+    },
 )

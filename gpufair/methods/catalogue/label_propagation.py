@@ -8,5 +8,5 @@ METHOD = Method(
     name="label-propagation",
     family="propagation",
     reference="Cordasco and Gargano (2010)",
-    engines={"kernel": KernelEngine("label_propagation", KernelJobs)},
+    engines={"kernel": KernelEngine("label_propagation", KernelJobs, weighted=True)},
 )

@@ -31,9 +31,9 @@ METHOD = Method(
     family="modularity",
     reference="Traag, Waltman and van Eck (2019)",
     engines={
-        "kernel": KernelEngine("leiden", leiden_jobs),
-        "cugraph": SeedBySeed(_cugraph, uses_gpu=True, lacks=frozenset({"iterations"})),
-        "igraph": SeedBySeed(_igraph, library=IGRAPH),
+        "kernel": KernelEngine("leiden", leiden_jobs, weighted=True, directed=True),
+        "cugraph": SeedBySeed(_cugraph, weighted=True, uses_gpu=True, lacks=frozenset({"iterations"})),
+        "igraph": SeedBySeed(_igraph, weighted=True, library=IGRAPH),
     },
     parameters=[RESOLUTION, ITERATIONS],
 )

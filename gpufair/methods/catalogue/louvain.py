@@ -22,9 +22,9 @@ METHOD = Method(
     family="modularity",
     reference="Blondel, Guillaume, Lambiotte and Lefebvre (2008)",
     engines={
-        "kernel": KernelEngine("louvain", KernelJobs),
-        "cugraph": SeedBySeed(_cugraph, uses_gpu=True),
-        "igraph": SeedBySeed(_igraph, library=IGRAPH),
+        "kernel": KernelEngine("louvain", KernelJobs, weighted=True, directed=True),
+        "cugraph": SeedBySeed(_cugraph, weighted=True, uses_gpu=True),
+        "igraph": SeedBySeed(_igraph, weighted=True, library=IGRAPH),
     },
     parameters=[RESOLUTION],
 )

@@ -14,8 +14,10 @@ METHOD = Method(
     family="modularity",
     reference="Reichardt and Bornholdt (2006)",
     engines={
-        "kernel": KernelEngine("leiden", leiden_jobs),
-        "leidenalg": SeedBySeed(partial(leidenalg_labels, "RBConfiguration"), library=LEIDENALG),
+        "kernel": KernelEngine("leiden", leiden_jobs, weighted=True, directed=True),
+        "leidenalg": SeedBySeed(
+            partial(leidenalg_labels, "RBConfiguration"), weighted=True, directed=True, library=LEIDENALG
+        ),
     },
     parameters=[RESOLUTION, ITERATIONS],
 )

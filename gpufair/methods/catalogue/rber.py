@@ -21,8 +21,8 @@ METHOD = Method(
     family="modularity",
     reference="Reichardt and Bornholdt (2006)",
     engines={
-        "kernel": KernelEngine("leiden", _kernel),
-        "leidenalg": SeedBySeed(partial(leidenalg_labels, "RBER"), library=LEIDENALG),
+        "kernel": KernelEngine("leiden", _kernel, weighted=True),
+        "leidenalg": SeedBySeed(partial(leidenalg_labels, "RBER"), weighted=True, library=LEIDENALG),
     },
     parameters=[RESOLUTION, ITERATIONS],
 )

@@ -19,7 +19,7 @@ def _kernel(graph: Graph, seeds: Sequence[int], *, resolution: float, spins: int
 def _igraph(graph: Graph, *, seed: int, resolution: float, spins: int, sweeps: int) -> Labels:
     def anneal(piece: Graph) -> Labels:
         # igraph takes one component at a time. This keeps the null model that of the whole graph.
-        gamma = resolution * piece.n_edges / graph.n_edges
+        gamma = resolution * piece.strengths.sum() / graph.strengths.sum()
         return igraph_labels(piece, "community_spinglass", seed, spins=spins, gamma=gamma)
 
     return on_each_component(graph, anneal)
@@ -30,9 +30,9 @@ METHOD = Method(
     family="modularity",
     reference="Reichardt and Bornholdt (2006)",
     engines={
-        "kernel": KernelEngine("spinglass", _kernel, joins_components=True),
+        "kernel": KernelEngine("spinglass", _kernel, joins_components=True, weighted=True),
         # With few spins, igraph never finds a starting temperature for a component of two or three nodes.
-        "igraph": SeedBySeed(_igraph, lacks=frozenset({"spins", "sweeps"}), library=IGRAPH),
+        "igraph": SeedBySeed(_igraph, lacks=frozenset({"spins", "sweeps"}), weighted=True, library=IGRAPH),
     },
     parameters=[
         RESOLUTION,

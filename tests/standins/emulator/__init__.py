@@ -23,6 +23,7 @@ _FAULTS = {
     1: "deadlock: some threads wait at a barrier or shuffle that others never reach",
     2: "the lanes of a warp disagree about which shuffle or barrier comes next",
     3: "more than 48 KiB of shared memory",
+    4: "CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE",
 }
 
 # Every launch gets another thread order, and a run of the same launches gets the same orders.
@@ -67,7 +68,8 @@ def build(source, sanitizer):
 
 
 class Module:
-    def __init__(self, source):
+    def __init__(self, source, together=False):
+        self._together = together
         self._library = ctypes.CDLL(str(build(source, os.environ.get(SANITIZER_VARIABLE, ""))))
 
     def launch(self, name, n_blocks, block_size, arguments):
@@ -79,6 +81,6 @@ class Module:
             raise TypeError(f"{name} takes {size} bytes of arguments, not {arguments.nbytes}")
         function, packed = getattr(self._library, f"call_{name}"), ctypes.c_void_p(arguments.ctypes.data)
         if fault := self._library.emulator_launch(
-            function, packed, n_blocks, block_size, ctypes.c_uint64(next(_seeds))
+            function, packed, n_blocks, block_size, self._together, ctypes.c_uint64(next(_seeds))
         ):
             raise RuntimeError(f"{name}: {_FAULTS[fault]}")

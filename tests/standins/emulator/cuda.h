@@ -17,8 +17,9 @@ int emulator_grid_size();
 void* emulator_shared(int id, unsigned long size);
 void emulator_maybe_yield();
 void emulator_sync_block();
-void emulator_sync_warp();
-unsigned long long emulator_shuffle(unsigned long long value, int lane);
+void emulator_sync_warp(unsigned mask);
+unsigned long long emulator_shuffle(unsigned mask, unsigned long long value, int lane);
+void emulator_fence();
 }
 
 struct Index {
@@ -30,15 +31,21 @@ struct Index {
 #define gridDim (Index{emulator_grid_size()})
 
 inline int __float_as_int(float value) { return __builtin_bit_cast(int, value); }
+inline long long __double_as_longlong(double value) { return __builtin_bit_cast(long long, value); }
+inline double __longlong_as_double(long long bits) { return __builtin_bit_cast(double, bits); }
+inline int __popc(unsigned bits) { return __builtin_popcount(bits); }
+inline int __ffs(int bits) { return __builtin_ffs(bits); }
 
 inline void __syncthreads() { emulator_sync_block(); }
-inline void __syncwarp() { emulator_sync_warp(); }
+inline void __syncwarp(unsigned mask = ~0u) { emulator_sync_warp(mask); }
+inline void __threadfence() { emulator_fence(); }
+inline void __nanosleep(unsigned) { emulator_maybe_yield(); }
 
-template <class T> T __shfl_sync(unsigned, T value, int lane) {
+template <class T> T __shfl_sync(unsigned mask, T value, int lane, int width = 32) {
     static_assert(sizeof(T) == 4 || sizeof(T) == 8, "CUDA shuffles words");
     unsigned long long bits = 0;
     __builtin_memcpy(&bits, &value, sizeof(T));
-    bits = emulator_shuffle(bits, lane);
+    bits = emulator_shuffle(mask, bits, emulator_thread() % 32 / width * width + lane % width);
     __builtin_memcpy(&value, &bits, sizeof(T));
     return value;
 }

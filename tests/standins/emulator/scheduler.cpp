@@ -21,10 +21,10 @@ __attribute__((weak)) long __tsan_atomic64_load(const void* place, int order);
 
 namespace {
 
-constexpr int WARP = 32, MAX_THREADS = 1024, MAX_SHARED_VARIABLES = 64;
+constexpr int WARP = 32, MAX_THREADS = 2048, MAX_BLOCKS = MAX_THREADS / WARP, MAX_SHARED_VARIABLES = 64;
 constexpr unsigned long STACK_BYTES = 256 << 10, SHARED_BYTES = 48 << 10;
 constexpr unsigned NO_SYNC = 1;
-enum Outcome { FINISHED, DEADLOCK, DIVERGED, TOO_MUCH_SHARED_MEMORY };
+enum Outcome { FINISHED, DEADLOCK, DIVERGED, TOO_MUCH_SHARED_MEMORY, TOO_MANY_THREADS };
 enum Reason { BLOCK_BARRIER, WARP_BARRIER, SHUFFLE };
 
 struct Fiber {
@@ -41,17 +41,23 @@ struct Meeting {
     unsigned long long values[2][WARP];
 };
 
+struct Block {
+    Meeting meeting;
+    char order[2];
+    char *shared_memory, *shared_variables[MAX_SHARED_VARIABLES];
+    unsigned long shared_used;
+};
+
+// Threads are numbered through all the blocks that are running: one, or in a cooperative launch all of them.
 Fiber fibers[MAX_THREADS], scheduler;
-Meeting warp_meetings[MAX_THREADS / WARP];
-char block_order[2], warp_order[MAX_THREADS / WARP][2], launch_order;
-Meeting block_meeting;
-int ready[MAX_THREADS], n_ready, n_finished, thread, block, block_size, grid_size;
+Block blocks[MAX_BLOCKS];
+Meeting warp_meetings[MAX_THREADS];  // by the first lane that takes part
+char warp_order[MAX_THREADS][2], launch_order, fence_order;
+int ready[MAX_THREADS], n_ready, n_finished, thread, first_block, block_size, grid_size;
 Outcome outcome;
 unsigned long long random_state;
 void (*kernel)(void*);
 void* arguments;
-char *shared_memory, *shared_variables[MAX_SHARED_VARIABLES];
-unsigned long shared_used;
 std::mutex one_launch_at_a_time;
 
 unsigned random_below(unsigned count) {
@@ -100,19 +106,19 @@ void run_thread() {
     pause();
 }
 
-void run_block() {
+void run_blocks(int count) {
     // Fresh pages, so that sanitizers carry nothing over from the last block's stacks and shared memory.
-    const unsigned long bytes = SHARED_BYTES + block_size * STACK_BYTES;
-    shared_memory = (char*)mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    memset(shared_memory, 0xA5, SHARED_BYTES);
-    shared_used = 0;
-    for (char*& variable : shared_variables) variable = nullptr;
-    block_meeting.n_waiting = n_finished = n_ready = 0;
-    for (Meeting& meeting : warp_meetings) meeting.n_waiting = 0;
-    for (int index = 0; index < block_size; ++index) {
+    const int n_threads = count * block_size;
+    const unsigned long bytes = count * SHARED_BYTES + n_threads * STACK_BYTES;
+    char* const memory = (char*)mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    memset(memory, 0xA5, count * SHARED_BYTES);
+    for (int index = 0; index < count; ++index) blocks[index] = {{}, {}, memory + index * SHARED_BYTES, {}, 0};
+    n_finished = n_ready = 0;
+    for (int index = 0; index < n_threads; ++index) {
+        warp_meetings[index].n_waiting = 0;
         Fiber& fiber = fibers[index];
         getcontext(&fiber.start);
-        fiber.start.uc_stack.ss_sp = shared_memory + SHARED_BYTES + index * STACK_BYTES;
+        fiber.start.uc_stack.ss_sp = memory + count * SHARED_BYTES + index * STACK_BYTES;
         fiber.start.uc_stack.ss_size = STACK_BYTES;
         makecontext(&fiber.start, run_thread, 0);
         fiber.started = false;
@@ -125,27 +131,28 @@ void run_block() {
         ready[choice] = ready[--n_ready];
         switch_from(scheduler, fibers[thread]);
     }
-    if (outcome == FINISHED && n_finished < block_size) outcome = DEADLOCK;
-    for (int index = 0; index < block_size && __tsan_destroy_fiber; ++index) __tsan_destroy_fiber(fibers[index].tracked_as);
-    munmap(shared_memory, bytes);
+    if (outcome == FINISHED && n_finished < n_threads) outcome = DEADLOCK;
+    for (int index = 0; index < n_threads && __tsan_destroy_fiber; ++index) __tsan_destroy_fiber(fibers[index].tracked_as);
+    munmap(memory, bytes);
 }
 
 }  // namespace
 
 extern "C" {
 
-int emulator_thread() { return thread; }
-int emulator_block() { return block; }
+int emulator_thread() { return thread % block_size; }
+int emulator_block() { return first_block + thread / block_size; }
 int emulator_block_size() { return block_size; }
 int emulator_grid_size() { return grid_size; }
 
 void* emulator_shared(int id, unsigned long size) {
-    if (!shared_variables[id]) {
-        shared_variables[id] = shared_memory + shared_used;
-        shared_used += (size + 15) / 16 * 16;
-        if (shared_used > SHARED_BYTES) stop(TOO_MUCH_SHARED_MEMORY);
+    Block& block = blocks[thread / block_size];
+    if (!block.shared_variables[id]) {
+        block.shared_variables[id] = block.shared_memory + block.shared_used;
+        block.shared_used += (size + 15) / 16 * 16;
+        if (block.shared_used > SHARED_BYTES) stop(TOO_MUCH_SHARED_MEMORY);
     }
-    return shared_variables[id];
+    return block.shared_variables[id];
 }
 
 void emulator_maybe_yield() {
@@ -154,34 +161,48 @@ void emulator_maybe_yield() {
     pause();
 }
 
-void emulator_sync_block() { meet(block_meeting, BLOCK_BARRIER, 0, block_size, block_order); }
-
-void emulator_sync_warp() {
-    meet(warp_meetings[thread / WARP], WARP_BARRIER, thread / WARP * WARP, WARP, warp_order[thread / WARP]);
+void emulator_sync_block() {
+    Block& block = blocks[thread / block_size];
+    meet(block.meeting, BLOCK_BARRIER, thread / block_size * block_size, block_size, block.order);
 }
 
-unsigned long long emulator_shuffle(unsigned long long value, int lane) {
-    Meeting& meeting = warp_meetings[thread / WARP];
+// The lanes of a mask are consecutive.
+void emulator_sync_warp(unsigned mask) {
+    const int first = thread / WARP * WARP + __builtin_ctz(mask);
+    if (!(mask >> thread % WARP & 1)) stop(DIVERGED);
+    meet(warp_meetings[first], WARP_BARRIER, first, __builtin_popcount(mask), warp_order[first]);
+}
+
+unsigned long long emulator_shuffle(unsigned mask, unsigned long long value, int lane) {
+    const int first = thread / WARP * WARP + __builtin_ctz(mask);
+    if (!(mask >> thread % WARP & mask >> lane & 1)) stop(DIVERGED);
+    Meeting& meeting = warp_meetings[first];
     unsigned long long* values = meeting.values[meeting.round % 2];
     values[thread % WARP] = value;
-    meet(meeting, SHUFFLE, thread / WARP * WARP, WARP, nullptr);
-    return values[lane % WARP];
+    meet(meeting, SHUFFLE, first, __builtin_popcount(mask), nullptr);
+    return values[lane];
+}
+
+void emulator_fence() {
+    if (__tsan_release) __tsan_release(&fence_order), __tsan_acquire(&fence_order);
 }
 
 // A volatile read may overlap atomic writes, but not plain ones.
 void __tsan_volatile_read4(void* place) { __tsan_atomic32_load(place, __ATOMIC_RELAXED); }
 void __tsan_volatile_read8(void* place) { __tsan_atomic64_load(place, __ATOMIC_RELAXED); }
 
-int emulator_launch(void (*function)(void*), void* packed, int n_blocks, int n_threads, unsigned long long seed) {
+int emulator_launch(void (*function)(void*), void* packed, int n_blocks, int n_threads, bool together,
+                    unsigned long long seed) {
+    if (together && n_blocks * n_threads > MAX_THREADS) return TOO_MANY_THREADS;
     const std::lock_guard<std::mutex> lock(one_launch_at_a_time);
     kernel = function, arguments = packed, grid_size = n_blocks, block_size = n_threads, random_state = seed;
     outcome = FINISHED;
     scheduler.started = true;
     if (__tsan_get_current_fiber) scheduler.tracked_as = __tsan_get_current_fiber();
     const int first = random_below(n_blocks), step = random_below(2) ? 1 : n_blocks - 1;
-    for (long turn = 0; turn < n_blocks && outcome == FINISHED; ++turn) {
-        block = (first + turn * step) % n_blocks;
-        run_block();
+    for (long turn = 0; turn < (together ? 1 : n_blocks) && outcome == FINISHED; ++turn) {
+        first_block = together ? 0 : (first + turn * step) % n_blocks;
+        run_blocks(together ? n_blocks : 1);
     }
     if (__tsan_acquire) __tsan_acquire(&launch_order);
     return outcome;

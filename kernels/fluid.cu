@@ -3,36 +3,12 @@
 //
 // A fluid is known by the node where it began. `community_mass` holds its size, and `number` how many of its nodes in
 // the present slice chose to leave. The label n_nodes marks a node that no fluid has reached.
-#pragma once
-#include "moving.cuh"
+#include "detection/components.cuh"
+#include "detection/tally.cuh"
 
 // What a node can decide, other than to join a fluid. It wavers if a small change of sizes could draw it away.
 constexpr int STAYS = -1, WAVERS = -2;
-
-// Leave in run.part the lowest node of each node's component.
-DEVICE void find_components(const Run& run, const Level& level) {
-    // A parent is always lower than its child, and only roots are linked, so threads can do both in any order.
-    const auto root_of = [&](int node) {
-        for (int parent; (parent = peek(run.part + node)) != node; node = parent) {
-            atomic_min(run.part + node, peek(run.part + parent));
-        }
-        return node;
-    };
-    number_in_order(run, run.part, level.n_nodes);
-    for (i64 node : run.team.share_by_warp(level.n_nodes)) {
-        int own = root_of((int)node);
-        for (i64 arc : level.arcs((int)node)) {
-            for (int other = level.target[arc]; peek(run.part + other) != own;) {
-                other = root_of(other), own = root_of(own);
-                const int high = greater(own, other);
-                if (own == other || atomic_replace(run.part + high, high, lesser(own, other)) == high) break;
-            }
-        }
-    }
-    sync_block();
-    for (i64 node : run.team.share(level.n_nodes)) atomic_min(run.part + node, root_of((int)node));
-    sync_block();
-}
+constexpr int MAX_SWEEPS = 1000;
 
 // Start the fluids at random nodes. One cannot leave its component, so each component gets a share of them by its size,
 // and at least one. That also leaves an isolated node alone.
@@ -42,7 +18,7 @@ DEVICE void start_fluids(Run& run, const Level& level) {
     u32 *share = run.part_mass, *cutoff = run.part_boundary, *count = run.number;
     int* rank = run.choice;
     fill(run.team, count, level.n_nodes, 0u);
-    sync_block();
+    run.sync();
     const u32 salt = run.new_salt();
     u32 n_linked = 0;
     for (i64 node : run.team.share(level.n_nodes)) {
@@ -67,38 +43,19 @@ DEVICE void start_fluids(Run& run, const Level& level) {
         for (i64 node : run.team.share(level.n_nodes)) {
             if ((u32)rank[node] < (cutoff[component[node]] | bit)) atomic_add(count + component[node], 1u);
         }
-        sync_block();
+        run.sync();
         for (i64 index : run.team.share(n_components)) {
             const int root = roots[index];
             if (count[root] <= share[root]) cutoff[root] |= bit;
             count[root] = 0;
         }
-        sync_block();
+        run.sync();
     }
     for (i64 node : run.team.share(level.n_nodes)) {
         run.job.labels[node] = (u32)rank[node] < cutoff[component[node]] ? (int)node : level.n_nodes;
     }
     fill(run.team, run.community_mass, level.n_nodes + 1, 1u);
-    sync_block();
-}
-
-// For one warp. Have some lane call meet(fluid, count) for each label among a node's neighbours, and perhaps again with
-// the same count or none. Return the count of the node's own.
-template <class Meet> DEVICE u32 meet_fluids(const Run& run, const Level& level, int node, Meet meet) {
-    const int* labels = run.job.labels;
-    if (WARP > 1) {
-        const auto option = [&](int fluid, u32 count) { return meet(fluid, count), Option{}; };
-        return survey(run, level, node, labels[node], [&](int other) { return labels[other]; }, option).own_weight;
-    }
-    // There are few labels, so a lone thread lists them, and is spared a second pass over the arcs.
-    u32 *tally = run.tally(), n_met = 0;
-    for (i64 arc : level.arcs(node)) {
-        const int fluid = labels[level.target[arc]];
-        append_if(tally[fluid]++ == 0, run.part, &n_met, fluid);
-    }
-    const u32 n_alike = tally[labels[node]];
-    for (u32 index = 0; index < n_met; ++index) meet(run.part[index], atomic_exchange(tally + run.part[index], 0u));
-    return n_alike;
+    run.sync();
 }
 
 // The share of a fluid's members that a node sees. Shares are compared by cross-multiplying, which is exact.
@@ -117,7 +74,9 @@ DEVICE int choose_fluid(const Run& run, const Level& level, int node, u32 salt) 
         const bool wins = 2 * lead + ((fluid ^ salt) * 0x9E3779B1u > (best.fluid ^ salt) * 0x9E3779B1u) > 0;
         best = {wins ? fluid : best.fluid, wins ? count : best.count, wins ? size : best.size};
     };
-    const u32 n_alike = meet_fluids(run, level, node, [&](int fluid, u32 count) {
+    const Tally tally = survey(run, level, node, [&](int other) { return run.job.labels[other]; });
+    const u32 n_alike = tally.weight_of(own);
+    tally.drain([&](int fluid, u32 count) {
         weigh(fluid, count * ((fluid != own) & (fluid != level.n_nodes)), run.community_mass[fluid]);
     });
     for (int mask = WARP / 2; mask > 0; mask /= 2) {
@@ -133,13 +92,13 @@ DEVICE int choose_fluid(const Run& run, const Level& level, int node, u32 salt) 
 DEVICE u32 flow(const Run& run, const Level& level, const Slices& slices, int slice) {
     int* labels = run.job.labels;
     u32 *size = run.community_mass, *n_leaving = run.number, n_reached = 0;
-    sync_block();
+    run.sync();
     // A fluid's last node never leaves it, but its last few could leave together. Then they wait.
     for (i64 index : slices.by_thread(run.team, slice)) {
         const int own = labels[slices.nodes[index]];
         if (run.choice[index] >= 0 && n_leaving[own] == size[own]) run.choice[index] = WAVERS;
     }
-    sync_block();
+    run.sync();
     for (i64 index : slices.by_thread(run.team, slice)) {
         const int node = slices.nodes[index], own = labels[node], choice = run.choice[index];
         if (choice != STAYS) atomic_exchange(n_leaving + own, 0u);
@@ -149,7 +108,7 @@ DEVICE u32 flow(const Run& run, const Level& level, const Slices& slices, int sl
         atomic_add(size + choice, 1u);
         labels[node] = choice;
     }
-    sync_block();
+    run.sync();
     return n_reached;
 }
 
@@ -175,7 +134,7 @@ DEVICE void spread_fluids(Run& run) {
     fill(run.team, run.number, level.n_nodes + 1, 0u);
     int n_listed = level.n_nodes;
     // Spreading always ends, and takes as long as the graph is wide. What follows it is limited, in visits.
-    for (i64 n_spare = (i64)MAX_SWEEPS * (level.n_nodes + MAX_SLICES); n_spare > 0;) {
+    for (i64 n_spare = (i64)MAX_SWEEPS * (level.n_nodes + N_SLICES); n_spare > 0;) {
         const bool is_full = n_listed == level.n_nodes;
         const Slices slices = deal(run, is_full ? nullptr : run.queue, n_listed, new_shuffle(run, n_listed));
         const u32 salt = run.new_salt();
@@ -195,7 +154,7 @@ DEVICE void spread_fluids(Run& run) {
             n_reached += flow(run, level, slices, slice);
         }
         add_from_warp(&run.shared.counter, n_reached);
-        if (run.take_counter() == 0) n_spare -= n_listed + MAX_SLICES;
+        if (run.take_counter() == 0) n_spare -= n_listed + N_SLICES;
         add_from_warp(&run.shared.counter, n_moved);
         n_moved = run.take_counter();
         if (n_moved == 0 && is_full) break;
@@ -204,4 +163,8 @@ DEVICE void spread_fluids(Run& run) {
         n_listed = are_few ? queue_unsettled(run, level, slices.nodes, n_listed) : level.n_nodes;
     }
     renumber(run, run.job.labels, level.n_nodes, level.n_nodes);
+}
+
+KERNEL(fluid, DetectArgs) {
+    run_jobs(args, [](Run& run) { spread_fluids(run); });
 }

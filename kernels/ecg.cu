@@ -1,6 +1,6 @@
 // Ensemble clustering for graphs (Poulin and Theberge): Louvain on edges weighted by the votes of first levels.
-#pragma once
-#include "louvain.cuh"
+// Variants: WEIGHTED
+#include "detection/climbing.cuh"
 
 // The least weight is this fraction of the greatest: the paper's 0.05.
 constexpr int WEIGHT_RATIO = 20;
@@ -24,33 +24,42 @@ DEVICE void peel_trees(const Run& run, const Level& level) {
     }
 }
 
-// Return the job's graph with the ensemble's weights.
+// Return the job's graph with the ensemble's weights, in place of any that it had.
 DEVICE Level vote_on_edges(Run& run) {
     Level level = job_graph(run);
     const u32 n_arcs = level.first_arc[level.n_nodes];
-    const double scale = weigh_nodes(run, level);
-    fill(run.team, run.votes, n_arcs, 0u);
+    const Potts goal = potts(run, level);
+    Weight* votes = (Weight*)run.extra;
+    weigh_nodes(run, level, goal);
+    fill(run.team, votes, n_arcs, (Weight)0);
     peel_trees(run, level);
     for (int member = 0; member < run.job.n_rounds; ++member) {
         number_in_order(run, run.community, level.n_nodes);
-        move_nodes(run, level, scale);
+        move_nodes(run, level, goal);
         for (i64 node : run.team.share_by_warp(level.n_nodes)) {
             if (run.part[node] < 2) continue;
             for (i64 arc : level.arcs((int)node)) {
                 const int other = level.target[arc];
-                run.votes[arc] += (run.community[other] == run.community[node]) & (run.part[other] >= 2);
+                votes[arc] += (run.community[other] == run.community[node]) & (run.part[other] >= 2);
             }
         }
-        sync_block();
+        run.sync();
     }
     // Weights are exact unless their sum could pass 32 bits, and are then rounded up to a coarser scale.
     const u64 exact = (u64)WEIGHT_RATIO * run.job.n_rounds;
     const u64 greatest = lesser<u64>(exact, 0xfffffffeu / greater(n_arcs, 1u));
     for (i64 arc : run.team.share(n_arcs)) {
-        const u64 weight = run.job.n_rounds + (u64)(WEIGHT_RATIO - 1) * run.votes[arc];
-        run.votes[arc] = (u32)((weight * greatest + exact - 1) / exact);
+        const u64 weight = run.job.n_rounds + (u64)(WEIGHT_RATIO - 1) * votes[arc];
+        votes[arc] = (u32)((weight * greatest + exact - 1) / exact);
     }
-    sync_block();
-    level.weight = run.votes;
+    run.sync();
+    level.weight = votes;
     return level;
+}
+
+KERNEL(ecg, DetectArgs) {
+    run_jobs(args, [](Run& run) {
+        const Level voted = vote_on_edges(run);
+        run_louvain(run, voted, potts(run, voted));
+    });
 }

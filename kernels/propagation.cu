@@ -1,28 +1,18 @@
-// Methods in which each node takes the commonest label among its neighbours.
-#pragma once
-#include "level.cuh"
+// Methods in which each node takes the commonest label among its neighbours: the one that weighs most.
+// Variants: WEIGHTED TOGETHER
+#include "detection/tally.cuh"
 
 // For one warp.
-DEVICE Survey commonest_label(const Run& run, const Level& level, int node, u32 salt) {
-    const int* labels = run.job.labels;
-    return survey(run, level, node, labels[node], [&](int other) { return labels[other]; },
-                  [&](int label, u32 count) { return Option::of(label, (float)count, salt); });
+DEVICE Option commonest_label(const Tally& tally, u32 salt) {
+    return tally.best([&](int label, Weight weight) { return Option::of(label, (float)weight, salt); });
 }
 
 // For one warp. Return the least colour that no neighbour has.
 DEVICE int free_colour(const Run& run, const Level& level, const int* colours, int node) {
-    u32* taken = run.tally();
-    const int degree = level.degree(node);
-    for (i64 arc : level.arcs(node)) {
-        const int colour = colours[level.target[arc]];
-        if (colour != NONE && colour < degree) atomic_exchange(taken + colour, 1u);
-    }
-    sync_warp();
-    int least = degree;
-    for (i64 colour : lanes(0, degree)) {
-        if (atomic_exchange(taken + colour, 0u) == 0) least = lesser(least, (int)colour);
-    }
-    sync_warp();
+    const Tally taken = survey(run, level, node, [&](int other) { return colours[other]; });
+    int least = lane_index();
+    while (taken.weight_of(least) != 0) least += WARP;
+    taken.drain([](int, Weight) {});
     return -warp_max(-least);
 }
 
@@ -37,7 +27,7 @@ DEVICE Slices colour_nodes(Run& run, const Level& level) {
         for (i64 arc : level.arcs((int)node)) count += rank(level.target[arc]) > rank((int)node);
         count = warp_sum(count);
         if (lane_index() != 0) continue;
-        colours[node] = NONE, n_awaited[node] = count;
+        colours[node] = level.n_nodes, n_awaited[node] = count;
         append_if(count == 0, ready, &run.shared.counter, (int)node);
     }
     u32 n_colours = 0;
@@ -56,33 +46,37 @@ DEVICE Slices colour_nodes(Run& run, const Level& level) {
         ready = next, next = done;
     }
     atomic_max(&run.shared.counter, n_colours);
-    return sort_into_slices(run, nullptr, level.n_nodes, run.take_counter(), [&](int node) { return colours[node]; });
+    return sort_into_slices(run, level.n_nodes, run.take_counter(), [&](int node) { return colours[node]; });
 }
 
 // Cordasco and Gargano's semi-synchronous label propagation. Colour classes take turns, a node keeps its label
 // if that is among the commonest, and other ties follow one random order of the labels. Every change adds to the
-// edges whose ends agree, so it ends.
+// weight of the edges whose ends agree, so it ends.
 DEVICE void propagate_labels(Run& run) {
     const Level level = job_graph(run);
     const Slices classes = colour_nodes(run, level);
     const u32 salt = run.new_salt();
+    int* labels = run.job.labels;
     u32* is_stale = run.flags;
     fill(run.team, is_stale, level.n_nodes, 1u);
     number_in_order(run, run.job.labels, level.n_nodes);
     do {
         for (int colour = 0; colour < classes.count; ++colour) {
             for (i64 index : classes.by_warp(run.team, colour)) {
+                look_ahead(
+                    level, classes.nodes, index, level.n_nodes, [&](int node) { prefetch(is_stale + node); },
+                    [&](int other) { prefetch(labels + other); }, [](int) {});
                 const int node = classes.nodes[index];
                 if (!is_stale[node]) continue;
-                const Survey found = commonest_label(run, level, node, salt);
-                const bool changes = found.best.beats((float)found.own_weight);
-                sync_warp();
+                const Tally tally = survey(run, level, node, [&](int other) { return labels[other]; });
+                const Weight own_weight = tally.weight_of(labels[node]);
+                const Option best = commonest_label(tally, salt);
                 if (lane_index() == 0) is_stale[node] = 0;
-                if (!changes) continue;
-                if (lane_index() == 0) run.job.labels[node] = found.best.label(salt), atomic_exchange(&run.shared.counter, 1u);
-                for (i64 arc : level.arcs(node)) atomic_exchange(is_stale + level.target[arc], 1u);
+                if (!best.beats((float)own_weight)) continue;
+                if (lane_index() == 0) labels[node] = best.label(salt), atomic_or(&run.shared.counter, 1u);
+                for (i64 arc : level.arcs(node)) publish(is_stale + level.target[arc], 1u);
             }
-            sync_block();
+            run.sync();
         }
     } while (run.take_counter());
     renumber(run, run.job.labels, level.n_nodes, level.n_nodes);
@@ -99,13 +93,21 @@ DEVICE void whisper_labels(Run& run) {
             for (i64 index : slices.by_warp(run.team, slice)) {
                 const int node = slices.nodes[index];
                 const u32 own_salt = hash_of(salt, node);
-                const Option best = commonest_label(run, level, node, own_salt).best;
+                const Option best = commonest_label(survey(run, level, node, [&](int other) { return run.job.labels[other]; }), own_salt);
                 if (lane_index() == 0) run.choice[index] = best.beats(0) ? best.label(own_salt) : node;
             }
-            sync_block();
+            run.sync();
             for (i64 index : slices.by_thread(run.team, slice)) run.job.labels[slices.nodes[index]] = run.choice[index];
-            sync_block();
+            run.sync();
         }
     }
     renumber(run, run.job.labels, level.n_nodes, level.n_nodes);
+}
+
+KERNEL(label_propagation, DetectArgs) {
+    run_jobs(args, [](Run& run) { propagate_labels(run); });
+}
+
+KERNEL(chinese_whispers, DetectArgs) {
+    run_jobs(args, [](Run& run) { whisper_labels(run); });
 }

@@ -1,0 +1,57 @@
+// Louvain (Blondel, Guillaume, Lambiotte and Lefebvre) moves nodes, merges the communities, and repeats. Leiden
+// merges connected parts of the communities instead.
+#pragma once
+#include "merging.cuh"
+#include "refining.cuh"
+
+// A refinement can merge nothing by chance, when nodes that decide together block each other.
+constexpr int MAX_STALLS = 4;
+
+// Merge groups of nodes, each within a community. Each node of the next level starts in the one that it came from.
+template <class Goal>
+DEVICE Level merge_within(const Run& run, const Level& level, const Goal& goal, const int* group, int n_groups) {
+    for (i64 node : run.team.share(level.n_nodes)) publish(run.choice + group[node], run.community[node]);
+    const Level next = merge(run, level, goal.width, group, n_groups);
+    for (i64 node : run.team.share(n_groups)) run.community[node] = run.choice[node];
+    run.sync();
+    return next;
+}
+
+// Improve run.community. The job's labels name nodes of this level, and come to name those of the last, which is returned.
+template <class Goal> DEVICE Level climb_from(Run& run, Level level, const Goal& goal, bool refines) {
+    for (int n_stalls = 0; n_stalls < MAX_STALLS;) {
+        const int n_communities = move_nodes(run, level, goal);
+        if (n_communities == level.n_nodes) break;
+        const int n_parts = refines ? refine(run, level, goal, n_communities) : level.n_nodes;
+        const bool has_parts = n_parts < level.n_nodes;
+        // Only under a pairwise objective must some two nodes of a community gain by joining.
+        n_stalls = refines && !has_parts && Goal::is_pairwise ? n_stalls + 1 : 0;
+        if (n_stalls > 0) continue;
+        level = merge_within(run, level, goal, has_parts ? run.part : run.community, has_parts ? n_parts : n_communities);
+    }
+    return level;
+}
+
+// Make the job's labels the communities of its graph, and return that.
+template <class Goal> DEVICE Level start_climb(const Run& run, const Level& graph, const Goal& goal) {
+    weigh_nodes(run, graph, goal);
+    for (i64 node : run.team.share(graph.n_nodes)) run.community[node] = run.job.labels[node];
+    number_in_order(run, run.job.labels, graph.n_nodes);
+    return graph;
+}
+
+// Improve the job's labels. Return the last level, whose nodes are the communities.
+template <class Goal> DEVICE Level climb(Run& run, const Level& graph, const Goal& goal, bool refines) {
+    return climb_from(run, start_climb(run, graph, goal), goal, refines);
+}
+
+template <class Goal> DEVICE void run_louvain(Run& run, const Level& level, const Goal& goal) {
+    number_in_order(run, run.job.labels, level.n_nodes);
+    climb(run, level, goal, false);
+}
+
+// With a pairwise objective, every community that this finds is connected.
+template <class Goal> DEVICE void run_leiden(Run& run, const Goal& goal) {
+    number_in_order(run, run.job.labels, run.job.n_nodes);
+    for (int iteration = 0; iteration < run.job.n_rounds; ++iteration) climb(run, job_graph(run), goal, true);
+}

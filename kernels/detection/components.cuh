@@ -1,0 +1,28 @@
+// Connected components.
+#pragma once
+#include "level.cuh"
+
+// Leave in run.part the lowest node of each node's component.
+STAGE void find_components(const Run& run, const Level& level) {
+    // A parent is always lower than its child, and only roots are linked, so threads can do both in any order.
+    const auto root_of = [&](int node) {
+        for (int parent; (parent = peek(run.part + node)) != node; node = parent) {
+            atomic_min(run.part + node, peek(run.part + parent));
+        }
+        return node;
+    };
+    number_in_order(run, run.part, level.n_nodes);
+    for (i64 node : run.team.share_by_warp(level.n_nodes)) {
+        int own = root_of((int)node);
+        for (i64 arc : level.arcs((int)node)) {
+            for (int other = level.target[arc]; peek(run.part + other) != own;) {
+                other = root_of(other), own = root_of(own);
+                const int high = greater(own, other);
+                if (own == other || atomic_replace(run.part + high, high, lesser(own, other)) == high) break;
+            }
+        }
+    }
+    run.sync();
+    for (i64 node : run.team.share(level.n_nodes)) atomic_min(run.part + node, root_of((int)node));
+    run.sync();
+}

@@ -1,0 +1,131 @@
+// Infomap's search: merge upwards, and then move single nodes and submodules in turn, until little is gained.
+#pragma once
+#include "climbing.cuh"
+#include "components.cuh"
+#include "map_equation.cuh"
+
+// A round must save this share of the length with one module.
+constexpr double LEAST_SAVING = 1e-5;
+// Lengths are in nats for each step of the walk, and are summed as multiples of this.
+constexpr double LENGTH_UNIT = 0x1p-54;
+
+// What the search for submodules keeps in run.extra: five arrays.
+struct Modules {
+    i64* of_node;  // by node of the job's graph
+    i64* of_part;  // by node of the present level
+    i64* leaving;  // by module, like the rest
+    i64* cut;
+    i64* saving;
+};
+
+// The map equation of each module by itself. Its index also names the way out of it.
+template <class Masses> struct Submodules : MapEquation<Masses, true> {
+    Modules modules;
+    Level graph;
+
+    DEVICE void weigh(int node, Weight inside, Weight* masses) const {
+        const Weight strength = graph.strength(node);
+        Masses::weigh(node, strength, masses);
+        masses[Masses::width] = strength - inside;
+        atomic_add(modules.leaving + modules.of_node[node], (i64)(strength - inside));
+    }
+    DEVICE void start_level(const Run& run, const Level&) const {
+        for (i64 node : run.team.share(graph.n_nodes)) {
+            publish(modules.of_part + run.job.labels[node], modules.of_node[node]);
+            modules.cut[node] = 2 * modules.leaving[node];
+        }
+    }
+    DEVICE void add_cut(int node, i64 change) const { atomic_add(modules.cut + modules.of_part[node], change); }
+    DEVICE i64 cut_around(int node, const Totals&) const { return modules.cut[modules.of_part[node]]; }
+};
+
+// Return the job's graph without the arcs between the communities of its labels.
+DEVICE Level inside_modules(const Run& run) {
+    const Level graph = job_graph(run);
+    for (i64 node : run.team.share(graph.n_nodes)) {
+        u32 stop = graph.first_arc[node];
+        for (u32 arc = stop; arc < graph.stop_arc[node]; ++arc) {
+            run.target[stop] = graph.target[arc];
+            if (graph.weight) run.weight[stop] = graph.weight[arc];
+            stop += run.job.labels[graph.target[arc]] == run.job.labels[node];
+        }
+        run.stop_arc[node] = stop;
+    }
+    run.sync();
+    return {graph.n_nodes, graph.first_arc, run.stop_arc, run.target, graph.weight ? run.weight : nullptr, run.mass, 0};
+}
+
+// Split the modules that submodules describe better. Return the level of the submodules, each in its module.
+template <class Masses> DEVICE Level split_modules(Run& run, const MapEquation<Masses>& goal, const Level& top, double unit) {
+    const Level graph = job_graph(run);
+    const i64 n_nodes = graph.n_nodes;
+    const Modules modules = {run.extra, run.extra + n_nodes, run.extra + 2 * n_nodes, run.extra + 3 * n_nodes,
+                             run.extra + 4 * n_nodes};
+    for (i64 node : run.team.share(n_nodes)) modules.of_node[node] = run.job.labels[node], modules.leaving[node] = 0;
+    for (i64 module : run.team.share(top.n_nodes)) {
+        const i64 in_use = (i64)top.strength((int)module) + top.mass[module * goal.width];
+        modules.saving[module] = (i64)(x_ln_x(in_use * unit) / LENGTH_UNIT);
+    }
+    const int n_modules = top.n_nodes;
+    const Level inside = inside_modules(run);
+    const Submodules<Masses> within = {{goal, false}, modules, graph};
+    number_in_order(run, run.job.labels, graph.n_nodes);
+    const Level parts = climb(run, inside, within, false);
+
+    for (i64 part : run.team.share(parts.n_nodes)) {
+        const double length = within.length_of({parts.mass + part * within.width, parts.strength((int)part)}, unit);
+        atomic_add(modules.saving + modules.of_part[part], -(i64)(length / LENGTH_UNIT));
+    }
+    run.sync();
+    for (i64 node : run.team.share(n_nodes)) {
+        const i64 module = modules.of_node[node];
+        const bool splits = modules.saving[module] * LENGTH_UNIT > x_ln_x(modules.cut[module] * unit);
+        run.part[node] = splits ? n_modules + run.job.labels[node] : (int)module;
+        run.community[node] = (int)module;
+    }
+    const int n_parts = renumber(run, run.part, graph.n_nodes, (i64)n_modules + parts.n_nodes);
+    weigh_nodes(run, graph, goal);
+    number_in_order(run, run.job.labels, graph.n_nodes);
+    return merge_within(run, graph, goal, run.part, n_parts);
+}
+
+// Return the description's length with a level's nodes as the modules, less that with one module.
+template <class Goal> DEVICE double description_length(const Run& run, const Level& top, const Goal& goal, double unit) {
+    i64 length = 0, cut = 0;
+    for (i64 module : run.team.share(top.n_nodes)) {
+        const Cluster own = {top.mass + module * goal.width, top.strength((int)module)};
+        length += (i64)(goal.length_of(own, unit) / LENGTH_UNIT), cut += own.boundary;
+    }
+    length = run.sum(length);
+    return length * LENGTH_UNIT + x_ln_x(run.sum(cut) * unit);
+}
+
+template <class Masses> DEVICE void run_infomap(Run& run, Masses masses) {
+    const Level graph = job_graph(run);
+    MapEquation<Masses> goal = {masses, true};
+    const double unit = 1 / total_weight(run, graph);
+    weigh_nodes(run, graph, goal);
+    i64 entropy = 0;
+    for (i64 node : run.team.share(graph.n_nodes)) {
+        const Cluster own = {graph.mass + node * goal.width, 0};
+        entropy -= (i64)(x_ln_x((own.mass() - goal.surplus(own)) * unit) / LENGTH_UNIT);
+    }
+    const double least_saving = LEAST_SAVING * LENGTH_UNIT * run.sum(entropy);
+
+    number_in_order(run, run.job.labels, graph.n_nodes);
+    Level top = graph;
+    double length = 1e300;
+    for (int round = 0; top.n_nodes > 1; ++round) {
+        goal.is_first_round = round == 0;
+        const bool splits = round > 0 && round % 2 == 0;
+        top = climb_from(run, splits ? split_modules(run, goal, top, unit) : start_climb(run, graph, goal), goal, false);
+        const double before = length;
+        length = description_length(run, top, goal, unit);
+        if (round >= 2 && length >= before - least_saving) break;
+    }
+    if (length <= 0 || top.n_nodes == graph.n_nodes) return;
+    // Modules describe the walk no better than none do.
+    find_components(run, graph);
+    for (i64 node : run.team.share(graph.n_nodes)) run.job.labels[node] = run.part[node];
+    renumber(run, run.job.labels, graph.n_nodes, graph.n_nodes);
+}

@@ -1,0 +1,48 @@
+// Rosvall and Bergstrom's map equation: the length of a two-level description of a random walk.
+//
+// With f(x) = x ln x, that is a constant, plus f(cut), plus for each module f(exit + flow) - f(exit) - f(entry).
+// All are doubled here, so exit + flow is the module's boundary plus its first mass.
+#pragma once
+#include "../common/logarithm.cuh"
+#include "objective.cuh"
+
+struct OneWay : Objective {
+    DEVICE void weigh(int, Weight strength, Weight* masses) const { masses[0] = strength; }
+};
+
+// Within a module, the last mass is the weight that leaves it. That is no longer among the arcs.
+template <class Masses, bool is_within_module = false> struct MapEquation : Masses {
+    static constexpr bool needs_boundaries = true;
+    static constexpr bool keeps_pairs = true;
+    static constexpr bool is_directed = Masses::width == 2;
+    static constexpr int width = Masses::width + is_within_module;
+    bool is_first_round;
+
+    // The search follows the Infomap program's, whose limits decide which of several good partitions is found.
+    DEVICE int max_sweeps(const Level& level) const { return level.depth == 0 && !is_within_module ? 10 : 20; }
+    DEVICE bool is_binding(const Level& level) const { return is_first_round && level.depth == 0; }
+
+    template <class Module> static DEVICE i64 boundary_of(Module module) {
+        return (i64)module.boundary + (is_within_module ? module.mass(width - 1) : 0);
+    }
+    // A module's exit is its boundary plus this, and its entry is its boundary less this.
+    template <class Module> static DEVICE i64 surplus(Module module) { return is_directed ? module.mass(1) : 0; }
+
+    static DEVICE double length_of(Cluster module, double unit) {
+        const i64 boundary = boundary_of(module);
+        const double exit = x_ln_x((boundary + surplus(module)) * unit);
+        const double entry = is_directed ? x_ln_x((boundary - surplus(module)) * unit) : exit;
+        return x_ln_x((boundary + module.mass()) * unit) - exit - entry;
+    }
+
+    DEVICE auto judge(Cluster node, Totals alone) const {
+        const double own = length_of(node, 1), cut = alone.cut, ln_cut = ln(greater(cut, 1.0));
+        const i64 outer = boundary_of(node), mass = node.mass(), own_surplus = surplus(node);
+        return [=](auto other, Weight link) {
+            const i64 boundary = boundary_of(other), step = outer - 2 * (i64)link;
+            const double exit = growth(boundary + surplus(other), step + own_surplus);
+            const double entry = is_directed ? growth(boundary - surplus(other), step - own_surplus) : exit;
+            return own + exit + entry - growth(boundary + other.mass(), step + mass) - growth(cut, ln_cut, -2.0 * link);
+        };
+    }
+};

@@ -1,0 +1,121 @@
+// Leiden's refinement (Traag, Waltman and van Eck): splitting each community into connected parts.
+#pragma once
+#include "moving.cuh"
+
+// The paper's theta: how far the refinement strays from the greedy choice.
+constexpr double RANDOMNESS = 0.01;
+
+// A part is known by its first node. With a pairwise objective, its boundary counts only arcs within its community.
+DEVICE Clusters parts_of(const Run& run) { return {run.part_mass, run.part_boundary, &run.shared.of_parts}; }
+
+// Whether a part has at least the expected weight of edges to the rest of its community.
+template <class Goal> DEVICE bool is_well_connected(const Run& run, const Goal& goal, int part, Cluster community) {
+    if (!Goal::is_pairwise) return true;
+    const Cluster own = parts_of(run).at(goal, part);
+    return goal.judge(own, {})(Remainder{community.masses, own.masses, 0}, run.part_boundary[part]) >= 0;
+}
+
+// For one warp. Return the part that a node joins, or the node itself.
+template <class Goal> DEVICE int choose_part(const Run& run, const Level& level, const Goal& goal, int node, u32 salt) {
+    const Clusters parts = parts_of(run);
+    const int own = run.community[node];
+    const Cluster self = parts.at(goal, node), community = communities_of(run).at(goal, own);
+    const bool is_alone = self.mass() == level.mass[(i64)node * goal.width];
+    if (!is_alone || !is_well_connected(run, goal, node, community)) return node;
+    const auto gain = goal.judge(self, Goal::needs_boundaries ? *parts.totals : Totals{});
+    // Gains are measured in mean edges, or for a light node in its own.
+    const double per_unit = run.job.weight ? 1 / lesser<double>(run.job.mean_weight, run.part_boundary[node] + 1) : 1;
+    const Tally tally = survey(run, level, node, [&](int other) { return run.part[other]; });
+    const Option best = tally.best([&](int part, Weight weight) {
+        if (!Goal::is_pairwise && run.community[part] != own) return Option{};
+        const double gained = gain(parts.at(goal, part), weight);
+        const bool allowed = (run.community[part] == own) & (gained > 0) & is_well_connected(run, goal, part, community);
+        // Adding 1 makes every allowed score positive.
+        const float score = (float)(1 + gained * per_unit + RANDOMNESS * run.gumbel((part ^ salt) * 0x85EBCA6Bu));
+        return Option{Option::of(part, score, salt).key * allowed};
+    });
+    return best.beats(0) ? best.label(salt) : node;
+}
+
+// Make each node a part.
+template <class Goal> DEVICE void start_parts(const Run& run, const Level& level, const Goal& goal) {
+    const Clusters parts = parts_of(run);
+    if (run.team.rank == 0) *parts.totals = {};
+    run.sync();
+    Totals totals = {};
+    for (i64 node : run.team.share_by_warp(level.n_nodes)) {
+        Weight boundary = 0;
+        for (i64 arc : level.arcs((int)node)) {
+            boundary += (!Goal::is_pairwise || run.community[level.target[arc]] == run.community[node]) * level.weight_of(arc);
+        }
+        boundary = warp_sum(boundary);
+        for (i64 index : lanes(node * goal.width, (node + 1) * goal.width)) parts.masses[index] = level.mass[index];
+        if (lane_index() != 0) continue;
+        run.part[node] = (int)node, parts.boundaries[node] = boundary;
+        const i64 size = Goal::needs_pairs ? level.mass[node * goal.width] : 0;
+        totals.cut += boundary, totals.pairs += size * (size - 1) / 2;
+    }
+    parts.add_totals(goal, totals);
+}
+
+// Add the nodes of a slice to the parts that they have joined.
+template <class Goal>
+DEVICE void grow_parts(const Run& run, const Level& level, const Goal& goal, const Slices& slices, Shuffle slice_of, int slice) {
+    const Clusters parts = parts_of(run);
+    Totals change = {};
+    for (i64 index : slices.by_warp(run.team, slice)) {
+        look_ahead(
+            level, slices.nodes, index, slices.ends[slice], [&](int node) { prefetch(run.part + node); },
+            [&](int other) { prefetch(run.part + other); }, [](int) {});
+        const int node = slices.nodes[index], part = run.part[node];
+        if (part == node) continue;
+        // An edge that is now inside the part leaves the boundaries of both its ends.
+        Weight enclosed = 0;
+        for (i64 arc : level.arcs(node)) {
+            const int other = level.target[arc];
+            const bool counts_it_too = (slice_of(other) == slice) & (other != part);
+            enclosed += (run.part[other] == part) * (2 - counts_it_too) * level.weight_of(arc);
+        }
+        enclosed = warp_sum(enclosed);
+        if (lane_index() != 0) continue;
+        const Weight* masses = level.mass + (i64)node * goal.width;
+        const i64 size = Goal::needs_pairs ? masses[0] : 0;
+        change.cut -= enclosed, change.pairs += parts.add(goal, part, masses, 1) - size * (size - 1) / 2;
+        atomic_add(parts.boundaries + part, (Weight)(parts.boundaries[node] - enclosed));
+    }
+    parts.add_totals(goal, change);
+    run.sync();
+}
+
+// Leave the parts in run.part, and return how many there are.
+template <class Goal> STAGE int refine(Run& run, const Level level, const Goal goal, int n_communities) {
+    if (Goal::is_pairwise) weigh_communities(run, level, goal, n_communities);
+    start_parts(run, level, goal);
+    const Shuffle slice_of = new_shuffle(run, level.n_nodes, goal.n_slices);
+    const Slices slices = deal(run, nullptr, level.n_nodes, slice_of);
+    const u32 salt = run.new_salt();
+    for (int slice = 0; slice < slices.count; ++slice) {
+        if (slices.first(slice) == slices.ends[slice]) continue;
+        for (i64 index : slices.by_warp(run.team, slice)) {
+            const auto at_part = [&](int part) {
+                prefetch(run.community + part), prefetch(run.part_boundary + part);
+                prefetch(run.part_mass + (i64)part * goal.width), prefetch(run.table + part);
+            };
+            look_ahead(
+                level, slices.nodes, index, level.n_nodes, at_part, [&](int other) { prefetch(run.part + other); },
+                [&](int other) { at_part(run.part[other]); });
+            const int node = slices.nodes[index], choice = choose_part(run, level, goal, node, hash_of(salt, node));
+            if (lane_index() == 0) run.choice[node] = choice;
+        }
+        run.sync();
+        for (i64 index : slices.by_thread(run.team, slice)) {
+            const int node = slices.nodes[index], part = run.choice[node];
+            // Joining a node that is leaving would break connectedness. Of two that chose each other, one stays.
+            const int its_choice = slice_of(part) == slice ? run.choice[part] : part;
+            if (its_choice == part || (its_choice == node && node > part)) run.part[node] = part;
+        }
+        run.sync();
+        grow_parts(run, level, goal, slices, slice_of, slice);
+    }
+    return renumber(run, run.part, level.n_nodes, level.n_nodes);
+}

@@ -1,0 +1,22 @@
+// Leiden for modularity and the balance of protected groups together.
+// Variants: WEIGHTED
+#include "detection/balance.cuh"
+#include "detection/climbing.cuh"
+
+// A community of one or two nodes has no balance to speak of, so the search starts from modularity's communities.
+DEVICE void balance_communities(Run& run, bool is_proportional) {
+    const Level graph = job_graph(run);
+    number_in_order(run, run.job.labels, graph.n_nodes);
+    climb(run, graph, potts(run, graph), true);
+    const Balance goal = balance_objective(run, is_proportional);
+    // The last round has no refinement, so that single nodes and whole communities have the last word.
+    for (int round = 0; round <= run.job.n_rounds; ++round) climb(run, graph, goal, round < run.job.n_rounds);
+}
+
+KERNEL(balance_leiden, DetectArgs) {
+    run_jobs(args, [](Run& run) { balance_communities(run, false); });
+}
+
+KERNEL(proportional_leiden, DetectArgs) {
+    run_jobs(args, [](Run& run) { balance_communities(run, true); });
+}

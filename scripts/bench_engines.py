@@ -1,0 +1,79 @@
+"""Compare kernel engines with the libraries that they stand in for: their objective, their scores and their speed.
+
+A cell has the kernel's mean over seeds, and then the library's mean and standard deviation. A star marks a kernel's
+mean outside the range of the library's seeds. Real networks are read from GPUFAIR_TEST_DATA.
+"""
+
+import argparse
+import time
+from typing import Any
+
+from measuring import machine, markdown, study_graphs, use_one_thread
+
+LIBRARIES = {"infomap": "infomap", "significance": "leidenalg", "surprise": "leidenalg"}
+SCORES = ("nmi", "ib_mean", "ib_g", "phi_size_f1", "phi_density_f1", "phi_conductance_f1")
+
+
+def objective(method: str, graph: Any, labels: Any) -> float:
+    """Return what the library makes of a partition. Higher is better."""
+    import infomap
+    import leidenalg
+    import numpy as np
+
+    if method == "infomap":
+        network = infomap.Network()
+        network.add_links(graph.arcs if graph.weights is None else np.column_stack([graph.arcs, graph.arc_weights]))
+        start = {node: int(labels[node]) for node in np.flatnonzero(graph.degrees).tolist()}
+        options = {"two_level": True, "directed": graph.directed, "no_infomap": True}
+        return -infomap.run(network, initial_partition=start, **options).codelength
+    graph = graph.undirected()
+    options = {"weights": "weight"} if method == "surprise" and graph.weights is not None else {}
+    return getattr(leidenalg, f"{method.title()}VertexPartition")(
+        graph.to_igraph(), labels.tolist(), **options
+    ).quality()
+
+
+def compare(method: str, name: str, data: Any, n_seeds: int) -> list[str]:
+    import numpy as np
+
+    import gpufair
+
+    def run(engine: str) -> tuple[float, float, Any]:
+        gpufair.detect("karate", method, engine=engine, device="cpu")
+        started = time.process_time()
+        labels = gpufair.detect(data.graph, method, seeds=range(n_seeds), engine=engine, device="cpu")
+        seconds = (time.process_time() - started) / n_seeds
+        value = float(np.mean([objective(method, data.graph, row) for row in labels]))
+        return seconds, value, gpufair.evaluate(data, predicted=labels, device="cpu").summary
+
+    (seconds, value, ours), (their_seconds, their_value, theirs) = run("kernel"), run(LIBRARIES[method])
+    cells = []
+    for score in SCORES:
+        mean, others = ours[score].mean(), theirs[score]
+        mark = "*" if mean < others.min() - 5e-4 or mean > others.max() + 5e-4 else ""
+        cells.append(f"{mean:.3f}{mark}, {others.mean():.3f} ± {others.std():.3f}")
+    return [
+        name,
+        f"{(value - their_value) / abs(their_value):+.2%}",
+        *cells,
+        f"{seconds * 1e3:.1f}",
+        f"{their_seconds / seconds:.1f}×",
+    ]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("methods", nargs="*", default=list(LIBRARIES))
+    parser.add_argument("--seeds", type=int, default=10)
+    parser.add_argument("--graph-seed", type=int, default=0)
+    parser.add_argument("--only", default="", help="graphs whose name has this")
+    options = parser.parse_args()
+    use_one_thread()
+    print(f"One thread on {machine()}\n")
+    for method in options.methods:
+        rows = (compare(method, *case, options.seeds) for case in study_graphs(options.graph_seed, options.only))
+        print(markdown([f"`{method}`", "Objective", *SCORES, "ms", "The library's time beside ours"], rows), flush=True)
+
+
+if __name__ == "__main__":
+    main()
