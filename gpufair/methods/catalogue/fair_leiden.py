@@ -32,10 +32,10 @@ def _kernel(
             "fair-leiden needs protected groups, and this graph has none. Give them with --groups, "
             "or as `groups` in Python or a sweep file. A generator takes group_shares."
         )
-    if not 2 <= (n_groups := int(grouping.is_known.sum())) <= _MOST_GROUPS:
-        raise InputError(f"fair-leiden takes 2 to {_MOST_GROUPS} groups, but {grouping.attribute} has {n_groups:,}.")
+    if not 1 <= (n_groups := int(grouping.is_known.sum())) <= _MOST_GROUPS:
+        raise InputError(f"fair-leiden takes 1 to {_MOST_GROUPS} groups, but {grouping.attribute} has {n_groups:,}.")
     plain = KernelJobs(graph, seeds, resolution=resolution, n_rounds=iterations, kernel="leiden")
-    if alpha == 1:
+    if alpha == 1 or n_groups == 1:
         return plain
     if objective == "group-modularity":
         return _favouring(plain, grouping.of_node == _protected_group(grouping, protected), alpha)
