@@ -98,8 +98,8 @@ class Text:
         """Split one row, which takes further lines only while a quote is open."""
 
         def feed() -> Iterator[str]:
-            for text in chain([line], (later for _, later in following)):
-                yield text.replace("\t", " ").lstrip(" ") if self.separator == " " else text
+            for text in chain([line.lstrip() if self.separator == " " else line], (later for _, later in following)):
+                yield text.replace("\t", " ") if self.separator == " " else text
             raise csv.Error
 
         try:
