@@ -7,10 +7,11 @@ import numpy as np
 
 from gpufair.backend import KernelJobs
 from gpufair.core import Graph, InputError, Parameter, unknown_name
-from gpufair.core.groups import Grouping, groupings_of
+from gpufair.core.groups import Grouping
 from gpufair.methods.common_parameters import ITERATIONS, RESOLUTION
 from gpufair.methods.kernel_engine import KernelEngine
 from gpufair.methods.method import Method
+from gpufair.methods.protected_groups import first_grouping
 
 # A job holds a count of each group for every community, and a community can be balanced only if it has them all.
 _MOST_GROUPS = 100
@@ -26,12 +27,7 @@ def _kernel(
     resolution: float,
     iterations: int,
 ) -> KernelJobs:
-    grouping = next(groupings_of(graph), None)
-    if grouping is None:
-        raise InputError(
-            "fair-leiden needs protected groups, and this graph has none. Give them with --groups, "
-            "or as `groups` in Python or a sweep file. A generator takes group_shares."
-        )
+    grouping = first_grouping("fair-leiden", graph)
     if not 1 <= (n_groups := int(grouping.is_known.sum())) <= _MOST_GROUPS:
         raise InputError(f"fair-leiden takes 1 to {_MOST_GROUPS} groups, but {grouping.attribute} has {n_groups:,}.")
     plain = KernelJobs(graph, seeds, resolution=resolution, n_rounds=iterations, kernel="leiden")

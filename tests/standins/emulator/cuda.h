@@ -3,7 +3,9 @@
 #include <math.h>
 
 #define __CUDACC__
+#ifndef __global__
 #define __global__
+#endif
 #define __device__
 #define __forceinline__ inline
 #define __launch_bounds__(...)
