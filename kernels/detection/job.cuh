@@ -6,7 +6,7 @@
 #pragma once
 // Most nodes have few neighbours.
 #ifndef LANES
-#define LANES 8
+#define LANES 16
 #endif
 #include "../common/hashing.cuh"
 #include "../common/team.cuh"
@@ -43,6 +43,7 @@ struct Job {
 // A label among a node's neighbours, with the weight of its arcs to them.
 struct Slot {
     int label;
+    int earlier;  // the slot that the same lane filled before this one
     Weight weight;
 };
 
@@ -113,7 +114,6 @@ struct BlockMemory {
     u32 warp_sums[WARP > 1 ? 1024 / WARP : 1];
     u32 slice_places[MAX_SLICES];
     Slot slots[N_SLOTS];  // shared out among the warps, and empty between uses
-    int used_slots[WARP > 1 ? 1 : N_SLOTS];
 };
 
 struct Run : Workspace {
@@ -160,7 +160,7 @@ template <class Method> DEVICE void run_jobs(const DetectArgs& args, Method meth
     const i64 first = workspace.table_room * (block_index() % blocks_each);
     Weight* const table = WARP == 1 && workspace.table_room > 0 ? workspace.tables + 2 * first : nullptr;
     if (table) fill(block_team(), table, 2 * workspace.table_room, (Weight)0);
-    else fill(block_team(), block.slots, N_SLOTS, Slot{NONE, 0});
+    else fill(block_team(), block.slots, N_SLOTS, Slot{NONE, NONE, 0});
     while (true) {
         if (team.rank == 0) shared.job = take_ticket(args.next_job), shared.counter = 0, shared.sum = 0;
         IS_TOGETHER ? sync_blocks(shared.n_arrivals + 8, blocks_each) : sync_block();

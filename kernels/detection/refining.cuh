@@ -25,11 +25,15 @@ template <class Goal> DEVICE int choose_part(const Run& run, const Level& level,
     const auto gain = goal.judge(self, Goal::needs_boundaries ? *parts.totals : Totals{});
     // Gains are measured in mean edges, or for a light node in its own.
     const double per_unit = run.job.weight ? 1 / lesser<double>(run.job.mean_weight, run.part_boundary[node] + 1) : 1;
-    const Tally tally = survey(run, level, node, [&](int other) { return run.part[other]; });
+    // Neighbours in other communities count as the node itself.
+    const Tally tally = survey(run, level, node, [&](int other) {
+        const int part = run.part[other];
+        return run.community[other] == own ? part : node;
+    });
     const Option best = tally.best([&](int part, Weight weight) {
-        if (!Goal::is_pairwise && run.community[part] != own) return Option{};
+        if (!Goal::is_pairwise && part == node) return Option{};
         const double gained = gain(parts.at(goal, part), weight);
-        const bool allowed = (run.community[part] == own) & (gained > 0) & is_well_connected(run, goal, part, community);
+        const bool allowed = (part != node) & (gained > 0) & is_well_connected(run, goal, part, community);
         // Adding 1 makes every allowed score positive.
         const float score = (float)(1 + gained * per_unit + RANDOMNESS * run.gumbel((part ^ salt) * 0x85EBCA6Bu));
         return Option{Option::of(part, score, salt).key * allowed};
@@ -44,9 +48,10 @@ template <class Goal> DEVICE void start_parts(const Run& run, const Level& level
     run.sync();
     Totals totals = {};
     for (i64 node : run.team.share_by_warp(level.n_nodes)) {
+        const int own = run.community[node];
         Weight boundary = 0;
         for (i64 arc : level.arcs((int)node)) {
-            boundary += (!Goal::is_pairwise || run.community[level.target[arc]] == run.community[node]) * level.weight_of(arc);
+            boundary += (!Goal::is_pairwise || run.community[level.target[arc]] == own) * level.weight_of(arc);
         }
         boundary = warp_sum(boundary);
         for (i64 index : lanes(node * goal.width, (node + 1) * goal.width)) parts.masses[index] = level.mass[index];
@@ -98,11 +103,12 @@ template <class Goal> STAGE int refine(Run& run, const Level level, const Goal g
         if (slices.first(slice) == slices.ends[slice]) continue;
         for (i64 index : slices.by_warp(run.team, slice)) {
             const auto at_part = [&](int part) {
-                prefetch(run.community + part), prefetch(run.part_boundary + part);
+                prefetch(run.part_boundary + part);
                 prefetch(run.part_mass + (i64)part * goal.width), prefetch(run.table + part);
             };
             look_ahead(
-                level, slices.nodes, index, level.n_nodes, at_part, [&](int other) { prefetch(run.part + other); },
+                level, slices.nodes, index, level.n_nodes, at_part,
+                [&](int other) { prefetch(run.part + other), prefetch(run.community + other); },
                 [&](int other) { at_part(run.part[other]); });
             const int node = slices.nodes[index], choice = choose_part(run, level, goal, node, hash_of(salt, node));
             if (lane_index() == 0) run.choice[node] = choice;

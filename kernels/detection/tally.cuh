@@ -16,13 +16,14 @@ struct Option {
 };
 
 // A host's thread is quickest with a table that has a place for every label. Where threads are too many for that, a
-// tally is a hash table. A host lists the places that it has used, and a GPU's lanes look through them all.
+// tally is a hash table. Either way, each lane remembers the places that it was the first to use.
 struct Tally {
     Weight* table;  // or null
+    int* listed;
     Slot* slots;
     u32 capacity;
-    int* used;     // or null
-    u32 n_labels;  // that this lane was the first to add
+    int latest = NONE;
+    u32 n_labels = 0;  // of this lane
 
     DEVICE bool is_table() const { return WARP == 1 && (!IS_TOGETHER || table); }
     DEVICE u32 first_slot(int label) const { return scale_hash(label * 0x9E3779B1u, capacity); }
@@ -32,21 +33,15 @@ struct Tally {
     DEVICE void add(int label, Weight weight) {
         if (is_table()) {
             // Writing regardless is much cheaper than a branch that cannot be predicted.
-            used[n_labels] = label;
+            listed[n_labels] = label;
             n_labels += block_add(table + label, weight) == 0;
             return;
         }
         u32 slot = first_slot(label);
         int holder;
-        if (WARP > 1) {
-            while (is_other(holder = block_replace(&slots[slot].label, NONE, label), label)) slot = after(slot);
-        } else {
-            while (__builtin_expect(is_other(holder = slots[slot].label, label), 0)) slot = after(slot);
-            slots[slot].label = label;
-            if (used) used[n_labels] = slot;
-        }
+        while (is_other(holder = block_replace(&slots[slot].label, NONE, label), label)) slot = after(slot);
         block_add(&slots[slot].weight, weight);
-        n_labels += holder == NONE;
+        if (holder == NONE) slots[slot].earlier = latest, latest = slot, ++n_labels;
     }
 
     DEVICE Weight weight_of(int label) const {
@@ -56,23 +51,13 @@ struct Tally {
         return slots[slot].weight;
     }
 
-    // Have some lane call visit(label, weight) for each label, and leave the slots empty.
+    // Have some lane call visit(label, weight) for each label, and leave the tally empty.
     template <class Visit> DEVICE void drain(Visit visit) const {
-        if (is_table()) {
-            for (u32 index = 0; index < n_labels; ++index) {
-                const int label = used[index];
-                const Weight weight = table[label];
-                table[label] = 0;
-                visit(label, weight);
-            }
-            return;
-        }
         sync_warp();
-        for (i64 index : lanes(0, used ? n_labels : capacity)) {
-            Slot* const place = slots + (used ? used[index] : index);
-            const Slot slot = *place;
-            if (!used && slot.label == NONE) continue;
-            *place = {NONE, 0};
+        for (u32 index = 0, at = latest; index < n_labels; ++index) {
+            const Slot slot = is_table() ? Slot{listed[index], NONE, table[listed[index]]} : slots[at];
+            if (is_table()) table[slot.label] = 0;
+            else slots[at] = {NONE, NONE, 0}, at = slot.earlier;
             visit(slot.label, slot.weight);
         }
         sync_warp();
@@ -88,22 +73,20 @@ struct Tally {
 
 // Return an empty tally for up to `most` labels. If they might not fit in the warp's slots, spill() gives 2 x most.
 template <class Spill> DEVICE Tally open_tally(const Run& run, u32 most, Spill spill) {
-    if (WARP == 1 && (!IS_TOGETHER || run.table)) return {run.table, nullptr, 0, run.listed, 0};
+    if (WARP == 1 && (!IS_TOGETHER || run.table)) return {run.table, run.listed, nullptr, 0};
     const u32 room = N_SLOTS / n_warps();
-    if (WARP == 1 && most <= room / 2) return {nullptr, run.block.slots, room, run.block.used_slots, 0};
-    if (WARP > 1 && most < room - room / 8) {
-        return {nullptr, run.block.slots + room * (thread_index() / WARP), lesser(room, 2 * most + 1), nullptr, 0};
-    }
-    const Tally tally = {nullptr, spill(), 2 * most, nullptr, 0};
-    for (i64 slot : lanes(0, tally.capacity)) tally.slots[slot] = {NONE, 0};
+    if (most < room - room / 8) return {nullptr, nullptr, run.block.slots + room * (thread_index() / WARP), room};
+    const Tally tally = {nullptr, nullptr, spill(), 2 * most};
+    for (i64 slot : lanes(0, tally.capacity)) tally.slots[slot] = {NONE, NONE, 0};
     sync_warp();
     return tally;
 }
 
 // Add up the weight from a node to each label among its neighbours.
 template <class LabelOf> DEVICE Tally survey(const Run& run, const Level& level, int node, LabelOf label_of) {
-    Tally tally = open_tally(run, level.degree(node), [&] { return run.spill + 2 * (i64)level.first_arc[node]; });
-    for (i64 arc : level.arcs(node)) tally.add(label_of(level.target[arc]), level.weight_of(arc));
+    const u32 first = level.first_arc[node], stop = level.stop_arc[node];
+    Tally tally = open_tally(run, stop - first, [&] { return run.spill + 2 * (i64)first; });
+    for (i64 arc : lanes(first, stop)) tally.add(label_of(level.target[arc]), level.weight_of(arc));
     sync_warp();
     return tally;
 }

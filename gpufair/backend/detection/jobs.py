@@ -105,8 +105,8 @@ def _launch(
         if outer:
             device.launch(program, kernel, n_teams, detect=arguments, **outer)
         else:
-            # A slice has a 64th of the nodes, and each takes 8 threads.
-            wide = device.with_wide_blocks(n_teams * blocks_each, n_nodes // 8)
+            # A slice has a 64th of the nodes, and each takes 16 threads.
+            wide = device.with_wide_blocks(n_teams * blocks_each, n_nodes // 4)
             wide.launch(program, kernel, n_teams * blocks_each, **arguments)
         # Whatever waited next, such as a copy to the host, could not be interrupted.
         device.synchronise()
