@@ -184,6 +184,9 @@ void* counted_shared(int id, unsigned long size) {
     return place;
 }
 
+// It is charged as a read, though a real one is not waited for.
+void counted_prefetch(const void* place) { record(CALLER, READ, place, 1); }
+
 void counted_sync_block() {
     if (++n_at_barrier % emulator_block_size() == 0) settle_block(), ++counts.barriers, counts.cycles += BARRIER;
     emulator_sync_block();

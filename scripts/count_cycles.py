@@ -46,7 +46,7 @@ def counting() -> Iterator[list[Counts]]:
     model = emulator._CACHE / f"{hashlib.sha256(source.read_bytes()).hexdigest()[:24]}.o"
     model.parent.mkdir(parents=True, exist_ok=True)
     subprocess.run(["g++", "-std=c++17", "-O2", "-fPIC", "-c", source, "-o", model], check=True)
-    options = [f"-Demulator_{name}=counted_{name}" for name in ("shared", "sync_block", "sync_warp", "shuffle")]
+    options = [f"-Demulator_{name}=counted_{name}" for name in ("shared", "sync_block", "sync_warp", "shuffle", "prefetch")]
     # The model takes the order of instructions for that of the source.
     options += ["-D__global__=__attribute__((flatten))", "-fno-reorder-blocks", "-fno-tree-ch", "-fno-thread-jumps"]
     # Without the default libraries, the sanitizer's own is left out.

@@ -87,9 +87,12 @@ DEVICE double double_of(i64 bits) { return __longlong_as_double(bits); }
 DEVICE int count_bits(u32 bits) { return __popc(bits); }
 DEVICE int lowest_bit(u32 bits) { return __ffs(bits) - 1; }
 
-// A GPU hides the wait for memory by running other warps.
-DEVICE void prefetch(const void*) {}
-DEVICE void prefetch_once(const void*) {}
+#ifdef __CUDA_ARCH__
+DEVICE void prefetch(const void* place) { asm volatile("prefetch.L1 [%0];" ::"l"(place)); }
+#else
+DEVICE void prefetch(const void* place) { emulator_prefetch(place); }
+#endif
+DEVICE void prefetch_once(const void* place) { prefetch(place); }
 
 #else
 

@@ -28,7 +28,7 @@ DEVICE Level job_graph(const Run& run) {
 }
 
 // Levels smaller than this stay in a host's cache.
-constexpr int PREFETCH_NODES = 1 << 16;
+constexpr int PREFETCH_NODES = 1 << 14;
 
 // A visit follows a chain of scattered reads: the node, its arcs, its neighbours, their labels. On a large level
 // the host would wait for each, so it asks for every link some visits ahead of the one at `index`.
@@ -44,4 +44,12 @@ DEVICE void look_ahead(const Level& level, const int* nodes, i64 index, i64 stop
     if (level.weight) prefetch_once(level.weight + first), prefetch_once(level.weight + stop_arc);
     for (i64 arc : level.arcs(nodes[index + 4])) at_neighbour(level.target[arc]);
     for (i64 arc : level.arcs(nodes[index + 2])) at_label(level.target[arc]);
+}
+
+// For one thread. A GPU asks for the arcs of all of a slice's nodes at once, before its warps visit them in turn.
+DEVICE void look_at_arcs(const Level& level, int node, const Weight* masses) {
+    if (WARP == 1) return;
+    const u32 first = level.first_arc[node];
+    prefetch(level.stop_arc + node), prefetch(masses), prefetch(level.target + first);
+    if (level.weight) prefetch(level.weight + first);
 }

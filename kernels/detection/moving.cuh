@@ -100,7 +100,7 @@ DEVICE int best_community(const Run& run, const Level& level, const Goal& goal, 
     const Cluster self = {level.mass + (i64)node * goal.width, Goal::needs_boundaries ? run.outer[node] : 0};
     const Cluster home = communities.at(goal, own);
     if (goal.is_binding(level) && home.mass() != self.mass()) return own;
-    const Tally tally = survey(run, level, node, [&](int other) { return run.community[other]; });
+    const Tally tally = survey(run, level, node, [&](int other) { return run.community[other]; }, Goal::is_pairwise);
     const Weight link = tally.weight_of(own);
     const Remainder rest = {home.masses, self.masses, home.boundary - self.boundary + 2 * link};
     Totals alone = {};
@@ -164,7 +164,9 @@ template <class Goal> DEVICE int sweep_nodes(Run& run, const Level& level, const
     for (int slice = 0; slice < slices.count; ++slice) {
         if (slices.first(slice) == slices.ends[slice]) continue;
         for (i64 index : slices.by_thread(run.team, slice)) {
-            atomic_and(run.flags + (slices.nodes[index] >> 5), ~(1u << (slices.nodes[index] & 31)));
+            const int node = slices.nodes[index];
+            atomic_and(run.flags + (node >> 5), ~(1u << (node & 31)));
+            look_at_arcs(level, node, level.mass + (i64)node * goal.width);
         }
         run.sync();
         for (i64 index : slices.by_warp(run.team, slice)) {

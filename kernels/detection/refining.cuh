@@ -15,7 +15,7 @@ template <class Goal> DEVICE bool is_well_connected(const Run& run, const Goal& 
     return goal.judge(own, {})(Remainder{community.masses, own.masses, 0}, run.part_boundary[part]) >= 0;
 }
 
-// For one warp. Return the part that a node joins, or the node itself.
+// For one warp. Return the part that a node joins, or the node itself. Leave the weight between them in run.outer.
 template <class Goal> DEVICE int choose_part(const Run& run, const Level& level, const Goal& goal, int node, u32 salt) {
     const Clusters parts = parts_of(run);
     const int own = run.community[node];
@@ -30,14 +30,19 @@ template <class Goal> DEVICE int choose_part(const Run& run, const Level& level,
         const int part = run.part[other];
         return run.community[other] == own ? part : node;
     });
-    const Option best = tally.best([&](int part, Weight weight) {
-        if (!Goal::is_pairwise && part == node) return Option{};
+    i64 key = 0;
+    Weight link = 0;
+    tally.drain([&](int part, Weight weight) {
+        if (!Goal::is_pairwise && part == node) return;
         const double gained = gain(parts.at(goal, part), weight);
         const bool allowed = (part != node) & (gained > 0) & is_well_connected(run, goal, part, community);
         // Adding 1 makes every allowed score positive.
         const float score = (float)(1 + gained * per_unit + RANDOMNESS * run.gumbel((part ^ salt) * 0x85EBCA6Bu));
-        return Option{Option::of(part, score, salt).key * allowed};
+        const i64 own_key = Option::of(part, score, salt).key * allowed;
+        link += (weight - link) * (own_key > key), key = greater(key, own_key);
     });
+    const Option best = {warp_max(key)};
+    if (key == best.key && key != 0) run.outer[node] = link;
     return best.beats(0) ? best.label(salt) : node;
 }
 
@@ -63,26 +68,21 @@ template <class Goal> DEVICE void start_parts(const Run& run, const Level& level
     parts.add_totals(goal, totals);
 }
 
-// Add the nodes of a slice to the parts that they have joined.
+// Add the nodes of a slice to the parts that they have joined. For each part, run.number has the last slice in which
+// a node joined it, and the last in which several did, counted from 1.
 template <class Goal>
 DEVICE void grow_parts(const Run& run, const Level& level, const Goal& goal, const Slices& slices, Shuffle slice_of, int slice) {
     const Clusters parts = parts_of(run);
     Totals change = {};
-    for (i64 index : slices.by_warp(run.team, slice)) {
-        look_ahead(
-            level, slices.nodes, index, slices.ends[slice], [&](int node) { prefetch(run.part + node); },
-            [&](int other) { prefetch(run.part + other); }, [](int) {});
+    for (i64 index : slices.by_thread(run.team, slice)) {
         const int node = slices.nodes[index], part = run.part[node];
         if (part == node) continue;
         // An edge that is now inside the part leaves the boundaries of both its ends.
-        Weight enclosed = 0;
-        for (i64 arc : level.arcs(node)) {
+        Weight enclosed = 2 * run.outer[node];
+        for (u32 arc = level.first_arc[node]; run.number[2 * (i64)part + 1] == slice + 1u && arc < level.stop_arc[node]; ++arc) {
             const int other = level.target[arc];
-            const bool counts_it_too = (slice_of(other) == slice) & (other != part);
-            enclosed += (run.part[other] == part) * (2 - counts_it_too) * level.weight_of(arc);
+            enclosed += ((run.part[other] == part) & (slice_of(other) == slice) & (other != part)) * level.weight_of(arc);
         }
-        enclosed = warp_sum(enclosed);
-        if (lane_index() != 0) continue;
         const Weight* masses = level.mass + (i64)node * goal.width;
         const i64 size = Goal::needs_pairs ? masses[0] : 0;
         change.cut -= enclosed, change.pairs += parts.add(goal, part, masses, 1) - size * (size - 1) / 2;
@@ -96,6 +96,7 @@ DEVICE void grow_parts(const Run& run, const Level& level, const Goal& goal, con
 template <class Goal> STAGE int refine(Run& run, const Level level, const Goal goal, int n_communities) {
     if (Goal::is_pairwise) weigh_communities(run, level, goal, n_communities);
     start_parts(run, level, goal);
+    fill(run.team, run.number, 2 * (i64)level.n_nodes, 0u);
     const Shuffle slice_of = new_shuffle(run, level.n_nodes, goal.n_slices);
     const Slices slices = deal(run, nullptr, level.n_nodes, slice_of);
     const u32 salt = run.new_salt();
@@ -118,7 +119,10 @@ template <class Goal> STAGE int refine(Run& run, const Level level, const Goal g
             const int node = slices.nodes[index], part = run.choice[node];
             // Joining a node that is leaving would break connectedness. Of two that chose each other, one stays.
             const int its_choice = slice_of(part) == slice ? run.choice[part] : part;
-            if (its_choice == part || (its_choice == node && node > part)) run.part[node] = part;
+            if (part == node || (its_choice != part && (its_choice != node || node < part))) continue;
+            run.part[node] = part;
+            u32* const joined = run.number + 2 * (i64)part;
+            if (atomic_exchange(joined, slice + 1u) == slice + 1u) publish(joined + 1, slice + 1u);
         }
         run.sync();
         grow_parts(run, level, goal, slices, slice_of, slice);

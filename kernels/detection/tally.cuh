@@ -82,10 +82,17 @@ template <class Spill> DEVICE Tally open_tally(const Run& run, u32 most, Spill s
     return tally;
 }
 
-// Add up the weight from a node to each label among its neighbours.
-template <class LabelOf> DEVICE Tally survey(const Run& run, const Level& level, int node, LabelOf label_of) {
+// Add up the weight from a node to each label among its neighbours. If it `may_repeat`, a label can be drained again,
+// with no weight. A host is quicker so on a few arcs, since it knows early where its loops end.
+template <class LabelOf>
+DEVICE Tally survey(const Run& run, const Level& level, int node, LabelOf label_of, bool may_repeat = false) {
     const u32 first = level.first_arc[node], stop = level.stop_arc[node];
     Tally tally = open_tally(run, stop - first, [&] { return run.spill + 2 * (i64)first; });
+    if (tally.is_table() && may_repeat && stop - first <= 32) {
+        for (i64 arc : lanes(first, stop)) tally.table[tally.listed[arc - first] = label_of(level.target[arc])] += level.weight_of(arc);
+        tally.n_labels = stop - first;
+        return tally;
+    }
     for (i64 arc : lanes(first, stop)) tally.add(label_of(level.target[arc]), level.weight_of(arc));
     sync_warp();
     return tally;

@@ -22,6 +22,7 @@ void emulator_sync_block();
 void emulator_sync_warp(unsigned mask);
 unsigned long long emulator_shuffle(unsigned mask, unsigned long long value, int lane);
 void emulator_fence();
+void emulator_prefetch(const void* place);
 }
 
 struct Index {

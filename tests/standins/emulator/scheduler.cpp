@@ -183,6 +183,8 @@ unsigned long long emulator_shuffle(unsigned mask, unsigned long long value, int
     return values[lane];
 }
 
+void emulator_prefetch(const void*) {}
+
 void emulator_fence() {
     if (__tsan_release) __tsan_release(&fence_order), __tsan_acquire(&fence_order);
 }
