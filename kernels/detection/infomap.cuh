@@ -9,7 +9,7 @@ constexpr double LEAST_SAVING = 1e-5;
 // Lengths are in nats for each step of the walk, and are summed as multiples of this.
 constexpr double LENGTH_UNIT = 0x1p-54;
 
-// What the search for submodules keeps in run.extra: five arrays.
+// What the search for submodules keeps in run.extra: five arrays. The table of logarithms follows them.
 struct Modules {
     i64* of_node;  // by node of the job's graph
     i64* of_part;  // by node of the present level
@@ -68,7 +68,7 @@ template <class Masses> DEVICE Level split_modules(Run& run, const MapEquation<M
     }
     const int n_modules = top.n_nodes;
     const Level inside = inside_modules(run);
-    const Submodules<Masses> within = {{goal, false}, modules, graph};
+    const Submodules<Masses> within = {{goal, false, goal.table, goal.table_size}, modules, graph};
     number_in_order(run, run.job.labels, graph.n_nodes);
     const Level parts = climb(run, inside, within, false);
 
@@ -102,7 +102,10 @@ template <class Goal> DEVICE double description_length(const Run& run, const Lev
 
 template <class Masses> DEVICE void run_infomap(Run& run, Masses masses) {
     const Level graph = job_graph(run);
-    MapEquation<Masses> goal = {masses, true};
+    double* const table = (double*)run.extra + 5 * (i64)graph.n_nodes;
+    const i64 table_size = sizeof(Weight) == 4 ? 4 * (i64)graph.n_nodes + 256 : 0;
+    for (i64 x : run.team.share(table_size)) table[x] = x_ln_x(x);
+    MapEquation<Masses> goal = {masses, true, table, table_size};
     const double unit = 1 / total_weight(run, graph);
     weigh_nodes(run, graph, goal);
     i64 entropy = 0;

@@ -17,6 +17,8 @@ template <class Masses, bool is_within_module = false> struct MapEquation : Mass
     static constexpr bool is_directed = Masses::width == 2;
     static constexpr int width = Masses::width + is_within_module;
     bool is_first_round;
+    const double* table;  // of f, for the small whole numbers that are common without weights
+    i64 table_size;
 
     // The search follows the Infomap program's, whose limits decide which of several good partitions is found.
     DEVICE int max_sweeps(const Level& level) const { return level.depth == 0 && !is_within_module ? 10 : 20; }
@@ -35,14 +37,20 @@ template <class Masses, bool is_within_module = false> struct MapEquation : Mass
         return x_ln_x((boundary + module.mass()) * unit) - exit - entry;
     }
 
+    DEVICE double rise(i64 x, i64 step) const {
+        const bool is_listed = sizeof(Weight) == 4 && greater(x, x + step) < table_size;
+        return is_listed ? table[x + step] - table[x] : growth(x, step);
+    }
+
     DEVICE auto judge(Cluster node, Totals alone) const {
-        const double own = length_of(node, 1), cut = alone.cut, ln_cut = ln(greater(cut, 1.0));
         const i64 outer = boundary_of(node), mass = node.mass(), own_surplus = surplus(node);
-        return [=](auto other, Weight link) {
+        const double own = is_directed ? length_of(node, 1) : rise(0, outer + mass) - 2 * rise(0, outer);
+        const double cut = alone.cut, ln_cut = ln(greater(cut, 1.0));
+        return [this, own, cut, ln_cut, outer, mass, own_surplus](auto other, Weight link) {
             const i64 boundary = boundary_of(other), step = outer - 2 * (i64)link;
-            const double exit = growth(boundary + surplus(other), step + own_surplus);
-            const double entry = is_directed ? growth(boundary - surplus(other), step - own_surplus) : exit;
-            return own + exit + entry - growth(boundary + other.mass(), step + mass) - growth(cut, ln_cut, -2.0 * link);
+            const double exit = rise(boundary + surplus(other), step + own_surplus);
+            const double entry = is_directed ? rise(boundary - surplus(other), step - own_surplus) : exit;
+            return own + exit + entry - rise(boundary + other.mass(), step + mass) - growth(cut, ln_cut, -2.0 * link);
         };
     }
 };

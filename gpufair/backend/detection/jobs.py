@@ -80,7 +80,7 @@ def _launch(
         "node_room": max(n_nodes, layout.constant("MAX_SLICES"), *(group.n_spins for group in groups)) + 1,
         "width": max(max(group.width, 1 + _is_two_way(group)) for group in groups),
         "arc_room": 0 if name in _PROGRAMS_OF_ONE_LEVEL else n_arcs,
-        "extra_room": {"ecg": n_arcs, "infomap": 5 * n_nodes}.get(kernel.removeprefix("directed_"), 0),
+        "extra_room": {"ecg": n_arcs, "infomap": 9 * n_nodes + 256}.get(kernel.removeprefix("directed_"), 0),
     }
 
     def launch(n_blocks: int) -> None:
