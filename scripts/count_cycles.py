@@ -20,12 +20,11 @@ from pathlib import Path
 from typing import Any
 from unittest.mock import patch
 
-from measuring import markdown
-
 import gpufair
 from gpufair.backend.devices.cuda import CudaDevice
 from gpufair.methods import METHODS, Request, resolve
 from gpufair.metrics import Scorer
+from measuring import markdown
 
 HERE = Path(__file__).parent
 sys.path.insert(0, str(HERE.parent / "tests"))
@@ -46,11 +45,22 @@ def counting() -> Iterator[list[Counts]]:
     model = emulator._CACHE / f"{hashlib.sha256(source.read_bytes()).hexdigest()[:24]}.o"
     model.parent.mkdir(parents=True, exist_ok=True)
     subprocess.run(["g++", "-std=c++17", "-O2", "-fPIC", "-c", source, "-o", model], check=True)
-    options = [f"-Demulator_{name}=counted_{name}" for name in ("shared", "sync_block", "sync_warp", "shuffle", "prefetch")]
+    options = [
+        f"-Demulator_{name}=counted_{name}" for name in ("shared", "sync_block", "sync_warp", "shuffle", "prefetch")
+    ]
     # The model takes the order of instructions for that of the source.
     options += ["-D__global__=__attribute__((flatten))", "-fno-reorder-blocks", "-fno-tree-ch", "-fno-thread-jumps"]
     # Without the default libraries, the sanitizer's own is left out.
-    flags = ["-fsanitize=thread", *options, str(model), "-nodefaultlibs", "-Wl,--no-as-needed", "-lstdc++", "-lm", "-lc"]
+    flags = [
+        "-fsanitize=thread",
+        *options,
+        str(model),
+        "-nodefaultlibs",
+        "-Wl,--no-as-needed",
+        "-lstdc++",
+        "-lm",
+        "-lc",
+    ]
     launch, launches = emulator.Module.launch, list[Counts]()
 
     def counted(module: Any, *arguments: object) -> None:
