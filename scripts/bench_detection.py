@@ -2,8 +2,10 @@
 
 import argparse
 import random
+import tempfile
 import time
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from measuring import in_new_process, machine, markdown, median_seconds, peak_megabytes, study_graphs, use_one_thread
@@ -13,8 +15,7 @@ N_GRAPHS = 5
 N_SEEDS = 4
 
 
-def beside_peers() -> str:
-    import igraph
+def beside_peers(weighted: bool = False) -> str:
     import networkit
     import numpy as np
 
@@ -24,10 +25,14 @@ def beside_peers() -> str:
     networkit.setSeed(0, False)
     random.seed(0)
     # Every library gets the graphs ready in its own form.
-    graphs = [gpufair.generate("abcd", n=10_000, xi=XI, seed=seed).graph for seed in range(N_GRAPHS)]
-    igraphs = [igraph.Graph(n=graph.n_nodes, edges=graph.edges) for graph in graphs]
+    model = {"name": "lfr", "mu": 0.5, "weight_mu": 0.4} if weighted else {"name": "abcd", "xi": XI}
+    generator, weights = model.pop("name"), "weight" if weighted else None
+    graphs = [gpufair.generate(generator, n=10_000, seed=seed, **model).graph for seed in range(N_GRAPHS)]
+    igraphs = [graph.to_igraph() for graph in graphs]
+    ends = [tuple(graph.edges.T.astype(np.uint64, order="C")) for graph in graphs]
     networkits = [
-        networkit.GraphFromCoo(tuple(graph.edges.T.astype(np.uint64, order="C")), graph.n_nodes) for graph in graphs
+        networkit.GraphFromCoo((graph.weights.copy(), pairs) if weighted else pairs, graph.n_nodes, weighted=weighted)
+        for graph, pairs in zip(graphs, ends, strict=True)
     ]
     seeds = range(N_SEEDS)
 
@@ -35,7 +40,7 @@ def beside_peers() -> str:
         return [gpufair.detect(graph, name, seeds=seeds, device="cpu", engine="kernel") for graph in graphs]
 
     def with_igraph(function: str, *arguments: str) -> list:
-        return [[getattr(graph, function)(*arguments).membership for _ in seeds] for graph in igraphs]
+        return [[getattr(graph, function)(*arguments, weights=weights).membership for _ in seeds] for graph in igraphs]
 
     def with_networkit(algorithm: type) -> list:
         return [[algorithm(graph).run().getPartition().getVector() for _ in seeds] for graph in networkits]
@@ -51,7 +56,7 @@ def beside_peers() -> str:
     seconds, rows = median_seconds(contenders, 3), []
     for (name, library), contender in contenders.items():
         found = zip(igraphs, np.array(contender()).tolist(), strict=True)
-        modularity = np.mean([graph.modularity(labels) for graph, batch in found for labels in batch])
+        modularity = np.mean([graph.modularity(labels, weights) for graph, batch in found for labels in batch])
         each, ratio = seconds[name, library] / (N_GRAPHS * N_SEEDS), seconds[name, library] / seconds[name, "gpufair"]
         rows.append((f"`{name}`", library, f"{each * 1e3:.1f}", f"{ratio:.1f}×", f"{modularity:.4f}"))
     return markdown(["Method", "Library", "ms a run", "Time beside gpufair", "Mean modularity"], rows)
@@ -76,6 +81,78 @@ def cores_and_size() -> str:
         times = f"{seconds['medium']:.3f}", f"{seconds['large']:.2f}"
         rows.append((f"`{method.name}`", f"{speed_up:.2f}×", *times, f"{growth:.1f}×"))
     return markdown(["Method", "Two cores beside one", "Seconds at 100,000 nodes", "At a million", "Growth"], rows)
+
+
+def shapes() -> str:
+    """Leiden on graphs unlike those that it was tuned on."""
+    import igraph
+    import numpy as np
+
+    import gpufair
+
+    random.seed(0)
+    networks = {
+        "Grid, 300 × 300": igraph.Graph.Lattice([300, 300], circular=False),
+        "Barabási–Albert, 50,000 nodes": igraph.Graph.Barabasi(50_000, 5),
+        "Dense blocks, 5,000 nodes": igraph.Graph.SBM((0.3 * np.eye(20) + 0.02).tolist(), [250] * 20),
+        "Geometric, 100,000 nodes": igraph.Graph.GRG(100_000, 0.006),
+    }
+    rows, ratios = [], []
+    for name, network in networks.items():
+        graph = gpufair.Graph.from_edges(network.get_edgelist(), network.vcount())
+        ours = partial(gpufair.detect, graph, "leiden", device="cpu")
+        theirs = partial(network.community_leiden, "modularity")
+        seconds = median_seconds({"ours": ours, "theirs": theirs}, 5)
+        ratios.append(seconds["theirs"] / seconds["ours"])
+        scores = f"{network.modularity(ours()[0].tolist()):.4f}, {theirs().modularity:.4f}"
+        rows.append((name, f"{seconds['ours'] * 1e3:.0f}", f"{ratios[-1]:.1f}×", scores))
+    rows.append(("Geometric mean", "", f"{np.exp(np.log(ratios).mean()):.1f}×", ""))
+    return markdown(["Leiden on", "ms a run", "igraph's time beside ours", "Modularity: ours, igraph's"], rows)
+
+
+def one_large_job() -> str:
+    import gpufair
+    from gpufair.backend.devices.host import HostDevice
+    from gpufair.methods import METHODS, Request
+
+    graph, rows = gpufair.generate("abcd", n=10**6, xi=XI).graph, []
+    for method in map(METHODS.find, ("louvain", "leiden", "infomap", "label-propagation")):
+        run = partial(method.engines["kernel"].run, [Request(graph, [0], method.check({}))])
+        seconds = median_seconds({count: partial(run, HostDevice(n_threads=count)) for count in (1, 2)}, 3)
+        rows.append((f"`{method.name}`", f"{seconds[1]:.2f}", f"{seconds[2]:.2f}", f"{seconds[1] / seconds[2]:.2f}×"))
+    return markdown(["One job on a million nodes", "Seconds on one core", "On two", "Gain"], rows)
+
+
+def leiden_on_saved(path: Path) -> tuple[int, float, float]:
+    import numpy as np
+
+    import gpufair
+
+    graph = gpufair.Graph.from_edges(np.load(path))
+    started = time.perf_counter()
+    gpufair.detect(graph, "leiden", device="cpu")
+    return graph.n_edges, time.perf_counter() - started, peak_megabytes()
+
+
+def save_huge(path: Path) -> None:
+    """Save 100 million edges on 5 million nodes, of which 7 in 10 fall inside communities of 1,000."""
+    import numpy as np
+
+    rng, n_nodes, n_edges = np.random.default_rng(0), 5_000_000, 102_000_000
+    sources, targets = rng.integers(n_nodes, size=(2, n_edges), dtype=np.int32)
+    near = slice(7 * n_edges // 10)
+    targets[near] = sources[near] // 1000 * 1000 + targets[near] % 1000
+    np.save(path, rng.permutation(n_nodes).astype(np.int32)[np.stack([sources, targets], axis=1)])
+
+
+def huge() -> str:
+    os.environ["OMP_NUM_THREADS"] = "2"
+    with tempfile.TemporaryDirectory() as folder:
+        in_new_process(save_huge, path := Path(folder, "edges.npy"))
+        n_edges, seconds, megabytes = in_new_process(leiden_on_saved, path)
+    return (
+        f"Leiden on {n_edges:,} edges, with two threads: {seconds:.0f} s, and {megabytes / 1e3:.1f} GB at the peak.\n"
+    )
 
 
 def fluid() -> str:
@@ -129,7 +206,16 @@ def generation() -> str:
 
 
 def main() -> None:
-    parts = {"peers": beside_peers, "growth": cores_and_size, "fluid": fluid, "generation": generation}
+    parts = {
+        "peers": beside_peers,
+        "weighted": partial(beside_peers, weighted=True),
+        "shapes": shapes,
+        "growth": cores_and_size,
+        "large": one_large_job,
+        "fluid": fluid,
+        "generation": generation,
+        "huge": huge,
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=parts)
     only = parser.parse_args().only

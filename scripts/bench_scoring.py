@@ -8,6 +8,8 @@ de Vink, Takes and Saxena. The partitions are repeated to fill the batch.
 
 import argparse
 import tempfile
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from measuring import in_new_process, machine, markdown, median_seconds, peak_megabytes, use_one_thread
@@ -50,6 +52,24 @@ def speed(edges: Path, nodes: Path, n_partitions: int, device: str) -> str:
         (name, f"{time / n_partitions * 1e3:.3f}", f"{seconds[peer] / time:.2f}×") for name, time in seconds.items()
     ]
     return markdown([f"{n_partitions} partitions", "ms each", "Speed beside igraph"], rows)
+
+
+def with_weights(device: str) -> str:
+    import gpufair
+
+    data = gpufair.generate("lfr", n=10_000, mu=0.5, weight_mu=0.4)
+    labels = gpufair.detect(data.graph, "louvain", seeds=range(100))
+
+    def score(graph: gpufair.Graph, n_partitions: int) -> object:
+        # A copy is laid out afresh.
+        return gpufair.evaluate(replace(graph), data.truth, labels[:n_partitions], device=device).summary
+
+    rows = []
+    for count in (1, 10, 100):
+        graphs = {"weighted": data.graph, "plain": data.graph.unweighted()}
+        seconds = median_seconds({name: partial(score, graph, count) for name, graph in graphs.items()}, 15)
+        rows.append((count, f"{seconds['weighted'] * 1e3:.1f}", f"{seconds['weighted'] / seconds['plain']:.2f}×"))
+    return markdown(["Partitions of a new LFR graph", "ms with weights", "Time beside none"], rows)
 
 
 def write_case(path: Path, n_nodes: int) -> None:
@@ -102,6 +122,7 @@ def main() -> None:
     use_one_thread()
     print(f"One thread on {machine()}\n")
     print(speed(options.edges, options.nodes, options.batch, options.device), flush=True)
+    print(with_weights(options.device), flush=True)
     print(growth(options.device))
 
 

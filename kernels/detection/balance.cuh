@@ -1,6 +1,7 @@
 // Modularity traded against the balance of protected groups: alpha x modularity + (1 - alpha) x the mean over nodes
 // of their community's balance, in units of weight.
 #pragma once
+#include "../common/balance.cuh"
 #include "objective.cuh"
 
 // The masses are the strength and then the members of each group.
@@ -31,21 +32,17 @@ struct Balance : Objective {
         for (int index = 1; index < width; ++index) masses[index] = group[node] == index - 1;
     }
 
-    DEVICE double balance(double least, double size) const { return least > 0 ? (width - 2) * least / (size - least) : 0; }
-
     // Return a community's size times its balance. count(index) is one of its masses.
     template <class Count> DEVICE double value(Count count) const {
         Weight members = 0, fewest = count(1);
         for (int index = 1; index < width; ++index) members += count(index), fewest = lesser(fewest, count(index));
-        const double size = members, n_groups = width - 1;
-        if (!is_proportional) return size * balance(fewest, size);
+        const int n_groups = width - 1;
+        const double size = members, balance = balance_of(n_groups, fewest, size);
+        if (!is_proportional) return size * balance;
         if (size < n_groups) return 0;
-        // A community of this size that had the graph's shares would have these nodes left over, and this balance.
         double spare = size;
         for (int index = 0; index < n_groups; ++index) spare -= (i64)(size * group_size[index] / n_grouped);
-        const double expected = (n_groups * overall * size + (overall + n_groups - 1 - overall * n_groups) * spare) /
-                                (n_groups * size + (overall - 1) * spare);
-        return size * lesser(1.0, 1 - expected + balance(fewest, size));
+        return size * lesser(1.0, 1 - expected_balance(n_groups, overall, size, spare) + balance);
     }
 
     DEVICE auto judge(Cluster node, Totals) const {
@@ -63,8 +60,7 @@ DEVICE Balance balance_objective(const Run& run, bool is_proportional) {
     const double weight = total_weight(run, job_graph(run));
     int n_grouped = 0, fewest = INT_LIMIT;
     for (int index = 0; index < job.n_spins; ++index) n_grouped += job.group_size[index], fewest = lesser(fewest, job.group_size[index]);
-    Balance goal = {{}, job.n_spins + 1, job.group, job.group_size, is_proportional, (double)n_grouped, 0,
-                    job.resolution / weight, job.alpha, (1 - job.alpha) * weight / (2.0 * n_grouped)};
-    goal.overall = goal.balance(fewest, n_grouped);
-    return goal;
+    return {{}, job.n_spins + 1, job.group, job.group_size, is_proportional, (double)n_grouped,
+            balance_of(job.n_spins, fewest, n_grouped), job.resolution / weight, job.alpha,
+            (1 - job.alpha) * weight / (2.0 * n_grouped)};
 }

@@ -67,6 +67,7 @@ template <class Masses> DEVICE Level split_modules(Run& run, const MapEquation<M
         modules.saving[module] = (i64)(x_ln_x(in_use * unit) / LENGTH_UNIT);
     }
     const int n_modules = top.n_nodes;
+    run.sync();
     const Level inside = inside_modules(run);
     const Submodules<Masses> within = {{goal, false, goal.table, goal.table_size}, modules, graph};
     number_in_order(run, run.job.labels, graph.n_nodes);

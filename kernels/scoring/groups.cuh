@@ -1,5 +1,6 @@
 // Sums over each protected group's nodes: their bias, their share of modularity, and how they are spread.
 #pragma once
+#include "../common/balance.cuh"
 #include "cells.cuh"
 
 struct Groups {
@@ -110,15 +111,12 @@ DEVICE void tally_mixes(Team team, const Partition& partition, const Groups& gro
     }
 }
 
-// The balance that a community of this size would have if it mirrored the graph, as nearly as whole nodes allow.
 DEVICE double expected_balance(const Groups& groups, int size) {
     i64 spare = size;
     for (int group = 0; group < groups.n_groups; ++group) {
         spare -= (i64)size * groups.known_size[group] / groups.n_known_nodes;
     }
-    const double n_groups = groups.n_known_groups, evenness = groups.evenness;
-    return (n_groups * evenness * size + (evenness + n_groups - 1 - evenness * n_groups) * spare) /
-           (n_groups * size + (evenness - 1) * spare);
+    return expected_balance(groups.n_known_groups, groups.evenness, size, spare);
 }
 
 DEVICE void sum_balance(Team team, const Partition& partition, const Groups& groups, GroupTotals* totals) {
@@ -127,7 +125,7 @@ DEVICE void sum_balance(Team team, const Partition& partition, const Groups& gro
     for (i64 index : team.share(partition.totals->n_communities)) {
         const Mix mix = mixes(partition)[partition.predicted_list[index]];
         if (n_groups < 2 || mix.size < n_groups) continue;
-        const double balance = mix.n_groups < n_groups ? 0 : (n_groups - 1.0) * mix.least / (mix.size - mix.least);
+        const double balance = balance_of(n_groups, mix.n_groups < n_groups ? 0 : mix.least, mix.size);
         const double shortfall = greater<double>(expected_balance(groups, mix.size) - balance, 0);
         const double units = BALANCE_UNITS / groups.n_known_nodes * mix.size;
         plain += (i64)(units * balance);
