@@ -1,6 +1,7 @@
 """Time Louvain, Leiden, fluid and ABCD generation beside their peers, and as they grow. Needs the [bench] extra."""
 
 import argparse
+import os
 import random
 import tempfile
 import time

@@ -51,9 +51,19 @@ def partitions(data: Dataset, count: int) -> np.ndarray:
     return np.where(astray, rng.integers(-1, truth.max() + 1, size=merged.shape), merged).astype(np.int32)
 
 
+@cache
+def with_groups(graph: Graph) -> Graph:
+    return replace(graph, groups=np.arange(graph.n_nodes, dtype=np.int32) % 3)
+
+
+def with_weights(data: Dataset, *, directed: bool = False) -> Dataset:
+    rng, graph = np.random.default_rng(0), data.graph
+    arcs, weights = rng.permuted(graph.edges, axis=1), 10 ** rng.uniform(-3, 3, graph.n_edges)
+    return replace(data, graph=Graph.from_edges(arcs, graph.n_nodes, weights, directed=directed))
+
+
 def all_scores(device: Device, data: Dataset, labels: np.ndarray) -> dict[str, Any]:
-    groups = np.arange(data.graph.n_nodes, dtype=np.int32) % 3
-    scorer, seeds = Scorer(replace(data, graph=replace(data.graph, groups=groups)), device), range(len(labels))
+    scorer, seeds = Scorer(replace(data, graph=with_groups(data.graph)), device), range(len(labels))
     instability = measure_instability(np.vstack([labels, data.truth]), device)[0]
     return {
         **scorer.summary(labels, seeds),
@@ -66,13 +76,14 @@ def all_scores(device: Device, data: Dataset, labels: np.ndarray) -> dict[str, A
 def detect(device: Device, name: str, engine: str, data: Dataset, n_seeds: int) -> Any:
     method = METHODS.find(name)
     parameters = resolve(method, BRIEF.get(name, {})).parameters_on(data.n_true_communities or 3)
-    return method.engines[engine].run([Request(data.graph, range(n_seeds), parameters)], device)[0]
+    graph = with_groups(data.graph) if method.uses_groups else data.graph
+    return method.engines[engine].run([Request(graph, range(n_seeds), parameters)], device)[0]
 
 
 def kernel_methods() -> list[str]:
     """Return the method that each detection kernel is named after."""
     kernels = {METHODS.find(name).engines[engine].kernel for name, engine in gpu_engines("kernel")}
-    return sorted(kernel.replace("_", "-") for kernel in kernels)
+    return sorted([*(kernel.replace("_", "-") for kernel in kernels), "fair-leiden"])
 
 
 def host() -> HostDevice | None:
@@ -90,8 +101,8 @@ def launch(small: bool) -> None:
 
 
 def scoring(small: bool) -> Cases:
-    def compare(n_nodes: int, count: int) -> str:
-        data, worst = abcd(n_nodes), 0.0
+    def compare(n_nodes: int, count: int, weighted: bool = False) -> str:
+        data, worst = with_weights(abcd(n_nodes), directed=True) if weighted else abcd(n_nodes), 0.0
         labels = partitions(data, count + 1)[1:]
         expected, found = all_scores(get_device("numpy"), data, labels), all_scores(CudaDevice(), data, labels)
         for name, values in expected.items():
@@ -104,6 +115,7 @@ def scoring(small: bool) -> Cases:
     # The last case has few partitions of a large graph, which the whole grid shares.
     for n_nodes, count in [(100, 3), (1500, 1)] if small else [(100, 700), (10_000, 24), (500_000, 2)]:
         yield f"{n_nodes:,} nodes", partial(compare, n_nodes, count)
+    yield "weights and direction", partial(compare, 100 if small else 10_000, 3, weighted=True)
 
 
 def detection(small: bool) -> Cases:
@@ -111,19 +123,32 @@ def detection(small: bool) -> Cases:
     edges = [(0, leaf) for leaf in range(1, 40 if small else 3000)] + [(1, 2), (2, 3)]
     star = Dataset(Graph.from_edges(edges, len(edges) + 3))
 
-    def compare(name: str) -> str:
+    def compare(name: str, change: Callable[[Dataset], Dataset] = lambda data: data) -> str:
         # Combo shifts nodes one at a time, which a block of one warp would take too long over.
         n_nodes = 900 if name == "combo" else 5000
         for data, n_seeds in [(star, 1)] if small else [(star, 4), (abcd(100), 600), (abcd(n_nodes), 4)]:
-            run = partial(detect, name=name, engine="kernel", data=data, n_seeds=n_seeds)
+            run = partial(detect, name=name, engine="kernel", data=change(data), n_seeds=n_seeds)
             expected = to_host(run(reference))
             for block_size in (32,) if small else (32, 256, 1024):
                 found = to_host(run(CudaDevice(block_size=block_size)))
                 np.testing.assert_array_equal(found, expected, err_msg=f"in blocks of {block_size}")
         return f"the labels of {reference.name} at every block size"
 
+    def together() -> str:
+        data, device = star if small else abcd(200_000), CudaDevice(block_size=32 if small else None)
+        if small:
+            vars(device)["blocks_together"] = lambda *_: 2
+        found = [to_host(detect(place, "leiden", "kernel", data, 1)) for place in (device, reference)]
+        np.testing.assert_array_equal(*found)
+        return f"the labels of {reference.name}"
+
     for name in kernel_methods():
         yield name, partial(compare, name)
+    yield "one job on many blocks", together
+    for name in ("leiden",) if small else ("leiden", "infomap", "label-propagation", "combo"):
+        yield f"{name} with weights", partial(compare, name, with_weights)
+    for name in ("leiden",) if small else ("leiden", "infomap"):
+        yield f"{name} with direction", partial(compare, name, partial(with_weights, directed=True))
 
 
 def show_rates(title: str, n_items: int, runs: dict[int, Any], aim: int) -> None:
@@ -195,12 +220,14 @@ def detection_speed(small: bool) -> Cases:
             return lambda: scorer.summary(detect(device, "louvain", "kernel", data, n_seeds))
 
         runs = {size: scored(CudaDevice(block_size=size)) for size in BLOCK_SIZES}
-        show_rates("Louvain jobs, scored", n_seeds, runs, 5000)
+        show_rates("Louvain jobs, scored", n_seeds, runs, 20_000)
 
     yield "block sizes", by_block_size
     for name, engine in gpu_engines("kernel"):
         data = abcd(100 if small else 900 if name == "combo" else 10_000)
         yield name, partial(beside_cpu, name, engine, data, in_batches=name == "louvain" or not small)
+    if not small:
+        yield "leiden on the whole GPU", lambda: beside_cpu("leiden", "kernel", abcd(1_000_000))
 
 
 def methods(small: bool) -> Cases:
@@ -219,14 +246,15 @@ def rapids(small: bool) -> Cases:
     for name, engine in gpu_engines("cugraph"):
         yield name, partial(beside_cpu, name, engine, padded)
 
-    def one_job(n_nodes: int) -> str:
+    def one_job(name: str, n_nodes: int) -> str:
         gpu, data = get_device("cuda"), abcd(n_nodes)
-        runs = {engine: partial(timed, gpu, "louvain", engine, data, 1) for engine in ("cugraph", "kernel")}
+        runs = {engine: partial(timed, gpu, name, engine, data, 1) for engine in ("cugraph", "kernel")}
         return ", ".join(f"{engine} {seconds:.3f} s" for engine, seconds in median_seconds(runs, 1).items())
 
     # The middle one has about the million edges from which `auto` takes cuGraph.
     for n_nodes in (100,) if small else (10_000, 200_000, 1_000_000):
-        yield f"one Louvain job at {n_nodes:,} nodes", partial(one_job, n_nodes)
+        for name in ("louvain", "leiden"):
+            yield f"one {name} job at {n_nodes:,} nodes", partial(one_job, name, n_nodes)
 
 
 def sweep(small: bool) -> None:

@@ -173,8 +173,7 @@ class Graph:
     @cached_property
     def strengths(self) -> Floats:
         """The total weight of each node's edges: its degree, if there are no weights."""
-        each = None if self.weights is None else self.weights.repeat(2)
-        strengths = sum_by(self.edges.reshape(-1), each, self.n_nodes)
+        strengths = np.add(*(sum_by(ends, self.weights, self.n_nodes) for ends in self.edges.T))
         strengths.flags.writeable = False
         return strengths
 

@@ -11,6 +11,8 @@ typedef unsigned long long u64;
 
 [[maybe_unused]] constexpr int NONE = -1;
 [[maybe_unused]] constexpr int INT_LIMIT = 0x7fffffff;
+// Weights are whole numbers, and those of all edges add up to about this.
+[[maybe_unused]] constexpr double TOTAL_UNITS = 0x1p60;
 
 #ifdef TOGETHER
 [[maybe_unused]] constexpr bool IS_TOGETHER = true;

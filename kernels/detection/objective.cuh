@@ -92,9 +92,6 @@ STAGE double total_weight(const Run& run, const Level& level) {
     return greater<i64>(run.sum(sum), 1);
 }
 
-// What each column of the job's volumes adds up to.
-[[maybe_unused]] constexpr double TOTAL_UNITS = 0x1p60;
-
 // For a directed graph, with WEIGHTED. The masses are the sum of what leaves a node and what enters it, and their difference.
 struct TwoWay : Objective {
     static constexpr int width = 2;

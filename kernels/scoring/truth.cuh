@@ -31,12 +31,14 @@ struct GroupEdgesArgs {
     int n_true;
     const int* source;  // [n_edges]
     const int* target;  // [n_edges]
-    const i64* weight;  // [n_edges], or null
+    const double* weight;  // [n_edges], or null
+    const double* totals;  // [n_true + 1]: the weight inside each community, and then that of all edges
     const int* truth;   // [n_nodes]
     const int* degree;  // [n_nodes]
     int* cursor;        // [n_true + 1]: where each community's edges start, then the crossing ones. Used up.
     Edge* edges;        // [n_edges], written. Only sums are taken from a group, so its order is free.
     i64* edge_weights;  // [n_edges], written if there are weights
+    i64* inside;        // [n_true + 1], zeroed by the caller: the sums of those
     i64* degree_sum;    // [n_true], zeroed by the caller
 };
 
@@ -49,6 +51,8 @@ KERNEL(group_edges, GroupEdgesArgs) {
         const int group = community == args.truth[edge.target] ? community : args.n_true;
         const int place = atomic_add(args.cursor + group, 1);
         args.edges[place] = edge;
-        if (args.weight) args.edge_weights[place] = args.weight[index];
+        if (!args.weight) continue;
+        args.edge_weights[place] = greater<i64>((i64)(args.weight[index] / args.totals[group] * TOTAL_UNITS), 1);
+        atomic_add(args.inside + group, args.edge_weights[place]);
     }
 }

@@ -9,9 +9,9 @@ from gpufair.backend.devices.device import to_host
 from gpufair.backend.devices.kernel_device import KernelDevice
 from gpufair.backend.launch.packing import Packed, pack
 from gpufair.backend.launch.source import load_program
-from gpufair.backend.launch.units import TOTAL_UNITS, in_units, node_volumes, uneven_weights
+from gpufair.backend.launch.units import TOTAL_UNITS, node_volumes, uneven_weights
 from gpufair.backend.scoring.reductions import TruthProfile
-from gpufair.core import Counts, Floats, Graph, Labels
+from gpufair.core import Floats, Graph, Labels
 from gpufair.core.arrays import sum_by
 
 # A community's edges and a group's members are cut into runs this long, so that warps can share a giant one.
@@ -21,26 +21,24 @@ _RUN_LENGTH = 1024
 def lay_out_truth(device: KernelDevice, graph: Graph, truth: Labels) -> tuple[Packed, TruthProfile]:
     """Group the edges by true community. Return the kernels' `Truth`, and the communities' counts."""
     program, sizes, edge_list = load_program("scoring"), np.bincount(truth), device.edge_list(graph)
-    n_true, n_blocks, community = (
-        len(sizes),
-        device.blocks_for_items(graph.n_nodes + graph.n_edges),
-        device.to_device(truth),
-    )
+    n_true, community = len(sizes), device.to_device(truth)
+    n_blocks = device.blocks_for_items(graph.n_nodes + graph.n_edges)
     inputs = {"n_edges": graph.n_edges, "source": edge_list.source, "target": edge_list.target, "truth": community}
     degree, counts = device.arrays.zeros(graph.n_nodes, np.int32), device.arrays.zeros(n_true, np.int32)
     device.launch(program, "count_inside", n_blocks, **inputs, degree=degree, n_inside=counts)
     n_inside, degree_sum = to_host(counts).astype(np.int64), device.arrays.zeros(n_true, np.int64)
 
     if (weights := uneven_weights(graph)) is None:
-        profile, units, inside, worth = None, None, n_inside, np.ones(n_true)
+        profile, totals, inside, worth = None, None, device.to_device(n_inside), np.ones(n_true)
         volumes, total_volume = None, [2 * graph.n_edges] * 2
     else:
-        profile, units, inside = _weigh(graph, truth, weights, sizes, n_inside)
-        worth, volumes = profile.inside / (weights.sum() or 1), node_volumes(graph)
+        profile, total = TruthProfile(sizes, n_inside, *_inside_and_cut(graph, truth, weights, n_true)), weights.sum()
+        totals, inside = device.to_device(np.append(profile.inside, total)), device.arrays.zeros(n_true + 1, np.int64)
+        worth, volumes = profile.inside / (total or 1), node_volumes(graph)
         total_volume = volumes.sum(axis=0).tolist()
 
     first_edge, edges = _starts(n_inside), device.empty(program, "Edge", graph.n_edges)
-    edge_weights = None if units is None else device.empty(program, "i64", graph.n_edges)
+    edge_weights = None if weights is None else device.empty(program, "i64", graph.n_edges)
     device.launch(
         program,
         "group_edges",
@@ -50,7 +48,9 @@ def lay_out_truth(device: KernelDevice, graph: Graph, truth: Labels) -> tuple[Pa
         n_true=n_true,
         degree=degree,
         degree_sum=degree_sum,
-        weight=None if units is None else device.to_device(units),
+        weight=None if weights is None else device.to_device(weights),
+        totals=totals,
+        inside=inside,
         cursor=device.to_device(first_edge.copy()),
         edges=edges,
         edge_weights=edge_weights,
@@ -67,7 +67,7 @@ def lay_out_truth(device: KernelDevice, graph: Graph, truth: Labels) -> tuple[Pa
         "community": community,
         "degree": degree,
         "size": device.to_device(sizes.astype(np.int32)),
-        "inside": device.to_device(inside),
+        "inside": inside,
         "worth": device.to_device(worth),
         "first_node": device.to_device(_starts(sizes)),
         "by_size": device.to_device(np.argsort(sizes).astype(np.int32)),
@@ -84,18 +84,11 @@ def lay_out_truth(device: KernelDevice, graph: Graph, truth: Labels) -> tuple[Pa
     return pack(program, "Truth", layout, device.address), profile
 
 
-def _weigh(
-    graph: Graph, truth: Labels, weights: Floats, sizes: Counts, n_inside: Counts
-) -> tuple[TruthProfile, Counts, Counts]:
-    """Return the profile, each edge's weight in its community's units, and each community's total of those."""
-    n_true, (one, other) = len(sizes), truth[graph.edges.T]
-    owner = np.where(one == other, one, n_true)
-    totals = np.append(sum_by(owner, weights, n_true + 1)[:n_true], weights.sum())
+def _inside_and_cut(graph: Graph, truth: Labels, weights: Floats, n_true: int) -> tuple[Floats, Floats]:
+    """Sum each true community's weights. This is the host's work, since the sums must have one order."""
+    one, other = truth.astype(np.intp).take(graph.edges.T)
     crossing = weights * (one != other)
-    cut = sum_by(one, crossing, n_true) + sum_by(other, crossing, n_true)
-    units, inside = in_units(weights, totals[owner]), np.zeros(n_true + 1, np.int64)
-    np.add.at(inside, owner, units)
-    return TruthProfile(sizes, n_inside, totals[:n_true], cut), units, inside[:n_true]
+    return sum_by(one, weights - crossing, n_true), sum_by(one, crossing, n_true) + sum_by(other, crossing, n_true)
 
 
 def lay_out_groups(device: KernelDevice, graph: Graph, group_bytes: bytes, known_bytes: bytes) -> Packed:
