@@ -28,7 +28,7 @@ DEVICE Level job_graph(const Run& run) {
 }
 
 // Levels smaller than this stay in a host's cache.
-constexpr int PREFETCH_NODES = 1 << 14;
+[[maybe_unused]] constexpr int PREFETCH_NODES = 1 << 14;
 
 // A visit follows a chain of scattered reads: the node, its arcs, its neighbours, their labels. On a large level
 // the host would wait for each, so it asks for every link some visits ahead of the one at `index`.

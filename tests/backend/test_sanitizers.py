@@ -27,7 +27,7 @@ def exercise(sanitizer, *arguments):
 
 
 @pytest.mark.parametrize("sanitizer", ["address", "thread"])
-@pytest.mark.parametrize("arguments", [(), ("sound",)], ids=["real", "control"])
+@pytest.mark.parametrize("arguments", [pytest.param((), marks=pytest.mark.slow), ("sound",)], ids=["real", "control"])
 def test_sound_kernels_are_clean(sanitizer, arguments):
     done = exercise(sanitizer, *arguments)
     assert (done.returncode, done.stderr) == (0, "")

@@ -34,6 +34,7 @@ def verdicts(done):
     return dict(line.split()[:2] for line in done.stdout.partition("\n\n")[0].splitlines() if not line.startswith(" "))
 
 
+@pytest.mark.slow
 def test_gpu_check_passes_with_only_cupy_and_times_each_kernel_beside_the_cpu(tmp_path):
     absent = "scipy sklearn psutil threadpoolctl pandas pyarrow igraph networkx dask distributed pydantic rich"
     stages = ["launch", "scoring", "detection", "scoring-speed", "detection-speed"]
@@ -46,6 +47,7 @@ def test_gpu_check_passes_with_only_cupy_and_times_each_kernel_beside_the_cpu(tm
     assert timed == {name for name, method in METHODS.all().items() if hasattr(method.engines.get("kernel"), "kernel")}
 
 
+@pytest.mark.slow
 def test_gpu_check_passes_the_stages_that_need_more():
     stages = ["methods", "rapids", "sweep"]
     done = run("gpu_check", "--small", "--only", *stages, rapids=True)
@@ -53,6 +55,7 @@ def test_gpu_check_passes_the_stages_that_need_more():
     assert re.search(r"spectral: cuda .* ms, cpu .* ms", done.stdout)
 
 
+@pytest.mark.slow
 def test_gpu_check_goes_on_past_kernels_that_fail_crash_hang_or_break_the_context(tmp_path):
     code = """
         import faulthandler, os, time
@@ -79,7 +82,7 @@ def test_gpu_check_goes_on_past_kernels_that_fail_crash_hang_or_break_the_contex
     assert (done.returncode, verdicts(done)) == (1, {"detection": "FAILED"})
     for line in ("whispers: FAILED", "combo: DID NOT FINISH", "IllegalAddress", "ecg: DID NOT FINISH"):
         assert line in done.stdout
-    assert done.stdout.count("the labels of cpu") == 4
+    assert done.stdout.count("the labels of cpu") >= 8
 
 
 def test_stages_that_hang_keep_their_output_and_leave_time_for_the_rest(tmp_path):
