@@ -104,10 +104,40 @@ DEVICE void whisper_labels(Run& run) {
     renumber(run, run.job.labels, level.n_nodes, level.n_nodes);
 }
 
+// Xie, Szymanski and Liu's SLPA. In each round a node hears a random label from each neighbour's list, and adds the
+// commonest to its own. The job's labels are those lists: [n_nodes, n_rounds + 1].
+DEVICE void speak_and_listen(Run& run) {
+    const Level level = job_graph(run);
+    const auto list_of = [&](i64 node) { return run.job.labels + node * (run.job.n_rounds + 1); };
+    for (i64 node : run.team.share(level.n_nodes)) list_of(node)[0] = (int)node;
+    for (int round = 1; round <= run.job.n_rounds; ++round) {
+        const Shuffle slice_of = new_shuffle(run, level.n_nodes);
+        const Slices slices = deal(run, nullptr, level.n_nodes, slice_of);
+        const u32 salt = run.new_salt();
+        for (int slice = 0; slice < slices.count; ++slice) {
+            for (i64 index : slices.by_warp(run.team, slice)) {
+                const int node = slices.nodes[index];
+                const u32 own_salt = hash_of(salt, node);
+                const auto heard_from = [&](int other) {
+                    // A neighbour in an earlier slice already has this round's label.
+                    return list_of(other)[scale_hash(hash_of(own_salt, other), round + (slice_of(other) < slice))];
+                };
+                const Option best = commonest_label(survey(run, level, node, heard_from), own_salt);
+                if (lane_index() == 0) list_of(node)[round] = best.beats(0) ? best.label(own_salt) : node;
+            }
+            run.sync();
+        }
+    }
+}
+
 KERNEL(label_propagation, DetectArgs) {
     run_jobs(args, [](Run& run) { propagate_labels(run); });
 }
 
 KERNEL(chinese_whispers, DetectArgs) {
     run_jobs(args, [](Run& run) { whisper_labels(run); });
+}
+
+KERNEL(slpa, DetectArgs) {
+    run_jobs(args, [](Run& run) { speak_and_listen(run); });
 }

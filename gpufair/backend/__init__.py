@@ -2,7 +2,7 @@
 
 from gpufair.backend.detection.belief import propagate_beliefs
 from gpufair.backend.detection.hich_ba import grow_hich_ba
-from gpufair.backend.detection.jobs import KernelJobs, detect_with_kernel
+from gpufair.backend.detection.jobs import KernelJobs, detect_with_kernel, slpa_memories
 from gpufair.backend.detection.paths import Transporter, edge_betweenness
 from gpufair.backend.detection.walks import random_walks, word2vec
 from gpufair.backend.devices.algebra import Algebra, Sparse, algebra_on, sparse_to_host
@@ -42,6 +42,7 @@ __all__ = [
     "rapids_installed",
     "reduce_each",
     "reducer_on",
+    "slpa_memories",
     "sparse_to_host",
     "sum_pair_bias",
     "to_host",

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from sklearn.metrics import normalized_mutual_info_score
 
 from gpufair import Graph
-from gpufair.backend import get_device, to_host
+from gpufair.backend import get_device, slpa_memories, to_host
 from gpufair.backend.devices.cuda import CudaDevice
 from gpufair.backend.devices.host import HostDevice
 from gpufair.generators import GENERATORS
@@ -105,6 +105,14 @@ def test_blocks_that_share_a_job_find_the_labels_of_one(emulated):
     device.blocks_together = lambda n_jobs, n_items: 3
     np.testing.assert_array_equal(run_method("leiden", HUBS, [1, 2], device), on_cpu("leiden", HUBS, [1, 2]))
     assert gpu.launches[-1] == ("leiden", 6)
+
+
+def test_slpa_takes_only_labels_that_neighbours_hold_and_agrees_on_every_device(emulated):
+    lists = slpa_memories(get_device("cpu"), HUBS, [1, 2], 4)
+    np.testing.assert_array_equal(to_host(slpa_memories(CudaDevice(block_size=64), HUBS, [1, 2], 4)), lists)
+    for node, row in enumerate(HUBS.adjacency().toarray() > 0):
+        for step in range(1, 5):
+            assert lists[0, node, step] in (lists[0, row, : step + 1] if row.any() else [node])
 
 
 def test_few_jobs_get_wide_blocks(emulated):

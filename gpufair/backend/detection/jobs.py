@@ -48,9 +48,21 @@ def detect_with_kernel(device: KernelDevice, kernel: str, groups: Sequence[Kerne
 
     Jobs on a directed graph, or with `volumes`, go to the kernel whose name has `directed_` before it.
     """
+    labels = [device.arrays.empty((len(group.seeds), group.graph.n_nodes), np.int32) for group in groups]
+    _fill(device, kernel, groups, labels)
+    return labels
+
+
+def slpa_memories(device: KernelDevice, graph: Graph, seeds: Sequence[int], rounds: int) -> DeviceArray:
+    """Return [seed, node, round] on the device: the node's own number, and then the label that it took in each round."""
+    memories = device.arrays.empty((len(seeds), graph.n_nodes, rounds + 1), np.int32)
+    _fill(device, "slpa", [KernelJobs(graph.undirected(), seeds, n_rounds=rounds)], [memories])
+    return memories
+
+
+def _fill(device: KernelDevice, kernel: str, groups: Sequence[KernelJobs], labels: Sequence[DeviceArray]) -> None:
     if any(group.graph.n_nodes > _MAX_NODES or group.graph.n_edges > _MAX_EDGES for group in groups):
         raise InputError(f"The kernel engine takes at most {_MAX_NODES:,} nodes and as many edges.")
-    labels = [device.arrays.empty((len(group.seeds), group.graph.n_nodes), np.int32) for group in groups]
     kinds: dict[tuple[str, bool], list[tuple[KernelJobs, DeviceArray]]] = {}
     # The longest jobs start first, so that no block is left with one at the end.
     for group, output in sorted(zip(groups, labels, strict=True), key=lambda pair: -pair[0].graph.n_edges):
@@ -59,7 +71,6 @@ def detect_with_kernel(device: KernelDevice, kernel: str, groups: Sequence[Kerne
             kinds.setdefault((name, device.arc_weights(group.graph) is not None), []).append((group, output))
     for (name, is_weighted), work in kinds.items():
         _launch(device, name, ("WEIGHTED",) if is_weighted else (), work)
-    return labels
 
 
 def _is_two_way(group: KernelJobs) -> bool:
