@@ -35,7 +35,9 @@ def content_digest(data: Dataset) -> str:
     all_names = [data.graph.ids, data.community_ids]
     if data.graph.groups is not None:
         content.update(data.graph.groups.astype("<i4").tobytes())
-        all_names.append(data.group_ids)
+        # Groups that were read as 0..k-1 have those names in the keys of existing stores.
+        is_read_as_numbers = data.group_ids is None and bool(data.graph.groupings)
+        all_names.append(np.unique(data.graph.groups) if is_read_as_numbers else data.group_ids)
     for name, values in list(data.graph.groupings.items())[1:]:
         all_names += [np.array([name]), values]
     for names in all_names:

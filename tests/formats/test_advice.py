@@ -68,8 +68,7 @@ GRAPHS = {
         edges(*((f"woman {woman}", f"event {event}") for woman, event in EVENTS)),
     ),
     "one kind": ("boss,worker\n" + lines("{},{}", EVENTS), "--format edgelist", "", edges((1, 2), (1, 3))),
-    "Japanese": ("from,to\n田中,鈴木\n".encode("shift-jis"), "--encoding shift-jis", "", edges(("田中", "鈴木"))),
-    "Russian": ("from,to\nЮлия,Лидия\n".encode("cp1251"), "--encoding windows-1251", "", edges(("Юлия", "Лидия"))),
+    "Japanese": ("from,to\n高橋,鈴木\n".encode("shift-jis"), "--encoding shift-jis", "", edges(("高橋", "鈴木"))),
 }
 
 
@@ -147,3 +146,10 @@ def test_labels_that_are_not_read_are_refused_by_name(save, text, message):
 
 def test_a_guessed_encoding_is_said(save):
     assert "Windows-1252. If Zoë is garbled" in load(save("from,to\nZoë,Bo\n".encode("cp1252"))).notes[1]
+
+
+@pytest.mark.parametrize(("names", "encoding"), [(("田中", "鈴木"), "shift-jis"), (("Юлия", "Лидия"), "windows-1251")])
+def test_names_that_pass_for_windows_1252_are_noted_with_the_option(save, names, encoding):
+    path = save(lines("{},{}", [("from", "to"), names]).encode(encoding))
+    assert "is garbled, pass --encoding" in load(path).notes[1]
+    assert named_edges(load(path, encoding=encoding).graph) == edges(names)

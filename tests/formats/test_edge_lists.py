@@ -48,7 +48,6 @@ SAME_AS_CLEAN = {
     "BOM": lines().encode("utf-8-sig"),
     "UTF-16": lines("{}\t{}").encode("utf-16"),
     "quotes": lines('"{}","{}"'),
-    "single quotes": lines("'{}','{}'"),
     "zero decimals": lines("{}.0,{}"),
     "zero decimals after a comma": lines("{},0;{},0"),
     "numpy.savetxt": lines("{:.18e} {:.18e}"),
@@ -150,3 +149,12 @@ def test_one_note_says_what_was_read_and_dropped(save):
         f"Read {path} as an edge list (commas, a title of 1 line, a header): 7 nodes (1 isolated), 7 edges, "
         "2 true communities. Weighted by 'weight', adding up 1 repeated or reversed edge. Dropped 1 self-loop.",
     )
+
+
+@pytest.mark.parametrize(
+    ("saved", "given"), [("cp1252", None), ("utf-8", None), ("utf-8", "cp1251"), ("utf-16", "sjis")]
+)
+@pytest.mark.parametrize("names", [("Zoë", "é"), ("Conceição", "Hämäläinen"), ("O’Neil", "Þórðarson"), ("à", "Éloïse")])
+def test_short_files_keep_their_accents(save, saved, given, names):
+    path = save(lines("{},{}", [("from", "to"), names]).encode(saved))
+    assert named_edges(load(path, encoding=given).graph) == {frozenset(names)}

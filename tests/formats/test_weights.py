@@ -149,3 +149,7 @@ def test_each_reading_of_a_file_has_its_own_key(save):
     keys += [content_digest(load(path, truth=truth | {6: None}, unlabelled=policy)) for policy in ("keep", "drop")]
     assert len(set(keys)) == len(keys)
     assert keys[1] == content_digest(load(ENDS, truth=truth))
+
+
+def test_groups_numbered_from_zero_keep_the_key_of_the_first_release():
+    assert content_digest(load([(0, 1), (1, 2), (2, 3)], groups=[0, 1, 0, 1])).startswith("d01125dbe375")

@@ -14,7 +14,18 @@ from gpufair.formats.graphs.listing import Listing, list_matrix, list_names
 from gpufair.formats.options import SEPARATORS, ReadOptions
 from gpufair.formats.tables import names
 from gpufair.formats.tables.headers import Clues, find_head, is_counter
-from gpufair.formats.tables.names import TEXT, as_cells, as_mask, as_names, is_number, matches, show
+from gpufair.formats.tables.names import (
+    TEXT,
+    as_cells,
+    as_mask,
+    as_names,
+    first_missing,
+    is_number,
+    matches,
+    nth_cells,
+    show,
+    split_heads,
+)
 from gpufair.formats.tables.table import Head, Table, plain_word
 from gpufair.formats.tables.text import Text
 
@@ -64,7 +75,7 @@ def list_table(table: Table, options: ReadOptions, layout: Layout | None = None)
     for cells in ends:
         if cells.null_count:
             raise InputError(
-                f"{table.where(int(np.argmax(as_mask(cells.is_null()))))} has only one end of an edge. If the file is "
+                f"{table.where(first_missing(cells))} has only one end of an edge. If the file is "
                 "not cut short, check --separator, or pass --format adjlist for a node and its neighbours on each line."
             )
     if layout.form == "bipartite":
@@ -125,17 +136,15 @@ def _clues(text: Text, options: ReadOptions) -> Clues:
 
 
 def _list_adjacency(text: Text, head: Head, options: ReadOptions) -> Listing:
-    cells, owners = text.members(head.first_line)
-    is_first = np.diff(owners, prepend=-1) != 0
-    heads = cells.filter(is_first)
+    rows = text.rows(head.first_line)
+    heads, (sources, targets) = nth_cells(rows, 0), split_heads(rows)
     if heads.null_count:
-        raise InputError(f"{head.where(int(np.argmax(as_mask(heads.is_null()))))} does not start with a node.")
+        raise InputError(f"{head.where(first_missing(heads))} does not start with a node.")
     if matches(heads, ":$").all():
-        heads = pc.utf8_slice_codeunits(heads, 0, -1)
+        heads, sources = pc.utf8_rtrim(heads, ":"), pc.utf8_rtrim(sources, ":")
     elif options.format == "auto" and len(pc.unique(heads)) < len(heads):
         raise InputError(f"{text.name} starts as an adjacency list, but a node heads several lines. Pass --format.")
-    is_neighbour = ~is_first & as_mask(cells.is_valid())
-    return list_names("an adjacency list", heads.take(owners[is_neighbour]), cells.filter(is_neighbour), heads)
+    return list_names("an adjacency list", sources, targets, heads)
 
 
 def _list_entries(table: Table) -> Listing:

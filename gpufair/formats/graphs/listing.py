@@ -1,7 +1,11 @@
 """A graph as its source lists it, before any option or policy. Every format is read into this."""
 
+import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
@@ -10,8 +14,20 @@ from numpy.typing import NDArray
 
 from gpufair.core import MAX_COUNT, InputError
 from gpufair.core.arrays import distinct
-from gpufair.formats.tables.files import File, check_memory
-from gpufair.formats.tables.names import TEXT, Cells, as_cells, as_names, encode, plain_integers, show
+from gpufair.formats.tables.files import File, check_memory, explain_damage
+from gpufair.formats.tables.names import (
+    TEXT,
+    Cells,
+    Rows,
+    as_cells,
+    as_names,
+    encode,
+    locate,
+    nth_cells,
+    plain_integers,
+    show,
+    split_heads,
+)
 from gpufair.formats.tables.table import Table
 
 MAX_UNLISTED_NODES = 10_000_000
@@ -79,42 +95,46 @@ def list_names(form: str, sources: Cells, targets: Cells, *further_nodes: Cells,
         ids, positions = distinct(np.concatenate(numbers))
         ids = ids.astype(np.int64)
     else:
-        parts = (
-            parts
-            if len({part.type for part in parts}) == 1
-            else [pa.array(as_names(part)).cast(TEXT) for part in parts]
-        )
+        if len({part.type for part in parts}) > 1:
+            parts = [pa.array(as_names(part)).cast(TEXT) for part in parts]
         ids, positions = encode(pa.chunked_array(parts))
     return Listing(form, positions[: 2 * len(sources)].reshape(2, -1).T, {"id": ids}, has_node_list=False, **facts)
 
 
-def list_columns(
-    name: str, form: str, nodes: dict[str, list[Any]], edges: dict[str, list[Any]], is_arc: Any
-) -> Listing:
+def list_columns(name: str, form: str, nodes: dict[str, Any], edges: dict[str, Any], is_arc: Any) -> Listing:
     """List the columns of nodes that have an `id`, and of edges that have a `source` and a `target`."""
-    ids, values = nodes.get("id", []), {key: column for key, column in edges.items() if key not in ("source", "target")}
-    positions, absent = (
-        {node: position for position, node in enumerate(ids)},
-        [None] * max(map(len, edges.values()), default=0),
-    )
-    try:
-        ends = [list(map(positions.__getitem__, edges.get(end, absent))) for end in ("source", "target")]
-    except KeyError as error:
-        raise InputError(f"{name} has an edge to {show(error.args[0])}, which is not among its nodes.") from None
-    return Listing(
-        form, np.array(ends, np.intp).T, {"id": ids} | other_names(nodes), nodes, edge_values(name, values), is_arc
-    )
+    ids, ends = nodes.get("id", []), []
+    for end in (edges.pop("source"), edges.pop("target")):
+        ends.append(locate(end, ids))
+        if (ends[-1] < 0).any():
+            stranger = as_cells(end)[int(np.argmin(ends[-1]))].as_py()
+            raise InputError(f"{name} has an edge to {show(stranger)}, which is not among its nodes.")
+    return Listing(form, np.stack(ends, 1), {"id": ids} | other_names(nodes), nodes, edge_values(name, edges), is_arc)
 
 
-def edge_columns(rows: Sequence[Sequence[str]]) -> dict[str, list[Any]]:
-    """Return the columns of rows that have two ends, and then a weight unless it is 1."""
-    sources, targets = [row[0] for row in rows], [row[1] if len(row) > 1 else None for row in rows]
-    return {"source": sources, "target": targets, "weight": [row[2] if len(row) > 2 else "1" for row in rows]}
+def edge_columns(rows: Rows, *, are_neighbours: bool) -> dict[str, Cells]:
+    """Return the edges of rows that have a node and its neighbours, or else two ends and a weight unless it is 1."""
+    if are_neighbours:
+        sources, targets = split_heads(rows)
+        return {"source": sources, "target": targets, "weight": pa.nulls(len(sources), TEXT).fill_null("1")}
+    return {"source": nth_cells(rows, 0), "target": nth_cells(rows, 1), "weight": nth_cells(rows, 2).fill_null("1")}
 
 
-def neighbour_pairs(rows: Iterable[Sequence[str]]) -> list[list[str]]:
-    """Return the edges of rows that have a node and its neighbours."""
-    return [[row[0], other] for row in rows for other in row[1:]]
+def list_igraph(name: str, form: str, graph: Any) -> Listing:
+    """List an igraph graph, whose nodes are known by their `index` and then by any other names."""
+    attributes, values = ({key: items[key] for key in items.attributes()} for items in (graph.vs, graph.es))
+    ends = np.fromiter(chain.from_iterable(graph.get_edgelist()), np.intp).reshape(-1, 2)
+    namings = {"index": range(graph.vcount())} | other_names(attributes)
+    return Listing(form, ends, namings, attributes, edge_values(name, values), graph.is_directed())
+
+
+def read_with_igraph(name: str, form: str, text: str) -> Listing:
+    """Parse GML or GraphML. igraph refuses either if it is cut short, and reads only real files."""
+    import igraph
+
+    with TemporaryDirectory() as folder, warnings.catch_warnings(action="ignore"), explain_damage(name, form):
+        (path := Path(folder, "graph")).write_text(text, "utf-8")
+        return list_igraph(name, form, igraph.Graph.Read(str(path), form.lower()))
 
 
 def list_matrix(name: str, form: str, matrix: Any, ids: Iterable[Any] | None = None) -> Listing:
@@ -139,14 +159,9 @@ def list_matrix(name: str, form: str, matrix: Any, ids: Iterable[Any] | None = N
 
 
 def other_names(attributes: Mapping[str, list[Any]]) -> dict[str, list[Any]]:
-    """Return the attributes by which a label file may also know the nodes."""
-    return {key: values for key, values in attributes.items() if key.lower() in ("name", "label") and can_name(values)}
-
-
-def can_name(names: Iterable[Any]) -> bool:
-    """Tell whether every node has one of these, and no two the same."""
-    cells = as_cells(names)
-    return cells.null_count == 0 and len(encode(cells)[0]) == len(cells)
+    """Return the attributes by which a label file may also know the nodes: each node has one, and no two the same."""
+    usual = {key: names for key, names in attributes.items() if key.lower() in ("name", "label")}
+    return {key: names for key, names in usual.items() if len(encode(as_cells(names))[0]) == len(names)}
 
 
 def check_declared(name: str, n_nodes: int, n_edges: int, n_bytes: int) -> None:

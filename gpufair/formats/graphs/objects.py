@@ -12,7 +12,7 @@ from gpufair.backend import to_host
 from gpufair.core import InputError
 from gpufair.formats.graphs.edge_lists import list_table
 from gpufair.formats.graphs.layout import Layout
-from gpufair.formats.graphs.listing import Listing, edge_values, list_matrix, list_names, other_names
+from gpufair.formats.graphs.listing import Listing, edge_values, list_igraph, list_matrix, list_names, other_names
 from gpufair.formats.options import ReadOptions
 from gpufair.formats.tables.names import as_cells
 from gpufair.formats.tables.table import Table, as_columns, table_from_frame
@@ -26,7 +26,9 @@ def list_object(source: Any, options: ReadOptions) -> Listing:
     if "networkx" in libraries and hasattr(source, "is_directed"):
         return _list_networkx(source)
     if "igraph" in libraries and hasattr(source, "vcount"):
-        return _list_igraph(source)
+        listing = list_igraph(NAME, "an igraph graph", source)
+        own = [key for key in ("name", "_nx_name") if key in listing.attributes][:1]
+        return replace(listing, namings={**{key: listing.attributes[key] for key in own}, **listing.namings})
     if "cugraph" in libraries:
         return _list_cugraph(source)
     if hasattr(source, "tocoo"):
@@ -79,14 +81,6 @@ def list_array(name: str, array: Any, options: ReadOptions) -> Listing:
     table = Table(name, None, columns, lambda row: f"{name}, {'column' if is_index else 'row'} {row + 1}")
     is_plain = is_index or (width == 2 and form == "auto" and array.dtype.kind in "iu")
     return list_table(table, options, Layout("edgelist") if is_plain else None)
-
-
-def _list_igraph(graph: Any) -> Listing:
-    attributes, values = ({key: items[key] for key in items.attributes()} for items in (graph.vs, graph.es))
-    own = {key: attributes[key] for key in ("name", "_nx_name") if key in attributes}
-    namings = dict(list(own.items())[:1]) | {"index": range(graph.vcount())} | other_names(attributes)
-    ends = np.array(graph.get_edgelist(), np.intp).reshape(-1, 2)
-    return Listing("an igraph graph", ends, namings, attributes, edge_values(NAME, values), graph.is_directed())
 
 
 def _list_networkx(graph: Any) -> Listing:

@@ -13,7 +13,17 @@ from gpufair.formats.labels.label_tables import Labelling, LabelRequest, labelli
 from gpufair.formats.tables.containers import read_cells
 from gpufair.formats.tables.files import Member, open_file
 from gpufair.formats.tables.headers import Clues, find_head, is_counter
-from gpufair.formats.tables.names import NUMBER, as_cells, as_mask, as_names, is_number, matches, plain_integers, show
+from gpufair.formats.tables.names import (
+    NUMBER,
+    as_cells,
+    as_names,
+    is_number,
+    matches,
+    nth_cells,
+    plain_integers,
+    show,
+    split_heads,
+)
 from gpufair.formats.tables.table import Head, Table, plain_word
 from gpufair.formats.tables.text import Text
 
@@ -68,11 +78,12 @@ def _read_batch(text: Text, head: Head, n_nodes: int) -> Labelling | None:
     """Read a partition on each line, as numpy.savetxt writes a batch, if the first column cannot be the ids."""
     if head.widths != {n_nodes} or len(set(head.column(0))) > n_nodes / 2:
         return None
-    cells, owners = text.members(head.first_line)
-    if (n_lines := owners[-1] + 1) == n_nodes or len(cells) != n_lines * n_nodes:
+    rows = text.rows(head.first_line)
+    if len(rows) == n_nodes or len(rows.flatten()) != len(rows) * n_nodes:
         return None
-    titles = [f"line {row + head.first_line}" for row in range(n_lines)] if n_lines > 1 else [""]
-    columns = {title: cells.slice(row * n_nodes, n_nodes) for row, title in enumerate(titles)}
+    columns = {
+        f"line {number}" if len(rows) > 1 else "": row.values for number, row in enumerate(rows, head.first_line)
+    }
     return Labelling(text.name, None, columns, notes=(f"Read each line of {text.name} as a label for every node.",))
 
 
@@ -142,11 +153,9 @@ def _read_infomap(table: Table, words: list[str], request: LabelRequest) -> Labe
 
 
 def _read_pajek(text: Text, first_line: int, n_declared: int) -> Labelling:
-    cells, owners = text.members(first_line)
-    if len(cells) == 0 or owners[-1] + 1 < len(cells):
-        raise InputError(f"{text.name} is not a Pajek partition, which has one label on each line after *Vertices.")
-    if len(cells) != n_declared:
-        raise InputError(f"{text.name} declares {n_declared:,} vertices but has {len(cells):,} labels.")
+    cells = (rows := text.rows(first_line)).flatten()
+    if not len(cells) == len(rows) == n_declared > 0:
+        raise InputError(f"{text.name} declares {n_declared:,} vertices, but has not that many lines of one label.")
     return Labelling(text.name, None, {"": cells})
 
 
@@ -194,15 +203,17 @@ def _lists_communities(head: Head, request: LabelRequest) -> bool:
 
 
 def _read_communities(text: Text, head: Head, request: LabelRequest) -> Labelling:
-    cells, owners = text.members(head.first_line)
-    is_first, is_member, labels = np.diff(owners, prepend=-1) != 0, as_mask(cells.is_valid()), pa.array(owners)
-    heads = cells.filter(is_first)
-    if heads.null_count == 0 and request.count_nodes(heads) == 0 and not is_first.all():
+    rows = text.rows(head.first_line)
+    heads, members = nth_cells(rows, 0), rows.flatten()
+    labels, members = rows.value_parent_indices().filter(members.is_valid()), members.drop_null()
+    if heads.null_count == 0 and request.count_nodes(heads) == 0 and len(members) > len(heads):
         if matches(heads, NUMBER).all() and request.format == "auto":
             raise InputError(
                 f"{head.where(0)}: {show(heads[0].as_py())} is no node of the graph. If each line starts with its "
                 f"community's name, pass --{request.role}-format communities."
             )
-        is_member, labels = is_member & ~is_first, pc.utf8_rtrim(heads, ":").take(owners)
-    note = f"Read each line of {text.name} as a community."
-    return Labelling(text.name, as_names(cells.filter(is_member)), {"": labels.filter(is_member)}, notes=(note,))
+        labels, members = split_heads(rows)
+        labels = pc.utf8_rtrim(labels, ":")
+    return Labelling(
+        text.name, as_names(members), {"": labels}, notes=(f"Read each line of {text.name} as a community.",)
+    )

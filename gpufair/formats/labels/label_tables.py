@@ -9,7 +9,18 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from gpufair.core import InputError
-from gpufair.formats.tables.names import INTEGER, NOTHING, NUMBER, TEXT, Cells, Names, as_mask, as_names, matches, show
+from gpufair.formats.tables.names import (
+    INTEGER,
+    NOTHING,
+    NUMBER,
+    TEXT,
+    Cells,
+    Names,
+    as_names,
+    first_missing,
+    matches,
+    show,
+)
 from gpufair.formats.tables.table import Table, is_unnamed, plain_word
 
 _ID_NAMES = ("nodeid", "node", "nodes", "id", "vertex", "vertexid", "nodename", "index")
@@ -84,7 +95,7 @@ def labelling_from_table(table: Table, request: LabelRequest) -> Labelling:
     if id_index is not None:
         cells = table.column(id_index)
         if cells.null_count:
-            raise InputError(f"{table.where(int(np.argmax(as_mask(cells.is_null()))))} has no node id.")
+            raise InputError(f"{table.where(first_missing(cells))} has no node id.")
         ids = as_names(cells)
     chosen, notes = _choose_partitions(table, id_index, request)
     title = "" if id_index is None or table.header is None else table.header[id_index]

@@ -5,15 +5,18 @@ import codecs
 import gzip
 import io
 import lzma
+import math
 import re
 import tarfile
 import zipfile
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path, PurePosixPath
 from typing import IO, Any
+
+from charset_normalizer import from_bytes
 
 from gpufair.core import InputError, unknown_name
 from gpufair.core.memory import require_memory
@@ -23,7 +26,7 @@ MAX_PACKING_RATIO = 200
 ALWAYS_UNPACKED_BYTES = 16 << 20
 _BLOCK_BYTES = 1 << 20
 
-_ABOUT = r"(^|/)(read.?me|licen[sc]e|(notes?|about|info|legend|metadata)\b)"
+_README_OR_LIKE = r"(^|/)(read.?me|licen[sc]e|(notes?|about|info|legend|metadata)\b)"
 _UNPACKERS: dict[bytes, Callable[[IO[bytes]], Any]] = {
     rb"\x1f\x8b": gzip.open,
     rb"BZh\d(1AY|\x17rE)": bz2.open,
@@ -43,6 +46,7 @@ _UNREAD_FORMS = {
     "a PDF": rb"%PDF-",
     "packed with 7-Zip, RAR or Zstandard": rb"7z\xbc\xaf|Rar!\x1a|\x28\xb5\x2f\xfd",
 }
+_CONTROL_CHARACTER = re.compile(rb"[\x01-\x08\x0e-\x19\x1b-\x1f]")
 # Line ends, no-break spaces, and the invisible marks that editors and joined files leave.
 _PLAINER = {b"\r\n": b"\n", b"\r": b"\n", b"\x1a": b"", b"\xc2\xa0": b" ", codecs.BOM_UTF8: b"", b"\xe2\x80\x8b": b""}
 
@@ -61,7 +65,7 @@ class Member:
                 if self.chosen in (name, PurePosixPath(name).name):
                     return name
             raise unknown_name(f"part of {container}", self.chosen, names)
-        names = [name for name in names if not re.search(_ABOUT, name, re.IGNORECASE)] or names
+        names = [name for name in names if not re.search(_README_OR_LIKE, name, re.IGNORECASE)] or names
         fitting = [name for name in names if re.search(self.fitting, PurePosixPath(name).name, re.IGNORECASE)]
         if len(names) == 1 or len(fitting) == 1:
             return (fitting or names)[0]
@@ -84,49 +88,38 @@ class File:
         return re.match(_BINARY_FORMS, self.content[:100]) is not None
 
     @cached_property
-    def encoding(self) -> str:
-        """Unicode shows in the bytes. Anything else is as the user or the XML says, or else Windows-1252."""
-        if self.content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-            return "UTF-16"
-        # ISO-2022 and UTF-16 without its mark are ASCII too, but for their control characters.
-        if not (self.given_encoding and _has_controls(self.content)):
-            with suppress(UnicodeDecodeError):
-                if self.content.isascii() or self.content.decode():
-                    return "UTF-8"
-        declared = re.match(rb"""<\?xml[^>]*encoding=["'](?!(?i:utf))([\w-]+)""", self.content)
-        return self.given_encoding or (declared[1].decode() if declared else "Windows-1252")
+    def _decoded(self) -> tuple[str, bytes]:
+        """The name of the encoding, and the text in UTF-8."""
+        allowed = ["utf_8", "utf_16", self.given_encoding or "cp1252"]
+        # A list of names is no prose, so it must not be refused for looking odd.
+        fitting = from_bytes(self.content, threshold=math.inf, cp_isolation=allowed, preemptive_behaviour=False)
+        match = min(fitting, key=lambda one: "utf_8" not in one.could_be_from_charset, default=None)
+        if match is None:
+            raise InputError(
+                f"{self.name} is binary, or is not text in UTF-8, UTF-16 or {self.given_encoding or 'Windows-1252'}. "
+                "Name its encoding, as in --encoding shift-jis or --encoding windows-1251, or save it as UTF-8."
+            )
+        return match.encoding, self.content if match.encoding == "utf_8" else str(match).encode()
 
     @cached_property
     def utf8(self) -> bytes:
         """The text in UTF-8, with line feeds for line ends."""
-        content = self.content
-        if self.encoding != "UTF-8":
-            is_guess = self.encoding == "Windows-1252" and not self.given_encoding
-            if is_guess and _has_controls(content):
-                raise _not_text(self.name)
-            try:
-                # Western words never have three accents in a row, and those of other scripts nearly always do.
-                content = content.decode(
-                    "utf-8" if is_guess and re.search(rb"[\x80-\xff]{3}", content) else self.encoding
-                ).encode()
-            except (LookupError, UnicodeError):
-                raise InputError(
-                    f"{self.name} is not text in UTF-8 or {self.encoding}. Name its encoding, as in --encoding "
-                    "shift-jis or --encoding windows-1251, or save it as UTF-8."
-                ) from None
+        _, content = self._decoded
         for old, new in _PLAINER.items():
             # Looking for one byte is many times faster than for several.
             content = content.replace(old, new) if old[:1] in content else content
-        if _has_controls(content):
+        if b"\0" in content or _CONTROL_CHARACTER.search(content, 0, 65536):
             raise _not_text(self.name)
         return content
 
     @property
     def notes(self) -> tuple[str, ...]:
-        if self.is_binary or self.given_encoding or self.encoding != "Windows-1252":
+        if self.is_binary or self.given_encoding or self._decoded[0] != "cp1252":
             return ()
-        word = re.findall(r"\w*[^\0-\x7f]\w*", self.utf8[:1_000_000].decode(errors="ignore"))[:1]
-        return (f"Took {self.name} to be in Windows-1252. If {''.join(word) or 'a name'} is garbled, pass --encoding.",)
+        accented = (
+            word for word in re.findall(r"\w+", self.utf8[:100_000].decode(errors="ignore")) if not word.isascii()
+        )
+        return (f"Took {self.name} to be in Windows-1252. If {next(accented, 'a name')} is garbled, pass --encoding.",)
 
 
 @contextmanager
@@ -191,6 +184,7 @@ def _unpack(name: str, inner: str, content: bytes, part: Member) -> tuple[str, b
 
 
 def _data_files(names: Sequence[str]) -> list[str]:
+    """Leave out folders, hidden files and what macOS adds."""
     return [name for name in names if not re.search(r"/$|(^|/)(\.[^/]|__MACOSX/)", name)]
 
 
@@ -213,10 +207,6 @@ def check_unpacked(name: str, n_bytes: int, n_packed: int) -> None:
             "If you trust it, unpack it first."
         )
     check_memory(name, MEMORY_PER_BYTE * n_bytes)
-
-
-def _has_controls(content: bytes) -> bool:
-    return b"\0" in content or re.search(rb"[\x01-\x08\x0e-\x19\x1b-\x1f]", content[:65536]) is not None
 
 
 def _not_text(name: str) -> InputError:

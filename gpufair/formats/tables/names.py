@@ -15,9 +15,12 @@ from gpufair.core.arrays import distinct
 
 # An Arrow array of numbers or text, with nulls for what is missing.
 Cells: TypeAlias = Any
+# An Arrow array with a list of cells for each row, however long.
+Rows: TypeAlias = Any
 Names: TypeAlias = NDArray[Any]
 
 TEXT = pa.large_string()
+ROWS = pa.large_list(TEXT)
 INTEGER = r"^(0|-?[1-9]\d*)$"
 NUMBER = r"^[-+]?(\d+([.,]\d*)?|\.\d+)([eE][-+]?\d+)?$"
 NOTHING = r"(?i)^(na|n/a|#n/a|<na>|nan|null|none|nil)$"
@@ -63,6 +66,22 @@ def as_cells(values: Iterable[Any]) -> Cells:
     return empty_as_null(pa.array([None if _is_missing(value) else str(value) for value in plain], TEXT))
 
 
+def first_missing(cells: Cells) -> int:
+    return int(np.argmax(as_mask(cells.is_null())))
+
+
+def nth_cells(rows: Rows, index: int) -> Cells:
+    """Return a column, with nulls for the rows that are too short."""
+    return pc.list_slice(rows, index, index + 1, return_fixed_size_list=True).flatten()
+
+
+def split_heads(rows: Rows) -> tuple[Cells, Cells]:
+    """Pair the first cell of each row with each further one that is not empty."""
+    rest = pc.list_slice(rows, 1)
+    heads, members = nth_cells(rows, 0).take(rest.value_parent_indices()), rest.flatten()
+    return heads.filter(members.is_valid()), members.drop_null()
+
+
 def empty_as_null(texts: Cells) -> Cells:
     return pc.if_else(pc.equal(texts, ""), None, texts) if pc.min(pc.binary_length(texts)).as_py() == 0 else texts
 
@@ -98,8 +117,6 @@ def as_names(cells: Cells) -> Names:
     cells = cells.cast(TEXT)
     if not pc.all(pc.string_is_ascii(cells), min_count=0).as_py():
         cells = pa.array(map(_normalise, cells.to_pylist()), TEXT, size=len(cells))
-    if matches(cells[:100], "^'.*'$").all() and matches(cells, "^'.+'$").all():
-        return as_names(pc.utf8_slice_codeunits(cells, 1, -1))
     if matches(cells[:100], NUMBER).all():
         bare = pc.replace_substring_regex(cells, _ZERO_DECIMALS, r"\1")
         numbers = plain_integers(bare)

@@ -15,8 +15,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from gpufair.core import InputError, Labels
-from gpufair.formats.tables.names import SPREADSHEET_ERROR, TEXT, Cells, as_cells, empty_as_null
+from gpufair.core import InputError
+from gpufair.formats.tables.names import ROWS, SPREADSHEET_ERROR, TEXT, Cells, Rows, empty_as_null, nth_cells
 from gpufair.formats.tables.table import SAMPLED_CELLS, SAMPLED_ROWS, Head, Table, repeats_header
 from gpufair.formats.writing import FORMULA_START
 
@@ -73,14 +73,14 @@ class Text:
         comments = ((number, line) for number, line in found if COMMENT.match(line) and self.comments is not False)
         return [Line(number, self._split(line.replace('"', ""))) for number, line in comments]
 
-    def members(self, first: int, header: list[str] | None = None) -> tuple[Cells, Labels]:
-        """Return every cell from this line on, and the row of each."""
+    def rows(self, first: int, header: list[str] | None = None) -> Rows:
+        """Return the cells of every line from this one on."""
         rows = (cells for _, cells in self.lines(first) if not repeats_header(cells, header))
-        parts, widths = [pa.array([], TEXT)], list[int]()
+        parts = [pa.array([], ROWS)]
         while batch := list(islice(rows, 100_000)):
-            parts.append(pa.array(list(chain.from_iterable(batch)), TEXT))
-            widths += map(len, batch)
-        return as_cells(pa.concat_arrays(parts)), np.repeat(np.arange(len(widths), dtype=np.int32), widths)
+            parts.append(pa.array(batch, ROWS))
+        joined = pa.concat_arrays(parts)
+        return pa.LargeListArray.from_arrays(joined.offsets, empty_as_null(joined.flatten()))
 
     def table(self, head: Head) -> Table:
         """Parse the rows that `head` starts. Short ones get empty cells."""
@@ -125,15 +125,14 @@ class Text:
         return None if has_header else columns
 
     def _parse_irregular(self, head: Head, width: int) -> list[Cells]:
-        cells, owners = self.members(head.first_line, head.header)
-        widths = np.bincount(owners)
+        rows = self.rows(head.first_line, head.header)
+        widths = rows.value_lengths().to_numpy()
         if widths[row := int(np.argmax(widths > width))] > width:
             raise InputError(
                 f"{head.where(row)} has {widths[row]} cells, but the first lines have {width}. "
                 "Put quotes around names that hold the separator."
             )
-        starts = np.cumsum(widths) - widths
-        return [cells.take(pa.array(starts + index, mask=widths <= index)) for index in range(width)]
+        return [nth_cells(rows, index) for index in range(width)]
 
 
 def _trimmed(cells: list[str]) -> list[str]:

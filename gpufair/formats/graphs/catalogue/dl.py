@@ -2,42 +2,40 @@
 
 import re
 from dataclasses import replace
+from itertools import chain
+
+import pyarrow as pa
 
 from gpufair.core import InputError
-from gpufair.formats.graphs.listing import (
-    Format,
-    Listing,
-    check_declared,
-    edge_columns,
-    list_columns,
-    list_matrix,
-    neighbour_pairs,
-)
+from gpufair.formats.graphs.listing import Format, Listing, check_declared, edge_columns, list_columns, list_matrix
 from gpufair.formats.tables.files import File
-from gpufair.formats.tables.names import as_cells, as_numbers
+from gpufair.formats.tables.names import ROWS, as_cells, as_numbers
+
+_LABELS_TITLE = r"(?i)\b(?:row |col(?:umn)? |matrix |level )?labels\s*:"
+# Several matrices, a missing diagonal, or another format.
+_UNREAD_SETTINGS = r"\bnm (?!1\b)|absent|format (?!(fullmatrix|fm|(edgelist|el|nodelist|nl)1)\b)"
 
 
 def _read(file: File) -> Listing:
     name, text = file.name, re.sub(r"(?m)^[ \t]*[#%!].*", "", file.utf8.decode())
     top, *data = re.split(r"(?i)\bdata\s*:", text, maxsplit=1)
-    settings, *lists = re.split(r"(?i)\b(?:row |col(?:umn)? |matrix |level )?labels\s*:", top)
+    settings, *lists = re.split(_LABELS_TITLE, top)
     settings = " ".join(re.split(r"[\s,=]+", settings.lower()))
     count = re.search(r"\bn (\d{1,30})\b", settings)
-    if not (count and data) or re.search(
-        r"\bnm (?!1\b)|absent|format (?!(fullmatrix|fm|(edgelist|el|nodelist|nl)1)\b)", settings
-    ):
+    if not (count and data) or re.search(_UNREAD_SETTINGS, settings):
         raise InputError(f"{name} is not UCINET DL of one matrix of N nodes as fullmatrix, edgelist1 or nodelist1.")
     check_declared(name, n_nodes := int(count[1]), 0, len(text))
     labels = _words(re.sub(r"(?i)(labels )?embedded", "", lists[0])) if lists else []
-    rows, numbers = list(filter(None, map(_words, data[0].split("\n")))), list(map(str, range(1, n_nodes + 1)))
-    is_embedded, form = "embedded" in top.lower(), re.search(r"format (e|n)", settings)
-    if form is None:
-        return _read_matrix(name, [cell for row in rows for cell in row], labels or numbers, n_nodes, is_embedded)
+    is_embedded, is_node_list = "embedded" in top.lower(), "format n" in settings
+    numbers = list(map(str, range(1, n_nodes + 1)))
+    if not (is_node_list or "format e" in settings):
+        return _read_matrix(name, _words(data[0]), labels or numbers, n_nodes, is_embedded)
+    rows = list(filter(None, map(_words, data[0].split("\n"))))
     if is_embedded:
-        labels = list(dict.fromkeys(labels + [cell for row in rows for cell in (row if form[1] == "n" else row[:2])]))
+        labels = list(dict.fromkeys(chain(labels, *(row if is_node_list else row[:2] for row in rows))))
     if len(labels) not in (0, n_nodes):
         raise InputError(f"{name} declares {n_nodes:,} nodes, but names {len(labels):,}.")
-    edges = edge_columns(neighbour_pairs(rows) if form[1] == "n" else rows)
+    edges = edge_columns(pa.array(rows, ROWS), are_neighbours=is_node_list)
     listing = list_columns(name, "UCINET DL", {"id": labels if is_embedded else numbers}, edges, None)
     return replace(listing, namings={"label": labels, "number": numbers}) if labels else listing
 

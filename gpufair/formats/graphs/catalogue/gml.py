@@ -1,59 +1,55 @@
-"""GML. igraph rounds ids of over 15 digits and networkx refuses repeated edges, so it is parsed here."""
+"""GML, which igraph parses."""
 
 import html
+import math
 import re
 from dataclasses import replace
-from typing import Any
 
 from gpufair.core import InputError
-from gpufair.formats.graphs.listing import Format, Listing, list_columns
+from gpufair.formats.graphs.listing import Format, Listing, read_with_igraph
 from gpufair.formats.tables.files import File
-from gpufair.formats.tables.names import as_cells, as_names
-from gpufair.formats.tables.table import as_columns
+from gpufair.formats.tables.names import as_cells, as_names, matches
 
-# A key with its value, the end of a list, a comment, or anything else.
-_TOKEN = re.compile(r'([A-Za-z_][\w.]*+)(?:\s|[#%][^\n]*\n)*+(\[|"[^"]*"|[^\s\[\]"#]+)|(\])|[#%][^\n]*|(\S)')
+_COMMENT_LINE = re.compile(r"\n[ \t]*[#%].*")
+_STRING_OR_LONG_NUMBER = re.compile(r'"[^"]*"|(?P<key>\w+)\s+(?P<number>-?\d{16,99})(?=[\s\]])')
+# igraph decodes only a few entities. Decoding all but these first leaves none to be decoded twice.
+_RESERVED = {'"': "&quot;", "&": "&amp;"}
 
 
 def _read(file: File) -> Listing:
-    text = file.utf8.decode()
-    lists: dict[str, list[dict[str, Any]]] = {"graph": [], "node": [], "edge": []}
-    opened: list[dict[str, Any]] = [{}]
-    for token in _TOKEN.finditer(text):
-        key, value, end, stray = token.groups()
-        if value == "[":
-            opened.append({})
-            if key in lists and len(opened) == (2 if key == "graph" else 3):
-                lists[key].append(opened[-1])
-        elif key:
-            opened[-1][key] = _value(value)
-        elif stray or (end and len(opened) == 1):
-            line = text.count("\n", 0, token.start()) + 1
-            raise InputError(f"Cannot read {file.name} as GML: line {line} has a stray {token[0]!r}.")
-        elif end:
-            opened.pop()
-    if len(opened) > 1 or len(lists["graph"]) != 1:
-        raise InputError(f"Cannot read {file.name} as GML: it is cut short, or does not hold exactly one graph.")
-    nodes = [{"id": position} | node for position, node in enumerate(lists["node"])]
-    listing = list_columns(
-        file.name, "GML", as_columns(nodes), as_columns(lists["edge"]), lists["graph"][0].get("directed") == 1
-    )
+    text = _COMMENT_LINE.sub("\n", "\n" + file.utf8.decode())[1:]
+    text = re.sub(r"&#?\w+;", lambda found: _RESERVED.get(plain := html.unescape(found[0]), plain), text)
+    if len(re.findall(r"\ngraph\s*\[", "\n" + text)) > 1:
+        raise InputError(f"{file.name} holds several graphs. Save one.")
+    text, long_ids = _shorten_ids(text)
+    listing = read_with_igraph(file.name, "GML", text)
+    others = dict(listing.namings)
+    ids = listing.attributes.get("id", others.pop("index"))
+    ids = [long_ids.get(number, number if math.isnan(number) else int(number)) for number in ids]
     # igraph keeps a node's own name in `name` and networkx in `label`; both write its position as `id`.
-    others = {key: names for key, names in listing.namings.items() if key != "id"}
     own = {key: names for key, names in others.items() if key == "name" or as_names(as_cells(names)).dtype != object}
     header = (listing.values and listing.values.header) or []
     return replace(
-        listing, namings={**own, **listing.namings}, weight_column=header.index("value") if "value" in header else None
+        listing,
+        namings=own | {"id": ids} | others,
+        attributes={**listing.attributes, "id": ids},
+        weight_column=header.index("value") if "value" in header else None,
     )
 
 
-def _value(token: str) -> object:
-    if token[0] == '"':
-        return re.sub(r"&#?\w+;", lambda entity: html.unescape(entity[0]), token[1:-1])
-    try:
-        return int(token) if token.lstrip("+-").isdecimal() else float(token)
-    except ValueError:
-        return token
+def _shorten_ids(text: str) -> tuple[str, dict[float, int]]:
+    """igraph rounds numbers of over 15 digits. Quote them, but give ids a stand-in, and return what each stands for."""
+    stand_ins: dict[int, int] = {}
+
+    def shorten(found: re.Match[str]) -> str:
+        if found["key"] in ("id", "source", "target"):
+            return f"{found['key']} {stand_ins.setdefault(int(found['number']), 10**15 + len(stand_ins))}"
+        return f'{found["key"]} "{found["number"]}"' if found["key"] else found[0]
+
+    if matches(as_cells([text]), r"\s-?\d{16}").any():
+        text = _STRING_OR_LONG_NUMBER.sub(shorten, text)
+    return text, {stand_in: number for number, stand_in in stand_ins.items()}
 
 
+# Graphviz also has a line that starts so, but it ends as in "graph [rankdir=LR];".
 FORMAT = Format("gml", r"(?m)^[ \t]*graph\s*\[(?![^\]]*=[^\]]*\];)", (".gml",), _read)

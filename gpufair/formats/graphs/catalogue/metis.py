@@ -1,5 +1,7 @@
 """METIS: a line of counts, then line i lists the neighbours of node i, from 1. A blank line is an isolated node."""
 
+import re
+
 import numpy as np
 
 from gpufair.core import InputError
@@ -8,20 +10,20 @@ from gpufair.formats.tables.files import File
 from gpufair.formats.tables.names import plain_integers
 from gpufair.formats.tables.text import Line, Text
 
+# The numbers of nodes and of edges, and perhaps a format code and the number of weights for each node.
+_COUNTS = re.compile(r"(\d{1,30}) (\d{1,30})(?: ([01]{1,3})(?: (\d{1,6}))?)?")
 _OTHERWISE = "If it is not METIS, pass --format edgelist or --format adjlist."
 
 
 def _read(file: File) -> Listing:
     name, text = file.name, Text(file.name, file.utf8)
     first, counts = next(text.lines(), Line(0, []))
-    cells, owners = text.members(first + 1)
-    values = plain_integers(cells)
-    if values is None or not 2 <= len(counts) <= 4 or not all(count.isdecimal() for count in counts):
+    rows = text.rows(first + 1)
+    values, owners = plain_integers(rows.flatten()), rows.value_parent_indices().to_numpy()
+    if values is None or not (stated := _COUNTS.fullmatch(" ".join(counts))):
         raise InputError(f"{name} is not METIS, which has only whole numbers and starts with counts. {_OTHERWISE}")
-    n_nodes, n_edges, code, n_weights = (int(count[:30]) for count in counts + ["0", "1"][len(counts) - 2 :])
+    n_nodes, n_edges, code, n_weights = int(stated[1]), int(stated[2]), int(stated[3] or 0), int(stated[4] or 1)
     check_declared(name, n_nodes, n_edges, len(file.utf8))
-    if str(code).strip("01") or code > 111 or n_weights > len(file.utf8):
-        raise InputError(f"{name}, line {first}: METIS has no format code {' '.join(counts[2:])}. {_OTHERWISE}")
 
     marks = [line.lstrip()[:1] for line in file.utf8.decode().split("\n")[first:]]
     nodes = np.flatnonzero([bool(mark) for mark in marks if mark not in ("%", "#")])

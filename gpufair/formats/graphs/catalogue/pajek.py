@@ -1,82 +1,70 @@
-"""Pajek's .net, also as Infomap writes it. igraph stops at a blank line without a word, so it is parsed here."""
+"""Pajek's .net, also as Infomap writes it. igraph stops at a blank line without a word, and knows no relations."""
 
 import html
+import re
 from dataclasses import replace
 from itertools import takewhile
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from gpufair.core import InputError
-from gpufair.formats.graphs.listing import Format, Listing, check_declared, edge_columns, list_columns, neighbour_pairs
+from gpufair.formats.graphs.listing import Format, Listing, check_declared, edge_columns, list_columns
 from gpufair.formats.tables.files import File
-from gpufair.formats.tables.names import is_number
+from gpufair.formats.tables.names import NUMBER, TEXT, Cells, is_number, matches
 from gpufair.formats.tables.table import as_columns
 from gpufair.formats.tables.text import Text
 
-_EDGE_SECTIONS = ("*edges", "*arcs", "*links", "*edgeslist", "*arcslist", "*matrix")
-_Section = tuple[list[str], list[list[str]]]
+_EDGE_SECTIONS = {"edges", "arcs", "links", "edgeslist", "arcslist", "matrix"}
+_TITLE = re.compile(rb"\n[ \t]*\*(\w+)(.*)")
+# A row may start with its relation, as in "2: 1 5", and end in a comment or in words on how to draw the edge.
+_BESIDE_NUMBERS = r"^\s*\d+:|(^|\s)[#%].*|\s[A-Za-z]\w*\s.*"
 
 
 def _read(file: File) -> Listing:
-    (title, rows), *relations = _sections(file)
-    n_nodes, n_first_kind = ([int(cell[:30]) for cell in title[1:3] if cell.isdecimal()] + [0, 0])[:2]
+    (_, counts, vertices), *relations = _sections(file)
+    n_nodes, n_first_kind = [*map(int, re.findall(r"\d{1,30}", counts.partition("#")[0])), 0, 0][:2]
     check_declared(file.name, n_nodes, 0, len(file.utf8))
-    nodes: dict[str, Any] = {row[0]: _vertex(row[1:]) for row in rows}
-    has_repeats = len(nodes) < len(rows)
-    if len(nodes) < n_nodes:
-        nodes = {str(number): {} for number in range(1, n_nodes + 1)} | nodes
-    if has_repeats or len(nodes) > n_nodes > 0 or not all(map(str.isdecimal, nodes)):
-        raise InputError(f"{file.name}: the lines below *Vertices do not each start with the number of one vertex.")
-
-    edges, are_arcs = list[Any](), list[bool]()
-    for (kind, *_), rows in relations:
-        rows = _matrix_rows(file.name, rows, len(nodes), n_first_kind) if kind == "*matrix" else rows
-        # A row may start with its relation, as in "2: 1 5", and end in words on how to draw it.
-        rows = [row[1:] or row if row[0][-1:] == ":" else row for row in rows]
-        edges += (
-            neighbour_pairs(rows)
-            if kind.endswith("list")
-            else [
-                row[:2] if row[2:] and row[2].isalpha() and row[2].lower() not in ("inf", "nan") else row
-                for row in rows
-            ]
-        )
-        are_arcs += [not (kind.startswith("*edges") or n_first_kind)] * (len(edges) - len(are_arcs))
-    ids = sorted(nodes, key=lambda number: (len(number), number))
-    columns = as_columns([nodes[number] | {"id": number} for number in ids])
-    listing = list_columns(file.name, "Pajek", columns, edge_columns(edges), np.array(are_arcs, bool))
-    namings = ({"label": listing.namings["name"]} if "name" in listing.namings else {}) | {"number": ids}
-    n_joined = len({title[1] for title, _ in relations if "".join(title[1:]).startswith(":")})
+    nodes = _vertices(Text(file.name, vertices), n_nodes)
+    parts = [_edges(file.name, kind, body, len(nodes["id"]), n_first_kind) for kind, _, body in relations]
+    edges = {key: pa.concat_arrays([part[key] for part in parts]) for key in parts[0]}
+    have_arcs = [not (kind.startswith("edges") or n_first_kind) for kind, _, _ in relations]
+    listing = list_columns(
+        file.name, "Pajek", nodes, edges, np.repeat(have_arcs, [len(part["source"]) for part in parts])
+    )
+    namings = ({"label": nodes["name"]} if "name" in listing.namings else {}) | {"number": nodes["id"]}
+    n_joined = len({title.split()[0] for _, title, _ in relations if title.startswith(":")})
     notes = (f"Joined the {n_joined} relations of {file.name} into one graph.",) if n_joined > 1 else ()
     return replace(listing, namings=namings, notes=notes)
 
 
-def _sections(file: File) -> list[_Section]:
-    """Return the title and the rows of the vertices, and of each list of edges."""
-    sections: list[_Section] = [(["*network"], [])]
+def _sections(file: File) -> list[tuple[str, str, bytes]]:
+    """Return the kind, the rest of the title and the body of the vertices, and of each list of edges."""
+    _, *parts = _TITLE.split(b"\n" + file.utf8)
+    found = zip(parts[::3], parts[1::3], parts[2::3], strict=True)
+    sections = [(kind.decode().lower(), title.decode().strip(), body) for kind, title, body in found]
     # A project file goes on with partitions and vectors.
-    for _, cells in takewhile(
-        lambda line: line.cells[0].lower() not in ("*partition", "*vector"), Text(file.name, file.utf8).lines()
-    ):
-        if cells[0].startswith("*"):
-            sections.append(([cell.lower() for cell in cells], []))
-        else:
-            sections[-1][1].append(cells)
-    sections = [(title, rows) for title, rows in sections if rows or title[0] != "*network"]
-    kinds = [title[0] for title, _ in sections]
-    if len(kinds) < 2 or kinds[0] != "*vertices" or not set(kinds[1:]) <= set(_EDGE_SECTIONS):
+    sections = list(takewhile(lambda section: section[0] not in ("partition", "vector"), sections))
+    sections = [section for section in sections if section[0] != "network"]
+    kinds = [kind for kind, _, _ in sections]
+    if len(kinds) < 2 or kinds[0] != "vertices" or not _EDGE_SECTIONS.issuperset(kinds[1:]):
         raise InputError(f"{file.name} is cut short, or is not one Pajek network: *Vertices, then *Edges or *Arcs.")
     return sections
 
 
-def _matrix_rows(name: str, rows: list[list[str]], n_nodes: int, n_first_kind: int) -> list[list[str]]:
-    """List a matrix. Where there are two kinds of vertex, its rows are the first and its columns the second."""
-    entries, width = [cell for row in rows for cell in row], n_nodes - n_first_kind
-    if len(entries) != (n_first_kind or width) * width or not all(map(is_number, entries)):
-        raise InputError(f"{name}: its *Matrix is not a number for each pair of vertices.")
-    filled = ((*divmod(place, width), entry) for place, entry in enumerate(entries) if entry.strip("0."))
-    return [[str(row + 1), str(column + 1 + n_first_kind), entry] for row, column, entry in filled]
+def _vertices(text: Text, n_nodes: int) -> dict[str, list[Any]]:
+    """Return the nodes' columns, in the order of their numbers. The file need not list them all."""
+    rows = [cells for _, cells in text.lines()]
+    nodes = {row[0]: _vertex(row[1:]) for row in rows}
+    has_repeats = len(nodes) < len(rows)
+    if len(nodes) < n_nodes:
+        nodes = {str(number): {} for number in range(1, n_nodes + 1)} | nodes
+    if has_repeats or len(nodes) > n_nodes > 0 or not all(map(str.isdecimal, nodes)):
+        raise InputError(f"{text.name}: the lines below *Vertices do not each start with the number of one vertex.")
+    ids = sorted(nodes, key=lambda number: (len(number), number))
+    return as_columns([nodes[number] for number in ids]) | {"id": ids}
 
 
 def _vertex(cells: list[str]) -> dict[str, Any]:
@@ -87,6 +75,23 @@ def _vertex(cells: list[str]) -> dict[str, Any]:
     values: dict[str, Any] = {"color" if key == "ic" else key: value for key, value in pairs}
     values |= {axis: float(cell.replace(",", ".")) for axis, cell in zip("xyz", place, strict=False)}
     return values | ({"name": html.unescape(cells[0])} if cells else {})
+
+
+def _edges(name: str, kind: str, body: bytes, n_nodes: int, n_first_kind: int) -> dict[str, Cells]:
+    lines = pc.split_pattern(pa.array([body], TEXT), "\n").flatten()
+    if body.translate(None, b"0123456789. \t\n"):
+        lines = pc.replace_substring_regex(lines, _BESIDE_NUMBERS, "")
+    lines = pc.utf8_trim_whitespace(lines)
+    rows = pc.utf8_split_whitespace(lines.filter(pc.not_equal(lines, "")))
+    if kind != "matrix":
+        return edge_columns(rows, are_neighbours=kind.endswith("list"))
+    # Where there are two kinds of vertex, the rows of a matrix are the first and its columns the second.
+    entries, width = rows.flatten(), n_nodes - n_first_kind
+    if len(entries) != (n_first_kind or width) * width or not matches(entries, NUMBER).all():
+        raise InputError(f"{name}: its *Matrix is not a number for each pair of vertices.")
+    filled = np.flatnonzero(matches(entries, "[1-9]"))
+    sources, targets = (pa.array(end + 1).cast(TEXT) for end in (filled // width, filled % width + n_first_kind))
+    return {"source": sources, "target": targets, "weight": entries.take(filled)}
 
 
 FORMAT = Format("pajek", r"(?im)^[ \t]*\*vertices\b", (), _read)
