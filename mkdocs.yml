@@ -46,6 +46,7 @@ nav:
       - clusters.md
       - store.md
       - report.md
+      - fairer.md
   - Scores:
       - scores.md
       - score-behaviour.md

@@ -1,11 +1,13 @@
 """Whether a method serves protected groups alike, over its runs on a graph: the tests, and their sense in words."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import islice
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from gpufair.core import DeviceArray, Graph
+from gpufair.core import Dataset, DeviceArray, Graph
+from gpufair.core.dataset import UNLABELLED
 from gpufair.core.groups import LEAST_SIZE, NO_VALUE, groupings_of
 from gpufair.core.significance import ALPHA, holm
 from gpufair.core.wording import counted, listing
@@ -63,9 +65,10 @@ def worst_served(gaps: "pd.DataFrame", methods: Sequence[str]) -> Iterator[str]:
         if len(real):
             # IB comes first. A crossing has wider gaps by chance alone, so it is named only if it adds something.
             row = real.assign(beyond=real["chance"] - real["gap"]).sort_values(["score", "beyond"]).iloc[0]
+            by = "" if row["attribute"] == "group" else f", by {row['attribute']}"
             measure = "mean IB" if row["score"] == "ib_mean" else "share of the modularity"
             yield (
-                f"Under {method}, the worst-served group is {row['worst']}, by {row['attribute']}"
+                f"Under {method}, the worst-served group is {row['worst']}{by}"
                 f"{' on ' + row['graph'] if 'graph' in row else ''}: its {measure} is {row['at_worst']:z.3f}, against "
                 f"{row['at_best']:z.3f} for {row['best']}. That is a gap of {row['gap']:.3f}, where chance gives "
                 f"{row['chance']:.3f} (p = {row['p_value']:.3f})."
@@ -92,3 +95,21 @@ def not_compared(graph: Graph) -> Iterator[str]:
             reasons.append(f"{counted(is_tiny.sum(), 'group')} of under {LEAST_SIZE} nodes ({listing(names[is_tiny])})")
         if reasons:
             yield f"By {grouping.attribute}, the gaps leave out {' and '.join(reasons)}."
+
+
+def like_the_truth(data: Dataset) -> Iterator[str]:
+    """Name each attribute that the true communities decide, so that balance can only lead away from them."""
+    for grouping in (
+        islice(groupings_of(data.graph), max(1, len(data.graph.groupings))) if data.truth is not None else ()
+    ):
+        known = grouping.is_known[grouping.of_node] & (np.asarray(data.truth) != UNLABELLED)
+        truth, groups = np.asarray(data.truth)[known].astype(np.int64), grouping.of_node[known]
+        n_true, n_groups, n_cells = (
+            len(np.unique(own)) for own in (truth, groups, truth * len(grouping.names) + groups)
+        )
+        if n_cells == n_true and n_groups > 1:
+            what = "are just the true communities" if n_groups == n_true else "are made of whole true communities"
+            yield (
+                f"The groups by {grouping.attribute} {what}: a correct partition has no balance, and a method that "
+                "sees them is told something of the truth."
+            )

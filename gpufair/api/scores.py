@@ -17,6 +17,7 @@ from gpufair.core import Counts, Dataset, DeviceArray, Floats
 from gpufair.core.groups import groupings_of
 from gpufair.core.memory import require_memory
 from gpufair.core.wording import counted
+from gpufair.methods import METHODS
 from gpufair.metrics import Scorer, measure_instability
 from gpufair.metrics.group import COMMUNITY_SCORES, PROPERTIES
 from gpufair.metrics.protected import MIX_SCORES, community_balance
@@ -206,9 +207,7 @@ class Scores:
         """Return the first runs of the first methods, by name. Given partitions that share a name are one method's."""
         names, rows = self._listed_names, defaultdict(list)
         if self.runs:
-            names = [
-                name + mark(False, own) for name, own in zip(self._method_names(), self.unused_inputs(), strict=True)
-            ]
+            names = [name + own for name, own in zip(self._method_names(), self.marks(), strict=True)]
         for row in np.flatnonzero(~self._is_empty).tolist():
             rows[names[row]].append(row)
         return {
@@ -216,14 +215,22 @@ class Scores:
             for name, own in list(rows.items())[:most_methods]
         }
 
-    def unused_inputs(self) -> list[str]:
-        """Say for each partition what its method did not see of the graph. Nothing is known of given partitions."""
+    def marks(self) -> list[str]:
+        """Mark each partition whose method missed weights or direction (‡), or saw the groups (§).
+
+        Nothing is known of given partitions.
+        """
         import pandas as pd
 
         if not self.runs:
             return []
         jobs = pd.DataFrame(self.runs).assign(method=self._method_names(), graph_key="")
-        return list(unused_inputs(jobs, inputs_of(self.data))[jobs["method"]])
+        unused, has_groups = (
+            unused_inputs(jobs, inputs_of(self.data))[jobs["method"]],
+            self.data.graph.groups is not None,
+        )
+        seeing = {name for name, method in METHODS.all().items() if method.uses_groups and has_groups}
+        return [mark(False, own, "", name in seeing) for own, name in zip(unused, self.runs["method"], strict=True)]
 
     def _pieces(self) -> Iterator[DeviceArray]:
         step = max(1, _PIECE_LABELS // self.data.graph.n_nodes)

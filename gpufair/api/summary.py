@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 from rich.cells import cell_len, chop_cells
 
-from gpufair.api.protected import gaps_by_method, mix_by_method, not_compared, worst_served
+from gpufair.api.protected import gaps_by_method, like_the_truth, mix_by_method, not_compared, worst_served
 from gpufair.core import Dataset, DeviceArray
 from gpufair.core.wording import spell, varying
 from gpufair.methods import METHODS
@@ -33,6 +33,11 @@ LEGENDS = {
     "protected": "A gap is between the worst and best served protected groups. Imbalance is 0 if\n"
     "each community mirrors the graph's mix of them, and the balances are at most 1.\n"
     "Chance is the mean with groups shuffled; p is how often that gives such a gap.",
+}
+_MARKS = {
+    "*": "Was handed the true number of communities.",
+    "‡": "Was run without the graph's weights or direction, which it cannot use.",
+    "§": "Saw the protected groups.",
 }
 
 Row = Mapping[Any, Any]
@@ -80,18 +85,18 @@ def inputs_of(data: Dataset | None) -> list[bool]:
     return [False, False] if data is None else [data.graph.weights is not None, data.graph.directed]
 
 
-def mark(given_true_k: bool, unused: str, barred: str = "") -> str:
+def mark(given_true_k: bool, unused: str, barred: str = "", saw_groups: bool = False) -> str:
     """Return the marks that follow a method's name."""
-    return ("*" if given_true_k else "") + ("†" if barred else "") + ("‡" if unused else "")
+    marks = {"*": given_true_k, "†": barred, "‡": unused, "§": saw_groups}
+    return "".join(sign for sign, applies in marks.items() if applies)
 
 
-def format_partitions(partitions: Sequence[Row], unused: Sequence[str] = (), of_groups: Sequence[str] = ()) -> str:
+def format_partitions(partitions: Sequence[Row], marks: Sequence[str] = (), of_groups: Sequence[str] = ()) -> str:
     """Lay out rows of the summary, in which None is an undefined score.
 
-    `unused` is what each partition's method did not see of the graph, and `of_groups` lines about protected groups.
+    `marks` follow the partitions' names, and `of_groups` are lines about protected groups.
     """
-    lacks = unused or [""] * len(partitions)
-    names = [row["name"] + mark(False, lacking) for row, lacking in zip(partitions, lacks, strict=True)]
+    names = [row["name"] + own for row, own in zip(partitions, marks or [""] * len(partitions), strict=True)]
     scores = all_scores()
     k = column("k", scores["n_communities"], partitions)
 
@@ -124,13 +129,13 @@ def format_partitions(partitions: Sequence[Row], unused: Sequence[str] = (), of_
     if of_groups:
         blocks.append(list(of_groups))
         legends.append("protected")
-    key = ["k counts the communities found.", *map(LEGENDS.__getitem__, legends), *unused_legend(unused)]
+    key = ["k counts the communities found.", *map(LEGENDS.__getitem__, legends), *explain_marks(marks)]
     return "\n\n".join(map("\n".join, [*blocks, key]))
 
 
-def unused_legend(unused: Iterable[str]) -> list[str]:
-    lacking = sorted({word for text in unused for word in text.split(" and ") if word}, reverse=True)
-    return [f"‡ Was run without the graph's {' or '.join(lacking)}, which it cannot use."] if lacking else []
+def explain_marks(marks: Iterable[str]) -> list[str]:
+    used = set("".join(marks))
+    return [f"{sign} {meaning}" for sign, meaning in _MARKS.items() if sign in used]
 
 
 def format_groups(scorer: Scorer, runs: Mapping[str, DeviceArray]) -> list[str]:
@@ -154,7 +159,7 @@ def format_groups(scorer: Scorer, runs: Mapping[str, DeviceArray]) -> list[str]:
             for key, heading in (("value", scores[str(score)].heading or ""), ("chance", "by\nchance"))
         ]
         lines += [f"Mix by {_printable(attribute)}", *lay_out(list(runs), numbers), ""]
-    said = [*not_compared(scorer.data.graph), *worst_served(gaps, list(runs))]
+    said = [*not_compared(scorer.data.graph), *like_the_truth(scorer.data), *worst_served(gaps, list(runs))]
     return lines + [line for sentence in said for line in wrap(_printable(sentence), _WIDTH, break_on_hyphens=False)]
 
 

@@ -179,9 +179,7 @@ def _present(scores: "Scores", as_json: bool, out: Path | None, inputs: list[str
         of_groups = {name: _rows(getattr(scores, name)) for name in _GROUP_TABLES if name in tables}
         typer.echo(json.dumps({"graph": graph, "partitions": partitions, **of_groups}, indent=2))
     else:
-        typer.echo(
-            format_partitions(partitions, scores.unused_inputs(), _about_groups(scores) if "groups" in tables else ())
-        )
+        typer.echo(format_partitions(partitions, scores.marks(), _about_groups(scores) if "groups" in tables else ()))
 
 
 def _about_groups(scores: "Scores") -> list[str]:

@@ -19,12 +19,12 @@ from gpufair.api.summary import (
     INSTABILITY,
     LEGENDS,
     column,
+    explain_marks,
     format_groups,
     lay_out,
     mark,
     name_settings,
     unused_inputs,
-    unused_legend,
 )
 from gpufair.backend import get_device
 from gpufair.core import InputError
@@ -92,11 +92,9 @@ class Outcome:
             name for score in (*self.scores, INSTABILITY) if has[score.name] for name in (score.family, score.name)
         }
         lines += [legend for family, legend in LEGENDS.items() if family in present]
-        if self.summary["given_true_k"].any():
-            lines.append("* Was handed the true number of communities.")
         if not all(self.of_groups.values()):
             lines.append("Gaps between groups cannot be tested against chance without the stored labels.")
-        lines += unused_legend(self.summary["unused"])
+        lines += explain_marks(map(_marks, self.summary.to_dict("records")))
         lines.append("")
         for (method, status, reason), n_jobs in Counter(self.reasons).most_common(_MOST_REASONS):
             lines.append(f"{method}, {n_jobs:,} {status}: {reason}")
@@ -107,8 +105,12 @@ class Outcome:
         return "\n".join(lines)
 
 
+def _marks(row: Mapping[Any, Any]) -> str:
+    return mark(row["given_true_k"], row["unused"], "", row["uses_groups"] and not math.isnan(row["group_imbalance"]))
+
+
 def _name(row: Mapping[Any, Any]) -> str:
-    return f"{row['method']}{mark(row['given_true_k'], row['unused'])} ({row['engine']}) {row['parameters']}".strip()
+    return f"{row['method']}{_marks(row)} ({row['engine']}) {row['parameters']}".strip()
 
 
 def _tables(block: "pd.DataFrame", scores: Sequence[Score]) -> Iterator[str]:
@@ -251,6 +253,7 @@ def _groups(plan: Plan, kind_of: np.ndarray[Any, Any]) -> Iterator[dict[str, Any
                 "engine": setting.engine_name,
                 "parameters": parameters,
                 "given_true_k": setting.given_true_k,
+                "uses_groups": setting.method.uses_groups,
                 "n_planned": int(n_graphs) * len(setting.seeds),
             }
 

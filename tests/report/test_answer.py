@@ -33,7 +33,7 @@ def findings(methods, *, n_graphs=8, n_seeds=3, noise=0.002, edit=lambda jobs: j
             rows.append({"method": name, "graph_key": graph, "seed": seed, "status": "ok", **drawn})
     jobs = pd.DataFrame(rows, columns=["method", "graph_key", "seed", "status", *SCORE_COLUMNS])
     jobs = jobs.assign(used_weights=False, used_direction=False, detect_seconds=np.nan, n_nodes=100)
-    described = {"family": "flow", "given_true_k": False, "is_fixed": False, "n_not_run": 0}
+    described = {"family": "flow", "given_true_k": False, "is_fixed": False, "uses_groups": False, "n_not_run": 0}
     table = pd.DataFrame([described | scores for scores in methods.values()], pd.Index(methods, name="method"))
     return Findings(
         Kind(title, "g", {}, table[[*described]], edit(jobs), unreadable, unreadable), "ami", most_points=20

@@ -22,7 +22,7 @@ def test_a_method_that_ignores_weights_is_marked_everywhere(sweep, tmp_path):
     graphs = "[[graphs]]\nfile = 'edges.csv'\ntruth = 'truth.csv'\n"
     outcome = sweep(write_spec(tmp_path, graphs, method("mcode"), method("cnm"), seeds=1), tmp_path / "out")
     scores = gpufair.compare(tmp_path / "edges.csv", ["mcode", "cnm"], truth=tmp_path / "truth.csv")
-    table = format_partitions(scores.summary.to_dict("records"), scores.unused_inputs())
+    table = format_partitions(scores.summary.to_dict("records"), scores.marks())
     for text in (str(outcome), table):
         assert "cnm‡" not in text
         assert ("mcode‡" in text, "‡ Was run without the graph's weights" in text) == (

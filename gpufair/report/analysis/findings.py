@@ -155,6 +155,7 @@ class Findings:
                 "harm": True,
                 self.quality: self.sign < 0,
                 "given_true_k": True,
+                "saw_groups": True,
                 "listed": True,
             }
             keys = table[list(order)].round(9).sort_values(list(order), ascending=list(order.values()))
@@ -167,7 +168,7 @@ class Findings:
         rivals = table[table["is_candidate"] & (table["same_as"] == "") & table[self.quality].notna()]
         gains = rivals[[self.quality, "harm"]].to_numpy(float) * [self.sign, -1]
         table["on_front"] = table.index.isin(rivals.index[statistics.pareto_front(gains)])
-        marks = map(mark, table["given_true_k"], table["unused"], table["barred"])
+        marks = map(mark, table["given_true_k"], table["unused"], table["barred"], table["saw_groups"])
         return table.assign(label=table.index + list(marks), rank=np.arange(len(table)))
 
     @cached_property
@@ -195,6 +196,7 @@ class Findings:
         harm = self.units("ib_rms").to_numpy(float)
         return table.assign(
             listed=np.arange(len(table)),
+            saw_groups=methods["uses_groups"] & bool(self.of_family("protected")),
             n_ok=n_ok,
             n_jobs=n_jobs,
             is_incomplete=(n_ok < n_jobs) | (n_graphs < self.n_graphs),

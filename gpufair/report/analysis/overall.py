@@ -35,6 +35,7 @@ class Overall:
                 "ib_rms": statistics.adjusted_means(harm.to_numpy(float).T),
                 "mean_rank": self.by_kind("rank", self.counted).mean(axis=1),
                 "given_true_k": self.by_kind("given_true_k").eq(True).any(axis=1),
+                "saw_groups": self.by_kind("saw_groups").eq(True).any(axis=1),
                 "unused": self.by_kind("unused").fillna("").apply(lambda own: max(own, key=len), axis=1),
             }
         )

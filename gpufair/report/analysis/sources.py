@@ -32,7 +32,7 @@ class Kind:
     ----------
     methods
         A row per method, engine and parameters, indexed by a label that tells them apart. It has `name`, `engine`,
-        `parameters`, `family`, `given_true_k`, `is_fixed` (the seed does not matter) and `n_not_run`.
+        `parameters`, `family`, `given_true_k`, `uses_groups`, `is_fixed` (the seed does not matter) and `n_not_run`.
     jobs
         A row per job, as `load_results` gives, but with that label as `method`, and a `tie_seed` and `matching`.
     read_graph, read_labels
@@ -170,6 +170,7 @@ def _describe(settings: pd.DataFrame, recorded: Mapping[str, Mapping[str, Any]])
     described = distinct.assign(
         label=[name.label for name in names],
         family=[one.get("family", "yours") for one in facts],
+        uses_groups=[one.get("uses_groups", False) for one in facts],
         is_fixed=[not one.get("randomised", True) for one in facts],
     )
     return settings.merge(described)
@@ -182,5 +183,5 @@ def _relabel(jobs: pd.DataFrame, settings: pd.DataFrame) -> pd.DataFrame:
 
 def _by_label(settings: pd.DataFrame) -> pd.DataFrame:
     methods = settings.rename(columns={"method": "name", "label": "method"}).set_index("method")
-    methods = methods.astype({"given_true_k": bool, "is_fixed": bool, "n_not_run": int})
+    methods = methods.astype({"given_true_k": bool, "is_fixed": bool, "uses_groups": bool, "n_not_run": int})
     return methods.drop(columns=_KIND, errors="ignore")

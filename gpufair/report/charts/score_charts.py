@@ -118,10 +118,10 @@ def _margin_labels(
     }
 
 
-def scatter(grid: Sequence[str], *, families: Sequence[str], narrow: bool) -> ChartSpec:
+def scatter(grid: Sequence[str], *, families: Sequence[str], joined: bool, narrow: bool) -> ChartSpec:
     """Draw the chosen y against the chosen x, naming each method, or against a `grid` of scores.
 
-    `families` has each method's.
+    `families` has each method's. If `joined`, a line runs through the methods of each `path`, in order of `alpha`.
     """
     is_grid = bool(grid)
     x_axis = amount("x", title=None if is_grid else slot("x", "axis"), scale=_SCALE)
@@ -176,6 +176,12 @@ def scatter(grid: Sequence[str], *, families: Sequence[str], narrow: bool) -> Ch
             strokeDash=[3, 3],
         ),
     )
+    if joined:
+        place, on_path = {"x": x_axis, "y": y_axis}, "isValid(datum.alpha)"
+        legend = {"columns": 1, "orient": "bottom", "symbolType": "stroke", "symbolSize": 500}
+        line = {"order": amount("alpha"), "strokeDash": word("path", title=None, legend=legend)}
+        layers.insert(1, layer("line", place | line, on_path, color=INK, strokeWidth=1))
+        layers.append(layer("text", {**place, "text": amount("alpha")}, on_path, dx=-16, dy=9, fontSize=10, color=INK))
     steps = [
         *_pick("x", grid or [slot("x")]),
         *_pick("y", [slot("y")]),

@@ -6,7 +6,7 @@ from itertools import islice
 import numpy as np
 import pandas as pd
 
-from gpufair.api.protected import not_compared, worst_served
+from gpufair.api.protected import like_the_truth, not_compared, worst_served
 from gpufair.backend import get_device
 from gpufair.core import Dataset, InputError, Labels
 from gpufair.core.wording import listing
@@ -91,7 +91,7 @@ def protected_groups(found: Findings) -> Section | None:
         return Section("groups", heading, "Not tested", [why, *([means] if columns else [])], is_open=True)
     shown = list(found.distinct.index[:_MOST_SENTENCES])
     said = list(worst_served(sample.gaps, shown))
-    said += not_compared(found.first_graph.graph) if found.first_graph else ()
+    said += [*not_compared(found.first_graph.graph), *like_the_truth(found.first_graph)] if found.first_graph else []
     tested = (
         "The widest gap between two groups, in mean IB and in their shares of the modularity, over each method's first "
         "runs. Chance is the mean gap when the nodes' groups are shuffled, and p the share of shuffles that reach the "

@@ -13,7 +13,7 @@ from gpufair.report.analysis.overall import Overall
 from gpufair.report.analysis.statistics import NEGLIGIBLE
 from gpufair.report.content import sentences
 from gpufair.report.content.parts import Answer, Listing, Section
-from gpufair.report.content.sections import verdict_columns
+from gpufair.report.content.sections import input_notes, verdict_columns
 from gpufair.report.names import duration, number
 
 
@@ -94,16 +94,15 @@ def _failures(overall: Overall, leader: str) -> Iterator[str]:
 
 def _cautions(overall: Overall) -> Iterator[str]:
     yield from sentences.unused(overall.standings.query("n_fits > 0"))
+    if overall.standings["saw_groups"].iloc[0]:
+        yield f"{overall.leader} saw the protected groups."
     if unfit := [found.kind.title for found in overall.findings if found not in overall.counted]:
         yield f"No method is recommended on {listing(unfit)}, which the ranking leaves out."
 
 
 def _table(overall: Overall) -> Listing:
     table = overall.standings
-    notes = [
-        ", ".join(filter(None, ["given true k" if helped else "", f"no {unused}" if unused else ""]))
-        for helped, unused in zip(table["given_true_k"], table["unused"], strict=True)
-    ]
+    notes = [", ".join(filter(None, own)) for own in zip(*input_notes(table), strict=True)]
     own = pd.DataFrame({"rank": table["place"], "notes": notes, "fits": table["n_fits"], "ib_rms": table["ib_rms"]})
     own = own.join(verdict_columns(overall.versus_first, table, overall.leader)).reset_index(names="method")
     means, barred, unused, same_as = (

@@ -15,7 +15,7 @@ from gpufair.report.names import number, title
 
 MARKS = (
     "*\u00a0Handed the true number of communities. †\u00a0Never recommended, and drawn pale. "
-    "‡\u00a0Run without the graph's weights or direction."
+    "‡\u00a0Run without the graph's weights or direction. §\u00a0Saw the protected groups."
 )
 _CAPTION_WIDTH = 120
 

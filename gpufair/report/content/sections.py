@@ -14,7 +14,7 @@ from gpufair.report.analysis.details import WHICH_GRAPH, Details
 from gpufair.report.analysis.findings import Findings
 from gpufair.report.charts import detail_charts, score_charts
 from gpufair.report.charts.style import ChartSpec
-from gpufair.report.content import node_sections, sentences, sureness
+from gpufair.report.content import balance_price, node_sections, sentences, sureness
 from gpufair.report.content.parts import MARKS, Answer, Figure, Listing, Section, with_intervals
 from gpufair.report.names import duration, title
 
@@ -29,13 +29,21 @@ def _key(found: Findings) -> str:
     )
 
 
+def input_notes(table: pd.DataFrame) -> list[Any]:
+    """Return columns of notes on what each method saw more or less of than others."""
+    return [
+        np.where(table["given_true_k"], "given true k", ""),
+        np.where(table["unused"] != "", "no " + table["unused"], ""),
+        np.where(table["saw_groups"], "saw the groups", ""),
+    ]
+
+
 def _notes(found: Findings) -> list[str]:
     table = found.standings
     n_undefined = found.estimates["n_undefined"].unstack(level=0)[found.scores].sum(axis=1)
     notes = [
         np.where(table["on_front"], "front", table["barred"]),
-        np.where(table["given_true_k"], "given true k", ""),
-        np.where(table["unused"] != "", "no " + table["unused"], ""),
+        *input_notes(table),
         np.where(table["is_incomplete"], "incomplete", ""),
         np.where(n_undefined[table.index] > 0, "some scores undefined", ""),
     ]
@@ -43,9 +51,18 @@ def _notes(found: Findings) -> list[str]:
 
 
 def _scatter(
-    found: Findings, name: str, heading: str, caption: str, xs: Sequence[str], ys: Sequence[str]
+    found: Findings,
+    name: str,
+    heading: str,
+    caption: str,
+    xs: Sequence[str],
+    ys: Sequence[str],
+    paths: pd.DataFrame | None = None,
 ) -> list[Figure]:
-    """Return a figure of any of `ys` against any of `xs`, where `all` is a grid. Undefined scores give none."""
+    """Return a figure of any of `ys` against any of `xs`, where `all` is a grid. Undefined scores give none.
+
+    `paths` gives some methods a `path` and an `alpha`, by which they are joined.
+    """
     across, up = found.defined(xs), found.defined(ys)
     if not (across and up):
         return []
@@ -53,10 +70,13 @@ def _scatter(
     table["is_leader"] = table.index == found.leader
     table["can_lead"] = (table["barred"] == "") & (table["same_as"] == "")
     data = table[["label", "family", "rank", "is_leader", "can_lead", "barred", "notes", *with_intervals(found.scores)]]
+    data = data if paths is None else data.join(paths[["path", "alpha"]].astype({"path": object}))
 
     def draw(x: bool, show: str, narrow: bool) -> ChartSpec:
         shown = table if show == "all" else table[table["barred"] == ""]
-        spec = score_charts.scatter(across if x else (), families=list(shown["family"]), narrow=narrow)
+        spec = score_charts.scatter(
+            across if x else (), families=list(shown["family"]), joined=paths is not None, narrow=narrow
+        )
         return spec if show == "all" else {**spec, "transform": [{"filter": "!datum.barred"}, *spec["transform"]]}
 
     # Leaving out the worst methods spreads the others over the axes.
@@ -140,6 +160,24 @@ def whom_it_fails(found: Findings) -> Section | None:
         )
     ]
     return Section("whom", heading, "By degree, by community size and by name", [_sample(details), figure, *tables])
+
+
+def price_of_balance(found: Findings) -> Section | None:
+    if not found.standings["saw_groups"].any():
+        return None
+    paths = balance_price.paths(found)
+    fairness = [*paths["fairness"], "group_proportional_balance", *found.of_family("protected")]
+    caption = (
+        f"A line joins the settings of one method, with alpha beside each. The other methods are points. {_key(found)}"
+    )
+    qualities = [found.quality, "modularity", "ib_rms", *found.scores]
+    figures = _scatter(found, "price", "Quality against fairness between groups", caption, fairness, qualities, paths)
+    parts: list[str | Figure | Listing] = [
+        *balance_price.sentences(found, paths),
+        *figures,
+        *balance_price.steps(found, paths),
+    ]
+    return Section("price", "The price of balance", "What a step towards fairness costs", parts, is_open=True)
 
 
 def score_against_score(found: Findings) -> Section | None:
@@ -253,6 +291,7 @@ SECTIONS: list[Callable[[Findings], Section | None]] = [
     which_method,
     node_sections.instability,
     node_sections.protected_groups,
+    price_of_balance,
     whom_it_fails,
     sureness.how_sure,
     score_against_score,

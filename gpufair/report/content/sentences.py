@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 import pandas as pd
 
-from gpufair.api.protected import worst_served
+from gpufair.api.protected import like_the_truth, worst_served
 from gpufair.core.wording import counted, listing
 from gpufair.report.analysis import comparisons
 from gpufair.report.analysis.details import Details, GroupDetails
@@ -225,6 +225,9 @@ def unused(table: pd.DataFrame) -> Iterator[str]:
 def _cautions(found: Findings) -> Iterator[str]:
     table = found.standings
     yield from unused(table[table["family"] != "baseline"])
+    if len(seeing := table.index[table["saw_groups"]]):
+        yield f"{listing(table['name'][seeing].unique())} saw the protected groups (§)."
+        yield from like_the_truth(found.first_graph) if found.first_graph else ()
     for method, better in table["outdone_by"][table["barred"] == OUTDONE].items():
         yield f"Every sampled node fares worse under {method} than under {better}, or no better."
     if len(alike := table.index[(table["barred"] == FAILS_ALIKE) & (table["family"] != "baseline")]):

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator, Sequence
+from itertools import repeat
 from typing import Any
 
 import pandas as pd
@@ -59,7 +60,9 @@ def _graph_axes(findings: Sequence[Findings]) -> Iterator[pd.DataFrame]:
         for name in swept:
             panel = f"{kind.name} {spell(kind.parameters, set(swept) - {name})}".strip()
             values = pd.Series([kind.parameters.get(name)] * len(table), table.index, object)
-            line = table.index + list(map(mark, table["given_true_k"], table["unused"]))
+            line = table.index + list(
+                map(mark, table["given_true_k"], table["unused"], repeat(""), table["saw_groups"])
+            )
             yield table.assign(parameter=f"graph {name}", value=values, panel=panel, line=line)
 
 
@@ -71,7 +74,7 @@ def _method_axes(found: Findings) -> Iterator[pd.DataFrame]:
         for name in (swept := varying(choices)):
             stem = f"{method}{f' ({engine})' * has_engines}"
             lines = [f"{stem} {spell(parameters, set(swept) - {name})}".strip() for parameters in choices]
-            lines = [line + mark(False, unused) for line, unused in zip(lines, rows["unused"], strict=True)]
+            lines = [line + mark(False, rows["unused"].iloc[0], "", rows["saw_groups"].iloc[0]) for line in lines]
             unset = ["true k" if name in ("k", "kmax") and given else "default" for given in rows["given_true_k"]]
             values = pd.Series(
                 [own.get(name, word) for own, word in zip(choices, unset, strict=True)], rows.index, object

@@ -96,6 +96,7 @@ class Plan:
                 "seeds": seed_ranges(setting.seeds),
                 "family": setting.method.family,
                 "randomised": setting.method.randomised,
+                "uses_groups": setting.method.uses_groups,
             }
             for setting in self.settings
         ]
