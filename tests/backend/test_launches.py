@@ -83,7 +83,7 @@ def test_a_long_batch_goes_in_chunks(emulated, monkeypatch):
 
 def test_only_summaries_cross_back(emulated):
     data, labels = noisy_partitions(2000, 4)
-    scorer, on_device = Scorer(data, emulated), emulated.to_device(labels)
+    (scorer,), on_device = Scorer.for_each([data], emulated), emulated.to_device(labels)
     gpu.bytes_to_host = gpu.bytes_to_device = 0
     scorer.summary(on_device)
     assert gpu.bytes_to_host <= 220 * len(labels)
@@ -124,7 +124,7 @@ def test_a_graph_too_large_for_the_gpu_says_so(emulated, monkeypatch):
     data = Dataset.from_labels(Graph.from_edges([], 50_000), np.arange(50_000) % 2)
     monkeypatch.setattr(gpu, "capacity", gpu.used + 2_000_000)
     with pytest.raises(MemoryError):
-        Scorer(data, emulated)
+        Scorer.for_each([data], emulated)
 
 
 @pytest.mark.parametrize("name", ["cpu", "cuda"])

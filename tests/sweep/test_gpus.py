@@ -1,13 +1,20 @@
 """The GPU side of a sweep, on emulated GPUs."""
 
 import os
+import pickle
+import time
+from types import SimpleNamespace
 
+import numpy as np
 import pytest
 
 import gpufair
 import standins
 from gpufair import DeviceError, load_results
+from gpufair.methods import METHODS, resolve
 from gpufair.store import Store, read_records
+from gpufair.sweep.worker import child
+from gpufair.sweep.worker.messages import Batch, JobGroup
 from samples import SCORE_COLUMNS
 from sweep import kit, planted_method
 from sweep.kit import ABCD, KARATE, local_client, method, n_stored, process, wait_until, write_spec
@@ -148,3 +155,26 @@ def test_core_lanes_are_free_of_dask_cudas_pinning(tmp_path):
         sweep = {"graphs": [{"dataset": "karate"}], "methods": [count_cores]}
         rows = gpufair.run_sweep(sweep, tmp_path / "out", client=client, device="cpu").results()
     assert rows["n_communities"].tolist() == [min(len(cores), 34)]
+
+
+def test_compiling_counts_towards_neither_a_jobs_limit_nor_its_time(emulated, monkeypatch):
+    from standins import cupy
+
+    compile_kernel, messages, limits = cupy.RawModule.get_function, [], []
+    clock = [0.0]
+
+    def slowly(module, name):
+        limits.append(messages[-1].limit_seconds)
+        clock[0] += 100
+        return compile_kernel(module, name)
+
+    monkeypatch.setattr(cupy.RawModule, "get_function", slowly)
+    monkeypatch.setattr(child, "time", SimpleNamespace(perf_counter=lambda: time.perf_counter() + clock[0]))
+    monkeypatch.setattr(child.Runner, "_warm_up", lambda *_: None)
+    jobs = [JobGroup("karate", resolve(METHODS.find("louvain"), {}).parameters, np.arange(1))]
+    graphs = {"karate": pickle.dumps(gpufair.load("karate"))}
+    batch = Batch("detect and score", "louvain", "kernel", jobs, 5, 5, 5, graphs=graphs)
+    child.Runner(emulated, [], messages.append).run(batch)
+    *_, began, done, ended = messages
+    assert (set(limits), began.limit_seconds, done.status) == ({900}, 5, "ok")
+    assert done.detect_seconds + done.score_seconds < ended.seconds < 100

@@ -67,4 +67,8 @@ def test_a_batch_stays_well_inside_the_time_limit(tmp_path):
 
 
 def test_a_larger_cluster_sends_no_more_batches_a_second():
-    assert 256 / target_seconds(256, 60) == pytest.approx(1024 / target_seconds(1024, 60))
+    assert 256 / target_seconds(256, 60, 0.5) == pytest.approx(1024 / target_seconds(1024, 60, 0.5))
+
+
+def test_batches_are_shorter_at_both_ends_of_a_sweep():
+    assert target_seconds(2, 1, 0.01) == target_seconds(2, 99, 0.99) < target_seconds(2, 50, 0.5)

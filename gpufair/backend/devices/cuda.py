@@ -42,7 +42,7 @@ class CudaDevice(KernelDevice):
         self.arrays = cupy
         self.block_size = block_size
         self.warps_per_block = block_size // 32
-        self._modules: dict[tuple[Program, str], Any] = {}
+        self._functions: dict[tuple[Program, str], Any] = {}
         self._properties = cupy.cuda.runtime.getDeviceProperties(cupy.cuda.runtime.getDevice())
         self.n_resident_blocks = self._properties["multiProcessorCount"] * (_THREADS_PER_MULTIPROCESSOR // block_size)
 
@@ -104,12 +104,14 @@ class CudaDevice(KernelDevice):
         return int(array.data.ptr)
 
     def _run(self, program: Program, kernel: str, n_blocks: int, arguments: NDArray[np.void]) -> None:
-        if (program, kernel) not in self._modules:
-            self._modules[program, kernel] = self.arrays.RawModule(
+        if (program, kernel) not in self._functions:
+            module = self.arrays.RawModule(
                 code=program.source_of(kernel),
                 options=NVRTC_OPTIONS,
                 # Blocks that wait for each other must all be running, which only a cooperative launch promises.
                 enable_cooperative_groups="TOGETHER" in program.defined,
             )
+            with self.compiling():
+                self._functions[program, kernel] = module.get_function(kernel)
         # CuPy passes a NumPy array of one element by value.
-        self._modules[program, kernel].get_function(kernel)((n_blocks,), (self.block_size,), (arguments,))
+        self._functions[program, kernel]((n_blocks,), (self.block_size,), (arguments,))

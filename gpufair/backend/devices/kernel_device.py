@@ -3,6 +3,7 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from typing import Any, TypeVar, cast
 from weakref import WeakKeyDictionary
@@ -64,6 +65,8 @@ class KernelDevice(Device, ABC):
     block_size = warps_per_block = 1
 
     def __init__(self) -> None:
+        # Kernels are compiled inside this, so that whoever times a job can leave that out.
+        self.compiling: Callable[[], AbstractContextManager[None]] = nullcontext
         self._kept: WeakKeyDictionary[Graph, dict[object, Any]] = WeakKeyDictionary()
 
     @abstractmethod

@@ -159,6 +159,7 @@ class Planner:
     def plan(self, *, has_rapids: bool) -> Plan:
         settings: dict[str, PlannedSetting] = {}
         n_edges = min((graph.n_edges for graph in self.graphs), default=0)
+        directed = any(graph.data and graph.data.graph.directed for graph in self.graphs)
         asked = {
             (method.name, table.engine) for method, (_, table) in zip(self._methods, self.spec.methods, strict=True)
         }
@@ -167,7 +168,15 @@ class Planner:
             stored = [name for name in self._stored_engines.get(method.name, ()) if (method.name, name) not in asked]
             engine = table.engine or engine_for(method, self.spec.engine, self._methods)
             with located(place):
-                chosen = resolve(method, table.others, engine, has_rapids=has_rapids, n_edges=n_edges, stored=stored)
+                chosen = resolve(
+                    method,
+                    table.others,
+                    engine,
+                    has_rapids=has_rapids,
+                    n_edges=n_edges,
+                    stored=stored,
+                    directed=directed,
+                )
                 setting = self._with_seeds(chosen, table, is_auto=engine == "auto")
             if twin := settings.get(setting.key):
                 setting = replace(setting, seeds=np.union1d(setting.seeds, twin.seeds))

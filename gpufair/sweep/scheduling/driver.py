@@ -53,6 +53,7 @@ class Driver:
         self._rows = Rows(self._plan, self._graphs, parts, pool.libraries)
         self._backlog = Backlog(states, self._graphs.facts, score_on_gpu=device == "cuda")
         self._numbers, self._started_at = count(), time.monotonic()
+        self._n_finished, self._n_to_run = 0, max(states.counts()[TO_RUN], 1)
         self._sent: dict[int, Sent] = {}
         # Jobs whose graph is being generated again, because it was neither stored nor still on the cluster.
         self._parked: dict[int, list[Piece]] = {}
@@ -87,10 +88,8 @@ class Driver:
                 self._backlog.put(piece)
             if self._last_chances and not (self._sent or self._backlog):
                 self._backlog.put(self._last_chances.pop())
-            seconds, has_room = (
-                target_seconds(self._pool.n_lanes, time.monotonic() - self._started_at),
-                self._graphs.has_room,
-            )
+            seconds_so_far, has_room = time.monotonic() - self._started_at, self._graphs.has_room
+            seconds = target_seconds(self._pool.n_lanes, seconds_so_far, self._n_finished / self._n_to_run)
             for sent in place(self._backlog, self._pool.lanes, seconds, device=self._device, may_generate=has_room):
                 self._send(sent)
             if not (self._sent or self._backlog):
@@ -291,4 +290,5 @@ class Driver:
     def _mark(self, piece: Piece, status: str) -> None:
         assert piece.setting is not None
         self._states.mark(piece.graph, piece.setting, piece.seeds, status)
+        self._n_finished += len(piece.seeds)
         self._progress.advance(len(piece.seeds), status)

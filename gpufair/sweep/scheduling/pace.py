@@ -9,9 +9,11 @@ _MOST_BATCHES_A_SECOND = 100
 _MOST_GROWTH = 16
 
 
-def target_seconds(n_lanes: int, seconds_so_far: float) -> float:
-    """Return how long a batch should take: at first a tenth of the sweep so far, so that a short one ends evenly."""
-    return max(_LEAST_SECONDS, min(seconds_so_far / 10, _USUAL_SECONDS), n_lanes / _MOST_BATCHES_A_SECOND)
+def target_seconds(n_lanes: int, seconds_so_far: float, share_done: float) -> float:
+    """Return how long a batch should take. Near the start and the end that is less, so that lanes finish together."""
+    seconds_left = seconds_so_far * (1 - share_done) / max(share_done, 1e-9)
+    wanted = min(seconds_so_far / 10, _USUAL_SECONDS, seconds_left / 20)
+    return max(_LEAST_SECONDS, wanted, n_lanes / _MOST_BATCHES_A_SECOND)
 
 
 class Pace:

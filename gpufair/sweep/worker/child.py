@@ -2,6 +2,7 @@
 
 import ctypes
 import faulthandler
+import math
 import os
 import pickle
 import re
@@ -82,20 +83,32 @@ class Runner:
         self._graphs: dict[str, Dataset] = {}
         self._scorers: dict[str, Scorer] = {}
         self._engines: dict[tuple[str, str], Engine] = {}
-        self._set_up_seconds = 0.0
+        self._set_up_seconds, self._set_up_limit = 0.0, math.inf
+        self._running_now = Began(0, math.inf)
         self._ran_out_of_memory = False
+        if isinstance(device, KernelDevice):
+            device.compiling = lambda: self._setting_up(self._running_now.n_jobs)
+
+    def _clock(self) -> float:
+        """Return a time that stands still during set-up."""
+        return time.perf_counter() - self._set_up_seconds
+
+    def _begin(self, running: Began) -> None:
+        self._running_now = running
+        self._send(running)
 
     def run(self, batch: Batch) -> None:
         for key in self._graphs.keys() - {part.graph_key for part in batch.parts}:
             del self._graphs[key]
             self._scorers.pop(key, None)
         self._graphs |= {key: pickle.loads(content) for key, content in batch.graphs.items()}
-        started, self._set_up_seconds, self._ran_out_of_memory = time.perf_counter(), 0.0, False
+        started, self._ran_out_of_memory = self._clock(), False
+        self._set_up_limit = max(batch.timeout, _SET_UP_SECONDS)
         for parts in self._calls(batch):
             self._attempt(batch, parts)
-            if time.perf_counter() - started - self._set_up_seconds > batch.hand_back_seconds:
+            if self._clock() - started > batch.hand_back_seconds:
                 break
-        self._send(Ended(time.perf_counter() - started - self._set_up_seconds, self._ran_out_of_memory))
+        self._send(Ended(self._clock() - started, self._ran_out_of_memory))
 
     def _calls(self, batch: Batch) -> Iterator[Sequence[JobGroup]]:
         """Yield the jobs of each call in turn. What a call finds is reported before the next one starts."""
@@ -146,33 +159,34 @@ class Runner:
         os._exit(1)
 
     def _call(self, batch: Batch, parts: Sequence[JobGroup], n_jobs: int) -> list[Done]:
+        self._running_now = Began(n_jobs, self._set_up_limit)
         limit = Began(n_jobs, batch.timeout if n_jobs == 1 else batch.shared_timeout)
         if batch.action == "generate":
             generator, (part,) = self._record("generator", batch, n_jobs), parts
-            self._send(limit)
+            self._begin(limit)
             with self._running("generator", batch, part):
                 data = generator.generate(part.parameters, seed=int(part.seeds[0]))
             return [Done(1, generated=data, inputs=self._inputs([("generator", batch.name)]))]
         for score in self._own_scores if batch.action != "detect" else ():
-            self._load(self._own[score], batch, n_jobs)
+            self._load(self._own[score], n_jobs)
         if batch.action != "detect" and (new := {part.graph_key for part in parts} - self._scorers.keys()):
-            with self._setting_up(batch, n_jobs):
+            with self._setting_up(n_jobs):
                 self._scorers.update(
                     zip(new, Scorer.for_each(map(self._graphs.__getitem__, new), self._device), strict=True)
                 )
         if batch.action == "score":
-            self._send(limit)
+            self._begin(limit)
             return list(self._score(parts, [part.labels for part in parts]))
 
         engine = self._engine(batch, n_jobs)
         requests = [Request(self._graphs[part.graph_key].graph, part.seeds.tolist(), part.parameters) for part in parts]
-        self._send(limit)
-        started = time.perf_counter()
+        self._begin(limit)
+        started = self._clock()
         with self._running("method", batch, parts[0]):
             found = engine.run(requests, self._device)
         inputs = self._inputs([("method", batch.name)])
         self._device.synchronise()
-        shares = self._shares(parts, time.perf_counter() - started)
+        shares = self._shares(parts, self._clock() - started)
         outcomes = [Done(len(one.seeds)) for one in parts] if batch.action == "detect" else [*self._score(parts, found)]
         fetched = _fetch(found, self._device) if batch.returns_labels else [None] * len(found)
         return [
@@ -187,7 +201,7 @@ class Runner:
 
     def _score(self, parts: Sequence[JobGroup], labels: Sequence[DeviceArray]) -> Iterator[Done]:
         """Yield each part's scores. All are scored in one call, and share its time by the size of their graphs."""
-        started, batches, counts = time.perf_counter(), [], []
+        started, batches, counts = self._clock(), [], []
         for (key, matching), run in groupby(zip(parts, labels, strict=True), lambda x: (x[0].graph_key, x[0].matching)):
             members, found = zip(*run, strict=True)
             seeds = np.concatenate([part.seeds for part in members])
@@ -198,7 +212,7 @@ class Runner:
             with own.running():
                 for summary, (scorer, stacked, seeds, matching) in zip(summaries, batches, strict=True):
                     summary.update(scorer.summary(stacked, seeds, matching, [own.record]))
-        seconds, inputs = iter(self._shares(parts, time.perf_counter() - started)), self._inputs(self._own_scores)
+        seconds, inputs = iter(self._shares(parts, self._clock() - started)), self._inputs(self._own_scores)
         for summary, lengths in zip(summaries, counts, strict=True):
             for start, stop in pairwise(accumulate(lengths, initial=0)):
                 scores = {name: values[start:stop] for name, values in summary.items()}
@@ -211,19 +225,23 @@ class Runner:
         return list(map(float, seconds * sizes / (sizes @ [len(part.seeds) for part in parts])))
 
     @contextmanager
-    def _setting_up(self, batch: Batch, n_jobs: int) -> Iterator[None]:
-        self._send(Began(n_jobs, max(batch.timeout, _SET_UP_SECONDS)))
-        started = time.perf_counter()
-        yield
-        self._set_up_seconds += time.perf_counter() - started
+    def _setting_up(self, n_jobs: int) -> Iterator[None]:
+        """Hold what runs inside to the limit for set-up, and then start the earlier limit again."""
+        earlier, stopped_at = self._running_now, self._clock()
+        self._begin(Began(n_jobs, self._set_up_limit))
+        try:
+            yield
+        finally:
+            self._set_up_seconds += self._clock() - stopped_at
+            self._begin(earlier)
 
     def _record(self, role: str, batch: Batch, n_jobs: int) -> Any:
         if own := self._own.get((role, batch.name)):
-            return self._load(own, batch, n_jobs)
+            return self._load(own, n_jobs)
         return (METHODS if role == "method" else GENERATORS).built_in[batch.name]
 
-    def _load(self, own: LoadedPart, batch: Batch, n_jobs: int) -> Any:
-        with nullcontext() if "record" in vars(own) else self._setting_up(batch, n_jobs):
+    def _load(self, own: LoadedPart, n_jobs: int) -> Any:
+        with nullcontext() if "record" in vars(own) else self._setting_up(n_jobs):
             return own.record
 
     def _running(self, role: str, batch: Batch, jobs: JobGroup) -> AbstractContextManager[None]:
@@ -237,7 +255,7 @@ class Runner:
         if (batch.name, batch.engine) not in self._engines:
             engine = self._record("method", batch, n_jobs).engines[batch.engine]
             if ("method", batch.name) not in self._own:
-                with self._setting_up(batch, n_jobs):
+                with self._setting_up(n_jobs):
                     self._warm_up(batch.name, engine)
             self._engines[batch.name, batch.engine] = engine
         return self._engines[batch.name, batch.engine]
