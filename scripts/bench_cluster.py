@@ -26,6 +26,7 @@ from typing import Any
 import numpy as np
 import psutil
 
+import gpufair
 from measuring import machine, markdown
 
 N_NODES = 10_000
@@ -35,29 +36,26 @@ FAST_GPU, SLOW_GPU = (528, 0.035), (16, 0.25)
 LOOPBACK = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
 
 
-def simulate_lane(width: int, seconds: float, log: str) -> None:
+def simulate_lane(width: int, seconds: float, folder: str) -> None:
     """Make this lane's `cuda` device one that waits, and logs when it did."""
-    import gpufair
     from gpufair.backend import get_device
     from gpufair.methods import METHODS
-    from gpufair.metrics import Scorer
+    from gpufair.metrics import SCORES
     from gpufair.sweep.worker import child
 
     if "CUDA_VISIBLE_DEVICES" not in os.environ:
         return
-    device, data, rng = get_device("cpu"), gpufair.generate("abcd", n=N_NODES, xi=0.3), np.random.default_rng()
-    (found,) = gpufair.detect(data.graph, "louvain", seeds=[0], device="cpu")
-    partitions = np.stack([rng.permutation(found) for _ in range(256)])
-    names = list(Scorer(data, device).summary(partitions[:1]))
+    device, rng, names = get_device("cpu"), np.random.default_rng(), list(SCORES.built_in)
+    partitions = np.load(f"{folder}/partitions.npy", mmap_mode="r")
     kernel = METHODS.built_in["louvain"].engines["kernel"]
 
     def run(requests: Sequence[Any], _: object) -> list[Any]:
         if requests[0].graph.n_nodes == N_NODES:
             started, length = time.time(), seconds * math.ceil(sum(len(one.seeds) for one in requests) / width)
             time.sleep(length)
-            with Path(log, str(os.getpid())).open("a") as file:
+            with Path(folder, "launches", str(os.getpid())).open("a") as file:
                 file.write(f"{started} {started + length}\n")
-        return [partitions[rng.integers(256) - np.arange(len(one.seeds)) % 256] for one in requests]
+        return [np.asarray(partitions)[rng.integers(256) - np.arange(len(one.seeds)) % 256] for one in requests]
 
     def summaries(batches: Sequence[Any], _: object) -> list[dict[str, Any]]:
         return [{name: rng.random(len(batch[1])) * (name[:2] != "n_") for name in names} for batch in batches]
@@ -78,7 +76,7 @@ async def serve(folder: str, n_workers: int, gpu: tuple[int, float] | None) -> N
     file = f"{folder}/scheduler.json"
     if gpu:
         os.environ.pop("CUDA_VISIBLE_DEVICES", None)
-        simulation = f"import bench_cluster; bench_cluster.simulate_lane(*{gpu}, {folder + '/launches'!r}); from"
+        simulation = f"import bench_cluster; bench_cluster.simulate_lane(*{gpu}, {folder!r}); from"
         lanes._LAUNCH = lanes._LAUNCH.replace("from", simulation)
         host = SimpleNamespace(gethostname=lambda: get_worker().address)
         vars(survey).update(count_gpus=lambda: 1, socket=host, library_version=cache(survey.library_version))
@@ -95,6 +93,8 @@ def cluster(n_workers: int, gpu: tuple[int, float] | None) -> Iterator[tuple[Pat
     environment = {**os.environ, **quiet, "PYTHONPATH": str(Path(__file__).parent.absolute())}
     with tempfile.TemporaryDirectory() as folder, ExitStack() as stack:
         Path(folder, "launches").mkdir()
+        found = gpufair.detect(gpufair.generate("abcd", n=N_NODES, xi=0.3).graph, "louvain", seeds=[0], device="cpu")
+        np.save(f"{folder}/partitions.npy", np.random.default_rng(0).permuted(found.repeat(256, axis=0), axis=1))
         processes = []
         for count in (0, n_workers):
             code = f"import asyncio, bench_cluster; asyncio.run(bench_cluster.serve({folder!r}, {count}, {gpu}))"
@@ -107,8 +107,6 @@ def cluster(n_workers: int, gpu: tuple[int, float] | None) -> Iterator[tuple[Pat
 
 
 def sweep(folder: Path, n_workers: int, n_graphs: int, n_seeds: int, *, device: str, keep: str) -> None:
-    import gpufair
-
     graphs = [{"generator": "abcd", "n": N_NODES, "xi": 0.3, "instances": n_graphs}]
     spec = {"keep": keep, "seeds": n_seeds, "graphs": graphs, "methods": ["louvain"]}
     where = {"scheduler_file": folder / "scheduler.json", "workers": n_workers, "device": device}

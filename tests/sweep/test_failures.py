@@ -89,7 +89,7 @@ def test_a_launch_spans_graphs_and_is_halved_until_it_fits(sweep, planted, tmp_p
 def test_a_missing_library_or_graph_leaves_rows(sweep, tmp_path, monkeypatch, planting, status, reason):
     (tmp_path / "sitecustomize.py").write_text(planting)
     monkeypatch.setenv("PYTHONPATH", str(tmp_path))
-    spec = write_spec(tmp_path, ABCD + "xi = 0.2\n", method("infomap"), seeds=2)
+    spec = write_spec(tmp_path, ABCD + "xi = 0.2\n", method("infomap", engine="infomap"), seeds=2)
     sweep(spec, tmp_path / "out")
     rows = load_results(tmp_path / "out")
     assert rows["status"].tolist() == [status] * 2
