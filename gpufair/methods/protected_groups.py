@@ -12,4 +12,6 @@ def first_grouping(name: str, graph: Graph) -> Grouping:
             f"{name} needs protected groups, and this graph has none. Give them with --groups, "
             "or as `groups` in Python or a sweep file. A generator takes group_shares."
         )
+    if not grouping.is_known[grouping.of_node].any():
+        raise InputError(f"{name} needs protected groups, and no node's {grouping.attribute} is known.")
     return grouping

@@ -20,7 +20,7 @@ def edge_betweenness(device: KernelDevice, graph: Graph) -> Floats:
         return np.zeros(0)
     source, target = arc_ends(graph)
     order, scale = np.argsort(source, kind="stable"), 2.0 ** (62 - 2 * n_nodes.bit_length())
-    n_threads = getattr(device, "block_size", 1)
+    n_threads = device.block_size
     n_rows = n_threads * device.blocks_for_jobs(-(-n_nodes // n_threads), n_nodes * n_edges // 8)
     n_rows, workspace = device.workspace(program, "Search", n_rows, node_room=n_nodes + 1, step_room=n_edges + 1)
     n_blocks = -(-n_rows // n_threads)

@@ -34,4 +34,5 @@ METHOD = Method(
     reference="Wang, Lu, Davidson and Bai (2023)",
     engines={"scipy": ArrayEngine(_scipy, weighted=True)},
     parameters=[K],
+    uses_groups=True,
 )

@@ -5,15 +5,20 @@ from typing import Any
 import numpy as np
 
 from gpufair.core import Graph, Parameter
+from gpufair.core.groups import groupings_of
 from gpufair.methods.array_engine import Run
 from gpufair.methods.method import Method
 from gpufair.methods.walk_embedding import WalkEngine, walk_parameters
 
 
 def _bias(graph: Graph, run: Run, *, random_groups: int) -> dict[str, Any]:
-    if graph.groups is None:
+    grouping = next(groupings_of(graph), None)
+    if grouping is None or not (is_known := grouping.is_known[grouping.of_node]).any():
         return {"groups": run.rng.integers(random_groups, size=graph.n_nodes, dtype=np.int32)}
-    return {"groups": graph.groups}
+    # As a group of their own, a few blanks would draw as many steps as a whole group. In none, they would draw no steps.
+    groups = grouping.of_node.copy()
+    groups[~is_known] = run.rng.choice(groups[is_known], np.count_nonzero(~is_known))
+    return {"groups": groups}
 
 
 METHOD = Method(
@@ -25,4 +30,6 @@ METHOD = Method(
         *walk_parameters(),
         Parameter("random_groups", int, 5, "groups to draw at random if the graph has none", minimum=1, maximum=10**6),
     ],
+    uses_groups=True,
+    revision=2,
 )

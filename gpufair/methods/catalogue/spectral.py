@@ -28,6 +28,6 @@ METHOD = Method(
     name="spectral",
     family="spectral",
     reference="Shi and Malik (2000)",
-    engines={"cugraph": ArrayEngine(_cugraph, gpu_edges=0), "scipy": ArrayEngine(_scipy, weighted=True)},
+    engines={"cugraph": ArrayEngine(_cugraph, gpu_edges=0, weighted=True), "scipy": ArrayEngine(_scipy, weighted=True)},
     parameters=[K],
 )
