@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from gpufair.core import Dataset, DeviceError, GpufairError, Graph, InputError, Parameter, __version__, register
 
 if TYPE_CHECKING:
-    from gpufair.api import Scores, compare, detect, evaluate, generate, instability, load
+    from gpufair.api import Scores, compare, detect, evaluate, generate, instability, load, repair
     from gpufair.generators import Generator
     from gpufair.methods import Method
     from gpufair.metrics import Score
@@ -36,6 +36,7 @@ __all__ = [
     "load_results",
     "load_scores",
     "register",
+    "repair",
     "run_sweep",
     "write_report",
 ]
@@ -55,6 +56,7 @@ _PACKAGES = {
     "load": "api",
     "load_results": "store",
     "load_scores": "sweep",
+    "repair": "api",
     "run_sweep": "sweep",
     "write_report": "report",
 }

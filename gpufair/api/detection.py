@@ -22,6 +22,8 @@ from gpufair.core.errors import describe_error
 from gpufair.core.memory import require_memory
 from gpufair.formats import ReadOptions
 from gpufair.methods import METHODS, Method, Request, Setting, resolve
+from gpufair.methods.method import REPAIR
+from gpufair.methods.repair import run_method
 from gpufair.methods.setting import engine_for, engines_note
 from gpufair.metrics import Scorer, check_matching
 
@@ -52,7 +54,8 @@ def detect(
     seeds
         The seeds themselves, such as `range(10)`, and not their number.
     **parameters
-        The method's own, such as `resolution`.
+        The method's own, such as `resolution`. Any method takes `repair`: True to pass its labels through
+        `gpufair.repair`, or the names of node attributes to count as evidence there.
 
     Returns
     -------
@@ -71,10 +74,20 @@ def detect(
     if isinstance(seeds, Integral) and seeds != 0:
         raise InputError(f"seeds must list the seeds: range({seeds}) for that many runs, or [{seeds}] for one.")
     found, numbers = as_method(method), _some_seeds(seeds)
-    data = Dataset(graph) if isinstance(graph, Graph) else graph if isinstance(graph, Dataset) else load(graph)
-    labels = Runs.plan(data, [(found, parameters)], numbers, device, engine, every_seed=True).labels()
+    data = as_dataset(graph)
+    return in_order_of(
+        graph, data, Runs.plan(data, [(found, parameters)], numbers, device, engine, every_seed=True).labels()
+    )
+
+
+def as_dataset(graph: Any) -> Dataset:
+    return Dataset(graph) if isinstance(graph, Graph) else graph if isinstance(graph, Dataset) else load(graph)
+
+
+def in_order_of(source: Any, data: Dataset, labels: Labels) -> Labels:
+    """Return rows of labels in the node order of what `data` was read from."""
     nodes = data.graph.source_nodes
-    order = None if nodes is None or isinstance(graph, Graph | Dataset) else nodes.own_order
+    order = None if nodes is None or isinstance(source, Graph | Dataset) else nodes.own_order
     return labels if order is None else labels[:, order]
 
 
@@ -85,6 +98,7 @@ def compare(
     seeds: int | Iterable[int] = 1,
     device: str = "auto",
     engine: str = "auto",
+    repair: Any = False,
     tie_seed: int = 0,
     matching: str = "greedy",
     truth: Any = None,
@@ -104,6 +118,8 @@ def compare(
         The number of runs of each method, or a list of seeds. A method that ignores its seed runs once.
     engine
         The engine of every method that has it.
+    repair
+        As in `detect`, for every method that does not set it. A list, such as `[False, True]`, runs each way.
 
     Returns
     -------
@@ -130,7 +146,9 @@ def compare(
     for name, entry in methods.items() if is_named else ((None, entry) for entry in listed):
         given = dict(entry) if isinstance(entry, Mapping) else {"name": entry}
         method = as_method(given.pop("name", None))
-        chosen.append((replace(method, name=str(name)) if is_named else method, given))
+        method = replace(method, name=str(name)) if is_named else method
+        ways = [False] if REPAIR in given else repair if isinstance(repair, list) and repair else [repair]
+        chosen += [(method, given if way is False else {**given, REPAIR: way}) for way in ways]
     with keyword_hint():
         opened = open_source(data, truth, truth_column, ReadOptions.from_keywords(options))
         return Runs.plan(opened, chosen, numbers, device, engine).score(tie_seed, matching)
@@ -186,6 +204,7 @@ class Runs:
             )
             if library := setting.engine.library:
                 library.require()
+            setting.check_attributes(data.graph)
             parameters = setting.parameters_on(data.n_true_communities, data.name)
             # Two functions of one name, as lambdas have, are still two methods.
             seen[key := f"{method.name} {setting.engine_name} {_as_text(parameters)}"] += 1
@@ -254,7 +273,7 @@ class Runs:
             for start in range(0, len(one.seeds), step):
                 request = Request(self.data.graph, one.seeds[start : start + step], one.parameters)
                 try:
-                    labels = one.setting.engine.run([request], one.device)[0]
+                    labels = run_method(method, one.setting.engine_name, [request], one.device)[0]
                 except Exception as error:
                     if METHODS.built_in.get(method.name) is method or isinstance(error, MemoryError):
                         raise

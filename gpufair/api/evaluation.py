@@ -176,6 +176,11 @@ def score_batch(
     )
 
 
+def read_partitions(labels: Any, data: Dataset, in_own_order: bool, device: Device) -> Partitions:
+    """Read partitions in any form, with no reading options."""
+    return _from_array(labels, data.graph, in_own_order, device) or _read_batch(labels, data, in_own_order, {})
+
+
 def _from_array(predicted: Any, graph: Graph, in_own_order: bool, device: Device) -> Partitions | None:
     """Take integer arrays with a label for each node as they are, and leave anything else to the readers."""
     shape = (graph.n_nodes,)

@@ -59,7 +59,7 @@ def name_settings(
         declared = known[name].parameters if name in known and any(engines) else ()
         shown[name] = varying([*choices] if briefly else [{one.name: one.default for one in declared}, *choices])
         has_engines[name] = len(set(engines)) > 1
-    spelt = [spell(parameters, shown[name]) for name, _, parameters in listed]
+    spelt = [spell(parameters, [*shown[name], "repair"]) for name, _, parameters in listed]
     return [
         SettingName(" ".join(filter(None, [name, f"({engine})" if has_engines[name] else "", text])), text)
         for (name, engine, _), text in zip(listed, spelt, strict=True)

@@ -12,6 +12,7 @@ from gpufair.cli.method_options import (
     EngineOption,
     MethodOption,
     ParameterOption,
+    RepairOption,
     SeedOption,
     SeedsOption,
     choose_methods,
@@ -31,6 +32,7 @@ def detect(
     out: Annotated[Path, typer.Option(metavar="FILE", help="The CSV file to write: node, then a column per run.")],
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace that file if it exists.")] = False,
     parameters: ParameterOption = None,
+    repair: RepairOption = False,
     seeds: SeedsOption = 1,
     seed: SeedOption = 0,
     engine: EngineOption = "auto",
@@ -50,7 +52,7 @@ def detect(
 
     if not methods:
         raise InputError("Say which method to run with --method NAME. `gpufair methods` lists them.")
-    chosen = choose_methods(methods, parameters or ())
+    chosen = choose_methods(methods, parameters or (), repair)
     if out.suffix.lower() in (".xlsx", ".parquet", ".gz", ".zip", ".json", ".tsv", ".clu"):
         raise InputError(f"The labels are written as CSV, so {out} would have the wrong ending. Use .csv.")
     check_output(out, inputs=[graph, truth, *(reading.groups or ())], own_start="", overwrite=overwrite)

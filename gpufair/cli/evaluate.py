@@ -17,6 +17,7 @@ from gpufair.cli.method_options import (
     EngineOption,
     MethodOption,
     ParameterOption,
+    RepairOption,
     SeedOption,
     SeedsOption,
     choose_methods,
@@ -67,6 +68,7 @@ def evaluate(
     ] = None,
     methods: MethodOption = None,
     parameters: ParameterOption = None,
+    repair: RepairOption = False,
     seeds: SeedsOption = 1,
     seed: SeedOption = 0,
     engine: EngineOption = "auto",
@@ -109,13 +111,13 @@ def evaluate(
         raise InputError("Give either --predicted FILE, to score partitions, or --method NAME, to find and score some.")
     if methods and predicted_column:
         raise InputError("--predicted-column picks columns of --predicted, which --method replaces.")
-    if predicted and (parameters or (seeds, seed, engine) != (1, 0, "auto")):
-        raise InputError("--parameter, --seeds, --seed and --engine are for --method, not --predicted.")
+    if predicted and (parameters or repair or (seeds, seed, engine) != (1, 0, "auto")):
+        raise InputError("--parameter, --repair, --seeds, --seed and --engine are for --method, not --predicted.")
     check_choice("--matching", matching, MATCHINGS)
     check_choice("--unassigned", unassigned, UNASSIGNED_POLICIES)
     if out and report:
         prepare_report(context)
-    chosen = choose_methods(methods or (), parameters or ())
+    chosen = choose_methods(methods or (), parameters or (), repair)
     get_device(device)
     for own in map(as_score, score or ()):
         if own.name not in SCORES.built_in:

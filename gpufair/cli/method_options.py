@@ -25,13 +25,18 @@ ParameterOption = Annotated[
         help="A parameter of the methods that have it, as resolution=0.5, or of one, as leiden.resolution=0.5.",
     ),
 ]
+RepairOption = Annotated[
+    bool, typer.Option("--repair", help="Run each method with repair too. For that alone, give -p repair=true.")
+]
 SeedsOption = Annotated[int, typer.Option(min=1, max=10**6, metavar="N", help="Runs of each randomised method.")]
 SeedOption = Annotated[int, typer.Option(min=0, metavar="N", help="The seed of the first run.")]
 EngineOption = Annotated[str, typer.Option(metavar="NAME", help="The engine of every method that has it.")]
 
 
-def choose_methods(names: Sequence[str], settings: Sequence[str]) -> list[tuple["Method", dict[str, Any]]]:
-    """Return each method with the parameters given for it."""
+def choose_methods(
+    names: Sequence[str], settings: Sequence[str], repair: bool = False
+) -> list[tuple["Method", dict[str, Any]]]:
+    """Return each method with the parameters given for it. With `repair`, each comes without repair and with it."""
     from gpufair.api.own_parts import as_method
 
     methods = {method.name.lower(): method for method in map(as_method, names)}
@@ -45,13 +50,19 @@ def choose_methods(names: Sequence[str], settings: Sequence[str]) -> list[tuple[
             raise InputError(f"--parameter takes NAME=VALUE, such as resolution=0.5, not {setting!r}.")
         if owner and owner not in methods:
             raise InputError(f"--parameter {setting} is for a method that is not being run.")
-        declared = {key: methods[key].parameter_names for key in ([owner] if owner else methods)}
+        declared = {key: [*methods[key].parameter_names, "repair"] for key in ([owner] if owner else methods)}
         takers = [method for method, known in declared.items() if name in known or "**" in known]
         if not takers and len(declared) > 1:
             raise unknown_name("parameter", name, {known for names in declared.values() for known in names})
         for taker in takers or declared:
             given[taker][name] = {"true": True, "false": False}.get(value.lower(), parse_number(value))
-    return [(method, given[name]) for name, method in methods.items()]
+            if name == "repair" and name not in methods[taker].parameter_names and "," in value:
+                given[taker][name] = [attribute.strip() for attribute in value.split(",")]
+    ways = {
+        name: [own | {"repair": False}, own | {"repair": own.get("repair") or True}] if repair else [own]
+        for name, own in given.items()
+    }
+    return [(method, way) for name, method in methods.items() for way in ways[name]]
 
 
 def parse_number(text: str) -> Any:

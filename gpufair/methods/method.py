@@ -1,9 +1,11 @@
-"""The record that describes a method, and the one way of running it."""
+"""The record that describes a method, and what an engine is asked to run."""
 
 import inspect
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
+
+import numpy as np
 
 from gpufair.backend import Device
 from gpufair.core import (
@@ -16,6 +18,9 @@ from gpufair.core import (
 )
 from gpufair.core.parameters import check_call
 from gpufair.methods.libraries import Library
+
+# A setting of every method, kept among its parameters: True, or the names of the attributes that count as evidence.
+REPAIR = "repair"
 
 
 @dataclass(frozen=True)
@@ -128,16 +133,34 @@ class Method:
         return [parameter.name for parameter in self.parameters]
 
     def check(self, given: Mapping[str, Any]) -> dict[str, Any]:
-        """Return the parameters, checked and with declared defaults filled in."""
-        if function := self._undeclared:
-            return check_call(function, given, self.name, "graph", "seed")
-        return resolve_parameters(self.parameters, given, self.name)
+        """Return the parameters, checked and with declared defaults filled in. `repair` is there only if it is on."""
+        given, function = dict(given), self._undeclared
+        repair = {} if REPAIR in self.parameter_names else _checked_repair(given.pop(REPAIR, False))
+        if function:
+            return check_call(function, given, self.name, "graph", "seed") | repair
+        return resolve_parameters(self.parameters, given, self.name) | repair
+
+    def repair_in(self, parameters: Mapping[str, Any]) -> list[str] | None:
+        """Return the attributes that checked parameters give to repair, or None if they do not ask for it."""
+        # A method that has its own parameter of this name keeps it.
+        if REPAIR not in parameters or REPAIR in self.parameter_names:
+            return None
+        return [] if parameters[REPAIR] is True else list(parameters[REPAIR])
 
     @property
     def _undeclared(self) -> Callable[..., Any] | None:
         """The function whose signature stands for the parameters, if there is one."""
         first = next(iter(self.engines.values()))
         return first.function if getattr(first, "is_plain", False) and not self.parameters else None
+
+
+def _checked_repair(value: Any) -> dict[str, Any]:
+    if isinstance(value, bool | np.bool_):
+        return {REPAIR: True} if value else {}
+    names = [value] if isinstance(value, str) else value
+    if not (isinstance(names, list | tuple) and names and all(isinstance(name, str) for name in names)):
+        raise InputError(f"repair must be true, false, or the names of node attributes, not {value!r}.")
+    return {REPAIR: sorted(set(names))}
 
 
 METHODS = Registry(Method, "gpufair.methods.catalogue")

@@ -5,18 +5,22 @@ communities share one rate between them. A rate is a multiple of what the config
 A weight counts as that many edges.
 """
 
+from collections.abc import Sequence
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
 from gpufair.core import Counts, Floats, Graph, Labels
 from gpufair.core.arrays import sum_by
+from gpufair.methods.attribute_evidence import Mixes
 from gpufair.methods.relative_weights import weights_or_ones
 
+_NEGLIGIBLE_NATS_PER_EDGE = 0.01
 _MAX_ROUNDS = 15
 # Nodes decide together, so some wait each round. Otherwise two neighbours could swap places for ever.
-_MOVING_SHARE = 0.8
+MOVING_SHARE = 0.8
 
 
 def as_counts(graph: Graph) -> Graph:
@@ -27,27 +31,58 @@ def as_counts(graph: Graph) -> Graph:
     return replace(graph, weights=shares * (shares.sum() / (shares**2).sum()))
 
 
-class Fit:
-    """The model fitted to labels of a graph that has edges."""
+class Evidence:
+    """A graph that has edges, with any attributes' values. All the fits to it share what is worked out here."""
 
-    def __init__(self, graph: Graph, labels: Labels) -> None:
-        is_used = np.bincount(labels) > 0
-        self.graph, self.labels = graph, (np.cumsum(is_used, dtype=np.int32) - 1)[labels]
-        self.size = np.bincount(self.labels)
-        self.volume = np.bincount(self.labels, graph.strengths)
+    def __init__(self, graph: Graph, attributes: Sequence[Labels] = ()) -> None:
+        from scipy.sparse import eye_array
+
+        self.graph, self.attributes = graph, attributes
         self.total = graph.n_edges if graph.weights is None else float(graph.weights.sum())
-        self.ends = self.labels[graph.edges[:, 0]], self.labels[graph.edges[:, 1]]
-        is_inside = self.ends[0] == self.ends[1]
-        self.inside = sum_by(self.ends[0][is_inside], _chosen(graph.weights, is_inside), len(self.size))
+        self.ends = np.ascontiguousarray(graph.edges.T, np.intp)
+        # A loop too light to count keeps each node's own community among its options.
+        self.links = graph.adjacency() + 1e-300 * eye_array(graph.n_nodes, format="csr")
+        # A node's edges are as much evidence about it whether they are all light or all heavy.
+        squares = sum_by(graph.edges.ravel(), weights_or_ones(graph).repeat(2) ** 2, graph.n_nodes)
+        self.scale = graph.strengths / np.maximum(squares, 1e-300)
+
+    @cached_property
+    def pointless_length(self) -> float:
+        """A partition that describes the graph hardly better than one big community does has found nothing."""
+        return Fit(self, np.zeros(self.graph.n_nodes, np.int32)).length - _NEGLIGIBLE_NATS_PER_EDGE * self.total
+
+
+class Fit:
+    """The model fitted to labels."""
+
+    def __init__(self, evidence: Evidence, labels: Labels) -> None:
+        self.evidence, self.graph, self.total = evidence, evidence.graph, evidence.total
+        is_used = np.bincount(labels) > 0
+        self.labels = (np.cumsum(is_used, dtype=np.int32) - 1).take(labels)
+        self.size = np.bincount(self.labels)
+        self.volume = np.bincount(self.labels, self.graph.strengths)
+        self.ends = self.labels.take(evidence.ends)
+        self.is_inside = self.ends[0] == self.ends[1]
+        counted = self.is_inside if self.graph.weights is None else self.is_inside * self.graph.weights
+        self.inside = sum_by(self.ends[0], counted, len(self.size))
         self.expected = self.volume**2 / (4 * self.total)
         # The ones keep the rate above zero when no edge is cut.
         self.rate_between = (self.total - self.inside.sum() + 1) / (self.total - self.expected.sum() + 1)
+        self._mixes = [Mixes(values, self.labels) for values in evidence.attributes]
 
-    @property
+    def relabelled(self, labels: Labels) -> "Fit":
+        return Fit(self.evidence, labels)
+
+    @cached_property
     def length(self) -> float:
-        """The nats that describe the labels and the edges, up to a constant. Less is better."""
+        """The nats that describe the labels, the edges and the attributes, up to a constant. Less is better."""
         between = self.total * (np.log(self.rate_between) + 1 - self.rate_between)
-        return float(self._cost(self.size, self.inside, self.expected).sum() - between)
+        return float(self.costs(self).sum() - between)
+
+    def costs(self, other: "Fit") -> Floats:
+        """Return each community's part of the length of a fit, at this fit's rate between communities."""
+        saved = sum(mixes.saved(mixes.counts) for mixes in other._mixes)
+        return self._cost(other.size, other.inside, other.expected) - saved
 
     def _cost(self, size: Counts, inside: Floats, expected: Floats) -> Floats:
         """Return the nats that naming a community's members and its rate takes, less those that its rate saves."""
@@ -56,14 +91,18 @@ class Fit:
         saved = inside * np.log(ratio) - chance * (ratio - 1)
         return np.asarray(size * np.log(self.graph.n_nodes / size) + np.log(self.total) / 2 - saved)
 
-    def _options(self) -> tuple[Labels, Labels, Floats]:
-        """Return each node with its own and its neighbours' communities, in order, and its edges into each."""
+    def _options(self, nodes: NDArray[np.intp] | None = None) -> tuple[Labels, Labels, Floats]:
+        """Return each node, in order, with its own and its neighbours' communities, and its edges into each."""
         from scipy.sparse import csr_array
 
-        graph, nodes = self.graph, np.arange(self.graph.n_nodes, dtype=np.int32)
-        rows, columns = np.concatenate([*graph.edges.T, nodes]), np.concatenate([*self.ends[::-1], self.labels])
-        counts = csr_array((np.concatenate([*[weights_or_ones(graph)] * 2, 0 * nodes]), (rows, columns)))
-        return np.repeat(nodes, np.diff(counts.indptr)), counts.indices, counts.data
+        links, n_nodes = self.evidence.links, self.graph.n_nodes
+        members = csr_array((np.ones(n_nodes), self.labels, np.arange(n_nodes + 1, dtype=np.int32)))
+        counts = (links if nodes is None or len(nodes) == n_nodes else links[nodes]) @ members
+        return (
+            np.repeat(np.arange(n_nodes) if nodes is None else nodes, np.diff(counts.indptr)),
+            counts.indices,
+            counts.data,
+        )
 
     def majority_labels(self) -> Labels:
         """Return the labels with each node that has over half of its edges into one community put there."""
@@ -81,61 +120,66 @@ class Fit:
         is_own = option == labels[node]
         weights, strengths = weights_or_ones(self.graph), self.graph.strengths
         near = np.flatnonzero(~is_own & (2 * (n_edges + weights.max()) >= strengths[node]))
-        near = near[np.lexsort((-n_edges[near], node[near]))]
+        near = near[np.lexsort((option[near], -n_edges[near], node[near]))]
         near = near[np.diff(node[near], prepend=-1) > 0]
         rival, pull = np.full(len(labels), -1), np.zeros(len(labels))
         rival[node[near]], pull[node[near]] = option[near], n_edges[near]
         ends = one, other = self.graph.edges.T
         after = pull[ends] + weights
-        moves = (self.ends[0] == self.ends[1]) & (rival[one] == rival[other]) & (rival[one] >= 0)
+        moves = self.is_inside & (rival[one] == rival[other]) & (rival[one] >= 0)
         moves &= (2 * after >= strengths[ends]).all(axis=0) & ((after - n_edges[is_own][ends]).sum(axis=0) > 0)
         moving = self.graph.edges[moves].ravel()
         labels[moving] = rival[moving]
         return labels
 
-    def likeliest_labels(self) -> Labels:
-        """Return, for each node, the community that its edges make likeliest."""
-        graph, labels, (node, option, n_edges) = self.graph, self.labels, self._options()
-        is_own, degree = option == labels[node], graph.strengths[node]
+    def likeliest_labels(self, nodes: NDArray[np.intp] | None = None) -> Labels:
+        """Return the labels with each node, or each of these, in the community that its evidence makes likeliest."""
+        labels, (node, option, n_edges) = self.labels.copy(), self._options(nodes)
+        option = option.astype(np.intp)
+        is_own, degree = option == labels[node], self.graph.strengths[node]
 
         # One edge at the overall rate steadies the rates of tiny communities.
         overall = (self.inside.sum() + 1) / (self.expected.sum() + 1)
         rate = np.maximum((self.inside + 1) / (self.expected + 1 / overall), self.rate_between)
         penalty = degree * (self.volume[option] - is_own * degree) / (2 * self.total)
-        evidence = n_edges * np.log(rate / self.rate_between)[option] - penalty * (rate - self.rate_between)[option]
-        if graph.weights is not None:
-            # A node's edges are as much evidence about it whether they are all light or all heavy.
-            evidence *= degree / np.maximum(sum_by(graph.edges.ravel(), graph.weights.repeat(2) ** 2)[node], 1e-300)
-        evidence += np.log(self.size[option] - is_own + 0.5) + 1e-9 * is_own
-        best = np.flatnonzero(
-            evidence == np.maximum.reduceat(evidence, np.flatnonzero(np.diff(node, prepend=-1)))[node]
-        )
-        return np.asarray(option[best[np.diff(node[best], prepend=-1) > 0]], np.int32)
+        logs = n_edges * np.log(rate / self.rate_between)[option] - penalty * (rate - self.rate_between)[option]
+        if self.graph.weights is not None:
+            logs *= self.evidence.scale[node]
+        logs += np.log(self.size[option] - is_own + 0.5) + 1e-9 * is_own
+        for mixes in self._mixes:
+            logs += mixes.evidence(node, option, is_own)
+        top = np.full(len(labels), -np.inf)
+        np.maximum.at(top, node, logs)
+        best = np.flatnonzero(logs == top[node])
+        labels[node[best]] = len(self.size)
+        np.minimum.at(labels, node[best], option[best].astype(np.int32))
+        return labels
 
     def merged_labels(self) -> Labels:
         """Return the labels with pairs of neighbouring communities merged, wherever that shortens the description."""
-        low, high = np.minimum(*self.ends).astype(np.int64), np.maximum(*self.ends)
-        pairs, pair = np.unique((low * len(self.size) + high)[low != high], return_inverse=True)
-        n_between = sum_by(pair, _chosen(self.graph.weights, low != high))
+        is_cut, ends = ~self.is_inside, self.ends.compress(~self.is_inside, axis=1)
+        pairs, pair = np.unique(
+            np.minimum(*ends).astype(np.int64) * len(self.size) + np.maximum(*ends), return_inverse=True
+        )
+        n_between = sum_by(pair, weights_or_ones(self.graph)[is_cut])
         first, second = np.divmod(pairs, len(self.size))
         together = self._cost(
             self.size[first] + self.size[second],
             self.inside[first] + self.inside[second] + n_between,
             (self.volume[first] + self.volume[second]) ** 2 / (4 * self.total),
         )
-        apart = self._cost(self.size, self.inside, self.expected)
+        for mixes in self._mixes:
+            together -= mixes.saved(mixes.counts[first] + mixes.counts[second])
+        apart = self.costs(self)
         gain = apart[first] + apart[second] - together
         target, taken = np.arange(len(self.size), dtype=np.int32), set[int]()
-        order = np.argsort(-gain, kind="stable")[: np.count_nonzero(gain > 0)]
+        gaining = np.flatnonzero(gain > 0)
+        order = gaining[np.argsort(-gain[gaining], kind="stable")]
         for one, other in zip(first[order].tolist(), second[order].tolist(), strict=True):
             if one not in taken and other not in taken:
                 target[other] = one
                 taken.update((one, other))
         return np.asarray(target[self.labels])
-
-
-def _chosen(weights: Floats | None, edges: NDArray[np.bool_]) -> Floats | None:
-    return None if weights is None else weights[edges]
 
 
 def settle(fit: Fit, rng: np.random.Generator) -> Fit:
@@ -144,15 +188,22 @@ def settle(fit: Fit, rng: np.random.Generator) -> Fit:
         likeliest = fit.likeliest_labels()
         if np.array_equal(likeliest, fit.labels):
             break
-        fit = Fit(fit.graph, np.where(rng.random(len(likeliest)) < _MOVING_SHARE, likeliest, fit.labels))
+        fit = fit.relabelled(np.where(rng.random(len(likeliest)) < MOVING_SHARE, likeliest, fit.labels))
     return fit
+
+
+def mend(fit: Fit) -> Fit:
+    """Put nodes and linked pairs where most of their edges are, unless that clearly lengthens the description."""
+    # Where one community holds most of the graph, a majority can be mere chance.
+    plain = fit.relabelled(fit.relabelled(fit.paired_labels()).majority_labels())
+    return plain if plain.length < fit.length + _NEGLIGIBLE_NATS_PER_EDGE * fit.total else fit
 
 
 def polish(fit: Fit, rng: np.random.Generator) -> Fit:
     """Settle nodes and merge communities in turn, for as long as that shortens the description."""
     best = min(fit, settle(fit, rng), key=lambda one: one.length)
     while not np.array_equal(merged := best.merged_labels(), best.labels):
-        if (fit := settle(Fit(best.graph, merged), rng)).length >= best.length:
+        if (fit := settle(best.relabelled(merged), rng)).length >= best.length:
             break
         best = fit
     return best

@@ -4,7 +4,8 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from gpufair.core import DeviceError, InputError, unknown_name
+from gpufair.core import DeviceError, Graph, InputError, unknown_name
+from gpufair.methods.attribute_evidence import attribute_values
 from gpufair.methods.method import Engine, Method
 
 # As the value of `k` or `kmax`, this stands for the true number of communities.
@@ -28,7 +29,7 @@ class Setting:
     def uses(self, has_weights: bool, has_direction: bool) -> dict[str, bool]:
         """Return a row's account of what the method sees of a graph."""
         return {
-            "used_weights": self.engine.weighted and has_weights,
+            "used_weights": (self.engine.weighted or self.repair is not None) and has_weights,
             "used_direction": self.engine.directed and has_direction,
         }
 
@@ -36,6 +37,15 @@ class Setting:
     def engine(self) -> Engine:
         engine: Engine = self.method.engines[self.engine_name]
         return engine
+
+    @property
+    def repair(self) -> list[str] | None:
+        """The attributes that its repair reads, or None if it has no repair."""
+        return self.method.repair_in(self.parameters)
+
+    def check_attributes(self, graph: Graph) -> None:
+        for name in self.repair or ():
+            attribute_values(graph, name)
 
     def parameters_on(self, true_k: int | None, graph: str = "The graph") -> dict[str, Any]:
         """Return all the parameters, for a graph with this many true communities."""

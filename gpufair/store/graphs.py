@@ -49,7 +49,7 @@ def content_digest(data: Dataset) -> str:
 
 
 def attributes_digest(graph: Graph) -> str | None:
-    """Return a hash of the nodes' attributes, if they have any. No built-in method reads them, so no key has them."""
+    """Return a hash of the nodes' attributes, if they have any. No key has them: few jobs read them."""
     listed = sorted((name, values.tolist()) for name, values in graph.node_values.items())
     text = json.dumps(listed, default=lambda value: sorted(map(str, value)) if isinstance(value, Set) else str(value))
     return hashlib.sha256(text.encode()).hexdigest()[:16] if listed else None

@@ -6,7 +6,7 @@ from hypothesis import assume, given
 
 import gpufair
 from gpufair.backend.devices.cuda import CudaDevice
-from gpufair.methods.planted_partition import Fit, polish
+from gpufair.methods.planted_partition import Evidence, Fit, polish
 from samples import cliques, run_method, same_partition
 from strategies import scoring_cases
 
@@ -15,7 +15,7 @@ from strategies import scoring_cases
 def test_the_description_length_is_that_of_the_poisson_model(case):
     graph, truth = case[0].graph, case[0].truth
     assume(graph.n_edges)
-    fit, m = Fit(graph, truth), graph.n_edges
+    fit, m = Fit(Evidence(graph), truth), graph.n_edges
     rates = np.maximum(
         np.divide(fit.inside, fit.expected, out=0 * fit.inside, where=fit.expected > 0), fit.rate_between
     )
@@ -31,7 +31,7 @@ def test_polishing_mends_stray_nodes_and_split_communities():
     data = cliques([20, 14, 16])
     labels = np.where(np.arange(50) < 10, 3, data.truth).astype(np.int32)
     labels[[25, 40]] = 0
-    assert same_partition(polish(Fit(data.graph, labels), np.random.default_rng(0)).labels, data.truth)
+    assert same_partition(polish(Fit(Evidence(data.graph), labels), np.random.default_rng(0)).labels, data.truth)
 
 
 def test_consensus_finds_communities_below_the_resolution_limit():
@@ -71,5 +71,5 @@ def test_two_neighbours_that_hold_each_other_in_the_wrong_place_move_together():
         [*data.graph.edges, (16, 17), (16, 0), (16, 1), (17, 2), (17, 3), (16, 9), (16, 10), (17, 11)]
     )
     labels = np.append(data.truth, [1, 1]).astype(np.int32)
-    assert Fit(graph, labels).majority_labels().tolist() == labels.tolist()
-    assert Fit(graph, labels).paired_labels().tolist() == [*data.truth, 0, 0]
+    assert Fit(Evidence(graph), labels).majority_labels().tolist() == labels.tolist()
+    assert Fit(Evidence(graph), labels).paired_labels().tolist() == [*data.truth, 0, 0]

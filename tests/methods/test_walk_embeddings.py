@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import partial
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -12,6 +13,7 @@ from gpufair import Graph
 from gpufair.backend import get_device, random_walks, word2vec
 from gpufair.backend.detection.walks import alias_table
 from gpufair.methods import walk_embedding
+from gpufair.methods.catalogue.fairwalk import _bias
 from samples import BARBELL, cliques, published, run_method, same_partition
 from standins.cupy import gpu
 
@@ -100,6 +102,14 @@ def test_fairwalk_follows_the_graphs_groups():
     assert np.array_equal(labels("fairwalk", replace(ring, groups=np.zeros(61, np.int32))), plain)
     assert not same_partition(labels("fairwalk", replace(ring, groups=np.arange(61, dtype=np.int32) % 3)), plain)
     assert not same_partition(labels("fairwalk", ring), plain)
+    with_blanks = replace(ring, groupings={"sex": np.array(["f", "m", "", "unknown"])[np.arange(61) % 4]})
+    groups = _bias(with_blanks, SimpleNamespace(rng=np.random.default_rng(0)), random_groups=5)["groups"]
+    walked = with_blanks.group_ids[groups]
+    assert (set(walked[::4]), set(walked[1::4]), set(walked[2::4]), set(walked[3::4])) == (
+        {"f"},
+        {"m"},
+        *[{"f", "m"}] * 2,
+    )
 
 
 @pytest.mark.parametrize("name", ["deepwalk", "node2vec", "fairwalk"])

@@ -11,28 +11,27 @@ from gpufair.methods.array_engine import NEVER, ArrayEngine, Run
 from gpufair.methods.components import split_by_component
 from gpufair.methods.kernel_engine import kernel_runner
 from gpufair.methods.method import Method
-from gpufair.methods.planted_partition import Fit, as_counts, polish, settle
+from gpufair.methods.planted_partition import Evidence, Fit, as_counts, mend, polish, settle
 
 _RESOLUTIONS = (0.25, 0.5, 1, 2, 4, 8, 16, 32)
-_NEGLIGIBLE_NATS_PER_EDGE = 0.01
 _LENGTH = attrgetter("length")
 
 
 def _consensus(graph: Graph, run: Run, *, ensemble: int) -> Labels:
     graph = as_counts(graph)
+    evidence = Evidence(graph)
 
     def fits(kernel: str, resolutions: Iterable[float], n_rounds: int, n_spins: int = 0) -> list[Fit]:
         jobs = [
             KernelJobs(graph, [int(run.rng.integers(2**63))], resolution, n_rounds=n_rounds, n_spins=n_spins)
             for resolution in resolutions
         ]
-        return [Fit(graph, to_host(found)[0]) for found in detect_with_kernel(kernel_runner(run.device), kernel, jobs)]
+        return [
+            Fit(evidence, to_host(found)[0]) for found in detect_with_kernel(kernel_runner(run.device), kernel, jobs)
+        ]
 
-    # A partition that describes the graph hardly better than one big community does has found nothing.
-    slack = _NEGLIGIBLE_NATS_PER_EDGE * graph.strengths.sum() / 2
-    pointless = Fit(graph, np.zeros(graph.n_nodes, np.int32)).length - slack
     scout, resolution = min(zip(fits("leiden", _RESOLUTIONS, 2), _RESOLUTIONS, strict=True), key=lambda x: x[0].length)
-    if scout.length >= pointless:
+    if scout.length >= evidence.pointless_length:
         # Annealing finds weak communities that greedy moves miss. Merging would only drift towards one community.
         weak = fits("spinglass", [1, 1], 10, n_spins=25) + fits("ecg", [1], ensemble)
         return split_by_component(graph, min((settle(fit, run.rng) for fit in weak), key=_LENGTH).labels)
@@ -41,10 +40,8 @@ def _consensus(graph: Graph, run: Run, *, ensemble: int) -> Labels:
 
     # The two best tend to err in different places. Splitting by both and polishing again can mend each.
     shared = np.unique(best.labels.astype(np.int64) * graph.n_nodes + second.labels, return_inverse=True)[1]
-    best = min(best, polish(Fit(graph, shared.astype(np.int32)), run.rng), key=_LENGTH)
-    # Where one community holds most of the graph, a majority can be mere chance.
-    plain = Fit(graph, Fit(graph, best.paired_labels()).majority_labels())
-    return split_by_component(graph, (plain if plain.length < best.length + slack else best).labels)
+    best = min(best, polish(Fit(evidence, shared.astype(np.int32)), run.rng), key=_LENGTH)
+    return split_by_component(graph, mend(best).labels)
 
 
 METHOD = Method(

@@ -9,6 +9,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from gpufair.methods.method import REPAIR
 from gpufair.store import Store, read_records
 from gpufair.store.graphs import attributes_digest
 from gpufair.store.rescoring import OwnScore
@@ -76,6 +77,8 @@ class Currency:
         if version and row["libraries"] not in (None, version):
             return Verdict(f"The library of {method} (from {row['libraries']} to {version})", is_known)
         own_parts = json.loads(row["own_parts"] or "{}")
+        if row["is_planned"] and not own_parts.get(REPAIR, {}).items() <= self._attributes.items():
+            return Verdict("A node attribute", is_known)
         # A finished job whose scores have changed is only scored again, if its labels were kept.
         is_redone = row["has_scores_alone"] and is_known
         lacks_score = any(label not in own_parts for label in self._parts if label.startswith("score "))

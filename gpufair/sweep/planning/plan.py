@@ -265,11 +265,12 @@ class Planner:
             assert graph.data is not None
             for setting in settings:
                 setting.parameters_on(graph.data.n_true_communities, graph.data.name)
+                setting.check_attributes(graph.data.graph)
             if graph.data.truth is None:
                 notes.append(f"{name} has no true communities, so the scores that need them are undefined.")
             notes += [note if name in note else f"{name}: {note}" for note in graph.data.notes]
-            if not self.parts:
-                # Only a user's own code reads the nodes' attributes, so other sweeps keep just the report's names.
+            if not (self.parts or any(setting.repair for setting in settings)):
+                # Only repair and a user's code read node attributes, so other sweeps keep just the report's names.
                 graphs[index] = replace(
                     graph,
                     data=replace(

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from functools import cache
 from typing import Any
 
+from gpufair.methods.method import REPAIR
 from gpufair.store import as_json, with_matching
 from gpufair.store.graphs import attributes_digest
 from gpufair.store.schema import CODE, own_label
@@ -60,6 +61,8 @@ class Rows:
     def _own_parts(self, piece: Piece, method: str) -> dict[str, dict[str, str]]:
         """Return what a row rests on beyond its key: files, node attributes, and the code of the user's scores."""
         graph, parts = self._plan.graphs[piece.graph], {}
+        if self._plan.settings[piece.setting or 0].repair and (digest := self._attributes(piece.graph)):
+            parts[REPAIR] = {ATTRIBUTES + graph.key: digest}
         for label, part in self._parts.items():
             if label == method or part.role == "score":
                 read = piece.detection.get("own_parts", {}).get(label, {})

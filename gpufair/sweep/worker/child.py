@@ -25,7 +25,8 @@ from gpufair.backend import Device, KernelDevice, get_device, to_host
 from gpufair.core import MAX_COUNT, Dataset, DeviceArray, GpufairError, Graph, MissingLibraryError
 from gpufair.core.errors import describe_error
 from gpufair.generators import GENERATORS
-from gpufair.methods import METHODS, Engine, Request, resolve
+from gpufair.methods import METHODS, Method, Request, resolve
+from gpufair.methods.repair import run_method
 from gpufair.metrics import SCORES, Scorer
 from gpufair.sweep.planning.own_part import LoadedPart, OwnPart
 from gpufair.sweep.worker.channel import receive, send
@@ -82,7 +83,7 @@ class Runner:
         self._own_scores = [key for key in self._own if key[0] == "score"]
         self._graphs: dict[str, Dataset] = {}
         self._scorers: dict[str, Scorer] = {}
-        self._engines: dict[tuple[str, str], Engine] = {}
+        self._warm: set[tuple[str, str, bool]] = set()
         self._set_up_seconds, self._set_up_limit = 0.0, math.inf
         self._running_now = Began(0, math.inf)
         self._ran_out_of_memory = False
@@ -178,12 +179,12 @@ class Runner:
             self._begin(limit)
             return list(self._score(parts, [part.labels for part in parts]))
 
-        engine = self._engine(batch, n_jobs)
+        method = self._method(batch, n_jobs)
         requests = [Request(self._graphs[part.graph_key].graph, part.seeds.tolist(), part.parameters) for part in parts]
         self._begin(limit)
         started = self._clock()
         with self._running("method", batch, parts[0]):
-            found = engine.run(requests, self._device)
+            found = run_method(method, batch.engine, requests, self._device)
         inputs = self._inputs([("method", batch.name)])
         self._device.synchronise()
         shares = self._shares(parts, self._clock() - started)
@@ -251,22 +252,23 @@ class Runner:
     def _inputs(self, keys: Sequence[tuple[str, str]]) -> dict[tuple[str, str], Mapping[str, str]]:
         return {key: self._own[key].inputs.found for key in keys if key in self._own}
 
-    def _engine(self, batch: Batch, n_jobs: int) -> Engine:
-        if (batch.name, batch.engine) not in self._engines:
-            engine = self._record("method", batch, n_jobs).engines[batch.engine]
-            if ("method", batch.name) not in self._own:
-                with self._setting_up(n_jobs):
-                    self._warm_up(batch.name, engine)
-            self._engines[batch.name, batch.engine] = engine
-        return self._engines[batch.name, batch.engine]
+    def _method(self, batch: Batch, n_jobs: int) -> Method:
+        method: Method = self._record("method", batch, n_jobs)
+        repairs = any(method.repair_in(part.parameters) is not None for part in batch.parts)
+        if ("method", batch.name) not in self._own and (key := (batch.name, batch.engine, repairs)) not in self._warm:
+            with self._setting_up(n_jobs):
+                self._warm_up(method, batch.engine, repairs)
+            self._warm.add(key)
+        return method
 
-    def _warm_up(self, name: str, engine: Engine) -> None:
+    def _warm_up(self, method: Method, engine: str, repairs: bool) -> None:
         """Load libraries and compile kernels on two joined cliques, so that no job's time includes that."""
         pairs = np.column_stack(np.triu_indices(8, 1))
         graph = Graph.from_edges(np.vstack([pairs, pairs + 8, [[7, 8]]]))
         # A real fault shows again in the job itself, which records it.
         with suppress(Exception):
-            engine.run([Request(graph, [0], resolve(METHODS.built_in[name], {}).parameters_on(2))], self._device)
+            parameters = resolve(method, {"repair": repairs}).parameters_on(2)
+            run_method(method, engine, [Request(graph, [0], parameters)], self._device)
 
 
 def _cut(part: JobGroup, start: int, stop: int | None) -> JobGroup:

@@ -1,0 +1,134 @@
+"""Repairing any partition by the graph's own evidence: moving nodes, and splitting and merging communities."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gpufair.backend import Device, KernelJobs, detect_with_kernel, to_host
+from gpufair.core import UNASSIGNED, Counts, DeviceArray, Graph, Labels
+from gpufair.core.arrays import sum_by
+from gpufair.methods.attribute_evidence import attribute_values
+from gpufair.methods.kernel_engine import kernel_runner
+from gpufair.methods.method import REPAIR, Method, Request
+from gpufair.methods.planted_partition import MOVING_SHARE, Evidence, Fit, as_counts, mend
+from gpufair.methods.relative_weights import weights_or_ones, with_relative_weights
+
+_MAX_ROUNDS = 15
+_ROUNDS_AFTER_A_STEP = 2
+# At 1, Leiden cuts up any sparse community, whether or not it has parts.
+_SPLITTING_RESOLUTION = 0.5
+# No real community is quite uniform, so a split must save this much for each edge inside.
+_SPLITTING_NATS_PER_EDGE = 0.05
+
+
+def run_method(method: Method, engine: str, requests: Sequence[Request], device: Device) -> list[DeviceArray]:
+    """Return each request's labels from one of the method's engines, repaired where its parameters ask for that."""
+    wanted = [method.repair_in(one.parameters) for one in requests]
+    plain = [
+        replace(one, parameters={key: value for key, value in one.parameters.items() if key != REPAIR})
+        if attributes is not None
+        else one
+        for one, attributes in zip(requests, wanted, strict=True)
+    ]
+    found: list[DeviceArray] = method.engines[engine].run(plain, device)
+    for index, (one, attributes) in enumerate(zip(requests, wanted, strict=True)):
+        if attributes is not None:
+            found[index] = device.to_device(
+                repair_labels(one.graph, to_host(found[index]), one.seeds, device, attributes)
+            )
+    return found
+
+
+def repair_labels(
+    graph: Graph, labels: Labels, seeds: Sequence[int], device: Device, attributes: Sequence[str] = ()
+) -> Labels:
+    """Return each row of labels repaired with its seed. A community that lives on keeps its label."""
+    linked, repaired = np.flatnonzero(graph.degrees), np.array(labels, np.int32)
+    values = [attribute_values(graph, name)[linked] for name in attributes]
+    if graph.n_edges == 0:
+        return repaired
+    plain = with_relative_weights(graph.undirected())
+    evidence = Evidence(as_counts(plain.subgraph(linked) if graph.n_isolated else plain), values)
+    for row, seed in zip(repaired, seeds, strict=True):
+        given = row[linked].astype(np.int64)
+        alone = np.where(given == UNASSIGNED, given.max() + 1 + np.arange(len(given)), given)
+        # Numbered by their first nodes, communities break ties alike whatever they were called.
+        _, first, community = np.unique(alone, return_index=True, return_inverse=True)
+        found = _repaired(Fit(evidence, first[community].astype(np.int32)), np.random.default_rng(int(seed)), device)
+        row[linked] = _named_after(found, given, row)
+    return repaired
+
+
+def _repaired(given: Fit, rng: np.random.Generator, device: Device) -> Fit:
+    every_node = np.ones(len(given.labels), bool)
+    fit = settled = _settled(given, rng, every_node)
+    for step in (partial(_split_labels, rng=rng, device=device), Fit.merged_labels):
+        for _ in range(_MAX_ROUNDS):
+            changed = fit.relabelled(step(fit))
+            if len(changed.size) == len(fit.size):
+                break
+            is_touched = changed.size[changed.labels] != fit.size[fit.labels]
+            changed = _settled(changed, rng, _with_neighbours(fit, is_touched), _ROUNDS_AFTER_A_STEP)
+            if changed.length >= fit.length:
+                break
+            fit = changed
+    fit = mend(_settled(fit, rng, every_node))
+    # Where the evidence is this weak, merging only drifts towards one big community.
+    return fit if fit.length < fit.evidence.pointless_length else settled
+
+
+def _settled(fit: Fit, rng: np.random.Generator, is_open: NDArray[np.bool_], n_rounds: int = _MAX_ROUNDS) -> Fit:
+    """Move some nodes, and then their neighbours, to their likeliest communities while that improves the fit."""
+    for _ in range(n_rounds):
+        likeliest = fit.likeliest_labels(np.flatnonzero(is_open))
+        is_misplaced = likeliest != fit.labels
+        if not is_misplaced.any():
+            break
+        moves = is_misplaced & (rng.random(len(likeliest)) < MOVING_SHARE)
+        moved = fit.relabelled(np.where(moves, likeliest, fit.labels))
+        if moved.length > fit.length:
+            break
+        fit, is_open = moved, _with_neighbours(fit, is_misplaced)
+    return fit
+
+
+def _with_neighbours(fit: Fit, is_chosen: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    return np.asarray(fit.evidence.links @ is_chosen > 0)
+
+
+def _split_labels(fit: Fit, rng: np.random.Generator, device: Device) -> Labels:
+    """Run Leiden inside every community at once, and keep the pieces of those that they describe clearly better."""
+    graph, inner = fit.graph, np.flatnonzero(fit.is_inside)
+    if len(inner) == 0:
+        return fit.labels
+    # With each community's weights summing to 1, one resolution is the same for each as if it were the whole graph.
+    weights = weights_or_ones(graph)[inner] / fit.inside[fit.ends[0, inner]]
+    apart = Graph.from_edges(graph.edges.take(inner, axis=0), graph.n_nodes, weights)
+    jobs = KernelJobs(apart, [int(rng.integers(2**63))], _SPLITTING_RESOLUTION * np.count_nonzero(fit.inside))
+    pieces = fit.relabelled(to_host(detect_with_kernel(kernel_runner(device), "leiden", [jobs])[0])[0])
+    parent = np.empty(len(pieces.size), np.int32)
+    parent[pieces.labels] = fit.labels
+    gain = fit.costs(fit) - sum_by(parent, fit.costs(pieces))
+    is_split = gain > _SPLITTING_NATS_PER_EDGE * fit.inside
+    return np.where(is_split[fit.labels], len(fit.size) + pieces.labels, fit.labels)
+
+
+def _named_after(fit: Fit, given: Counts, taken: Labels) -> Labels:
+    """Give each given label to the community that shares most nodes with it. The rest get labels not `taken`."""
+    is_assigned, n_communities = given != UNASSIGNED, len(fit.size)
+    cells, sizes = np.unique(given[is_assigned] * n_communities + fit.labels[is_assigned], return_counts=True)
+    names, passed_on = np.full(n_communities, UNASSIGNED), set[int]()
+    for cell in cells[np.argsort(-sizes, kind="stable")].tolist():
+        label, community = divmod(cell, n_communities)
+        if names[community] == UNASSIGNED and label not in passed_on:
+            names[community] = label
+            passed_on.add(label)
+    is_new = names == UNASSIGNED
+    # A node that was left out, and is still alone, stays left out.
+    is_new[fit.labels[~is_assigned & (fit.size[fit.labels] == 1)]] = False
+    free = np.setdiff1d(np.arange(len(taken) + n_communities), taken, assume_unique=True)
+    names[is_new] = free[: np.count_nonzero(is_new)]
+    return np.asarray(names[fit.labels], np.int32)
