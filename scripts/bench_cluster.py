@@ -103,6 +103,8 @@ def cluster(n_workers: int, gpu: tuple[int, float] | None) -> Iterator[tuple[Pat
             )
             stack.callback(process.wait)
             stack.callback(process.kill)
+        while processes[0].poll() is None and not Path(folder, "scheduler.json").exists():
+            time.sleep(0.1)
         yield Path(folder), processes
 
 
