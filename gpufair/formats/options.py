@@ -10,7 +10,7 @@ from typing import Any
 from gpufair.core import InputError, unknown_name
 
 _CATALOGUE = iter_modules([str(Path(__file__).parent / "graphs" / "catalogue")])
-_TABLE_FORMATS = ("edgelist", "bipartite", "edge_index", "adjlist", "matrix")
+_TABLE_FORMATS = ("edgelist", "bipartite", "adjlist", "matrix")
 GRAPH_FORMATS = ("auto", *_TABLE_FORMATS, *(entry.name for entry in _CATALOGUE))
 LABEL_FORMATS = ("auto", "table", "lines", "communities")
 SEPARATORS = {"comma": ",", "semicolon": ";", "tab": "\t", "bar": "|", "space": " "}

@@ -51,7 +51,6 @@ GRAPHS = {
     "time last": (lines("{1} {2} 12345678{0}0", COUNTED), "--weights none", "", BARBELL),
     "events": (lines("{1} {2} {0}", CONTACTS), "--weights count", "", BARBELL),
     "weight first": (lines("0.5 {} {}"), "--columns", "2,3", BARBELL),
-    "edge index": ("0 0 1 2 3 3 4\n1 2 2 3 4 5 5\n", "--format edge_index", "", BARBELL),
     "no size line": ("%%MatrixMarket matrix coordinate pattern\n% 6 6 7\n" + lines(), "--format edgelist", "", BARBELL),
     "hashtags": ("from,to\na,#b\n#b,c\n", "--no-comments", "", edges(("a", "#b"), ("#b", "c"))),
     "a word among numbers": (
@@ -125,6 +124,7 @@ def test_following_the_advice_gives_the_truth(save, case):
         ("dl n=2 nm=2\ndata:\n0 1\n1 0\n0 1\n1 0\n", "UCINET"),
         ("0 1 1 0\n1 0 0 1\n1 1 0 0\n0 0 1 1\n1 0 1 0\n", "5 × 4 matrix"),
         (lines("({}, {})"), "code"),
+        ("0 0 1 2 3 3 4\n1 2 2 3 4 5 5\n", "transpose"),
         (b"MATLAB 7.3 MAT-file", "HDF5"),
         (b"\x80\x04\x95", "pickle"),
         (b"\xd0\xcf\x11\xe0", r"\.xls"),

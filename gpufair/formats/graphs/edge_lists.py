@@ -16,8 +16,8 @@ from gpufair.formats.tables import names
 from gpufair.formats.tables.headers import Clues, find_head, is_counter
 from gpufair.formats.tables.names import (
     TEXT,
+    Cells,
     as_cells,
-    as_mask,
     as_names,
     first_missing,
     is_number,
@@ -29,7 +29,16 @@ from gpufair.formats.tables.names import (
 from gpufair.formats.tables.table import Head, Table, plain_word
 from gpufair.formats.tables.text import Text
 
-_ROUNDED = r"\d([.,]\d{1,5})?E\+[1-9]\d"
+_ONE_END = (
+    "has only one end of an edge. If the file is not cut short, check --separator, or pass --format adjlist for a "
+    "node and its neighbours on each line."
+)
+# What a spreadsheet leaves of an id: an error, or a long number rounded as 1.23457E+11.
+_LOST_ID = rf"{names.SPREADSHEET_ERROR}|^\d([.,]\d{{1,5}})?E\+[1-9]\d$"
+# A number with thousands separators, or several numbers in one cell.
+_BROKEN_NUMBER = r"^\d{1,3}([,. '\x{202f}]\d{3})+$|^\d+([\s,;:|]+\d+)+$"
+# KONECT's first line, or SNAP's.
+_DIRECTION_COMMENT = r"(?im)^[%#]\s*((?P<arcs>asym|directed graph)|sym|undirected graph)\b"
 
 
 def list_text(text: Text, options: ReadOptions, *, is_sheet: bool) -> Listing:
@@ -49,7 +58,7 @@ def list_text(text: Text, options: ReadOptions, *, is_sheet: bool) -> Listing:
         listing = list_table(text.table(replace(head, header=header)), options, layout)
     if options.format == "auto":
         _check_names(text, head, listing)
-    if stated := re.search(r"(?im)^[%#]\s*((?P<arcs>asym|directed graph)|sym|undirected graph)\b", comments):
+    if stated := re.search(_DIRECTION_COMMENT, comments):
         listing = replace(listing, is_arc=bool(stated["arcs"]))
     return replace(listing, form=f"{listing.form} ({_describe('' if is_sheet else text.separator, head, layout)})")
 
@@ -69,22 +78,13 @@ def list_table(table: Table, options: ReadOptions, layout: Layout | None = None)
     layout = layout or decide_layout(table.head(), options)
     if layout.form == "matrix":
         return _list_entries(table)
-    if layout.form in ("adjlist", "edge_index"):
-        table = _as_pairs(table, layout.form)
-    ends = [table.column(index) for index in layout.ends]
-    for cells in ends:
-        if cells.null_count:
-            raise InputError(
-                f"{table.where(first_missing(cells))} has only one end of an edge. If the file is "
-                "not cut short, check --separator, or pass --format adjlist for a node and its neighbours on each line."
-            )
+    if layout.form == "adjlist" and table.width > 1 and table.column(0).null_count == 0:
+        heads, *others = (table.column(index).cast(TEXT) for index in range(table.width))
+        sources, targets = pa.concat_arrays([heads] * len(others)), pa.concat_arrays(others)
+        return list_names("an adjacency list", sources.filter(targets.is_valid()), targets.drop_null(), heads)
+    ends = [table.filled(index, _ONE_END) for index in layout.ends]
     if layout.form == "bipartite":
-        kinds = list(map(table.title, layout.ends))
-        kinds = kinds if table.header and kinds[0] != kinds[1] else ["left", "right"]
-        ends = [
-            as_cells([f"{kind} {name}" for name in as_names(cells).tolist()])
-            for kind, cells in zip(kinds, ends, strict=True)
-        ]
+        ends = _with_kinds(table, layout)
     elif options.format == "auto" and table.header:
         _check_kinds(table, layout)
     form = "a bipartite edge list" if layout.form == "bipartite" else "an edge list"
@@ -92,35 +92,28 @@ def list_table(table: Table, options: ReadOptions, layout: Layout | None = None)
     return list_names(form, *ends, is_arc=_stated_direction(table), **facts)
 
 
-def _as_pairs(table: Table, form: str) -> Table:
-    """Return the edges of a table with a row for each end, or with a node and its neighbours in each row."""
-    columns = [table.column(index).cast(TEXT) for index in range(table.width)]
-    if form == "adjlist":
-        sources, targets = pa.concat_arrays(columns[:1] * len(columns)), pa.concat_arrays(columns)
-        is_edge = as_mask(targets.is_valid()) & (np.arange(len(targets)) >= table.n_rows)
-        return Table(table.name, None, [sources.filter(is_edge), targets.filter(is_edge)], lambda _: table.name)
-    if table.n_rows != 2:
-        raise InputError(f"{table.name} has {table.n_rows:,} rows, but an edge index has one for each end.")
-    cells = pa.concat_arrays(columns)
-    return Table(table.name, None, [cells[::2], cells[1::2]], lambda row: f"{table.name}, column {row + 1}")
+def _with_kinds(table: Table, layout: Layout) -> list[Cells]:
+    """Return the two ends, with the name of its column before each id."""
+    first, second = map(table.title, layout.ends)
+    kinds = (first, second) if table.header and first != second else ("left", "right")
+    ids = (as_names(table.column(index)).tolist() for index in layout.ends)
+    return [as_cells([f"{kind} {name}" for name in own]) for kind, own in zip(kinds, ids, strict=True)]
 
 
 def _clues(text: Text, options: ReadOptions) -> Clues:
     wanted = {str(column).casefold() for column in options.columns or () if not str(column).isdecimal()}
     rows = [line.cells for line in text.sample]
     # Where nodes are called user3 and user4, "user1,user2" is an edge.
-    stems = {
-        cell.rstrip("0123456789") for row in rows[:200] for cell in row[:2] if re.search(r"\D([03-9]|\d\d+)$", cell)
-    }
+    numbered = (cell for row in rows[:200] for cell in row[:2] if re.search(r"\D([03-9]|\d\d+)$", cell))
+    stems = {cell.rstrip("0123456789") for cell in numbered}
 
     def is_usual(cells: list[str]) -> bool:
         if wanted and wanted <= {cell.casefold() for cell in cells}:
             return True
         if cells[0] == "":
             # Either a header over an index, in which pandas numbers unnamed columns, or an edge that lacks an end.
-            return len(cells) > 2 and (
-                not is_number(cells[1]) or cells[1:3] in (["0", "1"], [row[0] for row in rows[1:3]])
-            )
+            over_index = ["0", "1"], [row[0] for row in rows[1:3]]
+            return len(cells) > 2 and (not is_number(cells[1]) or cells[1:3] in over_index)
         if any(map(is_number, cells[:3])):
             below = Head(text.name, None, rows[1:], True, str)
             return is_counter(cells) and below.widths == {len(cells)} == {len(rows) - 1} and is_matrix(below)
@@ -170,9 +163,9 @@ def _with_dicts_spread(table: Table) -> Table:
         return table
     dicts = table.column(2).cast(TEXT)
     keys = list(dict.fromkeys(re.findall(r"[{ ]'(\w+)':", " ".join(dicts.drop_null().unique()[:1000].to_pylist()))))
-    values = [
-        pc.struct_field(pc.extract_regex(dicts, rf"[{{ ]'{key}': (?:np\.\w+\()?(?P<value>[^,)}}]*)"), 0) for key in keys
-    ]
+    # NumPy prints a number as np.float64(0.5).
+    found = (pc.extract_regex(dicts, rf"[{{ ]'{key}': (?:np\.\w+\()?(?P<value>[^,)}}]*)") for key in keys)
+    values = [pc.struct_field(one, 0) for one in found]
     return replace(table, header=["source", "target", *keys], columns=[*table.columns[:2], *values])
 
 
@@ -213,14 +206,12 @@ def _check_names(text: Text, head: Head, listing: Listing) -> None:
     is_whole = matches(cells, r"^-?\d+(\.0+)?$")
     odd = ids[~is_whole & ~matches(cells, names.NOTHING)]
     are_few = len(odd) <= min(4, is_whole.sum() / 2.5 - 1)
-    are_spaced = (
-        is_whole.any() and (is_whole | matches(cells, r"^\d{1,3}([,. '\x{202f}]\d{3})+$|^\d+([\s,;:|]+\d+)+$")).all()
-    )
-    slips, lost = set(odd if are_few or are_spaced else ()), re.compile(f"{names.SPREADSHEET_ERROR}|{_ROUNDED}$")
-    is_suspect = slips or ids.dtype != object or matches(cells, f"^({lost.pattern})").any()
+    are_broken = is_whole.any() and (is_whole | matches(cells, _BROKEN_NUMBER)).all()
+    slips = set(odd if are_few or are_broken else ())
+    is_suspect = slips or ids.dtype != object or matches(cells, _LOST_ID).any()
     for number, row in text.lines(head.first_line) if is_suspect else ():
         for cell in row[: max(listing.taken, default=len(row)) + 1]:
-            if cell in slips or lost.match(cell):
+            if cell in slips or re.match(_LOST_ID, cell):
                 raise InputError(
                     f"{text.name}, line {number}: {show(cell)} is unlike the other ids. It may be a total, have a "
                     "thousands separator, or be what a spreadsheet left of an id. Mend it or, if the id is right, "
@@ -231,7 +222,7 @@ def _check_names(text: Text, head: Head, listing: Listing) -> None:
 def _check_for_counts(text: Text, head: Head) -> None:
     """Refuse to take a first line that counts the nodes and edges below it for an edge."""
     first, *rows = head.rows
-    if len(rows) < 3 or not 2 <= len(first) <= 3 or not all(cell.isdecimal() and len(cell) < 19 for cell in first):
+    if len(rows) < 3 or not re.fullmatch(r"\d{1,18}( \d{1,18}){1,2}", " ".join(first)) or len(first) < 2:
         return
     n_nodes, n_edges = int(first[0]), int(first[-1] if first[0] == first[1] else first[1])
     if not all(cell.isdecimal() and int(cell[:20]) <= n_nodes for row in rows for cell in row[:2]):

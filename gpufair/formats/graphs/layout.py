@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from gpufair.formats.tables.headers import is_counter
 from gpufair.formats.tables.names import is_number, show
 from gpufair.formats.tables.table import Head, find_column, is_unnamed, plain_word
 
+_AMOUNT_NAME = "(?i)weight|value|count|time|score|w$"
 _NODE = "(node|vertex)?(id|name)?"
 _END_NAMES = [
     (f"{_NODE}{first}{_NODE}", f"{_NODE}{second}{_NODE}")
@@ -33,22 +35,27 @@ class Layout:
 
 
 def decide_layout(head: Head, options: ReadOptions) -> Layout:
-    form = options.format
-    if form in ("auto", "edgelist") and head.rows and not (options.columns or find_ends(head.header or ())):
-        if head.header is None and len(head.rows) == 2 and len(head.rows[0]) == len(head.rows[1]) > 4:
-            raise InputError(
-                f"{head.name} has two long rows. If one has the sources and the other the targets, transpose it or "
-                "pass --format edge_index. If each is a node and its neighbours, pass --format adjlist."
-            )
-        if form == "auto":
-            form = "matrix" if is_matrix(head) else "adjlist" if _is_adjacency(head) else form
-    if form in ("matrix", "adjlist", "edge_index"):
+    form = options.format if options.columns or find_ends(head.header or ()) else _find_form(head, options.format)
+    if form in ("matrix", "adjlist"):
         return Layout(form)
     # pandas and R put their row names first.
     first = int(len(head.header or ()) > 2 and is_unnamed(head.title(0)))
     ends = _named_ends(head, options) or _first_ends(head, first, options)
     has_third = options.weights is None and sorted(ends) == [first, first + 1] and _holds_weights(head, first)
     return Layout("edgelist" if form == "auto" else form, ends, first + 2 if has_third else None)
+
+
+def _find_form(head: Head, given: str) -> str:
+    if given not in ("auto", "edgelist") or not head.rows:
+        return given
+    if head.header is None and len(head.rows) == 2 and len(head.rows[0]) == len(head.rows[1]) > 4:
+        raise InputError(
+            f"{head.name} has two long rows. If one has the sources and the other the targets, transpose it. "
+            "If each is a node and its neighbours, pass --format adjlist."
+        )
+    if given == "auto" and is_matrix(head):
+        return "matrix"
+    return "adjlist" if given == "auto" and _is_adjacency(head) else given
 
 
 def find_ends(header: Sequence[str]) -> tuple[int, int] | None:
@@ -65,26 +72,30 @@ def find_ends(header: Sequence[str]) -> tuple[int, int] | None:
 def is_matrix(head: Head) -> bool:
     """Tell the entries of a matrix, square or not, from edges with numbers beside them."""
     has_row_names = head.header is not None and (is_unnamed(head.header[0]) or head.header[1:3] == head.column(0)[:2])
-    columns = [head.column(index) for index in range(has_row_names, max(head.widths))]
+    columns = list(map(head.column, range(has_row_names, max(head.widths))))
     if min(len(columns), len(head.rows)) < 3 or not (has_row_names or len(head.widths) == 1):
         return False
-    if not _are_numbers([cell for column in columns for cell in column]):
+    if not _are_numbers(list(chain.from_iterable(columns))):
         return False
-    entries = np.array([_values(column) for column in columns]).T
-    if head.is_whole and len(entries) == len(columns) and (len(entries) > 4 or not entries.diagonal().any()):
-        return True
-    # As ends, the first two columns would often be the self-loop 0 0, or fractions.
-    is_no_edge = (entries[:, :2] == 0).all(axis=1) | (entries[:, :2] % 1 > 0).all(axis=1)
     # Nobody writes so many numbers beside an edge, and a node's neighbours all differ.
     is_wide = len(columns) > 20 and (len(set(head.rows[0])) < len(columns) or has_row_names)
-    return is_wide or bool(np.isin(entries, (0, 1)).all() or (len(columns) > 3 and is_no_edge.mean() > 0.2))
+    return is_wide or _are_entries(np.array(list(map(_values, columns))).T, head.is_whole)
+
+
+def _are_entries(numbers: Floats, is_whole: bool) -> bool:
+    n_rows, width = numbers.shape
+    if is_whole and n_rows == width and (width > 4 or not numbers.diagonal().any()):
+        return True
+    # As ends, the first two columns would often be the self-loop 0 0, or fractions.
+    is_no_edge = (numbers[:, :2] == 0).all(axis=1) | (numbers[:, :2] % 1 > 0).all(axis=1)
+    return bool(np.isin(numbers, (0, 1)).all() or (width > 3 and is_no_edge.mean() > 0.2))
 
 
 def _is_adjacency(head: Head) -> bool:
     heads, least, most = head.column(0), min(head.widths), max(head.widths)
     if all(cell.endswith(":") for cell in heads):
         return True
-    thirds = [cell for cell in head.column(2) if cell]
+    thirds = list(filter(None, head.column(2)))
     is_headed = head.header is not None and (is_unnamed(head.header[0]) or (least > 1 and len(head.header) >= most))
     # A fraction or networkx's dict can be no neighbour, unless ids look like that too.
     if is_headed or _has_fractions(thirds) > _has_fractions(heads) or "".join(thirds).startswith("{") or most == 1:
@@ -134,9 +145,7 @@ def _first_ends(head: Head, first: int, options: ReadOptions) -> tuple[int, int]
         raise InputError(f"{head.where(0)} has one column, but an edge needs two. Check the file, and --separator.")
     left, middle, right = (head.column(first + offset) for offset in range(3))
     name = head.title(first + 2)
-    is_third_known = str(options.weights) in (str(first + 3), name) or re.match(
-        "(?i)weight|value|count|time|score|w$", name
-    )
+    is_third_known = str(options.weights) in (str(first + 3), name) or re.match(_AMOUNT_NAME, name)
     is_open = options.format == "auto" and any(right) and not is_third_known
     if _has_fractions(left) != _has_fractions(middle) or (is_open and _ends_are_in_doubt(left, middle, right)):
         raise InputError(
@@ -157,16 +166,19 @@ def _ends_are_in_doubt(left: list[str], middle: list[str], right: list[str]) -> 
     if not _are_numbers(left) or _are_times(left) > _are_times(middle):
         return _shared(middle, right) > 0 or len(left) > 50
     # Weights now and then equal a node's number by chance, while the two ends of an edge seldom do.
-    if sum(map(str.__eq__, middle, right)) > len(left) // 100:
-        return False
-    shared, (most_left, most_middle, most_right) = (
-        _shared(middle, right),
-        (max(_values(one)) for one in (left, middle, right)),
-    )
+    return sum(map(str.__eq__, middle, right)) <= len(left) // 100 and _last_two_look_like_ends(left, middle, right)
+
+
+def _last_two_look_like_ends(left: list[str], middle: list[str], right: list[str]) -> bool:
+    """Judge three columns of whole numbers by the values that they share."""
+    shared = _shared(middle, right)
+
+    def spans_as_middle(column: list[str]) -> bool:
+        return bool(0.8 * max(_values(middle)) < max(_values(column)) < 1.25 * max(_values(middle)))
+
     # Among many nodes, few recur in the first rows, but the two ends span the same numbers.
-    is_spread = min(len(set(middle)), len(set(right))) > max(50, 0.8 * len(left))
-    if is_spread and 0.8 * most_middle < most_right < 1.25 * most_middle:
-        return not 0.8 * most_middle < most_left < 1.25 * most_middle
+    if min(len(set(middle)), len(set(right))) > max(50, 0.8 * len(left)) and spans_as_middle(right):
+        return not spans_as_middle(left)
     if is_counter(left):
         is_path = len(set(_values(middle) - _values(left))) <= 2
         return not is_path and (shared >= 0.3 or (len(left) > 50 and 2 * len(set(right)) > len(set(middle))))

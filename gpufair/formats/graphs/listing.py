@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -56,8 +56,8 @@ class Listing:
     form: str
     ends: NDArray[Any]
     namings: Mapping[str, Iterable[Any]]
-    attributes: Mapping[str, Iterable[Any]] = field(default_factory=dict)
-    values: Table | None = None
+    attributes: Mapping[str, Iterable[Any]]
+    values: Table
     is_arc: bool | NDArray[np.bool_] | None = None
     taken: Sequence[int] = ()
     weight_column: int | None = None
@@ -98,7 +98,8 @@ def list_names(form: str, sources: Cells, targets: Cells, *further_nodes: Cells,
         if len({part.type for part in parts}) > 1:
             parts = [pa.array(as_names(part)).cast(TEXT) for part in parts]
         ids, positions = encode(pa.chunked_array(parts))
-    return Listing(form, positions[: 2 * len(sources)].reshape(2, -1).T, {"id": ids}, has_node_list=False, **facts)
+    ends, values = positions[: 2 * len(sources)].reshape(2, -1).T, facts.pop("values", edge_values("The graph", {}))
+    return Listing(form, ends, {"id": ids}, {}, values, has_node_list=False, **facts)
 
 
 def list_columns(name: str, form: str, nodes: dict[str, Any], edges: dict[str, Any], is_arc: Any) -> Listing:

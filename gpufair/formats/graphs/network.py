@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from gpufair.core import Graph, InputError, Labels, unknown_name
 from gpufair.core.weights import check_weights
-from gpufair.formats.graphs.listing import Listing, edge_values
+from gpufair.formats.graphs.listing import Listing
 from gpufair.formats.graphs.stored import GRAPH_FACTS
 from gpufair.formats.options import ReadOptions
 from gpufair.formats.tables.names import NUMBER, Names, as_cells, as_names, as_numbers, encode, matches, show
@@ -77,21 +77,17 @@ def build_network(name: str, listing: Listing, options: ReadOptions) -> Network:
     is_directed = bool(options.directed) and (has_arcs or listing.is_arc is None)
     if options.directed and not is_directed:
         notes += (f"{name} is undirected, so it has no direction to keep.",)
-    graph = _build_graph(
-        replace(listing, ends=ends), ids, listing.values or edge_values(name, {}), options.weights, is_directed
-    )
+    graph = _build_graph(replace(listing, ends=ends), ids, options.weights, is_directed)
     lost_direction = has_arcs and not is_directed
     return Network(name, listing.form, graph, listed, namings, listing.attributes, has_order, lost_direction, notes)
 
 
-def _build_graph(listing: Listing, ids: Names, values: Table, wanted: str | int | None, is_directed: bool) -> Graph:
-    ends, column = listing.ends, _weight_column(values, listing, wanted)
+def _build_graph(listing: Listing, ids: Names, wanted: str | int | None, is_directed: bool) -> Graph:
+    ends, values, column = listing.ends, listing.values, _weight_column(listing, wanted)
     weights, name, n_zeros = None, None, 0
     if column is not None:
-        weights, name = (
-            check_weights(as_numbers(values.column(column), values.where), values.where),
-            values.title(column),
-        )
+        weights = check_weights(as_numbers(values.column(column), values.where), values.where)
+        name = values.title(column)
     elif wanted == "count":
         weights, name = np.ones(len(ends)), "number of rows"
     if is_directed and isinstance(listing.is_arc, np.ndarray):
@@ -110,7 +106,8 @@ def _build_graph(listing: Listing, ids: Names, values: Table, wanted: str | int 
     )
 
 
-def _weight_column(values: Table, listing: Listing, wanted: str | int | None) -> int | None:
+def _weight_column(listing: Listing, wanted: str | int | None) -> int | None:
+    values = listing.values
     words = {plain_word(values.title(index)): index for index in reversed(range(values.width))}
     if wanted is None:
         column = words.get("weight", words.get("weights", listing.weight_column))

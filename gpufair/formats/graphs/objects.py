@@ -42,20 +42,18 @@ def list_object(source: Any, options: ReadOptions) -> Listing:
             f"Cannot read a graph from {type(source).__name__}. Give a path, a data set's name, edges, a frame, "
             "a sparse matrix, or a graph of networkx, igraph or cuGraph."
         )
-    edges = list(source)
-    if (
-        not all(issubclass(kind, list | tuple | np.ndarray) for kind in set(map(type, edges)))
-        or len(set(map(len, edges))) > 1
-    ):
+    return _list_pairs(list(source), options)
+
+
+def _list_pairs(edges: list[Any], options: ReadOptions) -> Listing:
+    are_rows = all(issubclass(kind, list | tuple | np.ndarray) for kind in set(map(type, edges)))
+    if not are_rows or len(set(map(len, edges))) > 1:
         raise InputError("Edges must be pairs of nodes, but their rows differ in length.")
     try:
         numbers = np.frombuffer(Array("q", list(chain.from_iterable(edges))), np.int64)
     except (TypeError, OverflowError):
-        header, columns = None, list(map(list, zip(*edges, strict=True)))
-        if len(columns) == 3 and isinstance(columns[2][0], dict):
-            named = {"source": columns[0], "target": columns[1]} | as_columns(columns[2])
-            header, columns = list(named), list(named.values())
-        return list_table(Table(NAME, header, columns, lambda row: f"{NAME}, row {row + 1}"), options)
+        columns = list(map(list, zip(*edges, strict=True)))
+        return list_table(Table(NAME, None, columns, lambda row: f"{NAME}, row {row + 1}"), options)
     return list_array(NAME, numbers.reshape(len(edges), len(edges[0]) if edges else 2), options)
 
 
@@ -68,19 +66,18 @@ def as_pandas(source: Any) -> Any:
 def list_array(name: str, array: Any, options: ReadOptions) -> Listing:
     if array.ndim != 2 or array.shape[1] < 2:
         raise InputError(f"Edges must be an (m, 2) array with a row per edge, not one of shape {array.shape}.")
-    form, (n_rows, width) = options.format if options.columns is None else "edgelist", array.shape
-    if form == "matrix" or (form == "auto" and n_rows == width > 3 and array.dtype.kind in "biuf"):
+    is_open, (n_rows, width) = options.format == "auto" and options.columns is None, array.shape
+    if options.format == "matrix" or (is_open and n_rows == width > 3 and array.dtype.kind in "biuf"):
         return list_matrix(name, "an adjacency matrix", array)
-    if form == "auto" and array.shape == (2, 3):
+    if is_open and array.shape == (2, 3):
         raise InputError(
             "An array of shape (2, 3) is ambiguous. Pass --format edgelist for two edges with their weights, "
-            "or --format edge_index for a row of sources and a row of targets."
+            "or transpose it if it is a row of sources and a row of targets."
         )
-    is_index = n_rows == 2 and (form == "edge_index" or (form == "auto" and width > 3))
-    columns = list(array if is_index else array.T)
-    table = Table(name, None, columns, lambda row: f"{name}, {'column' if is_index else 'row'} {row + 1}")
-    is_plain = is_index or (width == 2 and form == "auto" and array.dtype.kind in "iu")
-    return list_table(table, options, Layout("edgelist") if is_plain else None)
+    if is_open and n_rows == 2 < width:
+        return list_array(name, array.T, options)
+    table = Table(name, None, list(array.T), lambda row: f"{name}, row {row + 1}")
+    return list_table(table, options, Layout("edgelist") if is_open and width == 2 else None)
 
 
 def _list_networkx(graph: Any) -> Listing:

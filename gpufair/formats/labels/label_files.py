@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -45,9 +46,7 @@ def read_label_file(path: Path, request: LabelRequest) -> Labelling:
         # Infomap's .ftree goes on with the links between the modules.
         file = replace(file, content=re.split(rb"[\r\n]\*Links", file.content)[0])
     cells = read_cells(file, part, comments=request.comments)
-    found = (
-        labelling_from_table(cells, request) if isinstance(cells, Table) else _read_text(cells, request, file.suffix)
-    )
+    found = _read_text(cells, request, file.suffix) if isinstance(cells, Text) else labelling_from_table(cells, request)
     return replace(found, is_file=True, notes=found.notes + file.notes)
 
 
@@ -58,20 +57,23 @@ def _read_text(text: Text, request: LabelRequest, suffix: str) -> Labelling:
     head = find_head(text, _clues(request), request.header)
     if head.widths == {1} and not (head.title(1) or request.columns) and request.format in ("auto", "lines"):
         return _read_lines(text.table(head), request)
-    # Where neither a header nor an option names a column, the first may not be ids.
-    is_open = head.header is None and request.id_column is None and not request.columns
-    if request.format == "communities" or (request.format == "auto" and is_open and _lists_communities(head, request)):
+    if request.format == "communities":
         return _read_communities(text, head, request)
-    if is_open and request.format != "table" and (batch := _read_batch(text, head, request.n_nodes)):
+    # Where neither a header nor an option names a column, the first may not be ids.
+    if head.header is None and request.id_column is None and not request.columns and request.format != "table":
+        return _read_bare(text, head, request, suffix)
+    return _read_table(_parse_table(text, head, request), request, suffix)
+
+
+def _read_bare(text: Text, head: Head, request: LabelRequest, suffix: str) -> Labelling:
+    if request.format == "auto" and _lists_communities(head, request):
+        return _read_communities(text, head, request)
+    if batch := _read_batch(text, head, request.n_nodes):
         return batch
-    _check_widths(text, head, request)
-    table = text.table(head)
-    words = [plain_word(name) for name in head.header or ()]
-    if ("flow" in words and {"module", "path"} & set(words)) or (suffix, words, table.width) == (".clu", [], 3):
-        return _read_infomap(table, words, request)
-    if is_open and request.format == "auto":
+    table = _parse_table(text, head, request)
+    if request.format == "auto":
         _check_ids(table, request)
-    return labelling_from_table(table, request)
+    return _read_table(table, request, suffix)
 
 
 def _read_batch(text: Text, head: Head, n_nodes: int) -> Labelling | None:
@@ -107,7 +109,7 @@ def _clues(request: LabelRequest) -> Clues:
     return Clues(is_usual, is_likely, has_node, f"{request.role}-")
 
 
-def _check_widths(text: Text, head: Head, request: LabelRequest) -> None:
+def _parse_table(text: Text, head: Head, request: LabelRequest) -> Table:
     least, is_spaced = min(head.widths), text.separator == " "
     # The short rows of a saved table end in empty cells.
     is_ragged = len(head.widths) > 1 and (is_spaced or text.separator.encode() + b"\n" not in text.content + b"\n")
@@ -122,6 +124,7 @@ def _check_widths(text: Text, head: Head, request: LabelRequest) -> None:
                 f"{head.where(index)} has fewer cells than the header, and spaces do not show which is missing. "
                 "Write NA for no label, or separate the cells by commas."
             )
+    return text.table(head)
 
 
 def _check_ids(table: Table, request: LabelRequest) -> None:
@@ -134,17 +137,19 @@ def _check_ids(table: Table, request: LabelRequest) -> None:
     ids = plain_integers(table.column(0))
     if ids is not None and table.width == 2 and ids[0] == 0 and len(restarts := np.flatnonzero(np.diff(ids) != 1) + 1):
         n_first = restarts[0]
-        if not ids[restarts].any() and np.append(restarts, len(ids))[1] - n_first == len(
-            pc.unique(table.column(1)[:n_first])
-        ):
+        n_second = np.append(restarts, len(ids))[1] - n_first
+        if not ids[restarts].any() and n_second == len(pc.unique(table.column(1)[:n_first])):
             raise InputError(
                 f"{table.name} holds several levels of communities, as Louvain's C++ program writes them. "
                 "Save one level with its program hierarchy."
             )
 
 
-def _read_infomap(table: Table, words: list[str], request: LabelRequest) -> Labelling:
-    """Take the modules of a .clu file, or the top modules of a .tree file."""
+def _read_table(table: Table, request: LabelRequest, suffix: str) -> Labelling:
+    """Read any table. Of Infomap's .clu take the modules, and of its .tree the top modules."""
+    words = [plain_word(name) for name in table.header or ()]
+    if not (("flow" in words and {"module", "path"} & set(words)) or (suffix, words, table.width) == (".clu", [], 3)):
+        return labelling_from_table(table, request)
     index = words.index("module" if "module" in words else "path") if words else 1
     labelling = labelling_from_table(table, replace(request, columns=request.columns or [index + 1]))
     modules = pc.replace_substring_regex(table.column(index).cast(pa.large_string()), ":.*", "")
@@ -186,7 +191,7 @@ def _lists_communities(head: Head, request: LabelRequest) -> bool:
     has_line_each = n_by_heads >= max(request.n_connected, 1) or (not head.is_whole and is_counter(heads))
     if has_line_each and min(head.widths) > 1:
         return False
-    cells = [cell for row in head.rows for cell in row if cell]
+    cells = list(filter(None, chain.from_iterable(head.rows)))
     n_by_all = request.count_nodes(as_cells(cells))
     if n_by_all == n_by_heads:
         return False

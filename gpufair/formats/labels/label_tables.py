@@ -17,7 +17,6 @@ from gpufair.formats.tables.names import (
     Cells,
     Names,
     as_names,
-    first_missing,
     matches,
     show,
 )
@@ -91,12 +90,7 @@ def names_ids(header: Sequence[str]) -> bool:
 
 def labelling_from_table(table: Table, request: LabelRequest) -> Labelling:
     id_index = None if request.format == "lines" else _find_ids(table, request)
-    ids = None
-    if id_index is not None:
-        cells = table.column(id_index)
-        if cells.null_count:
-            raise InputError(f"{table.where(first_missing(cells))} has no node id.")
-        ids = as_names(cells)
+    ids = None if id_index is None else as_names(table.filled(id_index, "has no node id."))
     chosen, notes = _choose_partitions(table, id_index, request)
     title = "" if id_index is None or table.header is None else table.header[id_index]
     if request.id_column is None and not is_unnamed(title) and not names_ids([title]):
@@ -106,9 +100,7 @@ def labelling_from_table(table: Table, request: LabelRequest) -> Labelling:
         title = table.title(index) if table.header or len(chosen) > 1 else ""
         columns[f"{title} (column {index + 1})" if title in columns else title] = table.column(index)
     others = {table.title(index): index for index in range(table.width) if index not in (id_index, *chosen[:1])}
-    names = {
-        title: table.column(index) for title, index in others.items() if title.lower() in ("name", "label", "title")
-    }
+    names = {title: table.column(at) for title, at in others.items() if title.lower() in (*_OTHER_ID_NAMES, "title")}
     return Labelling(table.name, ids, columns, notes=notes, node_names=names)
 
 
@@ -119,18 +111,24 @@ def _find_ids(table: Table, request: LabelRequest) -> int | None:
     if len(table.columns) == 1 or table.header is None:
         return None if len(table.columns) == 1 else 0
     asked = {table.find(column, f"--{request.role}-column") for column in request.columns}
-    free = {index: title for index, title in enumerate(table.header) if index not in asked}
-    unnamed = [index for index, title in free.items() if is_unnamed(title) and not 0 < index < table.width]
-    named = {index: plain_word(title) for index, title in free.items() if index not in unnamed}
-    if (best := _usual_ids(table, named, request)) is not None and request.count_nodes(table.column(best)):
-        return best
-    if table.width > 1 and (key := _find_key(table, named, unnamed, request)) is not None:
-        return key
-    if best is not None or unnamed or not named:
-        return next(iter(unnamed), None) if best is None else best
-    first = min(named)
-    is_in_node_order = table.n_rows == request.n_nodes and len(pc.unique(table.column(first))) < 0.7 * table.n_rows
-    return None if is_in_node_order and request.format == "auto" else first
+    return _find_ids_under_header(
+        table, {at: title for at, title in enumerate(table.header) if at not in asked}, request
+    )
+
+
+def _find_ids_under_header(table: Table, titles: dict[int, str], request: LabelRequest) -> int | None:
+    """Prefer a column with a usual name, then one that names each node once, then an unnamed index, then the first."""
+    unnamed = [index for index, title in titles.items() if is_unnamed(title) and not 0 < index < table.width]
+    named = {index: plain_word(titles[index]) for index in sorted(titles.keys() - unnamed)}
+    usual = _usual_ids(table, named, request)
+    if usual is not None and request.count_nodes(table.column(usual)):
+        return usual
+    for index in (_find_key(table, named, unnamed, request), usual, *unnamed):
+        if index is not None:
+            return index
+    first = min(named, default=None)
+    repeats = first is not None and len(pc.unique(table.column(first))) < 0.7 * table.n_rows
+    return None if repeats and table.n_rows == request.n_nodes and request.format == "auto" else first
 
 
 def _usual_ids(table: Table, words: dict[int, str], request: LabelRequest) -> int | None:
@@ -143,7 +141,7 @@ def _usual_ids(table: Table, words: dict[int, str], request: LabelRequest) -> in
 
 def _find_key(table: Table, named: Iterable[int], unnamed: list[int], request: LabelRequest) -> int | None:
     """Return the first column that names each of its nodes once."""
-    for index in named:
+    for index in named if table.width > 1 else ():
         cells = table.column(index)
         if not (_are_distinct(cells) and request.count_nodes(cells) > table.n_rows / 2):
             continue
@@ -164,9 +162,7 @@ def _find_key(table: Table, named: Iterable[int], unnamed: list[int], request: L
 def _choose_partitions(table: Table, id_index: int | None, request: LabelRequest) -> tuple[list[int], tuple[str, ...]]:
     if request.columns:
         return list(dict.fromkeys(table.find(column, f"--{request.role}-column") for column in request.columns)), ()
-    blank = [index for index, title in enumerate(table.header or ()) if is_unnamed(title)]
-    blank = [index for index in blank if index == 0 or table.column(index).null_count == table.n_rows]
-    rest = [index for index in range(table.width) if index != id_index and index not in blank]
+    rest = [index for index in range(table.width) if index != id_index and not _is_padding(table, index)]
     if not rest:
         raise InputError(f"{table.name} has ids but no labels. {table.listing()}")
     if request.role == "truth" and len(rest) > 1:
@@ -175,10 +171,15 @@ def _choose_partitions(table: Table, id_index: int | None, request: LabelRequest
     skipped = [index for index in rest if _describes_nodes(table.title(index), table.column(index))]
     if len(skipped) in (0, len(rest)):
         return rest, ()
-    note = (
-        f"{table.name}: skipped {', '.join(map(table.title, skipped))}, which hold names or fractions, not communities."
-    )
+    titles = ", ".join(map(table.title, skipped))
+    note = f"{table.name}: skipped {titles}, which hold names or fractions, not communities."
     return [index for index in rest if index not in skipped], (note,)
+
+
+def _is_padding(table: Table, index: int) -> bool:
+    """Tell whether a column has no name, and is a saved index or empty."""
+    has_no_name = table.header is not None and is_unnamed(table.header[index])
+    return has_no_name and (index == 0 or table.column(index).null_count == table.n_rows)
 
 
 def _choose_truth(table: Table, columns: list[int]) -> int:

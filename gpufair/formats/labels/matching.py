@@ -40,9 +40,8 @@ class Nodes(SourceNodes):
 
     def are_nodes(self, cells: Cells) -> NDArray[np.bool_]:
         names = as_names(cells.fill_null("") if cells.type == TEXT else cells)
-        return np.asarray(
-            np.logical_or.reduce([locate(names, among) >= 0 for among in (self.ids, *list(self.namings.values())[1:])])
-        )
+        namings = self.ids, *list(self.namings.values())[1:]
+        return np.asarray(np.any([locate(names, among) >= 0 for among in namings], axis=0))
 
     def find(self, labelling: Labelling, *, in_own_order: bool) -> tuple[str | None, Labels]:
         """Return the other naming that the labels use, if any, and each row's position in `ids`, or −1.
@@ -71,9 +70,8 @@ class Nodes(SourceNodes):
         is_known = rows >= 0
         ids = self.ids[rows]
         if labelling.ids is not None and not is_known.all():
-            ids = np.where(
-                is_known, ids, labelling.ids.astype(ids.dtype if ids.dtype == labelling.ids.dtype else object)
-            )
+            common_type = ids.dtype if ids.dtype == labelling.ids.dtype else object
+            ids = np.where(is_known, ids, labelling.ids.astype(common_type))
         keep = np.ones(len(rows), bool) if self.kept is None else ~is_known | np.isin(rows, self.kept)
         columns = {title: cells.filter(keep) for title, cells in labelling.columns.items()}
         return replace(labelling, ids=as_names(as_cells(ids[keep])), columns=columns, node_names={})
@@ -85,17 +83,17 @@ class Nodes(SourceNodes):
                 f"{labelling.name} has labels without node ids, and the graph's names have no one order. "
                 "Write each node's name before its label."
             )
-        if in_own_order and self.listed is not None and n_labels == len(self.listed):
-            return self.listed
-        is_shuffled = in_own_order and self.listed is not None and (np.diff(self.listed) < 0).any()
-        if n_labels == len(self.ids) and not is_shuffled:
-            return np.arange(n_labels, dtype=np.int32)
-        if self.kept is not None and n_labels == len(self.kept):
-            order = self.own_order if in_own_order else None
-            return self.kept.astype(np.int32) if order is None else order[np.isin(order, self.kept)]
-        n_nodes = len(
-            self.listed if is_shuffled and self.listed is not None else self.ids if self.kept is None else self.kept
-        )
+        listed = self.listed if in_own_order else None
+        # Nodes that a truth added have no place in a shuffled list.
+        is_shuffled = listed is not None and (np.diff(listed) < 0).any()
+        orders = [listed, None if is_shuffled else np.arange(len(self.ids), dtype=np.int32)]
+        if self.kept is not None:
+            own = self.own_order if in_own_order else None
+            orders.append(self.kept.astype(np.int32) if own is None else own[np.isin(own, self.kept)])
+        by_length = {len(order): order for order in reversed(orders) if order is not None}
+        if n_labels in by_length:
+            return by_length[n_labels]
+        n_nodes = max(by_length) if self.kept is None else len(self.kept)
         remedy = "Write each node's id before its label." if labelling.is_file else "Give a label for each, or a dict."
         raise InputError(f"{labelling.name} has {n_labels:,} labels, but the graph has {n_nodes:,} nodes. {remedy}")
 

@@ -2,14 +2,15 @@
 
 from collections import Counter
 from dataclasses import dataclass
+from itertools import chain, takewhile
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from gpufair.core import UNASSIGNED, InputError, Labels
-from gpufair.formats.labels.label_tables import LabelRequest
+from gpufair.formats.labels.label_tables import Labelling, LabelRequest
 from gpufair.formats.labels.matching import Nodes, describe, encode_labels, mark_unassigned, spread
 from gpufair.formats.labels.reading import read_labels
 from gpufair.formats.tables.names import show_some
@@ -29,6 +30,15 @@ class Predictions:
     is_named: list[NDArray[np.bool_]]
 
 
+class _Partition(NamedTuple):
+    name: str
+    file: str
+    source: str
+    labels: Labels
+    is_named: NDArray[np.bool_]
+    notes: tuple[str, ...]
+
+
 def read_predictions(
     source: Any,
     nodes: Nodes,
@@ -40,40 +50,39 @@ def read_predictions(
     name: str | None = None,
 ) -> Predictions:
     """Read every partition of a source, except a table's own copy of the truth."""
-    names, files, sources, batch, named, notes = [], [], [], [], [], list[str]()
-    for labelling in read_labels(source, request, name):
-        if not labelling.columns:
-            break
+    found, notes = list[_Partition](), list[str]()
+    for labelling in takewhile(lambda one: one.columns, read_labels(source, request, name)):
         _, rows = nodes.find(labelling, in_own_order=in_own_order)
         notes += labelling.notes
-        for title, cells in labelling.columns.items():
-            what = describe(labelling, title)
-            label_names, codes, remarks = encode_labels(cells, what)
-            notes += remarks
-            if truth is not None and title == truth_column and len(labelling.columns) > 1 and not request.columns:
-                own = spread(codes, label_names, rows, nodes.ids, what)
-                if _are_alike(own if nodes.kept is None else own[nodes.kept], truth):
-                    continue
-            named.append(np.bincount(rows[(rows >= 0) & (codes != UNASSIGNED)], minlength=len(nodes.ids)) > 0)
-            codes = mark_unassigned(codes, label_names)
-            if (is_stranger := (rows < 0) & (codes != UNASSIGNED)).any():
-                assert labelling.ids is not None
-                raise InputError(
-                    f"{what} has a label for {show_some(labelling.ids[is_stranger])}, which neither the graph nor "
-                    "the truth has. Check that these belong together."
-                )
-            labels = spread(codes, label_names, rows, nodes.ids, what)
-            batch.append(labels if nodes.kept is None else labels[nodes.kept])
-            names.append(title or (Path(labelling.name).stem if labelling.is_file else "0"))
-            files.append(labelling.name if labelling.is_file else "")
-            sources.append(what)
-    if not batch:
+        may_hold_truth = truth is not None and len(labelling.columns) > 1 and not request.columns
+        for title in labelling.columns:
+            found += _match(labelling, title, rows, nodes, truth if may_hold_truth and title == truth_column else None)
+    if not found:
         raise InputError("The prediction holds no partition.")
+    names, files, sources, batch, named, remarks = map(list, zip(*found, strict=True))
     if request.columns and not any(files) and not hasattr(source, "columns"):
         raise InputError("predicted_columns picks columns of a file or a frame, and the prediction is neither.")
     counts = Counter(names)
     names = [f"{file}: {name}" if counts[name] > 1 and file else name for name, file in zip(names, files, strict=True)]
-    return Predictions(names, sources, np.stack(batch), tuple(notes), named)
+    return Predictions(names, sources, np.stack(batch), tuple(chain(notes, *remarks)), named)
+
+
+def _match(labelling: Labelling, title: str, rows: Labels, nodes: Nodes, truth: Any) -> list[_Partition]:
+    """Return one column in node order, or nothing if it is a copy of `truth`."""
+    what, kept = describe(labelling, title), slice(None) if nodes.kept is None else nodes.kept
+    names, codes, notes = encode_labels(labelling.columns[title], what)
+    if truth is not None and _are_alike(spread(codes, names, rows, nodes.ids, what)[kept], truth):
+        return []
+    is_named = np.bincount(rows[(rows >= 0) & (codes != UNASSIGNED)], minlength=len(nodes.ids)) > 0
+    codes = mark_unassigned(codes, names)
+    if (is_stranger := (rows < 0) & (codes != UNASSIGNED)).any():
+        assert labelling.ids is not None
+        raise InputError(
+            f"{what} has a label for {show_some(labelling.ids[is_stranger])}, which neither the graph nor "
+            "the truth has. Check that these belong together."
+        )
+    file, labels = labelling.name if labelling.is_file else "", spread(codes, names, rows, nodes.ids, what)[kept]
+    return [_Partition(title or Path(file).stem or "0", file, what, labels, is_named, notes)]
 
 
 def _are_alike(labels: Labels, truth: Labels) -> bool:

@@ -3,11 +3,11 @@
 import os
 from collections.abc import Iterable, Mapping, Set
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 
 from gpufair.backend import is_gpu_array, to_host
 from gpufair.core import InputError
@@ -24,15 +24,8 @@ def read_labels(source: Any, request: LabelRequest, name: str | None = None) -> 
     if isinstance(source, str | os.PathLike):
         return [read_label_file(Path(source).expanduser(), request)]
     source = as_pandas(source)
-    if hasattr(source, "columns") and hasattr(source, "index"):
-        return [labelling_from_table(table_from_frame(name, source), request)]
-    if hasattr(source, "index") and hasattr(source, "dtype"):
-        title = "" if source.name is None else str(source.name)
-        return [labels_by_id(name, source.index, source if source.dtype != object else source.tolist(), title)]
-    if hasattr(source, "membership"):
-        return [_from_igraph(name, source)]
-    if hasattr(source, "communities") and hasattr(source, "method_name"):
-        return [_titled(_from_members(name, dict(enumerate(source.communities))), source.method_name or "")]
+    if (labelling := _from_library(name, source, request)) is not None:
+        return [labelling]
     if isinstance(source, Mapping):
         return _from_mapping(name, source, request)
     if hasattr(source, "shape"):
@@ -49,6 +42,20 @@ def read_labels(source: Any, request: LabelRequest, name: str | None = None) -> 
             "a list of sets, or a clustering of igraph or CDlib."
         )
     return _from_list(name, source, request)
+
+
+def _from_library(name: str, source: Any, request: LabelRequest) -> Labelling | None:
+    """Read a frame, a Series, or a clustering of igraph or CDlib."""
+    if hasattr(source, "columns") and hasattr(source, "index"):
+        return labelling_from_table(table_from_frame(name, source), request)
+    if hasattr(source, "index") and hasattr(source, "dtype"):
+        title = "" if source.name is None else str(source.name)
+        return labels_by_id(name, source.index, source if source.dtype != object else source.tolist(), title)
+    if hasattr(source, "membership"):
+        return _from_igraph(name, source)
+    if hasattr(source, "communities") and hasattr(source, "method_name"):
+        return _from_members(name, dict(enumerate(source.communities)), source.method_name or "")
+    return None
 
 
 def _are_plain(values: Iterable[Any]) -> bool:
@@ -112,31 +119,27 @@ def _from_named(name: str, partitions: Mapping[str, Any], request: LabelRequest)
     for title, partition in partitions.items():
         for labelling in read_labels(partition, request, f"{name} {title!r}"):
             columns = labelling.columns
-            is_named_file = isinstance(partition, os.PathLike) and title.isdecimal()
             titles = [title if len(columns) == 1 else f"{title} {key}" for key in columns]
-            found.append(
-                labelling
-                if is_named_file
-                else replace(labelling, columns=dict(zip(titles, columns.values(), strict=True)))
-            )
+            renamed = replace(labelling, columns=dict(zip(titles, columns.values(), strict=True)))
+            found.append(labelling if isinstance(partition, os.PathLike) and title.isdecimal() else renamed)
     return found
 
 
 def labels_by_id(name: str, ids: Iterable[Any], labels: Iterable[Any], title: str = "") -> Labelling:
     """Pair ids with labels. A node that has a collection of labels gets a row for each."""
-    if isinstance(labels, list) and labels and all(isinstance(own, Set) for own in labels):
-        labels = _number_member_sets(list(ids), labels) or labels
-    if isinstance(labels, list) and not _are_plain(labels) and any(map(_is_collection, labels)):
-        pairs = [
-            (node, label)
-            for node, own in zip(ids, labels, strict=True)
-            for label in (own if _is_collection(own) and not isinstance(own, tuple | frozenset) else [own])
-        ]
-        ids, labels = [node for node, _ in pairs], [label for _, label in pairs]
+    if isinstance(labels, list) and not _are_plain(labels):
+        ids, labels = _one_label_each(list(ids), labels)
     cells = as_cells(ids if not hasattr(ids, "levels") else list(ids))
     if cells.null_count:
         raise InputError(f"{name} has a missing node id.")
     return Labelling(name, as_names(cells), {title: as_cells(labels)})
+
+
+def _one_label_each(ids: list[Any], labels: list[Any]) -> tuple[list[Any], list[Any]]:
+    if all(isinstance(own, Set) for own in labels) and (numbers := _number_member_sets(ids, labels)):
+        return ids, numbers
+    groups = [own if _is_collection(own) and not isinstance(own, tuple | frozenset) else [own] for own in labels]
+    return [node for node, own in zip(ids, groups, strict=True) for _ in own], list(chain.from_iterable(groups))
 
 
 def _number_member_sets(ids: list[Any], sets: list[Set[Any]]) -> list[int] | None:
@@ -150,29 +153,21 @@ def _number_member_sets(ids: list[Any], sets: list[Set[Any]]) -> list[int] | Non
     return [by_set[id(own)] for own in sets]
 
 
-def _from_members(name: str, communities: Mapping[Any, Any]) -> Labelling:
+def _from_members(name: str, communities: Mapping[Any, Any], title: str = "") -> Labelling:
     members = [to_host(group).tolist() if hasattr(group, "shape") else list(group) for group in communities.values()]
     owners = np.repeat(np.arange(len(members)), [len(group) for group in members])
-    labelling = labels_by_id(name, [node for group in members for node in group], pa.array(owners))
-    return replace(labelling, columns={"": as_cells(communities).take(owners)})
+    return labels_by_id(name, list(chain.from_iterable(members)), as_cells(communities).take(owners), title)
 
 
 def _from_igraph(name: str, clustering: Any) -> Labelling:
-    graph = getattr(clustering, "graph", None)
-    keys = [key for key in ("name", "_nx_name") if graph is not None and key in graph.vs.attributes()]
-    if graph is not None and keys:
-        return labels_by_id(name, graph.vs[keys[0]], clustering.membership)
-    return _by_position(name, clustering.membership)
-
-
-def _by_position(name: str, membership: list[Any]) -> Labelling:
-    """Take igraph's labels in node order. A cover has a list of them for each node."""
-    for position, own in enumerate(membership):
+    """Take igraph's labels by the nodes' names, or else in node order. A cover has a list of them for each node."""
+    graph, labels = getattr(clustering, "graph", None), clustering.membership
+    for key in ("name", "_nx_name"):
+        if graph is not None and key in graph.vs.attributes():
+            return labels_by_id(name, graph.vs[key], labels)
+    for position, own in enumerate(labels):
         if isinstance(own, list) and len(own) > 1:
             raise InputError(f"{name} puts node {position} in several communities. Overlapping ones cannot be scored.")
-    labels = [next(iter(own), None) if isinstance(own, list) else own for own in membership]
-    return Labelling(name, None, {"": as_cells(labels)})
-
-
-def _titled(labelling: Labelling, title: str) -> Labelling:
-    return replace(labelling, columns={title: labelling.columns[""]})
+    return Labelling(
+        name, None, {"": as_cells(next(iter(own), None) if isinstance(own, list) else own for own in labels)}
+    )

@@ -52,11 +52,8 @@ def find_head(text: Text, clues: Clues, has_header: bool | None) -> Head:
 def _has_row_names(header: list[str], rows: list[list[str]]) -> bool:
     """Tell whether the rows are numbered in a column with no cell above it, as R writes them, and are no path."""
     is_wider = {len(row) for row in rows} == {len(header) + 1} and len(header) > 1
-    return (
-        is_wider
-        and is_counter([row[0] for row in rows])
-        and [row[1] for row in rows[:-1]] != [row[0] for row in rows[1:]]
-    )
+    firsts = [row[0] for row in rows]
+    return is_wider and is_counter(firsts) and [row[1] for row in rows[:-1]] != firsts[1:]
 
 
 def is_counter(cells: list[str]) -> bool:
@@ -80,12 +77,8 @@ class _Top:
     def find_header(self, has_header: bool | None) -> tuple[int, list[str] | None]:
         """Return the number of lines in the title, and the header below it."""
         if (index := self._find_usual()) is not None:
-            if (
-                index == self.n_prose
-                and not has_header
-                and _is_word(self.rows[index][0])
-                and not self._n_over_numbers(index)
-            ):
+            could_be_edge = index == self.n_prose and _is_word(self.rows[index][0]) and not self._n_over_numbers(index)
+            if could_be_edge and not has_header:
                 raise self._either_way(index)
             return index, self.rows[index]
         index = len(list(takewhile(self._is_title, range(min(self.n_prose, len(self.rows) - 1)))))
@@ -168,10 +161,8 @@ def _commented_header(text: Text, clues: Clues) -> list[str] | None:
 
 def _check_comments(text: Text, clues: Clues) -> None:
     """Refuse to drop, as a comment, what may be the row of a node whose name starts with # or %."""
-    marked, rows = (
-        [line for line in text.remarks if re.match(r"[#%]\w", line.cells[0])],
-        [cells for _, cells in text.sample],
-    )
+    marked = [line for line in text.remarks if re.match(r"[#%]\w", line.cells[0])]
+    rows = [cells for _, cells in text.sample]
     if not marked or is_number(rows[-1][0]):
         return
     names, widths = set(chain.from_iterable(rows)), set(map(len, rows))

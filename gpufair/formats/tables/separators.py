@@ -7,15 +7,23 @@ from itertools import islice
 from gpufair.core import InputError
 from gpufair.formats.tables.text import COMMENT, Text
 
+_CODE_OR_MARKUP = r"(?i)\s*([\[{(]\s*([\[{(\d\"']|$)|<(\?xml|!doctype|html)|```)"
+_ENDS_IN_DICT = r"[\s,;]\{('.*)?\}$"
+# Lines in which the commonest mark is not the separator, each with an example.
+_TABS_BETWEEN_THOUSANDS = r"^\d{1,3}( \d{3})*(\t\d{1,3}( \d{3})*)+$"  # 1 200⇥3 400
+_SPACED_NUMBERS = r"^[\d.]+:? +[\d.]+(\s|$)|^[\d.]+\t[\d.]+ +\d"  # 1 2 a,b
+_SPACED_WITH_DECIMAL_COMMA = r"^[^\s,;]+ +[^\s,;]+ +\d+,\d+$"  # a b 0,5
+_COMMA_IN_FIRST_CELL = r"^\d+,0+;|^[^;]*, .*;\S"  # 1,0;2,0 and Lee, Ann;Bo
+
 
 def open_text(name: str, content: bytes, separator: str | None, comments: bool | None) -> Text:
     lines = (line[:10_000].decode(errors="ignore").strip("\n") for line in io.BytesIO(content))
     filled = (line for line in lines if re.search(r'[^\s,;"]', line) and (comments is False or not COMMENT.match(line)))
     if not (sample := list(islice(filled, 200))):
         raise InputError(f"{name} holds no data, only blank lines or comments. For names like #a, pass --no-comments.")
-    if re.match(r"(?i)\s*([\[{(]\s*([\[{(\d\"']|$)|<(\?xml|!doctype|html)|```)", sample[0]):
+    if re.match(_CODE_OR_MARKUP, sample[0]):
         raise InputError(f"{name} is JSON, markup or code of a kind that gpufair does not read. Save a plain table.")
-    if re.search(r"[\s,;]\{('.*)?\}$", sample[-1]):
+    if re.search(_ENDS_IN_DICT, sample[-1]):
         # networkx ends each edge with a dict, which is to be one cell.
         content = re.sub(rb"\{.*\}", lambda found: b'"%s"' % found[0].replace(b'"', b"'"), content)
     bare = [re.sub(r'"[^"]*"|\{.*\}$', "q", line) for line in sample]
@@ -31,18 +39,17 @@ def _find_separator(lines: list[str]) -> str:
     def share(pattern: str) -> float:
         return sum(re.search(pattern, line) is not None for line in body) / max(len(body), 1)
 
-    if share(r"^\d{1,3}( \d{3})*(\t\d{1,3}( \d{3})*)+$") == 1 and share(" "):
+    if share(_TABS_BETWEEN_THOUSANDS) == 1 and share(" "):
         return "\t"
-    # What follows two ends may hold any punctuation, as a decimal comma does.
-    if share(r"^[\d.]+:? +[\d.]+(\s|$)|^[\d.]+\t[\d.]+ +\d") or share(r"^[^\s,;]+ +[^\s,;]+ +\d+,\d+$") == 1:
+    if share(_SPACED_NUMBERS) or share(_SPACED_WITH_DECIMAL_COMMA) == 1:
         return " "
-    shares = {separator: share(re.escape(separator)) for separator in "\t;,|"}
-    if shares[";"] == shares[","] and share(r"^[^;]*,") > 0.5 and not share(r"^\d+,0+;|^[^;]*, .*;\S"):
-        return ","
-    best = max(shares, key=shares.__getitem__)
-    is_mixed = share(r"^\S+ +\S+$") or re.fullmatch(r"\d+ +\d+", lines[0])
-    is_aligned = share(r"\t\t") and share(r"^\S+\t+\S+$") == 1
-    return " " if shares[best] <= 0.5 or (best == "\t" and (is_mixed or is_aligned)) else best
+    is_comma_first = share(r"^[^;]*,") > 0.5 and not share(_COMMA_IN_FIRST_CELL)
+    best = max("\t,;|" if is_comma_first else "\t;,|", key=lambda mark: share(f"[{mark}]"))
+    # Tabs are mere blanks if some lines have spaces in their place, or if they line up two columns.
+    are_blanks = (
+        share(r"^\S+ +\S+$") or re.fullmatch(r"\d+ +\d+", lines[0]) or (share("\t\t") and share(r"^\S+\t+\S+$") == 1)
+    )
+    return " " if share(f"[{best}]") <= 0.5 or (best == "\t" and are_blanks) else best
 
 
 def _without_padding(content: bytes, separator: str, lines: list[str]) -> bytes:

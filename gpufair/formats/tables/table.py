@@ -7,7 +7,7 @@ from functools import cache, cached_property
 from typing import Any
 
 from gpufair.core import InputError
-from gpufair.formats.tables.names import TEXT, Cells, as_cells, is_number, show
+from gpufair.formats.tables.names import TEXT, Cells, as_cells, first_missing, is_number, show
 
 # A decision about a table rests on its first rows, up to either of these counts.
 SAMPLED_ROWS, SAMPLED_CELLS = 1000, 20_000
@@ -71,6 +71,12 @@ class Table:
     def column(self) -> Callable[[int], Cells]:
         columns = self.columns
         return cache(lambda index: as_cells(columns[index]))
+
+    def filled(self, index: int, fault: str) -> Cells:
+        """Return a column, or name the first row that has nothing in it."""
+        if (cells := self.column(index)).null_count:
+            raise InputError(f"{self.where(first_missing(cells))} {fault}")
+        return cells
 
     def head(self) -> Head:
         count = max(min(SAMPLED_ROWS, SAMPLED_CELLS // len(self.columns)), 5)

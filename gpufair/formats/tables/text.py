@@ -24,6 +24,9 @@ MAX_LINE_LENGTH = 8 << 20
 MAX_COLUMNS = 20_000
 # Beside # and %: a comment as a spreadsheet saves it, and Excel's line that names the separator.
 COMMENT = re.compile(rf'\s*(?!{SPREADSHEET_ERROR.lstrip("^")})([#%]|"[#%][^"]*"[,;\s]*$|"?sep=.\W*$)')
+# A comment after the data. After text in a delimited file, # may be part of a name, so there it must follow numbers.
+_AFTER_SPACED, _AFTER_DELIMITED = r'^([^"]*?\S)\s+#\s.*', r"^([\d\s,;.|-]*\d)\s+#[\sa-z].*"
+# The apostrophe that `write_csv` puts before what would be a formula.
 _GUARD = f"^'({FORMULA_START})"
 
 
@@ -43,8 +46,7 @@ class Text:
 
     def lines(self, first: int = 1) -> Iterator[Line]:
         """Yield the lines from this one on that are neither blank nor comments."""
-        # After text in a delimited file, # may be part of a name.
-        trailing = r'^([^"]*?\S)\s+#\s.*' if self.separator == " " else r"^([\d\s,;.|-]*\d)\s+#[\sa-z].*"
+        trailing = _AFTER_SPACED if self.separator == " " else _AFTER_DELIMITED
         numbered = enumerate(io.TextIOWrapper(io.BytesIO(self.content), "utf-8", newline="\n"), 1)
         for number, line in islice(numbered, first - 1, None):
             if len(line) > MAX_LINE_LENGTH:
@@ -111,11 +113,7 @@ class Text:
         """Parse with Arrow, if it reads these rows as `lines` does: all of one length, with no comment among them."""
         start = sum(map(len, islice(io.BytesIO(self.content), head.first_line - 1)))
         marks = {mark for mark in "#%'\"" if self.content.find(mark.encode(), start) >= 0}
-        unlike = [rb'[\s"][#%]'] if marks & {"#", "%"} else []
-        unlike += [rb' "'] if '"' in marks and self.separator != " " else []
-        if any(re.compile(pattern).search(self.content, start) for pattern in unlike):
-            return None
-        if '"' in marks and self.content.count(b'"', start) % 2:
+        if self._needs_python(start, marks):
             return None
         columns = _read_csv(pa.py_buffer(self.content)[start:], self.separator, head.rows[:10], width, marks)
         # Gaps in every column may be blank rows, and in spaced text they are runs of blanks.
@@ -123,6 +121,13 @@ class Text:
             return None
         has_header = head.header and columns[-1].type == TEXT and pc.index(columns[-1], head.header[-1]).as_py() >= 0
         return None if has_header else columns
+
+    def _needs_python(self, start: int, marks: set[str]) -> bool:
+        """Tell whether the rest has a comment, a quote after a space, or a quote that is left open."""
+        if marks & {"#", "%"} and re.compile(rb'[\s"][#%]').search(self.content, start):
+            return True
+        is_padded = '"' in marks and self.separator != " " and self.content.find(b' "', start) >= 0
+        return is_padded or ('"' in marks and self.content.count(b'"', start) % 2 == 1)
 
     def _parse_irregular(self, head: Head, width: int) -> list[Cells]:
         rows = self.rows(head.first_line, head.header)

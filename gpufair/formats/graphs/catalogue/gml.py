@@ -28,7 +28,7 @@ def _read(file: File) -> Listing:
     ids = [long_ids.get(number, number if math.isnan(number) else int(number)) for number in ids]
     # igraph keeps a node's own name in `name` and networkx in `label`; both write its position as `id`.
     own = {key: names for key, names in others.items() if key == "name" or as_names(as_cells(names)).dtype != object}
-    header = (listing.values and listing.values.header) or []
+    header = listing.values.header or []
     return replace(
         listing,
         namings=own | {"id": ids} | others,
