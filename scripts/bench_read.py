@@ -1,6 +1,6 @@
-"""Time reading edges, a table of labels and a workbook, against the fastest library's bare parse.
+"""Time reading edges, graph files, a table of labels and a workbook, against the fastest library's bare parse.
 
-    python scripts/bench_read.py [--edges 10000000] [--repeats 3] [--cases spaces,commas,weights,names,labels,workbook]
+    python scripts/bench_read.py [--edges 10000000] [--repeats 3] [--cases spaces,commas,gml,labels,...]
 
 Each case runs in a fresh process, where the two take turns after a warm-up. The times are the least user CPU
 time. System time is left out: on a virtual machine it is mostly page faults, and swings tenfold between runs.
@@ -21,10 +21,12 @@ EDGE_LISTS = {
     "weights": ("source,target,weight\n", "%d,%d,0.%d\n"),
     "names": ("source\ttarget\n", "user%d\tuser%d\n"),
 }
-N_LABELLED, N_PARTITIONS, N_SHEET_ROWS = 10_000, 500, 20_000
+GRAPH_FILES = ("gml", "graphml", "pajek")
+N_LABELLED, N_PARTITIONS, N_SHEET_ROWS, N_FILE_EDGES = 10_000, 500, 20_000, 200_000
 
 
 def write(case: str, path: Path, n_edges: int) -> None:
+    import igraph
     import numpy as np
     import pandas as pd
 
@@ -32,6 +34,9 @@ def write(case: str, path: Path, n_edges: int) -> None:
     if case == "labels":
         frame = pd.DataFrame(rng.integers(200, size=(N_LABELLED, N_PARTITIONS))).add_prefix("run")
         frame.sample(frac=1, random_state=0).to_csv(path, index_label="node")
+    elif case in GRAPH_FILES:
+        edges = rng.integers(N_FILE_EDGES // 10, size=(N_FILE_EDGES, 2))
+        igraph.Graph(edges.tolist(), edge_attrs={"weight": rng.random(N_FILE_EDGES).tolist()}).write(str(path), case)
     elif case == "workbook":
         frame = pd.DataFrame(rng.integers(2000, size=(N_SHEET_ROWS, 2)), columns=["source", "target"])
         with path.open("wb") as file:
@@ -47,6 +52,7 @@ def write(case: str, path: Path, n_edges: int) -> None:
 
 def contenders(case: str, path: Path) -> tuple[Callable[[], object], Callable[[], object]]:
     """Return gpufair's reading and the peer's."""
+    import igraph
     import numpy as np
     import pyarrow as pa
     import pyarrow.csv
@@ -77,6 +83,8 @@ def contenders(case: str, path: Path) -> tuple[Callable[[], object], Callable[[]
         with path.open("rb") as file:
             return CalamineWorkbook.from_filelike(file).get_sheet_by_index(0).to_python()
 
+    if case in GRAPH_FILES:
+        return lambda: gpufair.load(path), lambda: igraph.Graph.Read(str(path), case)
     if case == "labels":
         return read_labels, lambda: pyarrow.csv.read_csv(path)
     return lambda: gpufair.load(path), parse_sheet if case == "workbook" else parse_and_build
@@ -103,7 +111,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--edges", type=int, default=10_000_000)
     parser.add_argument("--repeats", type=int, default=3)
-    parser.add_argument("--cases", default=",".join([*EDGE_LISTS, "labels", "workbook"]))
+    parser.add_argument("--cases", default=",".join([*EDGE_LISTS, *GRAPH_FILES, "labels", "workbook"]))
     arguments = parser.parse_args()
 
     rows = []

@@ -119,6 +119,7 @@ def test_following_the_advice_gives_the_truth(save, case):
         ("digraph {\n graph [rankdir=LR];\n a -> b\n}\n", "DOT"),
         ("# ann\nbob\ncy 5\n# cy\ndi\n", "LGL"),
         ("c made by hand\np edge 3 2\ne 1 2\ne 2 3\n", "DIMACS"),
+        ("graph [ node [ id 1 ] ] graph [ node [ id 2 ] ]", "several graphs"),
         ("1 First\n2 Second\n#\n1 2\n", "Trivial Graph Format"),
         ("dl nr=2 nc=3\ndata:\n0 1 1\n1 0 0\n", "UCINET"),
         ("dl n=2 nm=2\ndata:\n0 1\n1 0\n0 1\n1 0\n", "UCINET"),

@@ -48,6 +48,7 @@ SAME_AS_CLEAN = {
     "BOM": lines().encode("utf-8-sig"),
     "UTF-16": lines("{}\t{}").encode("utf-16"),
     "quotes": lines('"{}","{}"'),
+    "single quotes": lines("'{}','{}'"),
     "zero decimals": lines("{}.0,{}"),
     "zero decimals after a comma": lines("{},0;{},0"),
     "numpy.savetxt": lines("{:.18e} {:.18e}"),

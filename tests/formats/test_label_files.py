@@ -127,7 +127,7 @@ def test_na_among_words_is_a_label(save):
         (labels(values=[0.1, 0.2, 0.3, 0.5, 0.5, 0.5]), "fractions"),
         ("id,a,b\n" + labels("{0},{1},{1}"), "--truth-column.*id, a, b"),
         ("node\n0\n1\n2\n3\n4\n5\n", "ids but no labels"),
-        ("*Vertices 7\n1\n1\n1\n2\n2\n2\n", "declares 7"),
+        ("*Vertices 6\n1\n1\n1\n2\n2\n", "5 labels"),
         ("0 1\n2 3\n", "--truth-format"),
         ("id a b\n0 1 1\n1 1\n", "line 3 has fewer cells"),
     ],

@@ -153,3 +153,9 @@ def test_each_reading_of_a_file_has_its_own_key(save):
 
 def test_groups_numbered_from_zero_keep_the_key_of_the_first_release():
     assert content_digest(load([(0, 1), (1, 2), (2, 3)], groups=[0, 1, 0, 1])).startswith("d01125dbe375")
+
+
+def test_pajek_s_words_on_drawing_are_no_weight(save):
+    assert load(save('*Vertices 3\n*Edges\n1 2 4 c Blue l "a b"\n2 3 c Red\n')).graph.weights.tolist() == [4, 1]
+    with pytest.raises(InputError, match="--weights none"):
+        load(save("*Vertices 3\n*Edges\n1 2 inf c Red\n"))

@@ -12,20 +12,20 @@ from gpufair.core.wording import counted
 from gpufair.formats.graphs.layout import Layout, decide_layout, find_ends, is_matrix
 from gpufair.formats.graphs.listing import Listing, list_matrix, list_names
 from gpufair.formats.options import SEPARATORS, ReadOptions
-from gpufair.formats.tables import names
-from gpufair.formats.tables.headers import Clues, find_head, is_counter
-from gpufair.formats.tables.names import (
+from gpufair.formats.tables.cells import (
+    NOTHING,
+    SPREADSHEET_ERROR,
     TEXT,
     Cells,
     as_cells,
-    as_names,
     first_missing,
     is_number,
     matches,
     nth_cells,
-    show,
     split_heads,
 )
+from gpufair.formats.tables.headers import Clues, find_head, is_counter
+from gpufair.formats.tables.names import as_names, as_numbers, plain_integers, show
 from gpufair.formats.tables.table import Head, Table, plain_word
 from gpufair.formats.tables.text import Text
 
@@ -34,14 +34,14 @@ _ONE_END = (
     "node and its neighbours on each line."
 )
 # What a spreadsheet leaves of an id: an error, or a long number rounded as 1.23457E+11.
-_LOST_ID = rf"{names.SPREADSHEET_ERROR}|^\d([.,]\d{{1,5}})?E\+[1-9]\d$"
+_LOST_ID = rf"{SPREADSHEET_ERROR}|^\d([.,]\d{{1,5}})?E\+[1-9]\d$"
 # A number with thousands separators, or several numbers in one cell.
 _BROKEN_NUMBER = r"^\d{1,3}([,. '\x{202f}]\d{3})+$|^\d+([\s,;:|]+\d+)+$"
 # KONECT's first line, or SNAP's.
 _DIRECTION_COMMENT = r"(?im)^[%#]\s*((?P<arcs>asym|directed graph)|sym|undirected graph)\b"
 
 
-def list_text(text: Text, options: ReadOptions, *, is_sheet: bool) -> Listing:
+def list_text(text: Text, options: ReadOptions, is_sheet: bool) -> Listing:
     head = find_head(text, _clues(text, options), options.header)
     comments = "\n".join(" ".join(line.cells) for line in text.remarks[:5])
     if options.format == "auto" and re.search(r"(?m)^%\s*bip\b", comments):
@@ -153,7 +153,7 @@ def _list_entries(table: Table) -> Listing:
         if row_names != ids.to_pylist() and not is_counter(row_names):
             raise InputError(f"{table.name} is a matrix whose rows and columns differ in their names or order.")
     columns = [table.column(index) for index in range(first, table.width)]
-    entries = [names.as_numbers(cells.fill_null(pa.scalar(0).cast(cells.type)), table.where) for cells in columns]
+    entries = [as_numbers(cells.fill_null(pa.scalar(0).cast(cells.type)), table.where) for cells in columns]
     return list_matrix(table.name, "an adjacency matrix", np.stack(entries, axis=1), ids)
 
 
@@ -182,7 +182,7 @@ def _check_kinds(table: Table, layout: Layout) -> None:
     titles = [table.title(index) for index in layout.ends]
     if find_ends(titles) or len({re.sub(r"\d+|_[ab]$", "", title.casefold()) for title in titles}) == 1:
         return
-    left, right = (names.plain_integers(table.column(index)) for index in layout.ends)
+    left, right = (plain_integers(table.column(index)) for index in layout.ends)
     if left is None or right is None or len(left) == 0 or not 0 <= left.min() == right.min() <= 1:
         return
     are_whole = all(len(pc.unique(side)) == np.ptp(side) + 1 for side in (left, right))
@@ -204,7 +204,7 @@ def _check_names(text: Text, head: Head, listing: Listing) -> None:
         return
     cells = as_cells(ids)
     is_whole = matches(cells, r"^-?\d+(\.0+)?$")
-    odd = ids[~is_whole & ~matches(cells, names.NOTHING)]
+    odd = ids[~is_whole & ~matches(cells, NOTHING)]
     are_few = len(odd) <= min(4, is_whole.sum() / 2.5 - 1)
     are_broken = is_whole.any() and (is_whole | matches(cells, _BROKEN_NUMBER)).all()
     slips = set(odd if are_few or are_broken else ())

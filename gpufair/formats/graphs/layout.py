@@ -9,8 +9,9 @@ import numpy as np
 
 from gpufair.core import Floats, InputError
 from gpufair.formats.options import ReadOptions
+from gpufair.formats.tables.cells import is_number
 from gpufair.formats.tables.headers import is_counter
-from gpufair.formats.tables.names import is_number, show
+from gpufair.formats.tables.names import show
 from gpufair.formats.tables.table import Head, find_column, is_unnamed, plain_word
 
 _AMOUNT_NAME = "(?i)weight|value|count|time|score|w$"
@@ -194,10 +195,9 @@ def _holds_weights(head: Head, first: int) -> bool:
     if head.title(first + 2) not in ("", "2") or len(numbers) <= len(cells) / 2:
         return False
     values, n_pairs = _values(numbers), len({tuple(row[first : first + 2]) for row in head.rows})
-    is_log = (
-        n_pairs < 0.8 * len(head.rows) and len(set(values)) > 2 and (min(np.diff(values)) >= 0 or max(values) > 1e5)
-    )
-    if is_log or _are_times(numbers):
+    is_rising_or_large = len(set(values)) > 2 and (min(np.diff(values)) >= 0 or max(values) > 1e5)
+    # A log of events repeats its pairs.
+    if _are_times(numbers) or (is_rising_or_large and n_pairs < 0.8 * len(head.rows)):
         raise InputError(
             f"{head.where(0)}: column {first + 3} could be weights or times. Pass --weights {first + 3} to weigh "
             "the edges by it, --weights count to weigh them by their number of rows, or --weights none."

@@ -14,20 +14,9 @@ from numpy.typing import NDArray
 
 from gpufair.core import MAX_COUNT, InputError
 from gpufair.core.arrays import distinct
+from gpufair.formats.tables.cells import TEXT, Cells, Rows, as_cells, nth_cells, split_heads
 from gpufair.formats.tables.files import File, check_memory, explain_damage
-from gpufair.formats.tables.names import (
-    TEXT,
-    Cells,
-    Rows,
-    as_cells,
-    as_names,
-    encode,
-    locate,
-    nth_cells,
-    plain_integers,
-    show,
-    split_heads,
-)
+from gpufair.formats.tables.names import as_names, encode, locate, plain_integers, show
 from gpufair.formats.tables.table import Table
 
 MAX_UNLISTED_NODES = 10_000_000

@@ -13,7 +13,8 @@ from gpufair.core.weights import check_weights
 from gpufair.formats.graphs.listing import Listing
 from gpufair.formats.graphs.stored import GRAPH_FACTS
 from gpufair.formats.options import ReadOptions
-from gpufair.formats.tables.names import NUMBER, Names, as_cells, as_names, as_numbers, encode, matches, show
+from gpufair.formats.tables.cells import NUMBER, as_cells, matches
+from gpufair.formats.tables.names import Names, as_names, as_numbers, encode, show
 from gpufair.formats.tables.table import Table, plain_word
 
 

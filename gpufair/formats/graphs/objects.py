@@ -14,7 +14,7 @@ from gpufair.formats.graphs.edge_lists import list_table
 from gpufair.formats.graphs.layout import Layout
 from gpufair.formats.graphs.listing import Listing, edge_values, list_igraph, list_matrix, list_names, other_names
 from gpufair.formats.options import ReadOptions
-from gpufair.formats.tables.names import as_cells
+from gpufair.formats.tables.cells import as_cells
 from gpufair.formats.tables.table import Table, as_columns, table_from_frame
 
 NAME = "The graph"
@@ -52,8 +52,11 @@ def _list_pairs(edges: list[Any], options: ReadOptions) -> Listing:
     try:
         numbers = np.frombuffer(Array("q", list(chain.from_iterable(edges))), np.int64)
     except (TypeError, OverflowError):
-        columns = list(map(list, zip(*edges, strict=True)))
-        return list_table(Table(NAME, None, columns, lambda row: f"{NAME}, row {row + 1}"), options)
+        header, columns = None, list(map(list, zip(*edges, strict=True)))
+        if len(columns) == 3 and isinstance(columns[2][0], dict):
+            named = {"source": columns[0], "target": columns[1]} | as_columns(columns[2])
+            header, columns = list(named), list(named.values())
+        return list_table(Table(NAME, header, columns, lambda row: f"{NAME}, row {row + 1}"), options)
     return list_array(NAME, numbers.reshape(len(edges), len(edges[0]) if edges else 2), options)
 
 

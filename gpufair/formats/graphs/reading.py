@@ -24,12 +24,14 @@ _FORMATS = Registry(Format, "gpufair.formats.graphs.catalogue")
 # Each is known by the ending of its name or by its start, and would otherwise pass for edges under a title.
 _UNREAD_FORMATS = {
     "Graphviz DOT": (".dot .gv", r"(?im)^[ \t]*(strict\s+)?(di)?graph\b[^\n,;]*\s*\{"),
+    # Blocks of "# node" and a line for each neighbour, of which at least one has no weight.
     "LGL": (".lgl", r"\A(?=(?:.*\n)*?[^#\s]+\n)(# \S+\n([^#\s]+( [\d.]+)?\n)*){2,}(# ?)?\S*( [\d.]*)?\Z"),
     "DIMACS": ("", r"(?m)^p [a-z]+ \d+ \d+$"),
     "LEDA": ("", r"(?m)^LEDA\.GRAPH"),
     "GDF": (".gdf", r"(?im)^nodedef>"),
     "Netdraw VNA": (".vna", r"(?im)^\*(node|tie) data"),
     "Tulip": (".tlp", r"\A\s*\(tlp"),
+    # Lines of an id and a label, and then a lone #.
     "Trivial Graph Format": (".tgf", r"\A(\d+ [^\d\s].*\n)+#\n"),
     "graph6": (".g6 .s6", r"\A>>(graph|sparse)6"),
 }
@@ -52,11 +54,7 @@ def _list_file(file: File, part: Member, options: ReadOptions) -> Listing:
         listing = found.read(file)
     else:
         cells = read_cells(file, part, separator=SEPARATORS.get(options.separator), comments=options.comments)
-        listing = (
-            list_table(cells, options)
-            if isinstance(cells, Table)
-            else list_text(cells, options, is_sheet=file.is_binary)
-        )
+        listing = list_table(cells, options) if isinstance(cells, Table) else list_text(cells, options, file.is_binary)
     return replace(listing, notes=listing.notes + file.notes)
 
 

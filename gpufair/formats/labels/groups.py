@@ -59,9 +59,8 @@ def _read(data: Dataset, nodes: Nodes, network: Network, truth: Any, options: Re
                 known = f" The graph has: {', '.join(network.attributes)}." if network.attributes else ""
                 raise InputError(f"The groups {show(source)} are neither a file nor a node attribute.{known}")
             source, columns = truth, [source]
-        request = label_request(
-            "truth" if source is truth and not options.groups_sheet else "groups", data.graph, nodes, None, options
-        )
+        role = "truth" if source is truth and not options.groups_sheet else "groups"
+        request = label_request(role, data.graph, nodes, None, options)
         for labelling in read_labels(source, replace(request, role="groups", columns=columns), "The grouping"):
             if len(labelling.columns) > max(len(columns), 1):
                 raise InputError(f"Choose the groups with --groups-column from: {', '.join(labelling.columns)}.")

@@ -11,20 +11,11 @@ import pyarrow.compute as pc
 
 from gpufair.core import InputError
 from gpufair.formats.labels.label_tables import Labelling, LabelRequest, labelling_from_table, names_ids
+from gpufair.formats.tables.cells import NUMBER, as_cells, is_number, matches, nth_cells, split_heads
 from gpufair.formats.tables.containers import read_cells
 from gpufair.formats.tables.files import Member, open_file
 from gpufair.formats.tables.headers import Clues, find_head, is_counter
-from gpufair.formats.tables.names import (
-    NUMBER,
-    as_cells,
-    as_names,
-    is_number,
-    matches,
-    nth_cells,
-    plain_integers,
-    show,
-    split_heads,
-)
+from gpufair.formats.tables.names import as_names, plain_integers, show
 from gpufair.formats.tables.table import Head, Table, plain_word
 from gpufair.formats.tables.text import Text
 
@@ -33,6 +24,8 @@ _LABEL_PARTS = {
     "groups": r"node|group|attribute",
     "predicted": r"node|label|predict|partition|\.clu$",
 }
+# The count above Pajek's partition, and the links between modules with which Infomap's .ftree goes on.
+_NO_LABELS = re.compile(rb"(?m)^[ \t]*(?i:\*vertices) +\d.*|^\*Links(?s:.*)")
 _HEADER_WORDS = (
     "name|user|person|student|member|author|character|gene|protein|"
     "label|community|cluster|module|block|partition|truth|class|group|category|type|club|department|team|party"
@@ -42,18 +35,14 @@ _HEADER_WORDS = (
 def read_label_file(path: Path, request: LabelRequest) -> Labelling:
     part = Member(request.sheet, f"--{request.role}-sheet", _LABEL_PARTS[request.role])
     file = open_file(path, part, request.encoding)
-    if not file.is_binary and b"*" in file.content:
-        # Infomap's .ftree goes on with the links between the modules.
-        file = replace(file, content=re.split(rb"[\r\n]\*Links", file.content)[0])
-    cells = read_cells(file, part, comments=request.comments)
+    is_marked = not file.is_binary and b"*" in file.utf8
+    bare = replace(file, content=_NO_LABELS.sub(b"", file.utf8)) if is_marked else file
+    cells = read_cells(bare, part, comments=request.comments)
     found = _read_text(cells, request, file.suffix) if isinstance(cells, Text) else labelling_from_table(cells, request)
     return replace(found, is_file=True, notes=found.notes + file.notes)
 
 
 def _read_text(text: Text, request: LabelRequest, suffix: str) -> Labelling:
-    for number, cells in text.sample[:2]:
-        if count := re.fullmatch(r"(?i)\*vertices (\d{1,30})", " ".join(cells)):
-            return _read_pajek(text, number + 1, int(count[1]))
     head = find_head(text, _clues(request), request.header)
     if head.widths == {1} and not (head.title(1) or request.columns) and request.format in ("auto", "lines"):
         return _read_lines(text.table(head), request)
@@ -155,13 +144,6 @@ def _read_table(table: Table, request: LabelRequest, suffix: str) -> Labelling:
     modules = pc.replace_substring_regex(table.column(index).cast(pa.large_string()), ":.*", "")
     # Infomap knows the nodes of a Pajek file by their numbers.
     return replace(labelling, columns=labelling.columns if request.columns else {"": modules}, naming="number")
-
-
-def _read_pajek(text: Text, first_line: int, n_declared: int) -> Labelling:
-    cells = (rows := text.rows(first_line)).flatten()
-    if not len(cells) == len(rows) == n_declared > 0:
-        raise InputError(f"{text.name} declares {n_declared:,} vertices, but has not that many lines of one label.")
-    return Labelling(text.name, None, {"": cells})
 
 
 def _read_lines(table: Table, request: LabelRequest) -> Labelling:

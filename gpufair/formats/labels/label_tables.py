@@ -9,18 +9,9 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from gpufair.core import InputError
-from gpufair.formats.tables.names import (
-    INTEGER,
-    NOTHING,
-    NUMBER,
-    TEXT,
-    Cells,
-    Names,
-    as_names,
-    matches,
-    show,
-)
-from gpufair.formats.tables.table import Table, is_unnamed, plain_word
+from gpufair.formats.tables.cells import INTEGER, NOTHING, NUMBER, TEXT, Cells, matches
+from gpufair.formats.tables.names import Names, as_names, show
+from gpufair.formats.tables.table import Table, is_unnamed, list_titles, plain_word
 
 _ID_NAMES = ("nodeid", "node", "nodes", "id", "vertex", "vertexid", "nodename", "index")
 _OTHER_ID_NAMES = ("name", "label")
@@ -164,7 +155,7 @@ def _choose_partitions(table: Table, id_index: int | None, request: LabelRequest
         return list(dict.fromkeys(table.find(column, f"--{request.role}-column") for column in request.columns)), ()
     rest = [index for index in range(table.width) if index != id_index and not _is_padding(table, index)]
     if not rest:
-        raise InputError(f"{table.name} has ids but no labels. {table.listing()}")
+        raise InputError(f"{table.name} has ids but no labels. {list_titles(table.header, table.width)}")
     if request.role == "truth" and len(rest) > 1:
         index = _choose_truth(table, rest)
         return [index], (f"{table.name}: took column {show(table.title(index))} as the truth.",)
@@ -187,9 +178,8 @@ def _choose_truth(table: Table, columns: list[int]) -> int:
     if not chosen and table.header:
         chosen = [index for index in columns if _could_be_truth(table.column(index))]
     if len(chosen) != 1:
-        raise InputError(
-            f"{table.name} has several columns: say which is the truth with --truth-column. {table.listing()}"
-        )
+        titles = list_titles(table.header, table.width)
+        raise InputError(f"{table.name} has several columns: say which is the truth with --truth-column. {titles}")
     return chosen[0]
 
 

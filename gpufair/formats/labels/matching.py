@@ -10,22 +10,17 @@ from gpufair.core import UNASSIGNED, Graph, InputError, Labels
 from gpufair.core.graph import SourceNodes
 from gpufair.formats.graphs.network import Network
 from gpufair.formats.labels.label_tables import Labelling, has_fractions
-from gpufair.formats.tables.names import (
+from gpufair.formats.tables.cells import (
     NOTHING,
     NUMBER,
     SPREADSHEET_ERROR,
     TEXT,
     Cells,
-    Names,
     as_cells,
-    as_names,
     empty_as_null,
-    encode,
-    locate,
     matches,
-    show,
-    show_some,
 )
+from gpufair.formats.tables.names import Names, as_names, encode, locate, show, show_some
 
 
 class Nodes(SourceNodes):

@@ -14,7 +14,8 @@ from gpufair.core import InputError
 from gpufair.formats.graphs.objects import as_pandas
 from gpufair.formats.labels.label_files import read_label_file
 from gpufair.formats.labels.label_tables import Labelling, LabelRequest, labelling_from_table
-from gpufair.formats.tables.names import as_cells, as_names
+from gpufair.formats.tables.cells import as_cells
+from gpufair.formats.tables.names import as_names
 from gpufair.formats.tables.table import table_from_frame
 
 

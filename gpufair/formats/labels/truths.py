@@ -15,7 +15,8 @@ from gpufair.formats.labels.label_tables import Labelling, LabelRequest
 from gpufair.formats.labels.matching import Nodes, encode_labels, mark_unassigned, spread
 from gpufair.formats.labels.reading import labels_by_id, read_labels
 from gpufair.formats.options import ReadOptions
-from gpufair.formats.tables.names import TEXT, Names, as_cells, encode, show, show_some
+from gpufair.formats.tables.cells import TEXT, as_cells
+from gpufair.formats.tables.names import Names, encode, show, show_some
 
 
 @dataclass(frozen=True)

@@ -15,6 +15,9 @@ from gpufair.formats.tables.table import Table, table_from_frame
 from gpufair.formats.tables.text import Text
 
 _MAX_SHEET_CELLS = 50_000_000
+# A cell's place, as in r="B12". Within columns A to Z and a million rows, no sheet reaches the limit.
+_PLACE = re.compile(rb"""r=["']([A-Za-z]+)(\d+)""")
+_FAR_PLACE = re.compile(rb"""r=["'](?:[A-Za-z]{2}|[A-Za-z]\d{7})""")
 
 
 def read_cells(file: File, part: Member, *, separator: str | None = None, comments: bool | None = None) -> Text | Table:
@@ -75,13 +78,12 @@ def _read_sheet(file: File, part: Member) -> list[list[Any]]:
 def _check_extent(file: File) -> None:
     """calamine fills the whole rectangle around a sheet's cells, so two far corners would take all the memory."""
     with zipfile.ZipFile(io.BytesIO(file.content)) as archive:
-        for sheet in map(archive.read, archive.namelist()):
-            # Within columns A to Z and a million rows, no sheet reaches the limit.
-            if re.search(rb"""r=["'](?:[A-Za-z]{2}|[A-Za-z]\d{7})""", sheet):
-                places = re.findall(rb"""r=["']([A-Za-z]+)(\d+)""", sheet)
-                letters = max(
-                    {letters.upper() for letters, _ in places}, key=lambda name: (len(name), name), default=b""
-                )
-                width = sum((letter - 64) * 26**power for power, letter in enumerate(letters[::-1][:9]))
-                if width * max((int(row[:12]) for _, row in places), default=0) > _MAX_SHEET_CELLS:
-                    raise InputError(f"{file.name} is too large for a workbook. Save it as CSV or Parquet.")
+        for sheet in filter(_FAR_PLACE.search, map(archive.read, archive.namelist())):
+            places = _PLACE.findall(sheet)
+            width = max(map(_column_number, {letters for letters, _ in places}), default=0)
+            if width * max((int(row[:12]) for _, row in places), default=0) > _MAX_SHEET_CELLS:
+                raise InputError(f"{file.name} is too large for a workbook. Save it as CSV or Parquet.")
+
+
+def _column_number(letters: bytes) -> int:
+    return int(sum((letter - ord("A") + 1) * 26**power for power, letter in enumerate(letters.upper()[::-1][:9])))

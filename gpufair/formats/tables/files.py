@@ -116,10 +116,9 @@ class File:
     def notes(self) -> tuple[str, ...]:
         if self.is_binary or self.given_encoding or self._decoded[0] != "cp1252":
             return ()
-        accented = (
-            word for word in re.findall(r"\w+", self.utf8[:100_000].decode(errors="ignore")) if not word.isascii()
-        )
-        return (f"Took {self.name} to be in Windows-1252. If {next(accented, 'a name')} is garbled, pass --encoding.",)
+        words = re.findall(r"\w+", self.utf8[:100_000].decode(errors="ignore"))
+        example = next((word for word in words if not word.isascii()), "a name")
+        return (f"Took {self.name} to be in Windows-1252. If {example} is garbled, pass --encoding.",)
 
 
 @contextmanager

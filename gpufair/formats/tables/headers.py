@@ -8,7 +8,8 @@ from dataclasses import dataclass
 from itertools import chain, islice, takewhile, zip_longest
 
 from gpufair.core import InputError
-from gpufair.formats.tables.names import NOTHING, is_number, show
+from gpufair.formats.tables.cells import NOTHING, is_number
+from gpufair.formats.tables.names import show
 from gpufair.formats.tables.table import Head, repeats_header
 from gpufair.formats.tables.text import Text
 

@@ -46,9 +46,8 @@ def _find_separator(lines: list[str]) -> str:
     is_comma_first = share(r"^[^;]*,") > 0.5 and not share(_COMMA_IN_FIRST_CELL)
     best = max("\t,;|" if is_comma_first else "\t;,|", key=lambda mark: share(f"[{mark}]"))
     # Tabs are mere blanks if some lines have spaces in their place, or if they line up two columns.
-    are_blanks = (
-        share(r"^\S+ +\S+$") or re.fullmatch(r"\d+ +\d+", lines[0]) or (share("\t\t") and share(r"^\S+\t+\S+$") == 1)
-    )
+    is_aligned = share("\t\t") and share(r"^\S+\t+\S+$") == 1
+    are_blanks = is_aligned or share(r"^\S+ +\S+$") or re.fullmatch(r"\d+ +\d+", lines[0])
     return " " if share(f"[{best}]") <= 0.5 or (best == "\t" and are_blanks) else best
 
 

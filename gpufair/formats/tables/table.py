@@ -7,7 +7,8 @@ from functools import cache, cached_property
 from typing import Any
 
 from gpufair.core import InputError
-from gpufair.formats.tables.names import TEXT, Cells, as_cells, first_missing, is_number, show
+from gpufair.formats.tables.cells import TEXT, Cells, as_cells, first_missing, is_number
+from gpufair.formats.tables.names import show
 
 # A decision about a table rests on its first rows, up to either of these counts.
 SAMPLED_ROWS, SAMPLED_CELLS = 1000, 20_000
@@ -90,9 +91,6 @@ class Table:
     def find(self, wanted: str | int, option: str) -> int:
         return find_column(self.name, self.header, len(self.columns), wanted, option)
 
-    def listing(self) -> str:
-        return _listing(self.header, len(self.columns))
-
 
 def find_column(name: str, header: list[str] | None, width: int, wanted: str | int, option: str) -> int:
     """Return the index of the column of this name, in any letter case, or of this position from 1."""
@@ -105,10 +103,10 @@ def find_column(name: str, header: list[str] | None, width: int, wanted: str | i
     position = re.fullmatch("(?:column )?([0-9]{1,9})", str(wanted))
     if position and 1 <= int(position[1]) <= width:
         return int(position[1]) - 1
-    raise InputError(f"{name} has no column {show(wanted)} for {option}. {_listing(header, width)}")
+    raise InputError(f"{name} has no column {show(wanted)} for {option}. {list_titles(header, width)}")
 
 
-def _listing(header: list[str] | None, width: int) -> str:
+def list_titles(header: list[str] | None, width: int) -> str:
     if header is None:
         return f"It has no header, so its columns go by position, from 1 to {width}."
     names = [name for name in header if name]

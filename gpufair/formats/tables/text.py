@@ -16,7 +16,7 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from gpufair.core import InputError
-from gpufair.formats.tables.names import ROWS, SPREADSHEET_ERROR, TEXT, Cells, Rows, empty_as_null, nth_cells
+from gpufair.formats.tables.cells import ROWS, SPREADSHEET_ERROR, TEXT, Cells, Rows, empty_as_null, nth_cells
 from gpufair.formats.tables.table import SAMPLED_CELLS, SAMPLED_ROWS, Head, Table, repeats_header
 from gpufair.formats.writing import FORMULA_START
 

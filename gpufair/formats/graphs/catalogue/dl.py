@@ -8,8 +8,9 @@ import pyarrow as pa
 
 from gpufair.core import InputError
 from gpufair.formats.graphs.listing import Format, Listing, check_declared, edge_columns, list_columns, list_matrix
+from gpufair.formats.tables.cells import ROWS, as_cells
 from gpufair.formats.tables.files import File
-from gpufair.formats.tables.names import ROWS, as_cells, as_numbers
+from gpufair.formats.tables.names import as_numbers
 
 _LABELS_TITLE = r"(?i)\b(?:row |col(?:umn)? |matrix |level )?labels\s*:"
 # Several matrices, a missing diagonal, or another format.

@@ -7,10 +7,13 @@ from dataclasses import replace
 
 from gpufair.core import InputError
 from gpufair.formats.graphs.listing import Format, Listing, read_with_igraph
+from gpufair.formats.tables.cells import as_cells, matches
 from gpufair.formats.tables.files import File
-from gpufair.formats.tables.names import as_cells, as_names, matches
+from gpufair.formats.tables.names import as_names
 
 _COMMENT_LINE = re.compile(r"\n[ \t]*[#%].*")
+# igraph would skip it without a word.
+_SECOND_GRAPH = r"(?s)graph\s*\[.*[\n\]]\s*graph\s*\["
 _STRING_OR_LONG_NUMBER = re.compile(r'"[^"]*"|(?P<key>\w+)\s+(?P<number>-?\d{16,99})(?=[\s\]])')
 # igraph decodes only a few entities. Decoding all but these first leaves none to be decoded twice.
 _RESERVED = {'"': "&quot;", "&": "&amp;"}
@@ -19,7 +22,7 @@ _RESERVED = {'"': "&quot;", "&": "&amp;"}
 def _read(file: File) -> Listing:
     text = _COMMENT_LINE.sub("\n", "\n" + file.utf8.decode())[1:]
     text = re.sub(r"&#?\w+;", lambda found: _RESERVED.get(plain := html.unescape(found[0]), plain), text)
-    if len(re.findall(r"\ngraph\s*\[", "\n" + text)) > 1:
+    if matches(as_cells([text]), _SECOND_GRAPH).any():
         raise InputError(f"{file.name} holds several graphs. Save one.")
     text, long_ids = _shorten_ids(text)
     listing = read_with_igraph(file.name, "GML", text)

@@ -10,6 +10,8 @@ from gpufair.formats.graphs.listing import Format, Listing, check_declared, list
 from gpufair.formats.tables.files import File, explain_damage
 
 _BANNER = r"(?i)\A\s*%+\s*MatrixMarket"
+# Below the banner and the comments, two numbers where three belong.
+_EDGE_FOR_SIZES = rb"(?i)[^\n]*coordinate[^\n]*\n(\s*%[^\n]*\n)*+\s*\d+[ \t]+\d+[ \t]*\n"
 
 
 def _read(file: File) -> Listing:
@@ -17,10 +19,8 @@ def _read(file: File) -> Listing:
 
     # Many files of the Network Repository start with a single %, and some have their sizes in a comment.
     content = re.sub(_BANNER.encode(), b"%%MatrixMarket", file.utf8) + b"\n"
-    if re.match(rb"(?i)[^\n]*coordinate[^\n]*\n(\s*%[^\n]*\n)*+\s*\d+[ \t]+\d+[ \t]*\n", content):
-        raise InputError(
-            f"{file.name} has no size line. Add one, or pass --format edgelist to read each line as an edge."
-        )
+    if re.match(_EDGE_FOR_SIZES, content):
+        raise InputError(f"{file.name} has no size line. Add one, or pass --format edgelist to read the edges alone.")
     with explain_damage(file.name, "Matrix Market"):
         n_rows, n_columns, n_entries, *_ = mminfo(io.BytesIO(content))
         check_declared(file.name, max(n_rows, n_columns), n_entries, len(content))

@@ -12,15 +12,15 @@ import pyarrow.compute as pc
 
 from gpufair.core import InputError
 from gpufair.formats.graphs.listing import Format, Listing, check_declared, edge_columns, list_columns
+from gpufair.formats.tables.cells import NUMBER, TEXT, Cells, is_number, matches
 from gpufair.formats.tables.files import File
-from gpufair.formats.tables.names import NUMBER, TEXT, Cells, is_number, matches
 from gpufair.formats.tables.table import as_columns
 from gpufair.formats.tables.text import Text
 
 _EDGE_SECTIONS = {"edges", "arcs", "links", "edgeslist", "arcslist", "matrix"}
 _TITLE = re.compile(rb"\n[ \t]*\*(\w+)(.*)")
-# A row may start with its relation, as in "2: 1 5", and end in a comment or in words on how to draw the edge.
-_BESIDE_NUMBERS = r"^\s*\d+:|(^|\s)[#%].*|\s[A-Za-z]\w*\s.*"
+# A row may start with its relation, as in "2: 1 5", and end in a comment or in how to draw the edge, as in "c Blue".
+_BESIDE_NUMBERS = r"^\s*\d+:|(^|\s)[#%].*|\s(?i:[wcpsal]|[ahk][12]|ap|l[prca]|lphi|fos|font)\s.*"
 
 
 def _read(file: File) -> Listing:
