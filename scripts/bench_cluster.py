@@ -16,6 +16,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from functools import cache
@@ -44,6 +45,8 @@ def simulate_lane(width: int, seconds: float, folder: str) -> None:
     from gpufair.sweep.worker import child
 
     if "CUDA_VISIBLE_DEVICES" not in os.environ:
+        # On a cluster, the lanes that generate graphs would not take their workers' cores.
+        os.nice(5)
         return
     device, rng, names = get_device("cpu"), np.random.default_rng(), list(SCORES.built_in)
     partitions = np.load(f"{folder}/partitions.npy", mmap_mode="r")
@@ -138,12 +141,12 @@ def busy(n_gpus: int, seconds: float, keep: str) -> None:
     n_seeds = 100
     n_graphs = round(n_gpus * seconds * SLOW_GPU[0] / SLOW_GPU[1] / n_seeds)
     with cluster(n_gpus, SLOW_GPU) as (folder, processes):
-        sweep(folder, n_gpus, 1, 1, device="cuda", keep=keep)
-        for log in (folder / "launches").iterdir():
-            log.unlink()
-        before = [sum(one.cpu_times()[:2]) for one in (psutil.Process(), processes[0])]
-        sweep(folder, n_gpus, n_graphs, n_seeds, device="cuda", keep=keep)
-        spent = np.array([sum(one.cpu_times()[:2]) for one in (psutil.Process(), processes[0])]) - before
+        usage: list[list[float]] = []
+        with ThreadPoolExecutor() as thread:
+            running = thread.submit(sweep, folder, n_gpus, n_graphs, n_seeds, device="cuda", keep=keep)
+            while wait([running], 0.5).not_done:
+                usage.append([time.time(), *(sum(one.cpu_times()[:2]) for one in (psutil.Process(), processes[0]))])
+        running.result()
         launches = [np.loadtxt(log, ndmin=2) for log in (folder / "launches").iterdir()]
     every = np.concatenate(launches)
     spans = {
@@ -154,8 +157,10 @@ def busy(n_gpus: int, seconds: float, keep: str) -> None:
     for title, (start, end) in spans.items():
         share = np.diff(every.clip(start, end)).sum() / (end - start) / n_gpus
         print(f"Busy {title} ({end - start:.0f} s): {share:.1%}")
-    driver, scheduler = 1e3 * spent / len(every)
-    print(f"All CPU time, for each launch: the driver {driver:.1f} ms, the scheduler {scheduler:.1f} ms.")
+    times, *spent = np.transpose(usage)
+    n_launches = np.count_nonzero((start < every[:, 0]) & (every[:, 0] < end))
+    driver, scheduler = (1e3 * np.ptp(np.interp([start, end], times, one)) / n_launches for one in spent)
+    print(f"All CPU time in the latter, for each launch: the driver {driver:.1f} ms, the scheduler {scheduler:.1f} ms.")
 
 
 def main() -> None:

@@ -146,6 +146,19 @@ def test_lanes_of_a_silent_driver_are_killed(monkeypatch):
     wait_until(lambda: kit.is_gone(child) and ("token", "here") not in session.SESSIONS, 10)
 
 
+def test_lanes_outlast_a_driver_that_is_busy_with_other_things(sweep, tmp_path, monkeypatch):
+    run = Driver.run
+
+    def after_a_pause(*arguments, **options):
+        time.sleep(2.2)
+        assert session.SESSIONS
+        run(*arguments, **options)
+
+    monkeypatch.setattr(session, "ABANDONED_SECONDS", 1.5)
+    monkeypatch.setattr(Driver, "run", after_a_pause)
+    assert sweep(write_spec(tmp_path, KARATE, method("louvain")), tmp_path / "out").counts["ok"] == 3
+
+
 def test_workers_that_gave_up_on_their_driver_are_taken_on_again_and_no_job_is_blamed(sweep, tmp_path, monkeypatch):
     run = Driver.run
 

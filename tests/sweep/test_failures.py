@@ -1,11 +1,15 @@
 """A job that goes wrong becomes a row, and costs no other job."""
 
+import os
 import re
+import signal
 
 import pytest
 
+import gpufair
 from gpufair import load_results
 from gpufair.store import load_labels
+from gpufair.sweep.worker.transit import InTransit
 from sweep import planted_method
 from sweep.kit import ABCD, KARATE, method, write_spec
 
@@ -96,3 +100,19 @@ def test_a_missing_library_or_graph_leaves_rows(sweep, tmp_path, monkeypatch, pl
     assert reason in rows["reason"][0]
     monkeypatch.delenv("PYTHONPATH")
     assert sweep(spec, tmp_path / "out", retry_failed=status == "failed").counts["ok"] == 2
+
+
+def test_labels_that_are_lost_on_their_way_from_a_lane_are_found_again(sweep, planted, tmp_path, monkeypatch):
+    receive, n_received = InTransit.receive, []
+
+    def after_killing_the_first_lane(reports):
+        if not n_received:
+            os.kill(planted()[-1].process, signal.SIGKILL)
+        n_received.append(len(found := receive(reports)))
+        return found
+
+    monkeypatch.setattr(InTransit, "receive", after_killing_the_first_lane)
+    graph = gpufair.Graph.from_edges([[0, 1]], 1_000_000)
+    rows = sweep({"seeds": 2, "graphs": [graph], "methods": ["planted"]}, tmp_path).results()
+    assert (n_received[0], rows["status"].tolist()) == (0, ["ok", "ok"])
+    assert (load_labels(tmp_path, rows["job"][1]) == planted_method.labels(1_000_000, 1)).all()

@@ -174,7 +174,7 @@ def test_compiling_counts_towards_neither_a_jobs_limit_nor_its_time(emulated, mo
     jobs = [JobGroup("karate", resolve(METHODS.find("louvain"), {}).parameters, np.arange(1))]
     graphs = {"karate": pickle.dumps(gpufair.load("karate"))}
     batch = Batch("detect and score", "louvain", "kernel", jobs, 5, 5, 5, graphs=graphs)
-    child.Runner(emulated, [], messages.append).run(batch)
+    child.Runner(emulated, [], SimpleNamespace(send=messages.append)).run(batch)
     *_, began, done, ended = messages
     assert (set(limits), began.limit_seconds, done.status) == ({900}, 5, "ok")
     assert done.detect_seconds + done.score_seconds < ended.seconds < 100

@@ -103,24 +103,24 @@ class Driver:
                 told = True
             if time.monotonic() - checked_at > seconds:
                 checked_at = time.monotonic()
-                self._check_in(checked_at)
+                self._collect(checked_at)
                 if may_wait:
                     self._pool.ask_for_workers(bool(self._backlog))
             self._pool.poll()
             self._writer.flush_if_due()
             self._progress.refresh()
         # It was told to stop. What has finished is fetched, unless the cluster is too slow to answer.
-        self._check_in(math.inf)
+        self._collect(math.inf)
         deadline = time.monotonic() + _LAST_FETCH_SECONDS
-        while self._pool.is_checking_in and time.monotonic() < deadline:
+        while self._pool.collecting and time.monotonic() < deadline:
             self._pool.poll()
 
-    def _check_in(self, now: float) -> None:
+    def _collect(self, now: float) -> None:
         overdue = defaultdict(list)
         for number, sent in self._sent.items():
             if now > sent.overdue_at:
                 overdue[sent.lanes.address].append(number)
-        self._pool.check_in(overdue, lambda number, early: number in self._sent and self._receive(number, early, None))
+        self._pool.collect(overdue, lambda number, early: number in self._sent and self._receive(number, early, None))
 
     def _queue_graphs(self, is_first: bool) -> None:
         to_run, finished = self._states.graphs_with(TO_RUN), self._states.graphs_with("ok")
@@ -196,9 +196,9 @@ class Driver:
             died = Died("lost", f"Its worker was lost{cause}.", assignment.n_jobs - assignment.n_reported)
             answer = Delivery(assignment.n_reported, end=died, lacks_graph=True)
         if self._receive(number, answer, future):
-            if isinstance(answer.end, Ended):
+            if isinstance(answer.end, Ended) and assignment.n_reported:
                 self._learn(sent, answer.end)
-            elif answer.end:
+            elif isinstance(answer.end, Died):
                 self._blame(sent, answer.end, n_deaths)
         for piece in reversed(assignment.pieces):
             self._backlog.put(piece)

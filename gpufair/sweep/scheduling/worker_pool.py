@@ -23,10 +23,20 @@ from distributed import KilledWorker
 from gpufair.core import DeviceError, GpufairError, InputError
 from gpufair.sweep.planning.inputs import ABSENT, file_digests
 from gpufair.sweep.planning.own_part import OwnPart
+from gpufair.sweep.worker import session
 from gpufair.sweep.worker.messages import Ready, Start
-from gpufair.sweep.worker.session import ABANDONED_SECONDS, Status
+from gpufair.sweep.worker.session import Status
 from gpufair.sweep.worker.survey import mismatch, survey
-from gpufair.sweep.worker.tasks import Bundle, Delivery, Order, check_in, close_session, open_session, run_batch
+from gpufair.sweep.worker.tasks import (
+    Bundle,
+    Delivery,
+    Order,
+    close_session,
+    collect,
+    keep_alive,
+    open_session,
+    run_batch,
+)
 
 _ROLL_CALL_SECONDS = 1
 # How long the start waits for workers that are busy with other tasks, once enough have answered.
@@ -60,8 +70,6 @@ class _Worker:
     starts: list[Start] = field(default_factory=list)
     lanes: list[Lanes] = field(default_factory=list)  # empty until its GPUs have been tried
     problems: set[int] = field(default_factory=set)
-    heard_at: float = 0
-    is_checking_in: bool = False
 
 
 class WorkerPool:
@@ -80,6 +88,7 @@ class WorkerPool:
         self.machines: dict[str, dict[str, Any]] = {}
         self.lanes: list[Lanes] = []
         self.n_lanes = 0
+        self.collecting: set[str] = set()
         self.on_new_device: Callable[[], None] = lambda: None
         self.on_output: Callable[[str], None] = lambda text: None
         self._client, self._device, self._most_gpus, self._note = client, device, most_gpus, note
@@ -92,14 +101,11 @@ class WorkerPool:
         self._waiting_tasks: list[Any] = []
         self._call_roll_at = 0.0
         self._assembled = False
+        self._heartbeat = self._call(self._keep_alive, lambda _: None)
 
     @property
     def is_growing(self) -> bool:
         return not all(worker.lanes for worker in self._workers.values())
-
-    @property
-    def is_checking_in(self) -> bool:
-        return any(worker.is_checking_in for worker in self._workers.values())
 
     def assemble(self, n_wanted: int, *, may_grow: bool) -> None:
         """Wait for workers, and check their versions and their GPUs before any work starts."""
@@ -159,26 +165,26 @@ class WorkerPool:
         else:
             self._fetch(future, end)
 
-    def check_in(self, overdue: dict[str, list[int]], on_delivery: Callable[[int, Delivery], object]) -> None:
-        """Fetch the finished jobs of these workers' overdue batches, and show quiet workers that the driver lives."""
+    def collect(self, overdue: dict[str, list[int]], on_delivery: Callable[[int, Delivery], object]) -> None:
+        """Fetch the finished jobs of these batches, by worker, which are slow to end."""
 
-        def answered(worker: _Worker, answer: Any) -> None:
-            worker.is_checking_in, worker.heard_at = False, time.monotonic()
-            if isinstance(answer, Exception):
-                return
-            if (found := answer[worker.address]) is None:
-                self._drop(worker)
-                return
-            self._hear(found[0])
-            for number, delivery in found[1].items():
-                on_delivery(number, delivery)
+        def answered(address: str, answer: Any) -> None:
+            self.collecting.remove(address)
+            if not isinstance(answer, Exception) and (found := answer[address]):
+                self._hear(found[0])
+                for number, delivery in found[1].items():
+                    on_delivery(number, delivery)
 
-        for address, worker in self._workers.items():
-            is_quiet = time.monotonic() - worker.heard_at > ABANDONED_SECONDS / 4
-            if worker.lanes and not worker.is_checking_in and (is_quiet or address in overdue):
-                worker.is_checking_in = True
-                call = partial(self._client.run, check_in, self.token, overdue.get(address, []), workers=[address])
-                self._call(call, partial(answered, worker))
+        for address in overdue.keys() - self.collecting:
+            self.collecting.add(address)
+            call = partial(self._client.run, collect, self.token, overdue[address], workers=[address])
+            self._call(call, partial(answered, address))
+
+    async def _keep_alive(self) -> None:
+        """Show the workers that the driver lives, whatever its main thread is doing. A frozen one delays no other."""
+        while True:
+            await asyncio.sleep(session.ABANDONED_SECONDS / 4)
+            self._call(partial(self._client.run, keep_alive, self.token, workers=list(self._workers)), lambda _: None)
 
     def poll(self) -> None:
         """Wait a moment for the cluster's answers, and act on all that have come."""
@@ -199,6 +205,7 @@ class WorkerPool:
 
     def dismiss(self) -> None:
         """Kill every lane. A worker that cannot be reached does so itself, when it stops hearing from the driver."""
+        self._heartbeat.cancel()
         if self._client.status == "running":
             addresses = [address for address, worker in self._workers.items() if worker.facts]
             calls = [partial(self._client.run, close_session, self.token, workers=[one]) for one in addresses]
@@ -323,7 +330,7 @@ class WorkerPool:
             self.on_output(status.printed)
         if not (worker := self._workers.get(status.address)) or not worker.lanes:
             return
-        worker.heard_at, devices = time.monotonic(), self.machines[worker.address]["devices"]
+        devices = self.machines[worker.address]["devices"]
         by_device = {lanes.device: lanes for lanes in worker.lanes}
         for index, ready in status.ready.items():
             start = worker.starts[index]

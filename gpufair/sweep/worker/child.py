@@ -9,10 +9,9 @@ import re
 import signal
 import sys
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from dataclasses import replace
-from functools import partial
 from itertools import accumulate, groupby, pairwise
 from multiprocessing.connection import Connection
 from pathlib import Path
@@ -29,14 +28,16 @@ from gpufair.methods import METHODS, Method, Request, resolve
 from gpufair.methods.repair import run_method
 from gpufair.metrics import SCORES, Scorer
 from gpufair.sweep.planning.own_part import LoadedPart, OwnPart
-from gpufair.sweep.worker.channel import receive, send
 from gpufair.sweep.worker.messages import Batch, Began, Died, Done, Ended, JobGroup, Ready, Start
+from gpufair.sweep.worker.transit import send_in_background
 
 # Imports, compiling and moving a graph to the device are not held to a job's own time limit, but to this.
 _SET_UP_SECONDS = 900
 # Seeds of a quick built-in method run this long at a time: scoring and reporting each would cost more than finding it.
 # A user's method may be quick for one seed and not the next, so it always runs one at a time.
 _CALL_SECONDS = 0.03
+# More labels than this go to the worker in the background. Sending them can take as long as finding them.
+_MOST_WAITED_BYTES = 2**18
 _PR_SET_PDEATHSIG = 1
 _CUDA_ERROR = re.compile(r"cudaError|CUDA_ERROR|CUDA error")
 
@@ -48,19 +49,19 @@ def main() -> None:
     connection = Connection(descriptor)
     os.set_inheritable(descriptor, False)
     with suppress(EOFError, ConnectionError):
-        start: Start = receive(connection)
+        start: Start = connection.recv()
         if start.cores:
             os.sched_setaffinity(0, start.cores)
         try:
             device = get_device(start.device)
         except GpufairError as error:
-            send(connection, Died("no device", str(error)))
+            connection.send(Died("no device", str(error)))
             return
         width = device.blocks_for_jobs(MAX_COUNT, MAX_COUNT) if isinstance(device, KernelDevice) and start.gpu else 1
-        send(connection, Ready(device.has_rapids, device.free_bytes(), width, device.describe()))
-        runner = Runner(device, start.own_parts, partial(send, connection))
+        connection.send(Ready(device.has_rapids, device.free_bytes(), width, device.describe()))
+        runner = Runner(device, start.own_parts, connection)
         while True:
-            runner.run(receive(connection))
+            runner.run(connection.recv())
 
 
 def _die_with(parent: int) -> None:
@@ -76,9 +77,9 @@ def _die_with(parent: int) -> None:
 class Runner:
     """Runs batches on a device, and reports each job as soon as it is over."""
 
-    def __init__(self, device: Device, own_parts: Sequence[OwnPart], send: Callable[[object], None]) -> None:
+    def __init__(self, device: Device, own_parts: Sequence[OwnPart], connection: Connection) -> None:
         self._device = device
-        self._send = send
+        self._connection, self._send = connection, connection.send
         self._own = {(part.role, part.name): LoadedPart(part) for part in own_parts}
         self._own_scores = [key for key in self._own if key[0] == "score"]
         self._graphs: dict[str, Dataset] = {}
@@ -135,6 +136,13 @@ class Runner:
             status, reason = "skipped" if isinstance(error, MissingLibraryError) else "failed", describe_error(error)
             out_of_memory = self._device.is_out_of_memory(error)
         else:
+            # If another call of this batch followed and crashed, reports in transit would be lost, and it not blamed.
+            if (
+                parts is batch.parts
+                and sum(done.labels.nbytes for done in outcomes if done.labels is not None) > _MOST_WAITED_BYTES
+            ):
+                send_in_background(self._connection, outcomes)
+                return
             for outcome in outcomes:
                 self._send(outcome)
             return

@@ -13,8 +13,8 @@ from contextlib import suppress
 from dataclasses import replace
 from multiprocessing.connection import Connection, Pipe, wait
 
-from gpufair.sweep.worker.channel import receive, send
 from gpufair.sweep.worker.messages import Batch, Began, Died, Done, Ended, Ready, Start
+from gpufair.sweep.worker.transit import InTransit
 
 _POLL_SECONDS = 0.25
 _START_SECONDS = 900
@@ -24,6 +24,8 @@ _KEPT_BYTES = 2**16
 _OUTSIDE_SIGNALS = (signal.SIGKILL, signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
 _THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS")
 _LAUNCH = "import sys; sys.path[:] = sys.argv[3:]; from gpufair.sweep.worker.child import main; main()"
+
+OnDone = Callable[[Done | InTransit], None]
 
 
 class Lane:
@@ -73,7 +75,7 @@ class Lane:
         assert not isinstance(answer, Ended)
         return answer
 
-    def run(self, batch: Batch, graphs: Mapping[str, bytes], on_done: Callable[[Done], None]) -> Ended | Died:
+    def run(self, batch: Batch, graphs: Mapping[str, bytes], on_done: OnDone) -> Ended | Died:
         """Run a batch on an open lane. `graphs` are all of the batch's."""
         with self._in_use:
             if (child := self._child) is None:
@@ -124,10 +126,10 @@ class _Child:
         with suppress(ProcessLookupError, PermissionError):
             os.killpg(self.process.pid, signal.SIGKILL)
 
-    def ask(self, order: Start | Batch, running: Began, on_done: Callable[[Done], None]) -> Ready | Ended | Died:
+    def ask(self, order: Start | Batch, running: Began, on_done: OnDone) -> Ready | Ended | Died:
         """Send an order, and follow the child until it has carried that out, has died or must be killed."""
         with suppress(OSError):
-            send(self.connection, order)
+            self.connection.send(order)
         sources: list[Connection | int] = [self.connection, self._pipe]
         since = time.monotonic()
         while not self._is_unwanted():
@@ -137,14 +139,16 @@ class _Child:
                 sources.remove(self._pipe)
             if self.connection in ready:
                 try:
-                    message: Began | Done | Ready | Ended | Died = receive(self.connection)
+                    message: Began | Done | InTransit | Ready | Ended | Died = self.connection.recv()
+                    if isinstance(message, InTransit):
+                        message.accept(self.connection)
                 except (EOFError, OSError):
                     return self._autopsy(running.n_jobs)
                 running, since = message if isinstance(message, Began) else Began(0, math.inf), time.monotonic()
                 if not isinstance(message, Began):
                     # Whatever a job printed came before its report, so the wait above has seen it.
                     self._pass_output()
-                    if not isinstance(message, Done):
+                    if not isinstance(message, Done | InTransit):
                         return message
                     self.is_new = False
                     on_done(message)

@@ -36,7 +36,6 @@ class Session:
 
     def __init__(self, token: str, worker: Any, starts: Sequence[Start]) -> None:
         self.running: dict[int, Any] = {}
-        self.heard_at = time.monotonic()
         self._key, self._worker = (token, worker.address), worker
         self._printed: deque[str] = deque()
         self._launcher, self._over = ThreadPoolExecutor(1, "gpufair-launcher"), threading.Event()
@@ -47,13 +46,12 @@ class Session:
             list(threads.map(Lane.open, [lane for lane in self._lanes if lane.start.gpu]))
         for lane in reversed(self._lanes):
             self._put_back(lane)
-        SESSIONS[self._key] = self
+        SESSIONS[self._key], self.heard_at = self, time.monotonic()
         threading.Thread(target=self._close_if_abandoned, name="gpufair-session", daemon=True).start()
 
     @contextmanager
     def lane(self, on_gpu: bool) -> Iterator[Lane | None]:
         """Wait for a lane of this kind, and yield it with its process running; or None if the worker has none."""
-        self.heard_at = time.monotonic()
         while self._has_lane(on_gpu) and (lane := self._idle[on_gpu].get()):
             try:
                 if lane.open():

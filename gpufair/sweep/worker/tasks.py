@@ -20,6 +20,7 @@ from gpufair.store.schema import own_label
 from gpufair.sweep.worker.lanes import Lane
 from gpufair.sweep.worker.messages import Batch, Died, Done, Ended, Start
 from gpufair.sweep.worker.session import SESSIONS, Session, Status
+from gpufair.sweep.worker.transit import InTransit
 
 # Pickled graphs by name. Dask keeps a bundle on the worker that made it, and copies it to those that need it.
 Bundle = dict[str, bytes]
@@ -102,11 +103,15 @@ async def close_session(token: str, dask_worker: Any) -> None:
         await asyncio.to_thread(session.close)
 
 
-async def check_in(token: str, numbers: Sequence[int], dask_worker: Any) -> tuple[Status, dict[int, Delivery]] | None:
-    """Tell a worker that its driver lives, and fetch the finished jobs of batches that are slow to end."""
+def keep_alive(token: str, dask_worker: Any) -> None:
+    if session := SESSIONS.get((token, dask_worker.address)):
+        session.heard_at = time.monotonic()
+
+
+async def collect(token: str, numbers: Sequence[int], dask_worker: Any) -> tuple[Status, dict[int, Delivery]] | None:
+    """Return the finished jobs of batches that are slow to end."""
     if (session := SESSIONS.get((token, dask_worker.address))) is None:
         return None
-    session.heard_at = time.monotonic()
     running = {number: found for number in numbers if (found := session.running.get(number))}
     return session.status(), {number: await asyncio.to_thread(found.deliver) for number, found in running.items()}
 
@@ -137,14 +142,14 @@ def run_batch(pickled: bytes, *sources: tuple[Bundle, object]) -> tuple[Bundle, 
             end = lane.run(batch, {name: offered[name] for name in names}, running.reports.append)
         finally:
             session.running.pop(order.number, None)
-    # The lane is free by now, so it computes while this is encoded.
+    # The lane is free by now, so it computes while this is received and encoded.
     delivery = replace(running.deliver(order.file_name), end=end)
     return running.bundle, (session.status(), delivery)
 
 
 class _Running:
     def __init__(self, order: Order, lane: Lane) -> None:
-        self.reports: list[Done] = []
+        self.reports: list[Done | InTransit] = []
         self.bundle: Bundle = {}
         self._order, self._device = order, lane.start.device
         self._lock = threading.Lock()
@@ -154,7 +159,11 @@ class _Running:
         """Encode what has been reported since the last delivery."""
         with self._lock:
             delivery, rows = Delivery(self._n_jobs), []
-            for done in self.reports[self._n_reports :]:
+            new = self.reports[self._n_reports :]
+            self._n_reports += len(new)
+            for done in (
+                one for report in new for one in (report.receive() if isinstance(report, InTransit) else [report])
+            ):
                 if done.generated:
                     delivery.outcomes.append(self._generated(done.generated, done))
                 elif self._order.batch.action == "generate" or (done.status == "ok" and done.scores is None):
@@ -162,7 +171,7 @@ class _Running:
                 else:
                     delivery.outcomes.append((done.n_jobs, done.status))
                     rows.append(self._rows(done))
-                self._n_reports, self._n_jobs = self._n_reports + 1, self._n_jobs + done.n_jobs
+                self._n_jobs += done.n_jobs
                 self._start += done.n_jobs
                 if self._start == len(self._order.batch.parts[self._part].seeds):
                     self._part, self._start = self._part + 1, 0
