@@ -56,6 +56,7 @@ nav:
       - methods.md
       - own-methods.md
       - consensus.md
+      - fair-leiden.md
       - generators.md
       - studies.md
   - Reference:

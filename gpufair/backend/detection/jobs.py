@@ -54,7 +54,7 @@ def detect_with_kernel(device: KernelDevice, kernel: str, groups: Sequence[Kerne
 
 
 def slpa_memories(device: KernelDevice, graph: Graph, seeds: Sequence[int], rounds: int) -> DeviceArray:
-    """Return [seed, node, round] on the device: the node's own number, and then the label that it took in each round."""
+    """Return [seed, node, round] on the device: the node's number, and then the label that it took in each round."""
     memories = device.arrays.empty((len(seeds), graph.n_nodes, rounds + 1), np.int32)
     _fill(device, "slpa", [KernelJobs(graph.undirected(), seeds, n_rounds=rounds)], [memories])
     return memories
