@@ -1,4 +1,5 @@
 // Reducing partitions to the few numbers that every score follows from.
+// Variants: TOGETHER
 #include "scoring/bias.cuh"
 #include "scoring/cells.cuh"
 #include "scoring/chance.cuh"

@@ -10,22 +10,31 @@ from typing import Any
 
 from measuring import machine, markdown, study_graphs, use_one_thread
 
-LIBRARIES = {"infomap": "infomap", "significance": "leidenalg", "surprise": "leidenalg"}
+LIBRARIES = {"infomap": "infomap", "significance": "leidenalg", "surprise": "leidenalg", "sbm": "graph-tool"}
 SCORES = ("nmi", "ib_mean", "ib_g", "phi_size_f1", "phi_density_f1", "phi_conductance_f1")
 
 
 def objective(method: str, graph: Any, labels: Any) -> float:
     """Return what the library makes of a partition. Higher is better."""
-    import infomap
-    import leidenalg
     import numpy as np
 
+    if method == "sbm":
+        import graph_tool.all as graph_tool
+
+        linked = graph.degrees > 0
+        network = graph_tool.Graph(graph.undirected().subgraph(linked).edges.astype(np.int64), directed=False)
+        blocks = np.unique(labels[linked], return_inverse=True)[1]
+        return -graph_tool.BlockState(network, b=network.new_vp("int", blocks)).entropy()
     if method == "infomap":
+        import infomap
+
         network = infomap.Network()
         network.add_links(graph.arcs if graph.weights is None else np.column_stack([graph.arcs, graph.arc_weights]))
         start = {node: int(labels[node]) for node in np.flatnonzero(graph.degrees).tolist()}
         options = {"two_level": True, "directed": graph.directed, "no_infomap": True}
         return -infomap.run(network, initial_partition=start, **options).codelength
+    import leidenalg
+
     graph = graph.undirected()
     options = {"weights": "weight"} if method == "surprise" and graph.weights is not None else {}
     return getattr(leidenalg, f"{method.title()}VertexPartition")(
@@ -63,7 +72,7 @@ def compare(method: str, name: str, data: Any, n_seeds: int) -> list[str]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("methods", nargs="*", default=list(LIBRARIES))
+    parser.add_argument("methods", nargs="*", default=list(LIBRARIES)[:3], help="sbm needs graph-tool")
     parser.add_argument("--seeds", type=int, default=10)
     parser.add_argument("--graph-seed", type=int, default=0)
     parser.add_argument("--only", default="", help="graphs whose name has this")

@@ -30,6 +30,7 @@ struct Job {
     const i64* volumes;    // [n_nodes, 2]: what leaves and enters each node, for the kernels that use direction
     const int* group;      // [n_nodes], for those that use protected groups. -1 is in none.
     const int* group_size;  // [n_spins]
+    const double* table;   // for a kernel that looks a function up
     int* labels;           // [n_nodes], written: 0..k-1
     i64 seed;
     double mean_weight;
@@ -37,7 +38,7 @@ struct Job {
     double alpha;
     int by_size;   // weigh a community by its nodes, as CPM does, and not by its degrees
     int n_rounds;  // iterations, ensemble, rounds, sweeps or starts: whichever the method has
-    int n_spins;   // or fluids, or groups
+    int n_spins;   // or fluids, groups or blocks
 };
 
 // A label among a node's neighbours, with the weight of its arcs to them.

@@ -203,12 +203,17 @@ template <class Goal> DEVICE int sweep_nodes(Run& run, const Level& level, const
     return (int)run.sum(count);
 }
 
-// Improve run.community, whose labels are below n_nodes. Renumber it, and return the number of communities.
-template <class Goal> STAGE int move_nodes(Run& run, const Level level, const Goal goal) {
+// Return how many nodes that is. The barrier after this is left to the caller.
+DEVICE int queue_all(const Run& run, const Level& level) {
     const int last = level.n_nodes / 32;
     for (i64 word : run.team.share(last + 1)) run.flags[word] = word < last ? ~0u : (1u << level.n_nodes % 32) - 1;
+    return level.n_nodes;
+}
+
+// Improve run.community, whose labels are below n_nodes. Renumber it, and return the number of communities.
+template <class Goal> STAGE int move_nodes(Run& run, const Level level, const Goal goal) {
+    int n_queued = queue_all(run, level);
     weigh_communities(run, level, goal, 2 * (i64)level.n_nodes);
-    int n_queued = level.n_nodes;
     for (int sweep = 0; n_queued > 0 && sweep < goal.max_sweeps(level); ++sweep) n_queued = sweep_nodes(run, level, goal, n_queued);
     return renumber(run, run.community, level.n_nodes, 2 * (i64)level.n_nodes);
 }

@@ -51,17 +51,19 @@ struct Tally {
         return slots[slot].weight;
     }
 
-    // Have some lane call visit(label, weight) for each label, and leave the tally empty.
-    template <class Visit> DEVICE void drain(Visit visit) const {
-        sync_warp();
+    // Have some lane call visit(label, weight) for each label.
+    template <class Visit> DEVICE void each(Visit visit, bool empties = false) const {
         for (u32 index = 0, at = latest; index < n_labels; ++index) {
             const Slot slot = is_table() ? Slot{listed[index], NONE, table[listed[index]]} : slots[at];
-            if (is_table()) table[slot.label] = 0;
-            else slots[at] = {NONE, NONE, 0}, at = slot.earlier;
+            if (empties && is_table()) table[slot.label] = 0;
+            else if (empties) slots[at] = {NONE, NONE, 0};
+            at = slot.earlier;
             visit(slot.label, slot.weight);
         }
-        sync_warp();
     }
+
+    // The same, leaving the tally empty.
+    template <class Visit> DEVICE void drain(Visit visit) const { sync_warp(), each(visit, true), sync_warp(); }
 
     // Drain, and return the best of option(label, weight).
     template <class MakeOption> DEVICE Option best(MakeOption option) const {

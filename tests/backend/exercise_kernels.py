@@ -23,6 +23,7 @@ from gpufair.backend import (
 )
 from gpufair.backend.devices.cuda import CudaDevice
 from gpufair.backend.launch.source import Program, join_source
+from gpufair.methods.catalogue.sbm import szekeres_table
 from gpufair.metrics import Scorer, measure_instability
 from samples import BARBELL, noisy_partitions
 from standins.cupy import gpu
@@ -74,6 +75,7 @@ def run_detection():
     cases |= {
         "leiden": [*usual, KernelJobs(weighted, [0]), KernelJobs(directed, [0])],
         "infomap": usual,
+        "sbm": [KernelJobs(graph, [0], n_spins=12, width=2, table=szekeres_table())],
         "combo": [*usual, KernelJobs(weighted, [0])],
         "proportional_leiden": [KernelJobs(graph, [0], width=3, **fair)],
         # Annealing takes hundreds of sweeps.

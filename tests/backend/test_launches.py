@@ -3,6 +3,7 @@
 import gc
 import shutil
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -155,3 +156,11 @@ def test_a_library_built_from_other_source_is_refused(tmp_path):
         header.write("// changed\n")
     with pytest.raises(DeviceError, match="out of date"):
         HostDevice(folder=folder)
+
+
+def test_host_threads_that_share_a_partition_give_the_scores_of_one():
+    data, labels = noisy_partitions(5000, 2)
+    data = replace(data, graph=replace(data.graph, groups=np.arange(5000, dtype=np.int32) % 3))
+    shared = HostDevice(n_threads=1)
+    shared.blocks_together = lambda n_jobs, n_items: 3
+    np.testing.assert_equal(*(Scorer(data, device).summary(labels) for device in (shared, HostDevice(n_threads=1))))

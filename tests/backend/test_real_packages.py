@@ -27,9 +27,9 @@ def compile_for(architecture, source):
 
 
 def builds():
-    """Every program is compiled for one card, and in the slow tests with all of its variants and for other cards."""
+    """The two main programs are compiled for one card. The slow tests add the rest, their variants and other cards."""
     for name in program_names():
-        yield name, (), "sm_90"
+        yield pytest.param(name, (), "sm_90", marks=() if name in ("scoring", "modularity") else pytest.mark.slow)
         for architecture in ("sm_75", "sm_120"):
             yield pytest.param(name, variants_of(name), architecture, marks=pytest.mark.slow)
 

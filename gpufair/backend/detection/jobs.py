@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
+from math import isqrt
 from typing import Any
 
 import numpy as np
@@ -39,6 +40,7 @@ class KernelJobs:
     alpha: float = 1.0
     volumes: Floats | None = None
     group: Labels | None = None
+    table: Floats | None = None
     width: int = 1
     kernel: str | None = None
 
@@ -91,7 +93,7 @@ def _launch(
         "node_room": max(n_nodes, layout.constant("MAX_SLICES"), *(group.n_spins for group in groups)) + 1,
         "width": max(max(group.width, 1 + _is_two_way(group)) for group in groups),
         "arc_room": 0 if name in _PROGRAMS_OF_ONE_LEVEL else n_arcs,
-        "extra_room": {"ecg": n_arcs, "infomap": 9 * n_nodes + 256}.get(kernel.removeprefix("directed_"), 0),
+        "extra_room": max(_extra_room(kernel, group) for group in groups),
     }
 
     def launch(n_blocks: int) -> None:
@@ -131,6 +133,17 @@ def _launch(
     )
 
 
+def _extra_room(kernel: str, group: KernelJobs) -> int:
+    n_nodes, n_arcs, n_blocks = group.graph.n_nodes, 2 * group.graph.n_edges, group.n_spins
+    n_degrees = isqrt(2 * n_arcs) + 1
+    rooms = {
+        "ecg": n_arcs,
+        "infomap": 9 * n_nodes + 256,
+        "sbm": n_arcs + n_nodes + n_blocks * (17 + (n_blocks + n_degrees + 1) // 2) + 1,
+    }
+    return rooms.get(kernel.removeprefix("directed_"), 0)
+
+
 def _job_fields(device: KernelDevice, group: KernelJobs, labels: DeviceArray) -> dict[str, Any]:
     graph, weights = group.graph, device.arc_weights(group.graph)
     if group.volumes is not None:
@@ -146,6 +159,7 @@ def _job_fields(device: KernelDevice, group: KernelJobs, labels: DeviceArray) ->
         "group_size": None
         if group.group is None
         else device.to_device(np.bincount(group.group + 1)[1:].astype(np.int32)),
+        "table": None if group.table is None else device.to_device(group.table),
         "labels": labels,
         "seed": 0,
         "mean_weight": 1 if weights is None else TOTAL_UNITS / max(graph.n_edges, 1),

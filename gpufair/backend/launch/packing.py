@@ -25,7 +25,7 @@ def pack(
 ) -> Packed:
     """Pack a value for each field. A nested struct is a dict, or is packed already if many launches take it."""
     if isinstance(values, Packed):
-        if values.struct.dtype is not program.dtype(struct):
+        if values.struct.dtype is not (wanted := program.dtype(struct)) and values.struct.dtype != wanted:
             raise TypeError(f"These values were not packed as {struct}.")
         return values
     fields = program.fields(struct)

@@ -27,6 +27,8 @@ _STEPWISE_NODES = 2**21
 # Up to this many nodes and edges, one block scores a partition in about the time of the launches that would share it.
 _SMALL_ITEMS = 2**20
 _BALANCE_UNITS = 2.0**62
+# Host threads share the steps that clear, read the edges and work out chance. Elsewhere they would fight for counters.
+_SHARED_STEPS = (0, 6, 7)
 
 
 class KernelReducer:
@@ -111,7 +113,8 @@ class KernelReducer:
             n_rows, scratch = self._scratch(chunk_length)
             # With too few partitions to fill the device, each gets several blocks.
             blocks_each = max(1, device.blocks_for_items(self._n_items * n_rows) // n_rows)
-            by_step = blocks_each > 1 or self._n_nodes > _STEPWISE_NODES
+            threads_each = device.blocks_together(n_rows, self._n_items // 4) if device.name == "cpu" else 1
+            by_step = blocks_each * threads_each > 1 or self._n_nodes > _STEPWISE_NODES
             results = []
             for chunk in _slices(len(labels), n_rows if by_step else chunk_length):
                 n_partitions = chunk.stop - chunk.start
@@ -125,7 +128,10 @@ class KernelReducer:
                 )
                 if by_step:
                     for step in range(program.constant("N_STEPS")):
-                        device.launch(program, "score_step", blocks_each * n_partitions, score=arguments, step=step)
+                        is_shared = threads_each > 1 and step in _SHARED_STEPS
+                        variant = load_program("scoring", "TOGETHER") if is_shared else program
+                        n_blocks = (threads_each if is_shared else blocks_each) * n_partitions
+                        device.launch(variant, "score_step", n_blocks, score=arguments, step=step)
                 else:
                     device.launch(program, "score_by_block", min(n_rows, n_partitions), **arguments)
                 results.append(device.fetch(program, kind, result))
