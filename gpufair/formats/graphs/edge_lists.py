@@ -68,9 +68,8 @@ def _describe(separator: str, head: Head, layout: Layout) -> str:
     settings += [f"a title of {counted(head.n_title_lines, 'line')}"] if head.n_title_lines else []
     settings.append("a header" if head.header else "no header")
     if layout.form == "edgelist" and (layout.ends != (0, 1) or (head.header and not find_ends(head.header))):
-        settings.append(
-            "one kind of node in columns " + " and ".join(show(head.title(end) or end + 1) for end in layout.ends)
-        )
+        first, second = (show(head.title(end) or end + 1) for end in layout.ends)
+        settings.append(f"one kind of node in columns {first} and {second}")
     return ", ".join(settings)
 
 

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from gpufair.core import MAX_COUNT, InputError
 from gpufair.core.arrays import distinct
 from gpufair.formats.tables.cells import TEXT, Cells, Rows, as_cells, nth_cells, split_heads
-from gpufair.formats.tables.files import File, check_memory, explain_damage
+from gpufair.formats.tables.files import File, check_memory
 from gpufair.formats.tables.names import as_names, encode, locate, plain_integers, show
 from gpufair.formats.tables.table import Table
 
@@ -98,7 +98,8 @@ def list_columns(name: str, form: str, nodes: dict[str, Any], edges: dict[str, A
         ends.append(locate(end, ids))
         if (ends[-1] < 0).any():
             stranger = as_cells(end)[int(np.argmin(ends[-1]))].as_py()
-            raise InputError(f"{name} has an edge to {show(stranger)}, which is not among its nodes.")
+            fault = "with only one end" if stranger is None else f"to {show(stranger)}, which is not among its nodes"
+            raise InputError(f"{name} has an edge {fault}.")
     return Listing(form, np.stack(ends, 1), {"id": ids} | other_names(nodes), nodes, edge_values(name, edges), is_arc)
 
 
@@ -122,7 +123,7 @@ def read_with_igraph(name: str, form: str, text: str) -> Listing:
     """Parse GML or GraphML. igraph refuses either if it is cut short, and reads only real files."""
     import igraph
 
-    with TemporaryDirectory() as folder, warnings.catch_warnings(action="ignore"), explain_damage(name, form):
+    with TemporaryDirectory() as folder, warnings.catch_warnings(action="ignore"):
         (path := Path(folder, "graph")).write_text(text, "utf-8")
         return list_igraph(name, form, igraph.Graph.Read(str(path), form.lower()))
 

@@ -51,7 +51,8 @@ def _list_file(file: File, part: Member, options: ReadOptions) -> Listing:
         with explain_damage(file.name, "a NumPy array"):
             return list_array(file.name, np.load(io.BytesIO(file.content)), options)
     if found := _find_format(file, options.format):
-        listing = found.read(file)
+        with explain_damage(file.name, f"the format {found.name}"):
+            listing = found.read(file)
     else:
         cells = read_cells(file, part, separator=SEPARATORS.get(options.separator), comments=options.comments)
         listing = list_table(cells, options) if isinstance(cells, Table) else list_text(cells, options, file.is_binary)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -36,22 +37,15 @@ def as_mask(flags: Cells) -> NDArray[np.bool_]:
 
 def as_cells(values: Iterable[Any]) -> Cells:
     """Return any sequence as cells. What is neither number nor text, such as a tuple, is named as it prints."""
-    if not isinstance(values, pa.Array | pa.ChunkedArray):
-        values = values if hasattr(values, "dtype") else list(values)
-        try:
-            cells = pa.array(values, from_pandas=True)
-        except (pa.ArrowException, OverflowError, TypeError):
-            cells = None
-    else:
-        cells = values
-    if cells is not None:
+    values = values if hasattr(values, "dtype") or hasattr(values, "to_pylist") else list(values)
+    with suppress(pa.ArrowException, OverflowError, TypeError):
+        cells = values if isinstance(values, pa.Array | pa.ChunkedArray) else pa.array(values, from_pandas=True)
         cells = cells.combine_chunks() if isinstance(cells, pa.ChunkedArray) else cells
-        if pa.types.is_dictionary(cells.type):
-            cells = cells.dictionary_decode()
-        if pa.types.is_floating(cells.type):
-            cells = pc.if_else(pc.is_nan(cells.cast(pa.float64())), None, cells.cast(pa.float64()))
-        if pa.types.is_integer(cells.type) or pa.types.is_floating(cells.type):
+        cells = cells.dictionary_decode() if pa.types.is_dictionary(cells.type) else cells
+        if pa.types.is_integer(cells.type):
             return cells
+        if pa.types.is_floating(cells.type):
+            return pc.if_else(pc.is_nan(numbers := cells.cast(pa.float64())), None, numbers)
         if cells.type in (pa.string(), TEXT, pa.null()):
             return empty_as_null(cells.cast(TEXT))
     plain = values.to_pylist() if hasattr(values, "to_pylist") else values

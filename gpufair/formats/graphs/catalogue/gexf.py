@@ -8,7 +8,7 @@ import numpy as np
 
 from gpufair.core import InputError
 from gpufair.formats.graphs.listing import Format, Listing, list_columns
-from gpufair.formats.tables.files import File, explain_damage
+from gpufair.formats.tables.files import File
 from gpufair.formats.tables.table import as_columns
 
 _TYPES: dict[str, Any] = {"integer": int, "long": int, "float": float, "double": float}
@@ -16,8 +16,7 @@ _TYPES["boolean"] = lambda text: text.lower() in ("true", "1")
 
 
 def _read(file: File) -> Listing:
-    with explain_damage(file.name, "GEXF"):
-        graphs = ElementTree.fromstring(file.utf8.decode().lstrip()).findall("{*}graph")
+    graphs = ElementTree.fromstring(file.utf8.decode().lstrip()).findall("{*}graph")
     if len(graphs) != 1:
         raise InputError(f"{file.name} holds no graph, or several. Save one.")
     edges, nodes = _columns(graphs[0], "edge", "source", "target"), _columns(graphs[0], "node", "id")

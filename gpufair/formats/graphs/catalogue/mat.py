@@ -8,7 +8,7 @@ import numpy as np
 
 from gpufair.formats.graphs.arrays import list_arrays
 from gpufair.formats.graphs.listing import Format, Listing
-from gpufair.formats.tables.files import File, check_unpacked, explain_damage
+from gpufair.formats.tables.files import File, check_unpacked
 
 _FACEBOOK100 = ("status", "gender", "major", "minor", "dorm", "year", "high_school")
 _MATRIX, _COMPRESSED = 14, 15
@@ -17,16 +17,15 @@ _MATRIX, _COMPRESSED = 14, 15
 def _read(file: File) -> Listing:
     from scipy.io import loadmat
 
-    with explain_damage(file.name, "a MATLAB file"):
-        _check_elements(file, memoryview(file.content)[128:], 0)
-        found = loadmat(io.BytesIO(file.content), simplify_cells=True, spmatrix=False)
-        found |= found.pop("Problem", {})
-        arrays = {key: value for key, value in found.items() if hasattr(value, "shape")}
-        if np.shape(arrays.get("local_info", ()))[1:] == (len(_FACEBOOK100),):
-            # 0 stands for unknown.
-            columns = zip(_FACEBOOK100, arrays.pop("local_info").T, strict=True)
-            arrays |= {key: np.where(column == 0, np.nan, column) for key, column in columns}
-        return list_arrays(file.name, "a MATLAB file", arrays, 1)
+    _check_elements(file, memoryview(file.content)[128:], 0)
+    found = loadmat(io.BytesIO(file.content), simplify_cells=True, spmatrix=False)
+    found |= found.pop("Problem", {})
+    arrays = {key: value for key, value in found.items() if hasattr(value, "shape")}
+    if np.shape(arrays.get("local_info", ()))[1:] == (len(_FACEBOOK100),):
+        # 0 stands for unknown.
+        columns = zip(_FACEBOOK100, arrays.pop("local_info").T, strict=True)
+        arrays |= {key: np.where(column == 0, np.nan, column) for key, column in columns}
+    return list_arrays(file.name, "a MATLAB file", arrays, 1)
 
 
 def _check_elements(file: File, elements: memoryview, n_unpacked: int) -> None:

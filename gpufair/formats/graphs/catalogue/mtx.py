@@ -7,7 +7,7 @@ import numpy as np
 
 from gpufair.core import InputError
 from gpufair.formats.graphs.listing import Format, Listing, check_declared, list_matrix
-from gpufair.formats.tables.files import File, explain_damage
+from gpufair.formats.tables.files import File
 
 _BANNER = r"(?i)\A\s*%+\s*MatrixMarket"
 # Below the banner and the comments, two numbers where three belong.
@@ -21,10 +21,9 @@ def _read(file: File) -> Listing:
     content = re.sub(_BANNER.encode(), b"%%MatrixMarket", file.utf8) + b"\n"
     if re.match(_EDGE_FOR_SIZES, content):
         raise InputError(f"{file.name} has no size line. Add one, or pass --format edgelist to read the edges alone.")
-    with explain_damage(file.name, "Matrix Market"):
-        n_rows, n_columns, n_entries, *_ = mminfo(io.BytesIO(content))
-        check_declared(file.name, max(n_rows, n_columns), n_entries, len(content))
-        matrix = mmread(io.BytesIO(content), spmatrix=False)
+    n_rows, n_columns, n_entries, *_ = mminfo(io.BytesIO(content))
+    check_declared(file.name, max(n_rows, n_columns), n_entries, len(content))
+    matrix = mmread(io.BytesIO(content), spmatrix=False)
     return list_matrix(file.name, "Matrix Market", matrix, np.arange(1, n_rows + 1))
 
 
