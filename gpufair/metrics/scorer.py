@@ -192,7 +192,7 @@ class Scorer:
 
     @cached_property
     def _optimal_matcher(self) -> PlainReducer:
-        # An assignment problem does not divide among threads, so SciPy solves it on the host for every device.
+        # An assignment problem does not divide among threads, so the host solves it for every device.
         return PlainReducer(self.data.graph, self._truth, optimal=True)
 
     def _require_truth(self) -> None:
