@@ -52,6 +52,7 @@ nav:
       - score-behaviour.md
       - no-truth.md
       - protected-groups.md
+      - overlap.md
   - Methods and graphs:
       - methods.md
       - own-methods.md

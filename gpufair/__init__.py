@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from gpufair.core import Dataset, DeviceError, GpufairError, Graph, InputError, Parameter, __version__, register
+from gpufair.core import Cover, Dataset, DeviceError, GpufairError, Graph, InputError, Parameter, __version__, register
 
 if TYPE_CHECKING:
     from gpufair.api import Scores, compare, detect, evaluate, generate, instability, load, repair
@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from gpufair.sweep import load_scores, run_sweep
 
 __all__ = [
+    "Cover",
     "Dataset",
     "DeviceError",
     "Generator",

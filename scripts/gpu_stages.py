@@ -182,7 +182,8 @@ def beside_cpu(name: str, engine: str, data: Dataset, *, in_batches: bool = Fals
         # CuPy compiles each of its own kernels at first use.
         detect(device, name, key, abcd(100), 1)
         seconds, labels = timed(device, name, key, data, 1)
-        nmis.append(scorer.summary(labels)["nmi"][0])
+        summary = scorer.summary(labels)
+        nmis.append(summary.get("onmi", summary["nmi"])[0])
         parts.append(f"{device.name} {1e3 * seconds:,.1f} ms")
         if in_batches:
             n_seeds = device.n_resident_blocks if device is gpu else 2 * device.n_threads

@@ -59,3 +59,15 @@ def noisy_partitions(n_nodes=300, n_partitions=5, seed=0):
     labels = np.where(moved, rng.integers(truth.max() + 4, size=moved.shape), truth).astype(np.int32)
     labels[-1, ::7] = -1
     return Dataset.from_labels(Graph.from_edges(edges, n_nodes), truth), labels
+
+
+AWKWARD = {
+    "one node": Graph.from_edges([], 1),
+    "no edges": Graph.from_edges([], 5),
+    "one edge": Graph.from_edges([(0, 1)]),
+    "isolated first and last": Graph.from_edges(BARBELL.edges + 1, 9),
+    "star": star(40),
+    "path": Graph.from_edges([(node, node + 1) for node in range(30)]),
+    "complete": cliques([12]).graph,
+    "many components": cliques([2, 3, 1, 4] * 5, linked=False).graph,
+}

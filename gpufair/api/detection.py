@@ -17,7 +17,7 @@ from gpufair.api.own_parts import as_method
 from gpufair.api.scores import Scores
 from gpufair.api.summary import name_settings
 from gpufair.backend import Device, get_device, to_host
-from gpufair.core import Counts, Dataset, DeviceArray, GpufairError, Graph, InputError, Labels, as_seeds
+from gpufair.core import Counts, Cover, Dataset, DeviceArray, GpufairError, Graph, InputError, Labels, as_seeds
 from gpufair.core.errors import describe_error
 from gpufair.core.memory import require_memory
 from gpufair.formats import ReadOptions
@@ -40,7 +40,7 @@ def detect(
     device: str = "auto",
     engine: str = "auto",
     **parameters: Any,
-) -> Labels:
+) -> Any:
     """Find communities, once for each seed.
 
     Parameters
@@ -61,6 +61,7 @@ def detect(
     -------
     numpy.ndarray
         (len(seeds), n) int32 labels, in the node order of `graph` as it was passed. −1 marks a node left out.
+        A method that finds overlapping communities gives a list with a `Cover` for each seed instead.
 
     Notes
     -----
@@ -84,10 +85,13 @@ def as_dataset(graph: Any) -> Dataset:
     return Dataset(graph) if isinstance(graph, Graph) else graph if isinstance(graph, Dataset) else load(graph)
 
 
-def in_order_of(source: Any, data: Dataset, labels: Labels) -> Labels:
-    """Return rows of labels in the node order of what `data` was read from."""
+def in_order_of(source: Any, data: Dataset, labels: Labels) -> Any:
+    """Return rows of labels, or covers, in the node order of what `data` was read from."""
     nodes = data.graph.source_nodes
     order = None if nodes is None or isinstance(source, Graph | Dataset) else nodes.own_order
+    if labels.shape[1] > data.graph.n_nodes:
+        covers = [Cover.unpack(row, data.graph.n_nodes) for row in labels]
+        return covers if order is None else [cover.take(order) for cover in covers]
     return labels if order is None else labels[:, order]
 
 
@@ -238,10 +242,11 @@ class Runs:
         """Return every run's labels on the host."""
         shape = len(self), self.data.graph.n_nodes
         require_memory(f"Holding {len(self):,} partitions", 4 * shape[0] * shape[1], "Use fewer seeds, or a sweep.")
-        labels, start = np.empty(shape, np.int32), 0
+        labels, start, tails = np.empty(shape, np.int32), 0, []
         for piece in self._pieces():
-            labels[start : (start := start + len(piece))] = to_host(piece)
-        return labels
+            labels[start : (start := start + len(piece))] = to_host(piece)[:, : shape[1]]
+            tails.append(to_host(piece[:, shape[1] :]).copy())
+        return _with_tails(labels, tails)
 
     def score(self, tie_seed: int, matching: str) -> Scores:
         """Find and score every partition. If there are many, their labels wait in a temporary file."""
@@ -255,14 +260,16 @@ class Runs:
                     f"The labels of {len(self):,} runs need {n_bytes / 1e9:,.1f} GB in {tempfile.gettempdir()}, and "
                     f"{free / 1e9:,.1f} GB is free. Use fewer seeds, a sweep, or another TMPDIR."
                 )
-            scorer, summaries = Scorer(self.data, self.device), []
+            scorer, summaries, tails = Scorer(self.data, self.device), [], []
             with tempfile.TemporaryFile() as file:
                 for piece in self._pieces():
                     summaries.append(scorer.summary(piece, tie_seed, matching))
-                    file.write(np.ascontiguousarray(to_host(piece), np.int32).data)
+                    file.write(np.ascontiguousarray(to_host(piece)[:, : shape[1]], np.int32).data)
+                    tails.append(to_host(piece[:, shape[1] :]).copy())
                 file.flush()
-                labels = np.memmap(file, np.int32, "r", shape=shape)
-            summary = {name: np.concatenate([one[name] for one in summaries]) for name in summaries[0]}
+                labels = _with_tails(np.memmap(file, np.int32, "r", shape=shape), tails)
+            if all(one.keys() == summaries[0].keys() for one in summaries):
+                summary = {name: np.concatenate([one[name] for one in summaries]) for name in summaries[0]}
         found = Partitions(labels, names, notes=self.notes, runs=runs)
         return score_batch(self.data, found, self.device, tie_seed, None, matching, summary)
 
@@ -280,6 +287,11 @@ class Runs:
                     kind = type(error) if isinstance(error, GpufairError) else InputError
                     raise kind(f"{method.name} failed: {describe_error(error)}") from error
                 yield labels
+
+
+def _with_tails(labels: Labels, tails: Sequence[Labels]) -> Labels:
+    """Add what the rows of covers hold beyond a label for each node."""
+    return np.hstack([labels, Device().stack(tails)]) if any(tail.size for tail in tails) else labels
 
 
 def _as_text(parameters: Mapping[str, Any]) -> str:

@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 from gpufair.api.loading import integer_array, is_integer_array, keyword_hint, open_source
 from gpufair.api.scores import Scores
 from gpufair.backend import Device, get_device, is_gpu_array, to_host
-from gpufair.core import UNASSIGNED, Counts, Dataset, DeviceArray, Floats, Graph, InputError, as_seeds
+from gpufair.core import UNASSIGNED, Counts, Cover, Dataset, DeviceArray, Floats, Graph, InputError, as_seeds
+from gpufair.core.cover import stack_rows
 from gpufair.formats import ReadOptions
 from gpufair.formats.options import LABEL_FORMATS, UNASSIGNED_POLICIES, check_choice
 from gpufair.metrics import Scorer, check_matching, measure_instability
@@ -60,6 +61,7 @@ def evaluate(
         carries ids is matched by id; arrays follow the node order of `graph` as it was passed. Several partitions
         are a (partitions, n) array, a frame's columns, a list, or a dict by name. `truth` may be None if `graph`
         has one, or with `truth_column`. With no truth at all, the scores that need one are NaN.
+        Communities may overlap. They can then also be a `Cover`, or a sparse matrix of nodes × communities.
     tie_seed
         Breaks ties in the matching of communities: one seed, or one for each partition.
     matching
@@ -106,6 +108,7 @@ def evaluate(
                 "sheet": predicted_sheet,
             }
             request |= {"id_column": reading.id_column, "comments": reading.comments, "encoding": reading.encoding}
+            request["overlapping"] = reading.overlapping
             batch = _read_batch(predicted, data, in_own_order, request)
         if names is not None:
             if isinstance(names, str) or len(names) != len(batch.names):
@@ -123,13 +126,17 @@ def instability(labels: Any, *, device: str = "auto") -> Floats:
     Parameters
     ----------
     labels
-        A (runs, n) array of integers, as `detect` returns. −1 leaves a node on its own.
+        A (runs, n) array of integers or a list of covers, as `detect` returns. −1 leaves a node on its own.
 
     Examples
     --------
     >>> gpufair.instability([[0, 0, 1, 1], [5, 5, 6, 7]]).round(2).tolist()
     [0.0, 0.0, 0.29, 0.29]
     """
+    if isinstance(labels, list | tuple) and labels and all(isinstance(one, Cover) for one in labels):
+        if len({one.n_nodes for one in labels}) > 1:
+            raise InputError("Every cover must be of the same nodes.")
+        return measure_instability(stack_rows([one.pack() for one in labels]), get_device(device), labels[0].n_nodes)[0]
     try:
         batch = labels if is_gpu_array(labels) else np.asarray(labels)
     except ValueError:

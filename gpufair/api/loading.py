@@ -171,8 +171,10 @@ def _rejoin(data: Dataset, truth: Any, truth_column: str | int | None, options: 
     from gpufair.formats.labels.matching import Nodes
     from gpufair.formats.labels.truths import build_dataset, read_truth
 
-    if truth is None and truth_column is None and data.truth is not None:
-        truth = np.asarray(data.truth if data.community_ids is None else data.community_ids[data.truth])
+    if truth is None and truth_column is None and data.overlaps:
+        truth = data.truth
+    elif truth is None and truth_column is None and data.truth is not None:
+        truth = np.asarray(data.truth if data.community_ids is None else data.community_ids[np.asarray(data.truth)])
         if data.labelled is not None:
             truth = [label if is_known else None for label, is_known in zip(truth.tolist(), data.labelled, strict=True)]
             options = replace(options, unlabelled="drop" if options.unlabelled == "drop" else "keep")

@@ -100,7 +100,9 @@ def not_compared(graph: Graph) -> Iterator[str]:
 def like_the_truth(data: Dataset) -> Iterator[str]:
     """Name each attribute that the true communities decide, so that balance can only lead away from them."""
     for grouping in (
-        islice(groupings_of(data.graph), max(1, len(data.graph.groupings))) if data.truth is not None else ()
+        islice(groupings_of(data.graph), max(1, len(data.graph.groupings)))
+        if data.truth is not None and not data.overlaps
+        else ()
     ):
         known = grouping.is_known[grouping.of_node] & (np.asarray(data.truth) != UNLABELLED)
         truth, groups = np.asarray(data.truth)[known].astype(np.int64), grouping.of_node[known]

@@ -18,7 +18,10 @@ _SOURCE = "The method's result"
 
 
 def as_labels(returned: Any, graph: Graph) -> Labels:
-    """Return a partition in any form that `evaluate` reads as new int32 labels in node order. −1 leaves a node out."""
+    """Return a partition in any form that `evaluate` reads as new int32 labels in node order. −1 leaves a node out.
+
+    Overlapping communities come packed.
+    """
     wanted = (
         f"The method must return a label for each of the {graph.n_nodes} nodes, or their communities, but it returned"
     )
@@ -65,19 +68,21 @@ def _by_node(returned: Any, graph: Graph) -> Labels:
     """Match by id, as `evaluate` does, or else by the nodes' numbers, which are what `graph.edges` holds.
 
     Every node that has an edge must be named, so the two cannot both fit unless they agree on those.
+    A cover may leave nodes out, if that leaves just one reading.
     """
     from gpufair.formats.labels.label_tables import LabelRequest
     from gpufair.formats.labels.matching import Nodes
     from gpufair.formats.labels.predictions import read_predictions
     from gpufair.formats.tables.names import show_some
 
-    def read(ids: NDArray[Any]) -> Labels:
+    def read(ids: NDArray[Any], *, may_miss: bool = False) -> Labels:
         nodes = Nodes(ids)
         request = LabelRequest("predicted", nodes.are_nodes, graph.n_nodes, graph.n_nodes - graph.n_isolated)
         found = read_predictions(returned, nodes, request, None, None, in_own_order=False, name=_SOURCE)
         if len(found.labels) > 1:
             raise InputError(f"The method must return one partition, but it returned {len(found.labels):,}.")
-        if (is_missing := ~found.is_named[0] & (graph.degrees > 0)).any():
+        may_miss &= found.labels.shape[1] > graph.n_nodes
+        if (is_missing := ~found.is_named[0] & (graph.degrees > 0)).any() and not may_miss:
             raise InputError(f"{_SOURCE} has no label for {show_some(ids[is_missing])}. Give -1 to leave a node out.")
         return np.asarray(found.labels[0])
 
@@ -89,4 +94,10 @@ def _by_node(returned: Any, graph: Graph) -> Labels:
         if graph.ids is not None:
             with suppress(InputError):
                 return read(np.arange(graph.n_nodes))
+        readings = []
+        for ids in (graph.node_ids, np.arange(graph.n_nodes)):
+            with suppress(InputError):
+                readings.append(read(ids, may_miss=True))
+        if readings and np.array_equal(readings[0], readings[-1]):
+            return readings[0]
         raise

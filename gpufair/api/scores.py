@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from gpufair.api.protected import n_sampled_runs
 from gpufair.api.summary import inputs_of, mark, name_settings, unused_inputs
 from gpufair.backend import get_device, to_host
-from gpufair.core import Counts, Dataset, DeviceArray, Floats
+from gpufair.core import Counts, Cover, Dataset, DeviceArray, Floats
 from gpufair.core.groups import groupings_of
 from gpufair.core.memory import require_memory
 from gpufair.core.wording import counted
@@ -59,7 +59,7 @@ class Scores:
     Attributes
     ----------
     data, labels, tie_seeds, matching
-        What was scored, and how.
+        What was scored, and how. Read overlapping communities with `covers`, not from `labels`.
     runs
         Each partition's `method`, `engine`, `parameters`, `given_true_k` and `seed`, if gpufair found them.
     notes
@@ -121,14 +121,13 @@ class Scores:
 
     @cached_property
     def nodes(self) -> "pd.DataFrame":
-        """A row per partition and labelled node: its true community and its individual bias."""
+        """A row per partition and labelled node: its true community or communities, and its individual bias."""
         self._check_size("nodes")
         known = slice(None) if self.data.labelled is None else self.data.labelled
         bias = self.scorer.node_bias(self.labels)[:, known]
-        described = {
-            "node": self.data.graph.node_ids[known],
-            "community": self._community_ids[self.data.labelled_part.truth],
-        }
+        truth = self.data.labelled_part.truth
+        names = truth.describe(range(truth.n_nodes)) if isinstance(truth, Cover) else self._community_ids[truth]
+        described = {"node": self.data.graph.node_ids[known], "community": names}
         return self._table(described, {"ib": bias})
 
     @cached_property
@@ -203,6 +202,10 @@ class Scores:
             tables.append(pd.DataFrame({"name": name, **table, "attribute": one.attribute}))
         return pd.concat(tables, ignore_index=True)
 
+    def covers(self) -> list[Cover]:
+        """Return each prediction as a `Cover`, whether or not it overlaps."""
+        return [Cover.unpack(row, self.data.graph.n_nodes) for row in to_host(self.labels)]
+
     def first_runs(self, most_methods: int) -> dict[str, DeviceArray]:
         """Return the first runs of the first methods, by name. Given partitions that share a name are one method's."""
         names, rows = self._listed_names, defaultdict(list)
@@ -270,7 +273,7 @@ class Scores:
                     labels = self.labels[int(rows[0]) : int(rows[-1]) + 1]
                 else:
                     labels = self.labels[rows if isinstance(self.labels, np.ndarray) else device.to_device(rows)]
-                by_method[method], by_run[rows] = measure_instability(labels, device)
+                by_method[method], by_run[rows] = measure_instability(labels, device, self.data.graph.n_nodes)
         return by_method, by_run
 
     def _method_names(self) -> list[str]:

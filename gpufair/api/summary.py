@@ -111,12 +111,15 @@ def format_partitions(partitions: Sequence[Row], marks: Sequence[str] = (), of_g
         shown = defined([*all_scores("individual", "quality").values(), INSTABILITY])
         blocks, legends = [lay_out(names, [k, *shown])], ["instability"]
     else:
-        main = [column(name, scores[name], partitions) for name in _MAIN]
-        rest = [
-            column(one.name, one, partitions)
-            for one in all_scores("individual", "quality").values()
-            if one.name not in _MAIN
-        ]
+        # Each kind of prediction leaves some scores of the other undefined.
+        has_covers = "omega" in partitions[0]
+        shown_scores = {
+            name: one
+            for name, one in all_scores("individual", "quality").items()
+            if (any(row.get(name) is not None for row in partitions) if has_covers else one.needs != "cover")
+        }
+        main = [column(name, scores[name], partitions) for name in _MAIN if name in shown_scores]
+        rest = [column(name, one, partitions) for name, one in shown_scores.items() if name not in _MAIN]
         blocks = [
             ["Individual fairness and quality", *lay_out(names, [k, *main])],
             lay_out(names, rest),

@@ -10,6 +10,7 @@ from gpufair.backend.devices.device import Device, is_gpu_array, to_host
 from gpufair.backend.devices.gpu_probe import count_gpus, gpu_problem, rapids_installed, unused_gpu_warning
 from gpufair.backend.devices.kernel_device import KernelDevice
 from gpufair.backend.scoring import reduce_each, reducer_on, sum_pair_bias
+from gpufair.backend.scoring.covers import Comparison, PlacedCover, PlacedEdges, PlacedTruth
 from gpufair.backend.scoring.plain import PlainReducer
 from gpufair.backend.scoring.reductions import GroupReductions, Matches, Reductions, TruthProfile
 from gpufair.backend.selection import DEVICE_NAMES, check_launch, cugraph_labels, get_device
@@ -17,11 +18,15 @@ from gpufair.backend.selection import DEVICE_NAMES, check_launch, cugraph_labels
 __all__ = [
     "DEVICE_NAMES",
     "Algebra",
+    "Comparison",
     "Device",
     "GroupReductions",
     "KernelDevice",
     "KernelJobs",
     "Matches",
+    "PlacedCover",
+    "PlacedEdges",
+    "PlacedTruth",
     "PlainReducer",
     "Reductions",
     "Sparse",

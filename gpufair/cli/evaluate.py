@@ -151,6 +151,7 @@ def evaluate(
             id_column=reading.id_column,
             comments=reading.comments,
             encoding=reading.encoding,
+            overlapping=reading.overlapping,
         )
     _present(scores, as_json, out, inputs)
     if out and report:

@@ -74,6 +74,7 @@ def generate(
         f"Wrote {' and '.join(str(paths[name]) for name in tables)}: {graph.n_nodes:,} nodes, {graph.n_edges:,} edges, "
         f"{data.n_true_communities:,} communities, mixing {data.mixing:.3f}."
         + (" Read it with --directed." if graph.directed else "")
+        + (" Read it with --overlapping." if data.overlaps else "")
     )
 
 

@@ -36,6 +36,7 @@ _OPTIONS: dict[str, tuple[Any, str | None, str]] = {
     "truth_sheet": (str | None, "NAME", "The truth's sheet in a workbook, or its file in an archive."),
     "id_column": (str | None, "NAME", "The column of node ids in label tables."),
     "unlabelled": (str, "error|keep|drop", "What to do with nodes that have no true label."),
+    "overlapping": (bool, None, "A node that a table lists with several labels is in all those communities."),
     "largest_component": (bool, None, "Keep only the largest connected component."),
     "groups": (
         list[str] | None,

@@ -1,6 +1,7 @@
 """The types that every other package shares."""
 
 from gpufair.core.arrays import UNASSIGNED, Counts, DeviceArray, Floats, Labels
+from gpufair.core.cover import Cover
 from gpufair.core.dataset import Dataset
 from gpufair.core.edges import MAX_COUNT
 from gpufair.core.errors import DeviceError, GpufairError, InputError, MissingLibraryError, unknown_name
@@ -14,6 +15,7 @@ __all__ = [
     "MAX_COUNT",
     "UNASSIGNED",
     "Counts",
+    "Cover",
     "Dataset",
     "DeviceArray",
     "DeviceError",

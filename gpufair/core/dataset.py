@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from gpufair.core.arrays import Labels, distinct, number_labels
+from gpufair.core.cover import Cover
 from gpufair.core.errors import InputError
 from gpufair.core.graph import Graph
 
@@ -42,6 +43,7 @@ class Dataset:
     ----------
     truth
         Each node's true community, numbered 0..k-1 with no gaps, or None. An unlabelled node has −1.
+        If some node is in several communities, it is a `Cover`.
     community_ids
         The true communities' names in that order, or None where they are simply 0..k-1.
     notes
@@ -53,7 +55,7 @@ class Dataset:
     """
 
     graph: Graph
-    truth: Labels | None = field(default=None, repr=False)
+    truth: Labels | Cover | None = field(default=None, repr=False)
     name: str = "graph"
     community_ids: NDArray[Any] | None = field(default=None, repr=False)
     notes: tuple[str, ...] = ()
@@ -64,7 +66,14 @@ class Dataset:
         if self.truth is None:
             vars(self).update(labelled=None)
             return
-        if (shape := np.shape(self.truth)) != (self.graph.n_nodes,):
+        if isinstance(cover := self.truth, Cover):
+            if cover.n_nodes != self.graph.n_nodes:
+                raise InputError(f"The truth has {cover.n_nodes} nodes, but the graph has {self.graph.n_nodes}.")
+            vars(self).update(community_ids=cover.names, labelled=None if cover.counts.all() else cover.counts > 0)
+            if cover.overlaps:
+                return
+            vars(self).update(truth=cover.first)
+        if (shape := np.shape(np.asarray(self.truth))) != (self.graph.n_nodes,):
             raise InputError(f"The truth has shape {shape}, but the graph has {self.graph.n_nodes} nodes.")
         labels, labelled = np.asarray(self.truth), self.labelled
         if labelled is None and isinstance(self.truth, Truth):
@@ -110,7 +119,20 @@ class Dataset:
         """The subgraph of the labelled nodes with its truth, on which the scores that need one are taken."""
         if self.truth is None or self.labelled is None:
             return self
-        return replace(self, graph=self.graph.subgraph(self.labelled), truth=self.truth[self.labelled], labelled=None)
+        truth = self.truth.take(self.labelled) if isinstance(self.truth, Cover) else self.truth[self.labelled]
+        return replace(self, graph=self.graph.subgraph(self.labelled), truth=truth, labelled=None)
+
+    @property
+    def overlaps(self) -> bool:
+        """Whether the truth is a `Cover`."""
+        return isinstance(self.truth, Cover)
+
+    def crosses(self) -> NDArray[np.bool_]:
+        """Mark the edges whose ends share no true community."""
+        edges = self.graph.edges
+        if isinstance(self.truth, Cover):
+            return ~self.truth.joins(edges)
+        return np.asarray(np.asarray(self.truth)[edges[:, 0]] != np.asarray(self.truth)[edges[:, 1]])
 
     @property
     def group_ids(self) -> NDArray[Any] | None:
@@ -119,6 +141,8 @@ class Dataset:
 
     @cached_property
     def n_true_communities(self) -> int | None:
+        if isinstance(self.truth, Cover):
+            return self.truth.n_communities
         return None if self.truth is None else int(self.truth.max(initial=-1)) + 1
 
     @cached_property
@@ -128,8 +152,7 @@ class Dataset:
             return self.labelled_part.mixing
         if self.truth is None or self.graph.n_edges == 0:
             return float("nan")
-        edges = self.graph.edges
-        return int(np.count_nonzero(self.truth[edges[:, 0]] != self.truth[edges[:, 1]])) / len(edges)
+        return int(np.count_nonzero(self.crosses())) / self.graph.n_edges
 
 
 def _are_positions(labels: NDArray[Any], names: NDArray[Any] | None) -> bool:

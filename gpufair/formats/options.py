@@ -51,6 +51,8 @@ class ReadOptions:
         The column of a label table that holds the node ids.
     unlabelled
         For nodes with no true label: "keep" scores the others and leaves the graph whole, and "drop" removes them.
+    overlapping
+        Whether a node that a table lists with several labels is in all those communities.
     largest_component
         Whether to keep only the largest connected component.
     groups
@@ -81,6 +83,7 @@ class ReadOptions:
     weights: str | int | None = None
     directed: bool | None = None
     encoding: str | None = None
+    overlapping: bool = False
 
     def __post_init__(self) -> None:
         check_choice("format", self.format, GRAPH_FORMATS)
@@ -88,7 +91,15 @@ class ReadOptions:
         check_choice("truth_format", self.truth_format, LABEL_FORMATS)
         check_choice("groups_format", self.groups_format, LABEL_FORMATS)
         check_choice("unlabelled", self.unlabelled, UNLABELLED_POLICIES)
-        for name in ("header", "comments", "truth_header", "groups_header", "largest_component", "directed"):
+        for name in (
+            "header",
+            "comments",
+            "truth_header",
+            "groups_header",
+            "largest_component",
+            "directed",
+            "overlapping",
+        ):
             self._check_type(name, (bool,), "true or false")
         for name in ("sheet", "node_name", "truth_sheet", "groups_sheet", "encoding"):
             self._check_type(name, (str,), "a name")

@@ -5,12 +5,13 @@ import csv
 import io
 import os
 import re
+from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from gpufair.core import Dataset
+from gpufair.core import Cover, Dataset, Graph
 from gpufair.core.files import replacing
 
 if TYPE_CHECKING:
@@ -68,7 +69,9 @@ def dataset_tables(data: Dataset) -> dict[str, "pd.DataFrame"]:
     if graph.directed:
         edges["type"] = "Directed"
     tables = {"edges": edges}
-    if data.truth is not None:
+    if isinstance(data.truth, Cover):
+        tables["truth"] = cover_table(graph, {"community": data.truth})
+    elif data.truth is not None:
         labels = np.asarray(data.truth)
         tables["truth"] = pd.DataFrame(
             {"node": graph.node_ids, "community": pd.arrays.IntegerArray(labels, labels < 0)}
@@ -76,3 +79,16 @@ def dataset_tables(data: Dataset) -> dict[str, "pd.DataFrame"]:
     if graph.protected_attributes:
         tables["groups"] = pd.DataFrame({"node": graph.node_ids, **graph.protected_attributes})
     return tables
+
+
+def cover_table(graph: Graph, covers: Mapping[str, Cover]) -> "pd.DataFrame":
+    """Return `node` and a column for each cover, with as many rows for a node as it needs. `overlapping` reads it."""
+    import pandas as pd
+
+    n_rows = np.max([np.ones(graph.n_nodes, int), *(cover.counts for cover in covers.values())], axis=0)
+    columns: dict[str, Any] = {"node": np.repeat(graph.node_ids, n_rows)}
+    for name, cover in covers.items():
+        labels, spare = np.full(n_rows.sum(), -1, np.int32), n_rows - cover.counts
+        labels[np.arange(len(cover.nodes)) + (spare.cumsum() - spare)[cover.nodes]] = cover.communities
+        columns[name] = pd.arrays.IntegerArray(labels, labels < 0)
+    return pd.DataFrame(columns)

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from gpufair.core import Dataset, Floats, Graph, InputError, Parameter, resolve_parameters
+from gpufair.core import Cover, Dataset, Floats, Graph, InputError, Parameter, resolve_parameters
 
 _N_FITTING_ROUNDS = 20
 
@@ -16,11 +16,13 @@ class Extension:
     """Something that a model adds to its graph if the first of `parameters` is given.
 
     `add(data, rng, **parameters)` returns the new graph. `check` is handed the model's parameters too.
+    So is a `sample`, which takes the place of the model's own.
     """
 
     parameters: Sequence[Parameter]
     add: Callable[..., Graph]
     check: Callable[..., None]
+    sample: Callable[..., Any] | None = None
 
     @property
     def names(self) -> list[str]:
@@ -50,7 +52,8 @@ def _add_groups(data: Dataset, rng: np.random.Generator, *, group_shares: list[f
         raise InputError(f"With {n_nodes:,} nodes, group_shares = {group_shares} leaves a group empty. Raise n.")
     if data.truth is None:
         raise InputError(f"{data.name} returned no true communities, which group_shares needs.")
-    order = np.lexsort((rng.random(n_nodes), rng.permutation(data.truth.max() + 1)[data.truth]))
+    truth = data.truth.first if isinstance(data.truth, Cover) else data.truth
+    order = np.lexsort((rng.random(n_nodes), rng.permutation(truth.max() + 1)[truth]))
     groups = np.empty(n_nodes, np.int32)
     groups[order] = np.repeat(np.arange(len(sizes)), sizes)
     mixed = rng.permutation(n_nodes)[round(segregation * n_nodes) :]
@@ -70,7 +73,7 @@ def _add_weights(data: Dataset, _: np.random.Generator, *, weight_mu: float, wei
     """Give each node the strength degree^exponent, with the share `weight_mu` of it on edges to other communities."""
     # Single precision hides the last bits of the powers, which differ between machines.
     graph, strengths = data.graph, (data.graph.degrees**weight_exponent).astype(np.float32).astype(float)
-    leaves, weights = np.not_equal(*np.asarray(data.truth)[graph.edges.T]), np.empty(graph.n_edges)
+    leaves, weights = data.crosses(), np.empty(graph.n_edges)
     for kind, share in ((leaves, weight_mu), (~leaves, 1 - weight_mu)):
         fitted = _fit_strengths(graph.edges[kind], strengths)
         weights[kind] = fitted * (share * strengths.sum() / 2 / (fitted.sum() or 1))

@@ -7,7 +7,17 @@ from typing import Any
 
 import numpy as np
 
-from gpufair.core import Dataset, Graph, InputError, Parameter, Registry, as_seeds, resolve_parameters, unknown_name
+from gpufair.core import (
+    Cover,
+    Dataset,
+    Graph,
+    InputError,
+    Parameter,
+    Registry,
+    as_seeds,
+    resolve_parameters,
+    unknown_name,
+)
 from gpufair.generators.extensions import GROUPS, Extension
 
 
@@ -79,7 +89,11 @@ class Generator:
     def generate(self, given: Mapping[str, Any], *, seed: int) -> Dataset:
         """Return the graph of this seed."""
         rng, parameters = np.random.default_rng(as_seeds([seed])), self.resolve(given)
-        data = self._draw(self._own(parameters), rng, seed)
+        model, own = self, self._own(parameters)
+        for extension in self.extensions:
+            if extension.sample and (added := extension.own(parameters)):
+                model, own = replace(self, sample=extension.sample), own | added
+        data = model._draw(own, rng, seed)
         for extension in self.extensions:
             if added := extension.own(parameters):
                 data = replace(data, graph=extension.add(data, rng, **added))
@@ -106,6 +120,9 @@ class Generator:
     def _draw(self, parameters: Mapping[str, Any], rng: np.random.Generator, seed: int) -> Dataset:
         edges, planted = self.sample(rng, **parameters)
         # Ids that follow the communities would help or hurt any method that visits nodes in order.
+        if isinstance(planted, Cover):
+            order = rng.permutation(planted.n_nodes)
+            return Dataset(Graph.from_edges(np.argsort(order)[edges], len(order)), planted.take(order), self.name)
         new_id = rng.permutation(len(planted)).astype(np.int32)
         truth = np.empty_like(planted)
         truth[new_id] = planted

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpufair.backend import Device, KernelJobs, detect_with_kernel, to_host
-from gpufair.core import UNASSIGNED, Counts, DeviceArray, Graph, Labels
+from gpufair.core import UNASSIGNED, Counts, DeviceArray, Graph, InputError, Labels
 from gpufair.core.arrays import sum_by
 from gpufair.methods.attribute_evidence import attribute_values
 from gpufair.methods.kernel_engine import kernel_runner
@@ -46,6 +46,8 @@ def repair_labels(
     graph: Graph, labels: Labels, seeds: Sequence[int], device: Device, attributes: Sequence[str] = ()
 ) -> Labels:
     """Return each row of labels repaired with its seed. A community that lives on keeps its label."""
+    if labels.shape[1] > graph.n_nodes:
+        raise InputError("repair takes partitions, and these are overlapping communities. Do without it.")
     linked, repaired = np.flatnonzero(graph.degrees), np.array(labels, np.int32)
     values = [attribute_values(graph, name)[linked] for name in attributes]
     if graph.n_edges == 0:

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from gpufair.backend import Device, sum_pair_bias
-from gpufair.core import DeviceArray, Floats, InputError, Labels
+from gpufair.backend import Comparison, Device, PlacedCover, sum_pair_bias, to_host
+from gpufair.core import Cover, DeviceArray, Floats, InputError, Labels
 from gpufair.metrics.labels import as_int32
 
 # Each run is compared with at most twice this many others, which keeps the cost linear in the number of runs.
@@ -12,18 +12,25 @@ _N_OFFSETS = 8
 SAMPLE_RUNS, SAMPLE_GRAPHS = 17, 3
 
 
-def measure_instability(labels: DeviceArray, device: Device) -> tuple[Floats, Floats]:
+def measure_instability(labels: DeviceArray, device: Device, n_nodes: int | None = None) -> tuple[Floats, Floats]:
     """Return the mean IB between pairs of runs: for each node, and for each run over its pairs and all nodes.
 
     0 means that every run gives the same company. Up to 17 runs every pair counts, and beyond that an even sample.
-    It cannot show an error that all the runs share.
+    It cannot show an error that all the runs share. Rows that are longer than `n_nodes` are packed covers.
     """
     if labels.ndim != 2 or labels.shape[0] < 2 or labels.shape[1] == 0:
         raise InputError(f"Instability needs a (runs, nodes) array with two runs or more, not shape {labels.shape}.")
-    pairs = _pairs(len(labels))
-    by_node, by_pair = sum_pair_bias(device, as_int32(labels), pairs)
+    pairs, n_nodes = _pairs(len(labels)), n_nodes or labels.shape[1]
+    if n_nodes == labels.shape[1]:
+        by_node, by_pair = sum_pair_bias(device, as_int32(labels), pairs)
+    else:
+        covers = [PlacedCover(Cover.unpack(row, n_nodes), device) for row in to_host(labels)]
+        by_node, by_pair = np.zeros(n_nodes), np.zeros(len(pairs))
+        for index, (one, other) in enumerate(pairs):
+            by_node += (bias := Comparison(covers[one], covers[other]).bias)
+            by_pair[index] = bias.sum()
     by_run = np.bincount(pairs.ravel(), np.repeat(by_pair, 2)) / np.bincount(pairs.ravel())
-    return by_node / len(pairs), by_run / labels.shape[1]
+    return by_node / len(pairs), by_run / n_nodes
 
 
 def _pairs(n_runs: int) -> Labels:

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpufair.backend import GroupReductions
-from gpufair.core import Floats, Graph, Labels
+from gpufair.core import Cover, Floats, Graph, Labels
 from gpufair.core.groups import Grouping
 from gpufair.metrics.labels import numbered
 
@@ -44,6 +44,14 @@ def mix_scores(reductions: GroupReductions, grouping: Grouping) -> dict[str, Flo
     return dict(zip(MIX_SCORES, found, strict=True))
 
 
+def gaps(scores: dict[str, Floats], grouping: Grouping, labelled: NDArray[np.bool_] | None) -> dict[str, Floats]:
+    """Return each partition's gaps between these [partition, group] scores."""
+    return {
+        "group_ib_gap": widest_gap(scores["ib_mean"], grouping.compared(labelled)),
+        "group_unfairness": widest_gap(scores["modularity"], grouping.compared()),
+    }
+
+
 def widest_gap(values: Floats, compared: NDArray[np.bool_]) -> Floats:
     """Return the range of [partition, group] values over the groups that are compared."""
     return np.ptp(values[:, compared], axis=1) if compared.any() else np.full(len(values), np.nan)
@@ -64,18 +72,19 @@ def community_balance(grouping: Grouping, labels: Labels) -> dict[str, NDArray[A
     That is the group's share of the community less its share of the graph, from −1 to 1, among the nodes of known
     group. A community is named by its lowest node.
     """
-    community, n_groups = numbered(labels).astype(np.int64), len(grouping.names)
-    lowest_node = np.unique(community, return_index=True)[1]
-    counts = np.bincount(community * n_groups + grouping.of_node, minlength=len(lowest_node) * n_groups)
+    cover, n_groups = Cover.unpack(labels, len(grouping.of_node)).filled(), len(grouping.names)
+    community = cover.communities.astype(np.int64)
+    lowest_node = cover.nodes[np.unique(community, return_index=True)[1]]
+    counts = np.bincount(community * n_groups + grouping.of_node[cover.nodes], minlength=len(lowest_node) * n_groups)
     counts = counts.reshape(-1, n_groups)[:, grouping.is_known]
     order = np.argsort(lowest_node)
     order = order[counts[order].any(axis=1)]
     counts, names = counts[order], grouping.names[grouping.is_known]
-    size = counts.sum(axis=1)
+    size, totals = counts.sum(axis=1), grouping.sizes[grouping.is_known]
     return {
         "first_node": np.repeat(lowest_node[order], len(names)),
         "size": np.repeat(size, len(names)),
         "group": np.tile(names, len(size)),
         "members": counts.ravel(),
-        "balance": (counts / size[:, np.newaxis] - counts.sum(axis=0) / max(size.sum(), 1)).ravel(),
+        "balance": (counts / size[:, np.newaxis] - totals / max(totals.sum(), 1)).ravel(),
     }

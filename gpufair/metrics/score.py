@@ -5,7 +5,8 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from gpufair.core import InputError, Registry
+from gpufair.core import Dataset, InputError, Registry
+from gpufair.core.errors import describe_error
 
 FAMILIES = ("individual", "group", "quality", "count", "protected", "yours")
 # What stands beside the scores in summaries and in the report's tables.
@@ -32,6 +33,7 @@ class Score:
         The least and greatest values, to which the report cuts its intervals.
     needs
         "truth" or "groups" makes it undefined on a graph that lacks them. `compute` is then not called.
+        Only a score that needs "cover" is taken of overlapping communities, and it is handed a `Cover` for the labels.
     revision
         Raise it when values can change, so that stored partitions are scored again.
     family
@@ -40,6 +42,7 @@ class Score:
         Its heading in a sweep's closing table, in one or two lines. By default its title; None leaves it out.
     batched
         Whether `compute` takes the `Measures` of a batch of partitions, and returns a number for each.
+        With `needs="cover"`, it takes a `Comparison` and returns one.
 
     Examples
     --------
@@ -56,7 +59,7 @@ class Score:
     better: Literal["higher", "lower", "zero"] | None = None
     title: str = ""
     range: tuple[float, float] = (-math.inf, math.inf)
-    needs: Literal["graph", "truth", "groups"] = "graph"
+    needs: Literal["graph", "truth", "groups", "cover"] = "graph"
     revision: int = 1
     family: str = "yours"
     heading: str | None = ""
@@ -65,7 +68,7 @@ class Score:
     def __post_init__(self) -> None:
         choices = {
             "better": ("higher", "lower", "zero", None),
-            "needs": ("graph", "truth", "groups"),
+            "needs": ("graph", "truth", "groups", "cover"),
             "family": FAMILIES,
         }
         for option, known in choices.items():
@@ -77,6 +80,17 @@ class Score:
             raise InputError(f"gpufair's tables have a column of their own called {self.name}. Choose another name.")
         vars(self)["title"] = self.title or self.name.replace("_", " ")
         vars(self)["heading"] = self.title if self.heading == "" else self.heading
+
+    def of_one(self, data: Dataset, labels: Any) -> float:
+        """Call a `compute` that is not batched."""
+        try:
+            value = float(self.compute(data, labels))
+        except Exception as error:
+            raise InputError(
+                f"The score {self.name} failed: {describe_error(error)}. "
+                "It must take a data set and a label for each node, and return a number."
+            ) from error
+        return value if math.isfinite(value) else math.nan
 
     def format(self, value: float | None) -> str:
         """Return a value or a mean as tables show it."""

@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 from gpufair.backend import Device, PlainReducer, Reductions, reduce_each, reducer_on, to_host
 from gpufair.core import Counts, Dataset, DeviceArray, Floats, Graph, InputError, as_seeds, unknown_name
 from gpufair.core.arrays import distinct
-from gpufair.core.errors import describe_error
 from gpufair.core.groups import Grouping, groupings_of
 from gpufair.metrics import group, protected
+from gpufair.metrics.covers import CoverScorer
 from gpufair.metrics.labels import as_int32, numbered
 from gpufair.metrics.measures import Baseline, Measures
 from gpufair.metrics.score import Score, all_scores
@@ -28,6 +28,7 @@ class Scorer:
     Labels are names, so any values will do, except that −1 leaves a node in a community of its own.
     `tie_seeds` is one seed for all partitions or one for each. Results are NumPy arrays.
     With no truth, the scores that need one are NaN. With a partial one, they are those of the labelled nodes' subgraph.
+    A batch that is wider than the graph holds packed covers (see `gpufair.core.cover`).
     """
 
     def __init__(self, data: Dataset, device: Device) -> None:
@@ -36,10 +37,9 @@ class Scorer:
         self.device = device
         self.data, self._n_nodes = data, data.graph.n_nodes
         # With a partial truth, this scorer has none, and another has all of the labelled nodes' own.
-        self._labelled = None if data.labelled is None else Scorer(data.labelled_part, device)
-        self._truth = (
-            np.zeros(self._n_nodes, np.int32) if data.truth is None or self._labelled else np.asarray(data.truth)
-        )
+        self._labelled = None if data.labelled is None or data.overlaps else Scorer(data.labelled_part, device)
+        lacks_truth = data.truth is None or data.overlaps or self._labelled
+        self._truth = np.zeros(self._n_nodes, np.int32) if lacks_truth else np.asarray(data.truth)
         is_small = data.graph.n_nodes + data.graph.n_edges <= _MOST_KEPT_ITEMS
         lay_out = _lay_out_again if is_small else _Layout
         self._layout = lay_out(data.graph, self._truth.tobytes(), device)
@@ -61,16 +61,24 @@ class Scorer:
         batches: Sequence[tuple["Scorer", DeviceArray, Counts, str]], scores: Collection[Score]
     ) -> list[dict[str, NDArray[Any]]]:
         """Return the `summary` for each scorer, labels, tie seed of each and matching. Small graphs share a launch."""
-        found = reduce_each(
-            [
-                (one._reducer, one._checked(labels), _seed_each(seeds, len(labels)), one._weights)
-                for one, labels, seeds, _ in batches
-            ]
-        )
-        return [
-            scorer.summary(labels, seeds, matching, scores, reductions=reductions)
-            for (scorer, labels, seeds, matching), reductions in zip(batches, found, strict=True)
+        plain = {index: batch for index, batch in enumerate(batches) if not batch[0].meets_covers(batch[1])}
+        asked = [
+            (one._reducer, one._checked(labels), _seed_each(seeds, len(labels)), one._weights)
+            for one, labels, seeds, _ in plain.values()
         ]
+        found = dict(zip(plain, reduce_each(asked), strict=True))
+        return [
+            scorer.summary(labels, seeds, matching, scores, reductions=found.get(index))
+            for index, (scorer, labels, seeds, matching) in enumerate(batches)
+        ]
+
+    def meets_covers(self, labels: DeviceArray) -> bool:
+        """Tell whether the truth or this batch has overlapping communities."""
+        return bool(labels.ndim == 2 and (self.data.overlaps or labels.shape[1] > self._n_nodes))
+
+    @cached_property
+    def covers(self) -> CoverScorer:
+        return CoverScorer(self.data, Scorer(Dataset(self.data.graph), self.device) if self.data.overlaps else self)
 
     def summary(
         self,
@@ -81,10 +89,13 @@ class Scorer:
         *,
         reductions: Reductions | None = None,
     ) -> dict[str, NDArray[Any]]:
-        """Return these scores, or all, with an entry per partition. With no groups, theirs are left out."""
-        labels, data, summary = self._checked(labels), self.data, {}
+        """Return these scores, or all, with an entry per partition. With no groups or covers, theirs are left out."""
         seeds, matching = _seed_each(tie_seeds, len(labels)), check_matching(matching)
         wanted = list(all_scores().values() if scores is None else scores)
+        if self.meets_covers(labels):
+            return self.covers.summary(labels, seeds, matching, wanted)
+        labels, data, summary = self._checked(labels), self.data, {}
+        wanted = [score for score in wanted if score.needs != "cover"]
         if self._labelled and (of_truth := [score for score in wanted if score.needs == "truth"]):
             others = [score for score in wanted if score.needs != "truth"]
             summary = self._labelled.summary(self._cut_down(labels), seeds, matching, of_truth)
@@ -113,18 +124,16 @@ class Scorer:
         return Measures(reductions, self._layout.baseline, group.phi(slopes, self._weights), by_group, between)
 
     def _one_by_one(self, score: Score, labels: DeviceArray) -> Floats:
-        try:
-            values = np.array([float(score.compute(self.data, numbered(row))) for row in to_host(labels)])
-        except Exception as error:
-            raise InputError(
-                f"The score {score.name} failed: {describe_error(error)}. "
-                "It must take a data set and a label for each node, and return a number."
-            ) from error
-        return np.where(np.isfinite(values), values, np.nan)
+        return np.array([score.of_one(self.data, numbered(row)) for row in to_host(labels)])
 
     def properties(self) -> dict[str, NDArray[Any]]:
         """Return `size`, `density` and `conductance`, with an entry per true community."""
         self._require_truth()
+        if self.data.overlaps:
+            return {
+                **dict(zip(group.PROPERTIES, self.covers.properties.T, strict=True)),
+                "size": self.covers.truth.sizes,
+            }
         if self._labelled:
             return self._labelled.properties()
         return {**dict(zip(group.PROPERTIES, self._properties.T, strict=True)), "size": self._reducer.profile.size}
@@ -134,6 +143,8 @@ class Scorer:
     ) -> dict[str, NDArray[Any]]:
         """Return `overlap`, `matched_size`, `fccn`, `f1` and `fcce` as [partition, true community]."""
         self._require_truth()
+        if self.meets_covers(labels):
+            return self.covers.communities(labels, _seed_each(tie_seeds, len(labels)), check_matching(matching))
         if self._labelled:
             return self._labelled.communities(self._cut_down(labels), tie_seeds, matching)
         matcher = self._optimal_matcher if check_matching(matching) == "optimal" else self._reducer
@@ -147,6 +158,8 @@ class Scorer:
         An unlabelled node has NaN.
         """
         self._require_truth()
+        if self.meets_covers(labels):
+            return self.covers.node_bias(labels)
         if self._labelled:
             bias = np.full(labels.shape, np.nan)
             bias[:, self.data.labelled] = self._labelled.node_bias(self._cut_down(labels))
@@ -155,10 +168,14 @@ class Scorer:
 
     def groups(self, labels: DeviceArray, grouping: Grouping | None = None) -> dict[str, Floats]:
         """Return `ib_mean`, `ib_g`, `modularity` and `excess` as [partition, group], for one grouping or the first."""
+        if self.meets_covers(labels):
+            return self.covers.groups(labels, grouping or self.groupings[0])
         return self._protected(self._checked(labels), grouping or self.groupings[0])[0]
 
     def mix(self, labels: DeviceArray, grouping: Grouping) -> dict[str, Floats]:
         """Return each partition's imbalance and its two balances."""
+        if self.meets_covers(labels):
+            return self.covers.mix(labels, grouping)
         reductions = self._reducer.reduce_groups(self._checked(labels), grouping.of_node, grouping.is_known)
         return protected.mix_scores(reductions, grouping)
 
@@ -184,11 +201,7 @@ class Scorer:
             found = self._labelled.groups(self._cut_down(labels), Grouping("", of_node, grouping.names[present]))
             for name in ("ib_mean", "ib_g"):
                 scores[name][:, present] = found[name]
-        gaps = {
-            "group_ib_gap": protected.widest_gap(scores["ib_mean"], grouping.compared(labelled)),
-            "group_unfairness": protected.widest_gap(scores["modularity"], grouping.compared()),
-        }
-        return scores, gaps | protected.mix_scores(reductions, grouping)
+        return scores, protected.gaps(scores, grouping, labelled) | protected.mix_scores(reductions, grouping)
 
     @cached_property
     def _optimal_matcher(self) -> PlainReducer:

@@ -27,7 +27,9 @@ Columns = dict[str, NDArray[Any]]
 def node_scores(scorer: Scorer, labels: DeviceArray) -> dict[str, Floats]:
     """Return each node's IB and its part of the modularity, as [partition, node]. Undefined ones are NaN."""
     has_truth, on_host = scorer.data.truth is not None, to_host(labels)
-    bias = scorer.node_bias(labels) if has_truth else np.full(on_host.shape, np.nan)
+    bias = scorer.node_bias(labels) if has_truth else np.full((len(labels), scorer.data.graph.n_nodes), np.nan)
+    if scorer.meets_covers(labels):
+        return {"ib_mean": bias, "modularity": scorer.covers.node_modularity(labels)}
     return {"ib_mean": bias, "modularity": np.array([node_modularity(scorer.data.graph, row) for row in on_host])}
 
 
@@ -108,7 +110,8 @@ def _group_sums(orders: Counts, sizes: Counts, weights: Floats, by_node: Floats)
 
 def mix_by_chance(scorer: Scorer, grouping: Grouping, labels: DeviceArray) -> dict[str, Floats]:
     """Return each partition's mean imbalance and balances when the known groups are shuffled among their nodes."""
-    nodes, on_host = np.flatnonzero(grouping.is_known[grouping.of_node]), to_host(labels)
+    nodes = np.flatnonzero(grouping.is_known[grouping.of_node])
+    on_host, defined = scorer.covers.as_partitions(labels) if scorer.meets_covers(labels) else (to_host(labels), 1)
     n_shuffles = int(np.clip(_MIXED_NODES // on_host.shape[1], _LEAST_MIXES, _MOST_MIXES))
     totals = np.zeros((len(MIX_SCORES), len(on_host)))
     for orders in _shuffles(nodes, n_shuffles, _CHUNK // on_host.size):
@@ -117,4 +120,4 @@ def mix_by_chance(scorer: Scorer, grouping: Grouping, labels: DeviceArray) -> di
         shuffled[:, :, nodes] = on_host[:, orders]
         found = scorer.mix(shuffled.reshape(-1, on_host.shape[1]), grouping)
         totals += np.reshape(list(found.values()), (*totals.shape, -1)).sum(axis=2)
-    return dict(zip(MIX_SCORES, totals / n_shuffles, strict=True))
+    return dict(zip(MIX_SCORES, totals / n_shuffles * defined, strict=True))

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from gpufair.core import Dataset, Graph
+from gpufair.core import Cover, Dataset, Graph
 from gpufair.core.dataset import UNLABELLED
 from gpufair.formats.graphs.stored import ATTRIBUTE, GRAPH_FACTS, GROUPING, stored_dataset
 from gpufair.store.folder import Store
@@ -31,7 +31,8 @@ def graph_facts(store: Store, key: str) -> dict[str, Any]:
 def content_digest(data: Dataset) -> str:
     """Return a hash of all that is stored of a data set except its name."""
     content = hashlib.sha256(data.graph.digest.encode())
-    content.update(b"none" if data.truth is None else data.truth.astype("<i4").tobytes())
+    truth = data.truth.pack() if isinstance(data.truth, Cover) else data.truth
+    content.update(b"none" if truth is None else truth.astype("<i4").tobytes())
     all_names = [data.graph.ids, data.community_ids]
     if data.graph.groups is not None:
         content.update(data.graph.groups.astype("<i4").tobytes())
@@ -65,7 +66,10 @@ def encode_graph(data: Dataset, inputs: Mapping[str, str] | None = None) -> tupl
     graph = data.graph
     nodes = {"id": pa.array(graph.node_ids), "truth": pa.nulls(graph.n_nodes, pa.int32())}
     for column, numbers, names in (("truth", data.truth, data.community_ids), ("group", graph.groups, data.group_ids)):
-        if numbers is not None:
+        if isinstance(numbers, Cover):
+            offsets = pa.array(np.append(0, numbers.counts.cumsum()), pa.int32())
+            nodes["memberships"] = pa.ListArray.from_arrays(offsets, numbers.communities)
+        elif numbers is not None:
             nodes[column] = pa.array(np.asarray(numbers), pa.int32(), mask=numbers == UNLABELLED)
             if names is not None:
                 nodes[f"{column}_name"] = pa.array(names).take(nodes[column])
@@ -88,6 +92,8 @@ def encode_graph(data: Dataset, inputs: Mapping[str, str] | None = None) -> tupl
         "notes": data.notes,
         **{name: getattr(graph, name) for name in GRAPH_FACTS},
     }
+    if data.overlaps:
+        facts["community_ids"] = None if data.community_ids is None else data.community_ids.tolist()
     by_edge, by_node = pa.table(edges), pa.table(nodes)
     return encode(by_edge.schema, [by_edge], use_dictionary=False), encode(by_node.schema, [by_node], facts)
 

@@ -1,4 +1,7 @@
-"""Stored partitions: a row per job, with a label per node in the order of the graph's nodes file."""
+"""Stored partitions: a row per job, with a label per node in the order of the graph's nodes file.
+
+A cover's row goes on with its further memberships, as `gpufair.core.cover` says.
+"""
 
 import os
 from collections.abc import Iterator, Sequence
@@ -10,7 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from gpufair.core import InputError
+from gpufair.core import Cover, InputError
 from gpufair.store.folder import Store
 from gpufair.store.graphs import graph_paths
 from gpufair.store.parts import Encoded, encode, flagging_damage, open_part, read_part
@@ -89,7 +92,7 @@ def find_labels(store: Store, jobs: Sequence[str]) -> list[NDArray[Any]]:
 def load_labels(folder: str | os.PathLike[str], job: str) -> "pd.Series[int]":
     """Return the partition that a job found, indexed by node id. −1 marks a node that the method left out.
 
-    `job` is a value of the `job` column of `load_results`.
+    `job` is a value of the `job` column of `load_results`. A cover has an entry for each membership.
     """
     import pandas as pd
 
@@ -103,5 +106,8 @@ def load_labels(folder: str | os.PathLike[str], job: str) -> "pd.Series[int]":
                 raise InputError(f"Job {job} has no labels. {_NOT_KEPT}")
             _, labels = next(read_labels(store.part("labels", row["labels_part"]), pa.array([job])))
             ids = read_part(graph_paths(store, row["graph_key"])[1], ["id"])["id"].to_numpy()
+            if len(labels.flatten()) > len(ids):
+                cover = Cover.unpack(labels.flatten().to_numpy(), len(ids))
+                return pd.Series(cover.communities, pd.Index(ids[cover.nodes], name="node"), name="community")
             return pd.Series(labels.flatten().to_numpy(), pd.Index(ids, name="node"), name="community")
     raise InputError(f"{folder} has no job {job!r}. Jobs are named in the job column of its results.")

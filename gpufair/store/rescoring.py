@@ -113,9 +113,11 @@ class _Rescorer:
         for part in rows["labels_part"].filter(chosen).unique().to_pylist():
             members = np.flatnonzero(chosen & pc.equal(rows["labels_part"], part).fill_null(False).to_numpy())
             for positions, labels in read_labels(self._store.part("labels", part), rows["job"].take(members)):
-                found = members[positions]
-                for key, matching in dict.fromkeys(zip(graph_keys[found], matchings[found], strict=True)):
-                    of_graph = (graph_keys[found] == key) & (matchings[found] == matching)
+                found, widths = members[positions], labels.value_lengths().to_numpy()
+                for key, matching, width in dict.fromkeys(
+                    zip(graph_keys[found], matchings[found], widths, strict=True)
+                ):
+                    of_graph = (graph_keys[found] == key) & (matchings[found] == matching) & (widths == width)
                     batch, scorer, started = found[of_graph], self._scorer_of(key), time.perf_counter()
                     partitions = labels.filter(of_graph).flatten().to_numpy().reshape(len(batch), -1)
                     for name, scored in scorer.summary(partitions, seeds[batch], matching, self.scores).items():

@@ -3,12 +3,11 @@
 import os
 from collections.abc import Iterable
 
-import numpy as np
-
 from gpufair.api import Scores
 from gpufair.api.evaluation import Partitions, score_batch
 from gpufair.backend import get_device
 from gpufair.core import InputError
+from gpufair.core.cover import stack_rows
 from gpufair.store import Store, find_labels, load_results, matching_of, read_graph
 
 
@@ -35,6 +34,6 @@ def load_scores(folder: str | os.PathLike[str], jobs: Iterable[str] | str, *, de
     runs = rows[["method", "engine", "parameters", "given_true_k", "used_weights", "used_direction", "seed"]].to_dict(
         "list"
     )
-    batch = Partitions(np.stack(labels), names, runs={str(name): column for name, column in runs.items()})
+    batch = Partitions(stack_rows(labels), names, runs={str(name): column for name, column in runs.items()})
     data = read_graph(store, rows["graph_key"].iloc[0])
     return score_batch(data, batch, get_device(device), rows["seed"].to_numpy(), None, matchings.pop())

@@ -28,12 +28,13 @@ from gpufair.api.summary import (
 )
 from gpufair.backend import get_device
 from gpufair.core import InputError
+from gpufair.core.cover import stack_rows
 from gpufair.core.wording import counted, spell, varying
 from gpufair.metrics import Score, Scorer, measure_instability
 from gpufair.metrics.instability import SAMPLE_GRAPHS, SAMPLE_RUNS
 from gpufair.store import FAILURES, STATUSES, Store, find_labels, job_name, load_results, read_graph, read_rows
 from gpufair.store.graphs import graph_facts, graph_paths
-from gpufair.store.parts import read_facts
+from gpufair.store.parts import read_facts, read_part
 from gpufair.store.schema import BUILT_IN_SCORES
 from gpufair.sweep.planning.graphs import PlannedGraph
 from gpufair.sweep.planning.job_states import STATES, TO_RUN, JobStates
@@ -123,7 +124,8 @@ def _tables(block: "pd.DataFrame", scores: Sequence[Score]) -> Iterator[str]:
     for families in (main, ["protected"], ["yours"]):
         shown = [score for family in families for score in scores if score.family == family and score.heading]
         shown += [INSTABILITY] if lacks_truth and families is main else []
-        if shown := [score for score in shown if has[score.name] or (families is main and not lacks_truth)]:
+        shows_blanks = families is main and not lacks_truth and not has["omega"]
+        if shown := [score for score in shown if has[score.name] or (shows_blanks and score.needs != "cover")]:
             yield from lay_out(names, [ok, *(column(score.heading or "", score, rows) for score in shown)])
 
 
@@ -208,7 +210,7 @@ def _about_groups(store: Store, states: JobStates, index: int, names: Sequence[s
         ]
         labels = iter(find_labels(store, jobs))
         runs = {
-            name: np.stack(list(islice(labels, len(own)))) for name, own in zip(names, seeds, strict=True) if len(own)
+            name: stack_rows(list(islice(labels, len(own)))) for name, own in zip(names, seeds, strict=True) if len(own)
         }
         if runs:
             where = "of the first graph, " if graph.generator or graph.member else ""
@@ -229,11 +231,16 @@ def _instability(store: Store, states: JobStates, index: int) -> list[float]:
         if len(seeds) > 1:
             found.append(math.nan)
             with suppress(InputError):  # The labels may be lost.
-                labels = np.stack(find_labels(store, [job_name(graph.key, setting.key, seed) for seed in seeds]))
-                found[-1] = float(measure_instability(labels, get_device("cpu"))[0].mean())
+                n_nodes = _n_nodes(store, graph.key)
+                labels = stack_rows(find_labels(store, [job_name(graph.key, setting.key, seed) for seed in seeds]))
+                found[-1] = float(measure_instability(labels, get_device("cpu"), n_nodes)[0].mean())
         else:
             found.append(0.0 if len(seeds) and not setting.method.randomised else math.nan)
     return found
+
+
+def _n_nodes(store: Store, key: str) -> int:
+    return len(read_part(graph_paths(store, key)[1], ["id"]))
 
 
 def _reasons(rows: pa.Table) -> dict[tuple[str, str, str], int]:

@@ -61,8 +61,7 @@ def test_a_missing_node_is_named(predicted):
 )
 def test_overlap_is_named(overlapping):
     for arguments in ((TRUTH, overlapping), (overlapping, TRUTH)):
-        with pytest.raises(InputError, match="node 3 in several"):
-            evaluate(EDGES, *arguments)
+        assert "1 node in several communities" in " ".join(evaluate(EDGES, *arguments).notes)
 
 
 @pytest.mark.parametrize("other", [7, -7, 2**31, 2**62])

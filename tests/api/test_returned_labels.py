@@ -48,7 +48,6 @@ def test_any_form_of_labels_is_read(returned, expected):
         (object(), "cannot be read from object"),
         ([0, None, 1], "no label for node 1"),
         ([{0, 1}], "no label for node 2"),
-        ([{0, 1}, {1, 2}], "several communities"),
         ({0: 1, 1: 1, 2: 1, 9: 2}, "a label for node 9"),
         (pd.DataFrame({"a": [0, 0, 1], "b": [0, 1, 1]}), "one partition"),
         ([0, np.nan, 1], "missing or fractional"),

@@ -60,9 +60,6 @@ def test_lines_of_members_are_not_a_table(save, text, n_communities):
 @pytest.mark.parametrize(
     "text",
     [
-        "0 1 2 3\n3 4 5\n",
-        "0 1 3\n2 3 4\n5\n",
-        "0 1 2 3\n3 4 5 6\n",
         labels() + "3 0\n",
         labels("{}\t{} ", [1, 1, 1, "1 2", 2, 2]),
         labels("{},{}", [1, 1, 1, "1,2", 2, 2]),
@@ -73,6 +70,11 @@ def test_lines_of_members_are_not_a_table(save, text, n_communities):
 def test_overlap_is_refused_naming_the_node(save, text):
     with pytest.raises(InputError, match=r"node 3 .*verlapping"):
         load(EDGES, truth=save(text))
+
+
+@pytest.mark.parametrize("text", ["0 1 2 3\n3 4 5\n", "0 1 3\n2 3 4\n5\n", "0 1 2 3\n3 4 5 6\n"])
+def test_lines_of_members_may_overlap(save, text):
+    assert load(EDGES, truth=save(text)).truth.sets() == [set(map(int, line.split())) for line in text.splitlines()]
 
 
 def test_every_column_but_ids_and_truth_is_a_partition(save):

@@ -62,16 +62,10 @@ def test_infomap_s_partition_of_email(test_data):
     assert summary[["name", "n_communities", "n_unassigned"]].to_numpy().tolist() == [["email-Eu-core", 50, 0]]
 
 
-@pytest.mark.parametrize(
-    ("graph", "truth"),
-    [
-        ("snap_dblp/com-dblp.excerpt.ungraph.txt", "snap_dblp/com-dblp.excerpt.cmty.txt"),
-        ("lfr_overlap/network_overlapping.dat", "lfr_overlap/community_overlapping.dat"),
-    ],
-)
-def test_overlapping_truths_are_refused(test_data, graph, truth):
-    with pytest.raises(InputError, match=r"node \d+ .*verlapping"):
-        load(test_data / "real" / graph, truth=test_data / "real" / truth)
+def test_a_table_with_several_labels_for_a_node_names_the_option(test_data):
+    folder = test_data / "real" / "lfr_overlap"
+    with pytest.raises(InputError, match=r"node \d+ .*--overlapping"):
+        load(folder / "network_overlapping.dat", truth=folder / "community_overlapping.dat")
 
 
 def test_gephi_s_label_is_not_the_truth(test_data):

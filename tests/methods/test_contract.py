@@ -12,18 +12,7 @@ from gpufair.backend import get_device
 from gpufair.core import UNASSIGNED
 from gpufair.core.components import component_labels
 from gpufair.methods import METHODS, resolve
-from samples import BARBELL, cliques, noisy_partitions, run_method, same_partition, star
-
-AWKWARD = {
-    "one node": Graph.from_edges([], 1),
-    "no edges": Graph.from_edges([], 5),
-    "one edge": Graph.from_edges([(0, 1)]),
-    "isolated first and last": Graph.from_edges(BARBELL.edges + 1, 9),
-    "star": star(40),
-    "path": Graph.from_edges([(node, node + 1) for node in range(30)]),
-    "complete": cliques([12]).graph,
-    "many components": cliques([2, 3, 1, 4] * 5, linked=False).graph,
-}
+from samples import AWKWARD, cliques, noisy_partitions, run_method, same_partition, star
 
 
 def side_by_side(*graphs):
@@ -48,7 +37,9 @@ IN_PIECES = {
     "dense and sparse": side_by_side(*random_pieces(22, 100, 30, 30), cliques([2] * 3, linked=False).graph),
 }
 FOUR = cliques([14, 9, 12, 10])
-ENGINES = [f"{name}/{engine}" for name, method in METHODS.all().items() for engine in method.engines]
+# Those that find covers have a contract of their own.
+PARTITIONING = {name: method for name, method in METHODS.all().items() if name not in ("slpa", "ego-splitting")}
+ENGINES = [f"{name}/{engine}" for name, method in PARTITIONING.items() for engine in method.engines]
 WEIGHTED = [one for one in ENGINES if METHODS.find(one.split("/")[0]).engines[one.split("/")[1]].weighted]
 BASELINES = {name for name, method in METHODS.all().items() if method.family == "baseline"}
 # Methods that, as published, do not return four cliques joined in a chain, or do so only for some seeds.
@@ -148,7 +139,7 @@ def test_weights_of_any_range_work_in_any_unit_and_order(run):
     assert np.array_equal(labels, run(Graph.from_edges(edges[order, ::-1], 35, weights[order] / 3600), [0], 4)[0])
 
 
-@pytest.mark.parametrize("run", engines_of(METHODS.all().keys() - JOINS_COMPONENTS), indirect=True)
+@pytest.mark.parametrize("run", engines_of(PARTITIONING.keys() - JOINS_COMPONENTS), indirect=True)
 def test_no_community_spans_two_components(run):
     for name, graph in IN_PIECES.items():
         labels = run(graph, [0])[0]

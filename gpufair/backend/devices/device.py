@@ -28,6 +28,10 @@ class Device:
     def stack(self, rows: Sequence[DeviceArray]) -> DeviceArray:
         """Join partitions, or batches of them, from the host or the device into one batch on the device."""
         batches = [self.to_device(row).reshape(row.shape if row.ndim == 2 else (1, -1)) for row in rows]
+        if len(widths := {batch.shape[1] for batch in batches}) > 1:
+            # Packed covers differ in length.
+            pads = (self.arrays.zeros((len(one), max(widths) - one.shape[1]), np.int32) - 1 for one in batches)
+            batches = [self.arrays.concatenate(pair, axis=1) for pair in zip(batches, pads, strict=True)]
         return batches[0] if len(batches) == 1 else self.arrays.concatenate(batches)
 
     def synchronise(self) -> None:

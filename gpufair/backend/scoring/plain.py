@@ -24,7 +24,7 @@ def sum_pair_bias(labels: DeviceArray, pairs: Labels) -> tuple[Floats, Floats]:
 
 
 @dataclass(frozen=True)
-class _Cells:
+class Cells:
     of_node: Counts
     lowest_node: Counts
     size: Counts
@@ -46,7 +46,7 @@ class PlainReducer:
     """With `optimal`, communities are matched for the greatest total Jaccard index instead of greedily."""
 
     def __init__(self, graph: Graph, truth: Labels, *, optimal: bool = False) -> None:
-        self._choose_matches = _match_optimally if optimal else _match_greedily
+        self._choose_matches = match_optimally if optimal else match_greedily
         self._truth = truth.astype(np.int64)
         self._source, self._target = graph.edges.T
         # An undirected edge is two arcs of half its weight.
@@ -81,10 +81,10 @@ class PlainReducer:
     def node_bias(self, labels: DeviceArray) -> Floats:
         return np.array([cells.bias[cells.of_node] for cells in map(self._cells, to_host(labels))])
 
-    def _cells(self, labels: Labels) -> _Cells:
+    def _cells(self, labels: Labels) -> Cells:
         return _find_cells(self._truth, _numbered(labels))
 
-    def _match_one(self, cells: _Cells, tie_seed: int) -> tuple[Counts, Counts, Floats]:
+    def _match_one(self, cells: Cells, tie_seed: int) -> tuple[Counts, Counts, Floats]:
         """Return the rows of `Matches` for one partition."""
         matched, inside = self._choose_matches(cells, tie_seed), self.profile.inside
         source_cell = cells.of_node[self._source]
@@ -113,9 +113,7 @@ class PlainReducer:
         leaving, entering = (np.bincount(predicted, volumes) for volumes in (self._out, self._in))
         bias = cells.bias[cells.of_node]
 
-        order = np.lexsort((_tie_order(tie_seed, cells.lowest_node), cells.true_size, -cells.size))
-        paired = order[np.unique(cells.predicted[order], return_index=True)[1]]
-
+        paired = pair_predicted(cells, tie_seed)
         (overlap, partner_size, fcce), size = self._match_one(cells, tie_seed), self.profile.size
         scores = np.stack([overlap / size, 2 * overlap / (size + partner_size), fcce], axis=1)
 
@@ -167,15 +165,21 @@ def _numbered(labels: Labels) -> Counts:
     return np.unique(np.where(labels == UNASSIGNED, 2**31 + np.arange(len(labels)), labels), return_inverse=True)[1]
 
 
-def _find_cells(truth: Counts, predicted: Counts) -> _Cells:
+def _find_cells(truth: Counts, predicted: Counts) -> Cells:
     keys, lowest_node, of_node, size = np.unique(
         truth * len(truth) + predicted, return_index=True, return_inverse=True, return_counts=True
     )
     a, b = np.divmod(keys, len(truth))
-    return _Cells(of_node, lowest_node, size, a, b, np.bincount(truth)[a], np.bincount(predicted)[b])
+    return Cells(of_node, lowest_node, size, a, b, np.bincount(truth)[a], np.bincount(predicted)[b])
 
 
-def _match_greedily(cells: _Cells, tie_seed: int) -> list[int]:
+def pair_predicted(cells: Cells, tie_seed: int) -> Counts:
+    """Return for each predicted community its largest cell: of equals, that of the smaller true community."""
+    order = np.lexsort((_tie_order(tie_seed, cells.lowest_node), cells.true_size, -cells.size))
+    return order[np.unique(cells.predicted[order], return_index=True)[1]]
+
+
+def match_greedily(cells: Cells, tie_seed: int) -> list[int]:
     order = np.lexsort((_tie_order(tie_seed, cells.lowest_node), -cells.jaccard))
     matched: dict[int, int] = {}
     taken = set()
@@ -186,7 +190,7 @@ def _match_greedily(cells: _Cells, tie_seed: int) -> list[int]:
     return list(matched.values())
 
 
-def _match_optimally(cells: _Cells, tie_seed: int) -> list[int]:
+def match_optimally(cells: Cells, tie_seed: int) -> list[int]:
     """Return the cells of the matching with the greatest total Jaccard index."""
     # Communities go in the order of their lowest nodes, so that their names cannot decide a tie.
     order = np.argsort(cells.lowest_node)

@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from gpufair.core import Dataset, Graph, InputError, Labels
+from gpufair.core import Cover, Dataset, Graph, InputError, Labels
 from gpufair.core.dataset import UNLABELLED
 
 # What the name of a column of the nodes file begins with, if it is a node attribute or a protected one.
@@ -52,6 +52,11 @@ def stored_dataset(edges: pa.Table, nodes: pa.Table, facts: Mapping[str, Any]) -
         node_values={name: np.fromiter(column.to_pylist(), object) for name, column in _columns(nodes, ATTRIBUTE)},
         **known,
     )
+    if "memberships" in nodes.column_names:
+        own = nodes["memberships"].combine_chunks()
+        names = facts["community_ids"] and pa.array(facts["community_ids"]).to_numpy(zero_copy_only=False)
+        cover = Cover.from_pairs(own.value_parent_indices().to_numpy(), own.flatten().to_numpy(), len(nodes), names)
+        return Dataset(graph, cover, facts["name"], notes=tuple(facts["notes"]))
     truth, community_ids = _numbered(nodes, "truth")
     labelled = None if truth is None else truth != UNLABELLED
     return Dataset(graph, truth, facts["name"], community_ids, tuple(facts.get("notes", ())), None, labelled)

@@ -57,6 +57,10 @@ def _read_text(text: Text, request: LabelRequest, suffix: str) -> Labelling:
 def _read_bare(text: Text, head: Head, request: LabelRequest, suffix: str) -> Labelling:
     if request.format == "auto" and _lists_communities(head, request):
         return _read_communities(text, head, request)
+    if request.overlapping and max(head.widths) > 2 and (len(head.widths) > 1 or request.role == "truth"):
+        ids, labels = split_heads(text.rows(head.first_line))
+        note = f"Read each line of {text.name} as a node and its communities."
+        return Labelling(text.name, as_names(ids), {"": labels}, notes=(note,))
     if batch := _read_batch(text, head, request.n_nodes):
         return batch
     table = _parse_table(text, head, request)
@@ -105,7 +109,7 @@ def _parse_table(text: Text, head: Head, request: LabelRequest) -> Table:
     for index, row in enumerate(head.rows):
         if head.header is None and len(row) > max(2, least) and is_ragged:
             raise InputError(
-                f"{head.where(index)}: node {row[0]} has several labels, and overlapping communities cannot be scored. "
+                f"{head.where(index)}: node {row[0]} has several labels. If communities overlap, pass --overlapping. "
                 f"Quote labels that hold spaces; for a community per line, pass --{request.role}-format communities."
             )
         if head.header and is_spaced and 1 < len(row) < len(head.header):
@@ -202,5 +206,9 @@ def _read_communities(text: Text, head: Head, request: LabelRequest) -> Labellin
         labels, members = split_heads(rows)
         labels = pc.utf8_rtrim(labels, ":")
     return Labelling(
-        text.name, as_names(members), {"": labels}, notes=(f"Read each line of {text.name} as a community.",)
+        text.name,
+        as_names(members),
+        {"": labels},
+        may_overlap=True,
+        notes=(f"Read each line of {text.name} as a community.",),
     )

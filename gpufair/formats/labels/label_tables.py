@@ -32,6 +32,10 @@ class Labelling:
         The way of naming nodes that the source is known to use.
     node_names
         The columns that give the nodes other names, to show them by.
+    may_overlap
+        Whether the source's form lets a node be in several communities.
+    repeats
+        With no `ids`, the number of rows of each node, unless all have one.
     """
 
     name: str
@@ -41,6 +45,8 @@ class Labelling:
     naming: str | None = None
     notes: tuple[str, ...] = ()
     node_names: dict[str, Cells] = field(default_factory=dict)
+    may_overlap: bool = False
+    repeats: NDArray[np.int64] | None = None
 
 
 @dataclass(frozen=True)
@@ -69,6 +75,7 @@ class LabelRequest:
     id_column: str | int | None = None
     comments: bool | None = None
     encoding: str | None = None
+    overlapping: bool = False
 
     def count_nodes(self, cells: Cells) -> int:
         """Count the different nodes that the cells name."""

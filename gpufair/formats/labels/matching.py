@@ -44,7 +44,8 @@ class Nodes(SourceNodes):
         Rows without ids follow the source's own order if they come from a file or if `in_own_order`.
         """
         if labelling.ids is None:
-            return None, self._by_order(labelling, in_own_order or labelling.is_file)
+            order = self._by_order(labelling, in_own_order or labelling.is_file)
+            return None, order if labelling.repeats is None else np.repeat(order, labelling.repeats)
         naming, best = None, locate(labelling.ids, self.ids)
         for other, names in list(self.namings.items())[1:]:
             assert self.listed is not None
@@ -72,7 +73,7 @@ class Nodes(SourceNodes):
         return replace(labelling, ids=as_names(as_cells(ids[keep])), columns=columns, node_names={})
 
     def _by_order(self, labelling: Labelling, in_own_order: bool) -> Labels:
-        n_labels = len(next(iter(labelling.columns.values())))
+        n_labels = len(next(iter(labelling.columns.values())) if labelling.repeats is None else labelling.repeats)
         if labelling.is_file and not self.has_order:
             raise InputError(
                 f"{labelling.name} has labels without node ids, and the graph's names have no one order. "
@@ -158,8 +159,8 @@ def spread(codes: Labels, names: Names, rows: Labels, ids: Names, what: str) -> 
             )
     if len(overlapping):
         raise InputError(
-            f"{what} puts {show_some(ids[np.unique(overlapping)])} in several communities. Overlapping communities "
-            "cannot be scored: give each node one label, or check --id-column."
+            f"{what} puts {show_some(ids[np.unique(overlapping)])} in several communities. If they overlap, give "
+            "a row for each of a node's communities and pass --overlapping. Otherwise check --id-column."
         )
     return labels
 

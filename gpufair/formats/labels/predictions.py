@@ -1,7 +1,7 @@
 """Predicted partitions as a batch of labels in node order."""
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain, takewhile
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -9,7 +9,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from gpufair.core import UNASSIGNED, InputError, Labels
+from gpufair.core import UNASSIGNED, Cover, InputError, Labels
+from gpufair.core.cover import stack_rows
+from gpufair.formats.labels.covers import as_cover, overlap_note
 from gpufair.formats.labels.label_tables import Labelling, LabelRequest
 from gpufair.formats.labels.matching import Nodes, describe, encode_labels, mark_unassigned, spread
 from gpufair.formats.labels.reading import read_labels
@@ -18,9 +20,9 @@ from gpufair.formats.tables.names import show_some
 
 @dataclass(frozen=True)
 class Predictions:
-    """`labels` is [partition, node] with −1 for a node left out. `sources` names each partition for messages.
+    """`labels` is [partition, node] with −1 for a node left out, or packed covers.
 
-    `is_named` is true where the source has a label for the node, be it −1.
+    `sources` names each for messages. `is_named` is true where the source has a label for the node, be it −1.
     """
 
     names: list[str]
@@ -55,6 +57,7 @@ def read_predictions(
         _, rows = nodes.find(labelling, in_own_order=in_own_order)
         notes += labelling.notes
         may_hold_truth = truth is not None and len(labelling.columns) > 1 and not request.columns
+        labelling = replace(labelling, may_overlap=labelling.may_overlap or request.overlapping)
         for title in labelling.columns:
             found += _match(labelling, title, rows, nodes, truth if may_hold_truth and title == truth_column else None)
     if not found:
@@ -64,14 +67,18 @@ def read_predictions(
         raise InputError("predicted_columns picks columns of a file or a frame, and the prediction is neither.")
     counts = Counter(names)
     names = [f"{file}: {name}" if counts[name] > 1 and file else name for name, file in zip(names, files, strict=True)]
-    return Predictions(names, sources, np.stack(batch), tuple(chain(notes, *remarks)), named)
+    return Predictions(names, sources, stack_rows(batch), tuple(chain(notes, *remarks)), named)
 
 
 def _match(labelling: Labelling, title: str, rows: Labels, nodes: Nodes, truth: Any) -> list[_Partition]:
     """Return one column in node order, or nothing if it is a copy of `truth`."""
     what, kept = describe(labelling, title), slice(None) if nodes.kept is None else nodes.kept
     names, codes, notes = encode_labels(labelling.columns[title], what)
-    if truth is not None and _are_alike(spread(codes, names, rows, nodes.ids, what)[kept], truth):
+    if isinstance(truth, Cover):
+        own = as_cover(codes, names, rows, len(nodes.ids))
+        if own and np.array_equal((own if nodes.kept is None else own.take(nodes.kept)).pack(), truth.pack()):
+            return []
+    elif truth is not None and _are_alike(spread(codes, names, rows, nodes.ids, what)[kept], truth):
         return []
     is_named = np.bincount(rows[(rows >= 0) & (codes != UNASSIGNED)], minlength=len(nodes.ids)) > 0
     codes = mark_unassigned(codes, names)
@@ -81,7 +88,14 @@ def _match(labelling: Labelling, title: str, rows: Labels, nodes: Nodes, truth: 
             f"{what} has a label for {show_some(labelling.ids[is_stranger])}, which neither the graph nor "
             "the truth has. Check that these belong together."
         )
-    file, labels = labelling.name if labelling.is_file else "", spread(codes, names, rows, nodes.ids, what)[kept]
+    if labelling.may_overlap and (cover := as_cover(codes, names, rows, len(nodes.ids))):
+        labels, notes = (
+            (cover if nodes.kept is None else cover.take(nodes.kept)).pack(),
+            (*notes, overlap_note(what, cover)),
+        )
+    else:
+        labels = spread(codes, names, rows, nodes.ids, what)[kept]
+    file = labelling.name if labelling.is_file else ""
     return [_Partition(title or Path(file).stem or "0", file, what, labels, is_named, notes)]
 
 

@@ -10,8 +10,9 @@ from typing import Any
 import numpy as np
 
 from gpufair.backend import is_gpu_array, to_host
-from gpufair.core import InputError
+from gpufair.core import Cover, InputError
 from gpufair.formats.graphs.objects import as_pandas
+from gpufair.formats.labels.covers import from_cover, from_matrix
 from gpufair.formats.labels.label_files import read_label_file
 from gpufair.formats.labels.label_tables import Labelling, LabelRequest, labelling_from_table
 from gpufair.formats.tables.cells import as_cells
@@ -46,7 +47,11 @@ def read_labels(source: Any, request: LabelRequest, name: str | None = None) -> 
 
 
 def _from_library(name: str, source: Any, request: LabelRequest) -> Labelling | None:
-    """Read a frame, a Series, or a clustering of igraph or CDlib."""
+    """Read a frame, a Series, a cover, a sparse matrix, or a clustering of igraph or CDlib."""
+    if isinstance(source, Cover):
+        return from_cover(name, source)
+    if hasattr(source, "tocoo"):
+        return from_matrix(name, source)
     if hasattr(source, "columns") and hasattr(source, "index"):
         return labelling_from_table(table_from_frame(name, source), request)
     if hasattr(source, "index") and hasattr(source, "dtype"):
@@ -71,7 +76,7 @@ def _is_collection(value: object) -> bool:
 def _is_partition(value: Any, request: LabelRequest) -> bool:
     """Tell a whole partition from a label or a community's members."""
     if isinstance(value, Mapping | os.PathLike) or any(
-        hasattr(value, key) for key in ("membership", "communities", "iloc")
+        hasattr(value, key) for key in ("membership", "communities", "iloc", "tocoo")
     ):
         return True
     if isinstance(value, Set) or not _is_collection(value) or len(value) == 0:
@@ -128,12 +133,16 @@ def _from_named(name: str, partitions: Mapping[str, Any], request: LabelRequest)
 
 def labels_by_id(name: str, ids: Iterable[Any], labels: Iterable[Any], title: str = "") -> Labelling:
     """Pair ids with labels. A node that has a collection of labels gets a row for each."""
+    may_overlap = False
     if isinstance(labels, list) and not _are_plain(labels):
-        ids, labels = _one_label_each(list(ids), labels)
+        ids = list(ids)
+        # Sets that hold their own nodes are sets of fellow members, and not of communities.
+        n_fellows = sum(isinstance(own, Set) and node in own for node, own in zip(ids, labels, strict=True))
+        may_overlap, (ids, labels) = 2 * n_fellows <= len(ids), _one_label_each(ids, labels)
     cells = as_cells(ids if not hasattr(ids, "levels") else list(ids))
     if cells.null_count:
         raise InputError(f"{name} has a missing node id.")
-    return Labelling(name, as_names(cells), {title: as_cells(labels)})
+    return Labelling(name, as_names(cells), {title: as_cells(labels)}, may_overlap=may_overlap)
 
 
 def _one_label_each(ids: list[Any], labels: list[Any]) -> tuple[list[Any], list[Any]]:
@@ -157,7 +166,8 @@ def _number_member_sets(ids: list[Any], sets: list[Set[Any]]) -> list[int] | Non
 def _from_members(name: str, communities: Mapping[Any, Any], title: str = "") -> Labelling:
     members = [to_host(group).tolist() if hasattr(group, "shape") else list(group) for group in communities.values()]
     owners = np.repeat(np.arange(len(members)), [len(group) for group in members])
-    return labels_by_id(name, list(chain.from_iterable(members)), as_cells(communities).take(owners), title)
+    found = labels_by_id(name, list(chain.from_iterable(members)), as_cells(communities).take(owners), title)
+    return replace(found, may_overlap=True)
 
 
 def _from_igraph(name: str, clustering: Any) -> Labelling:
@@ -166,9 +176,7 @@ def _from_igraph(name: str, clustering: Any) -> Labelling:
     for key in ("name", "_nx_name"):
         if graph is not None and key in graph.vs.attributes():
             return labels_by_id(name, graph.vs[key], labels)
-    for position, own in enumerate(labels):
-        if isinstance(own, list) and len(own) > 1:
-            raise InputError(f"{name} puts node {position} in several communities. Overlapping ones cannot be scored.")
-    return Labelling(
-        name, None, {"": as_cells(next(iter(own), None) if isinstance(own, list) else own for own in labels)}
-    )
+    if labels and isinstance(labels[0], list):
+        nodes = np.repeat(np.arange(len(labels)), list(map(len, labels)))
+        return from_cover(name, Cover.from_pairs(nodes, np.fromiter(chain.from_iterable(labels), int), len(labels)))
+    return Labelling(name, None, {"": as_cells(labels)})

@@ -7,10 +7,11 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from gpufair.core import UNASSIGNED, Dataset, Graph, InputError, Labels
+from gpufair.core import UNASSIGNED, Cover, Dataset, Graph, InputError, Labels
 from gpufair.core.components import component_labels
 from gpufair.core.wording import counted
 from gpufair.formats.graphs.network import Network, renumbered
+from gpufair.formats.labels.covers import as_cover, overlap_note
 from gpufair.formats.labels.label_tables import Labelling, LabelRequest
 from gpufair.formats.labels.matching import Nodes, encode_labels, mark_unassigned, spread
 from gpufair.formats.labels.reading import labels_by_id, read_labels
@@ -26,6 +27,7 @@ class _Truth:
     labels: Labels
     notes: tuple[str, ...]
     node_names: dict[str, NDArray[Any]]
+    cover: Cover | None  # If there is one, `labels` has each node's first community.
 
 
 def build_dataset(network: Network, labelling: Labelling | None, options: ReadOptions, *, name: str) -> Dataset:
@@ -44,7 +46,8 @@ def build_dataset(network: Network, labelling: Labelling | None, options: ReadOp
     data = Dataset(graph, name=name)
     if found is not None:
         labels = found.labels[kept]
-        data = Dataset(graph, labels, name, found.names, found.notes, found.column, labels != UNASSIGNED)
+        truth = labels if found.cover is None else found.cover.take(kept)
+        data = Dataset(graph, truth, name, found.names, found.notes, found.column, labels != UNASSIGNED)
     return replace(data, notes=(_note(network, data, dropped), *network.notes, *data.notes))
 
 
@@ -57,6 +60,8 @@ def _with_attributes(network: Network, truth: _Truth | None) -> Graph:
     if truth is not None:
         is_labelled = truth.labels != UNASSIGNED
         known = truth.labels[is_labelled]
+        if truth.cover is not None:
+            values.pop(truth.column, None)
         values = {
             name: own for name, own in (truth.node_names | values).items() if not _gives_away(own[is_labelled], known)
         }
@@ -102,6 +107,7 @@ def label_request(
         id_column=options.id_column,
         comments=options.comments,
         encoding=options.encoding,
+        overlapping=options.overlapping and role == "truth",
         **{name: getattr(options, f"{role}_{name}") for name in ("format", "header", "sheet")},
     )
 
@@ -132,6 +138,11 @@ def _join(network: Network, labelling: Labelling, options: ReadOptions) -> tuple
         network, numbers, added = _add_nodes(network, labelling.ids[is_new], labelling, options)
         rows = np.append(numbers, np.int32(-1)).astype(np.int32)[rows]
         rows[is_new] = added
+    may_overlap = labelling.may_overlap or options.overlapping
+    if may_overlap and (cover := as_cover(codes, names, rows, network.graph.n_nodes)):
+        return network, _Truth(
+            column, names, cover.first, (*labelling.notes, *notes, overlap_note(labelling.name, cover)), {}, cover
+        )
     labels = spread(codes, names, rows, network.graph.node_ids, labelling.name)
     if len(labels) == 0:
         raise InputError(f"{network.name} has no nodes.")
@@ -151,7 +162,7 @@ def _join(network: Network, labelling: Labelling, options: ReadOptions) -> tuple
         for title, cells in labelling.node_names.items()
         if len(cells.unique()) > 0.9 * len(cells)
     }
-    return network, _Truth(column, names, labels, labelling.notes + notes, node_names)
+    return network, _Truth(column, names, labels, labelling.notes + notes, node_names, None)
 
 
 def _add_nodes(

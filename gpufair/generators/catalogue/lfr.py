@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from gpufair.core import MAX_COUNT, Counts, Floats, InputError, Labels, Parameter
-from gpufair.generators.extensions import GROUPS, WEIGHTS
+from gpufair.core import MAX_COUNT, Counts, Cover, Floats, Graph, InputError, Labels, Parameter
+from gpufair.generators.extensions import GROUPS, WEIGHTS, Extension
 from gpufair.generators.generator import Generator
 from gpufair.generators.power_laws import can_split, community_sizes, power_law_odds
-from gpufair.generators.seating import seat
+from gpufair.generators.seating import seat, seat_several
 from gpufair.generators.tolerances import DEGREE_TOLERANCE, LARGE, mixing_tolerance, overflow, redrawing
 from gpufair.generators.wiring import ends_of, wire
 
@@ -153,12 +153,57 @@ def _draw(
     mixed_edges, placed_share = _wire_between(rng, outside, truth)
     community_edges = community_edges[_rounded(rng, np.full(len(community_edges), placed_share)) > 0]
     edges = ends_of(np.concatenate([community_edges, mixed_edges]))
-    reached, mixing = 2 * len(edges) / n, len(mixed_edges) / max(len(edges), 1)
+    _check_drawn(len(edges), len(mixed_edges), shares, n, mu, mean_degree, max_degree)
+    return edges, truth
+
+
+def _check_drawn(
+    n_edges: int, n_mixed: int, shares: Floats, n: int, mu: float, mean_degree: float, max_degree: int
+) -> None:
+    reached, mixing = 2 * n_edges / n, n_mixed / max(n_edges, 1)
     if abs(reached / mean_degree - 1) > _degree_tolerance(shares, mean_degree, max_degree, n):
         raise InputError(f"For mean_degree = {mean_degree:g}, lfr gave {reached:.1f}. {_MAKE_ROOM}")
-    if abs(mixing - mu) > mixing_tolerance(len(edges)):
+    if abs(mixing - mu) > mixing_tolerance(n_edges):
         raise InputError(f"At mu = {mu}, lfr gave a mixing of {mixing:.2f}. {_MAKE_ROOM}")
-    return edges, truth
+
+
+def _check_overlap(*, n: int, n_overlapping: int, memberships: int, **model: Any) -> None:
+    n_seats, least = n + n_overlapping * (memberships - 1), model["min_community"]
+    if n_overlapping > n:
+        raise InputError(f"n_overlapping of lfr can be at most n = {n}, not {n_overlapping}.")
+    if memberships * least > n_seats or memberships > max(model["mean_degree"], 2):
+        raise InputError(f"A node has too few communities or edges for memberships = {memberships}. Lower that.")
+    if not can_split(n_seats, least, _largest_community(n, model["mu"], model["max_community"])):
+        raise InputError(f"No communities of these sizes add up to {n_seats:,} memberships. Change n_overlapping.")
+
+
+def _draw_overlapping(
+    rng: np.random.Generator, *, n: int, mu: float, n_overlapping: int, memberships: int, **model: Any
+) -> tuple[NDArray[Any], Cover]:
+    """Wire each community among its seats. A node with several divides its inner degree equally among them."""
+    mean_degree, max_degree = model["mean_degree"], model["max_degree"]
+    shares = _degree_shares(model["gamma"], mean_degree, max_degree)
+    degrees = np.repeat(max_degree - np.arange(len(shares)), rng.multinomial(n, shares))
+    n_seats, largest = np.ones(n, np.int64), _largest_community(n, mu, model["max_community"])
+    n_seats[rng.choice(n, n_overlapping, replace=False)] = memberships
+    sizes = community_sizes(rng, model["beta"], model["min_community"], largest, int(n_seats.sum()))
+    wanted, starts = (1 - mu) * degrees / n_seats, np.concatenate([[0], np.cumsum(sizes)])
+    nodes, communities = seat_several(rng, n_seats, wanted + 1, sizes), np.repeat(np.arange(len(sizes)), sizes)
+    cover = Cover.from_pairs(nodes, communities, n)
+
+    stubs = _evened(np.minimum(_rounded(rng, wanted[nodes]), sizes[communities] - 1), starts)
+    inner = Graph.from_edges(nodes[ends_of(wire(rng, stubs, starts, taken=_NO_EDGES)[0])], n)
+    outside, mixed = _rounded(rng, inner.degrees * mu / (1 - mu) if mu < 1 else degrees), ends_of(_NO_EDGES)
+    # An edge that leaves the first communities of its ends may still lie in another. Its stubs are paired afresh.
+    for _ in range(_MAX_PAIRINGS):
+        made = ends_of(_wire_between(rng, outside, cover.first)[0])
+        is_inside = cover.joins(made)
+        mixed, outside = np.concatenate([mixed, made[~is_inside]]), np.bincount(made[is_inside].ravel(), minlength=n)
+        if not is_inside.any():
+            break
+    edges = Graph.from_edges(np.concatenate([inner.edges, mixed]), n).edges
+    _check_drawn(len(edges), len(edges) - inner.n_edges, shares, n, mu, mean_degree, max_degree)
+    return edges, cover
 
 
 def _wire_between(rng: np.random.Generator, stubs: Counts, truth: Labels) -> tuple[Counts, float]:
@@ -188,6 +233,15 @@ def _evened(stubs: Counts, starts: Counts) -> Counts:
     return stubs
 
 
+_OVERLAP = Extension(
+    [
+        Parameter("n_overlapping", int, None, "the number of nodes in several communities", minimum=1, optional=True),
+        Parameter("memberships", int, 2, "the number of communities of each such node", minimum=2),
+    ],
+    lambda data, rng, **_: data.graph,
+    _check_overlap,
+    sample=redrawing(_draw_overlapping, lambda *, n, **_: n < LARGE),
+)
 GENERATOR = Generator(
     name="lfr",
     reference="Lancichinetti, Fortunato and Radicchi (2008)",
@@ -206,5 +260,5 @@ GENERATOR = Generator(
     n_edges=lambda *, n, mean_degree, **_: n * mean_degree / 2,
     revision=lambda **parameters: 2 if _may_miss(**parameters) else 1,
     small_defaults=_small_defaults,
-    extensions=(WEIGHTS, GROUPS),
+    extensions=(_OVERLAP, WEIGHTS, GROUPS),
 )

@@ -13,7 +13,8 @@ import pandas as pd
 
 from gpufair.api.protected import gaps_by_method, mix_by_method, n_sampled_runs
 from gpufair.backend import get_device
-from gpufair.core import Counts, Dataset, Floats, Graph, InputError, Labels
+from gpufair.core import Counts, Cover, Dataset, Floats, Graph, InputError, Labels
+from gpufair.core.cover import on_nodes, stack_rows
 from gpufair.core.significance import ALPHA
 from gpufair.metrics import Scorer, all_scores
 from gpufair.metrics.group import COMMUNITY_SCORES, PROPERTIES
@@ -39,6 +40,7 @@ class Details:
     histogram: pd.DataFrame
     by_degree: pd.DataFrame
     by_size: pd.DataFrame
+    by_memberships: pd.DataFrame
     communities: pd.DataFrame
     correlation: pd.DataFrame
     worst_communities: pd.DataFrame
@@ -56,7 +58,7 @@ def measure_details(kind: Kind, ok: pd.DataFrame, most_points: int) -> Details:
         properties, which = scorer.properties(), {name: jobs[name].fillna("").iloc[0] for name in WHICH_GRAPH}
         correlations.append(pd.DataFrame(properties).corr().stack())
         for method, runs in jobs.groupby("method").indices.items():
-            labels, tie_seeds = by_method[str(method)][:, known], jobs["tie_seed"].to_numpy()[runs]
+            labels, tie_seeds = on_nodes(by_method[str(method)], whole.labelled), jobs["tie_seed"].to_numpy()[runs]
             matching = jobs["matching"].iloc[runs[0]]
             matched = scorer.communities(labels, tie_seeds, matching)
             scores = {name: values.mean(axis=0) for name, values in matched.items()}
@@ -80,6 +82,7 @@ def measure_details(kind: Kind, ok: pd.DataFrame, most_points: int) -> Details:
         histogram=histogram[histogram["share"] > 0],
         by_degree=_pooled(joined["by_degree"]),
         by_size=_pooled(joined["by_size"]),
+        by_memberships=_pooled(joined["by_memberships"]),
         communities=joined["communities"],
         correlation=correlation.dropna().reset_index(name="correlation"),
         worst_communities=_first_rows(joined["worst_communities"], "f1", N_WORST, ascending=True),
@@ -136,7 +139,9 @@ def samples(kind: Kind, ok: pd.DataFrame) -> Iterator[tuple[Dataset, pd.DataFram
     """Yield each sampled graph, its sampled jobs, and each method's partitions."""
     for _, jobs in _sample(ok).groupby("graph_key", sort=False):
         partitions, runs_of = kind.read_labels(jobs), jobs.groupby("method", sort=False).indices
-        by_method = {str(method): np.stack([partitions[int(run)] for run in runs]) for method, runs in runs_of.items()}
+        by_method = {
+            str(method): stack_rows([partitions[int(run)] for run in runs]) for method, runs in runs_of.items()
+        }
         yield kind.read_graph(jobs), jobs, by_method
 
 
@@ -145,7 +150,9 @@ def better_for_every_node(kind: Kind, ok: pd.DataFrame, method: str, others: Seq
     gains: dict[str, list[float]] = defaultdict(list)
     for data, _, by_method in samples(kind, ok[ok["method"].isin([method, *others])]):
         scorer = Scorer(data.labelled_part, get_device("cpu"))
-        bias = {name: scorer.node_bias(labels[:, _known(data)]).mean(axis=0) for name, labels in by_method.items()}
+        bias = {
+            name: scorer.node_bias(on_nodes(labels, data.labelled)).mean(axis=0) for name, labels in by_method.items()
+        }
         for other in bias if method in bias else ():
             gain = bias[method] - bias[other]
             gains[other] += [gain.min(), gain.max()]
@@ -194,12 +201,15 @@ def _node_tables(data: Dataset, degrees: Labels, bias: Floats, sizes: Labels) ->
     counts = np.bincount(np.minimum(bias * N_BINS + 1e-9, N_BINS - 1).astype(int).ravel(), minlength=N_BINS)
     yield "histogram", {"ib": np.arange(N_BINS) / N_BINS, "share": counts / bias.size}
     mean = bias.mean(axis=0)
-    for name, values in (("by_degree", degrees), ("by_size", sizes[data.truth])):
+    cover = data.truth if isinstance(data.truth, Cover) else Cover.unpack(np.asarray(data.truth), len(mean))
+    mean_size = np.bincount(cover.nodes, sizes[cover.communities]) / cover.counts
+    for name, values in (("by_degree", degrees), ("by_size", mean_size), ("by_memberships", cover.counts)):
         octaves = np.frexp(values)[1]
         n_nodes = np.bincount(octaves)
         yield name, {"least": 2 ** np.arange(len(n_nodes)) // 2, "n_nodes": n_nodes, "ib": np.bincount(octaves, mean)}
     worst = _highest(mean)
-    names = {**node_names(data.graph, worst), "community": _community_names(data, data.truth[worst])}
+    own = cover.describe(worst) if data.overlaps else _community_names(data, cover.first[worst])
+    names = {**node_names(data.graph, worst), "community": own}
     yield "worst_nodes", {**names, "degree": degrees[worst], "ib": mean[worst]}
 
 

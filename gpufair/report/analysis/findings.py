@@ -23,7 +23,7 @@ from gpufair.report.analysis.sources import Kind
 from gpufair.report.analysis.standings import fingerprints, first_alike, reasons_to_bar, rivals_of_first
 from gpufair.report.names import known_scores
 
-CHANCE_CORRECTED = ("ami", "ari", "rmi")
+CHANCE_CORRECTED = ("ami", "ari", "rmi", "omega")
 # Ties in the matching move these, so equal partitions can differ in them.
 _BY_MATCHING = ("pf1", "nf1")
 
@@ -34,6 +34,9 @@ class Findings:
     def __init__(self, kind: Kind, quality: str, *, most_points: int) -> None:
         self.kind, self._most_points = kind, most_points
         self.ok = kind.jobs[kind.jobs["status"] == "ok"]
+        if has_covers := "omega" in self.ok and self.ok["omega"].notna().any():
+            # Omega is ARI on partitions, so it ranks them and covers together.
+            self.ok = self.ok.assign(omega=self.ok["omega"].fillna(self.ok["ari"]))
         self.n_graphs = kind.jobs["graph_key"].nunique()
         self.unit = "graph" if self.n_graphs > 1 else "seed"
         self.is_paired = self.unit == "graph"
@@ -41,13 +44,16 @@ class Findings:
         stored = [name for name in self.records if name in self.ok]
         # A gap between groups, or a user's score, that no job has is not undefined: it was never asked for.
         asked = [s for s in stored if self.records[s].family not in ("protected", "yours") or self.ok[s].notna().any()]
+        asked = [s for s in asked if self.records[s].needs != "cover" or self.ok[s].notna().any()]
         self._values = self.ok[asked].astype(float)
         #: The scores that some job defines.
         self.scores = [str(score) for score in self._values if self._values[score].notna().any()]
         self.has_truth = "ib_rms" in self.scores
         # Rows from before a score existed lack it until they are scored again.
         whole = [s for s in self.scores if s != "ami" or (self._values[s].notna() == self._values["ari"].notna()).all()]
-        self.quality = next((score for score in (quality, "ari", "modularity") if score in whole), quality)
+        if has_covers:
+            whole = [s for s in whole if self._values[s].notna().all()]
+        self.quality = next((score for score in (quality, "omega", "ari", "modularity") if score in whole), quality)
         self._agreement = next((s for s in (quality, *CHANCE_CORRECTED) if s in CHANCE_CORRECTED and s in whole), "ari")
         #: 1 if higher values of the quality score are better, and −1 if lower ones are.
         self.sign = -1 if self.records[self.quality].better == "lower" else 1

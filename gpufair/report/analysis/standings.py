@@ -19,7 +19,7 @@ def reasons_to_bar(table: pd.DataFrame, agreement: str, outdone: Collection[str]
     IB forgives merging, so one big community can have the least of it. Agreement with the truth rules that out.
     """
     mean, is_baseline, is_outdone = table["ib_mean"], table["family"] == "baseline", table.index.isin(outdone)
-    is_poor = (mean >= POOR_MEAN) | (table[["ari", agreement]].min(axis=1) < POOR_AGREEMENT)
+    is_poor = (mean >= POOR_MEAN) | (table.filter(["ari", "omega", agreement]).min(axis=1) < POOR_AGREEMENT)
     is_poor |= table[agreement] < POOR_SHARE * table[agreement][~(is_poor | is_baseline | is_outdone)].max()
     reasons = {
         OUTDONE: is_outdone,

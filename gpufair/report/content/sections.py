@@ -137,6 +137,10 @@ def whom_it_fails(found: Findings) -> Section | None:
         return node_sections.unreadable("whom", heading, details) if details else None
     caption = f"Mean IB of the nodes in each range: 0 is placed perfectly, and darker is worse. {MARKS}"
     rows = pd.concat([details.by_degree.assign(by="node degree"), details.by_size.assign(by="true community size")])
+    overlaps = details.by_memberships["least"].max() > 1
+    if overlaps:
+        rows = pd.concat([rows, details.by_memberships.assign(by="number of true communities")])
+        caption += " A node in several true communities counts under their mean size."
     draw = partial(detail_charts.bias_by, list(rows["by"].unique()))
     figure = Figure("ib_by_degree_and_size", "IB by degree and by size", caption, found.labelled(rows), draw)
     # A node's name means nothing without its graph, where there are several.
@@ -159,7 +163,8 @@ def whom_it_fails(found: Findings) -> Section | None:
             ("nodes", "Highest IB", details.worst_nodes),
         )
     ]
-    return Section("whom", heading, "By degree, by community size and by name", [_sample(details), figure, *tables])
+    summary = f"By degree, by community size{', by number of communities' if overlaps else ''} and by name"
+    return Section("whom", heading, summary, [_sample(details), figure, *tables])
 
 
 def price_of_balance(found: Findings) -> Section | None:

@@ -27,9 +27,9 @@ _LOSERS = {
 }
 _NOTABLE_PHI, _POOR_F1, _NOTABLE_SLOWDOWN, _NOTABLE_SECONDS = 0.05, 0.5, 1.5, 0.1
 _AGREEMENT = "agreement with the truth, from 0 by chance to 1"
-_MEANINGS = dict.fromkeys(("ami", "ari", "rmi"), _AGREEMENT) | {
+_MEANINGS = dict.fromkeys(("ami", "ari", "rmi", "omega"), _AGREEMENT) | {
     "modularity": "how many more edges lie inside communities than by chance",
-    **dict.fromkeys(("nmi", "pf1", "nf1"), "agreement with the truth, up to 1"),
+    **dict.fromkeys(("nmi", "pf1", "nf1", "onmi", "average_f1"), "agreement with the truth, up to 1"),
 }
 
 

@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from gpufair.core.cover import stack_rows
 from gpufair.store import Store, read_rows
 from gpufair.store.labels import read_labels
 from gpufair.store.upkeep import can_be_scored
@@ -44,6 +45,6 @@ def _pieces(store: Store, rows: pa.Table) -> Iterator[Piece]:
                 columns["own_parts"] = json.loads(columns["own_parts"] or "{}")
                 seeds, stacked = (
                     np.array([job["seed"] for job in found]),
-                    np.stack([row.values.to_numpy() for row in partitions]),
+                    stack_rows([row.values.to_numpy() for row in partitions]),
                 )
                 yield Piece(graph, setting, seeds, stacked, columns)

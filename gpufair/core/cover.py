@@ -1,0 +1,153 @@
+"""Communities that may overlap, and the rows of labels in which they travel.
+
+A cover is packed as a partition's row with a tail: each node's first community, and then a node and a community for
+every further membership. Rows of one batch are padded with −1. So a batch holds covers if it is wider than the graph.
+"""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from gpufair.core.arrays import UNASSIGNED, Counts, Labels, number_labels
+from gpufair.core.errors import InputError
+
+
+@dataclass(frozen=True, eq=False)
+class Cover:
+    """Communities of the nodes 0..n-1, where a node may be in several or in none. Build one with `from_pairs`.
+
+    Attributes
+    ----------
+    nodes, communities
+        An entry per membership, in order of node and then of community. Communities are numbered with no gaps.
+    names
+        The communities' names, or None where they are simply their numbers.
+
+    Examples
+    --------
+    >>> cover = gpufair.Cover.from_pairs([0, 1, 1, 2], ["a", "a", "b", "b"], n_nodes=4)
+    >>> cover.sets(), cover.counts.tolist()
+    ([{0, 1}, {1, 2}], [1, 2, 1, 0])
+    """
+
+    n_nodes: int
+    nodes: Labels = field(repr=False)
+    communities: Labels = field(repr=False)
+    n_communities: int
+    names: NDArray[Any] | None = field(default=None, repr=False)
+
+    @classmethod
+    def from_pairs(
+        cls, nodes: ArrayLike, communities: ArrayLike, n_nodes: int, names: ArrayLike | None = None
+    ) -> "Cover":
+        """Build a cover from a node number and a community for each membership. Repeats count once.
+
+        Communities are numbers or text. With `names`, they are positions in it.
+        """
+        members, (numbers, used) = np.asarray(nodes), number_labels(communities, names, "communities")
+        are_nodes = not members.size or (members.dtype.kind in "iu" and 0 <= members.min() <= members.max() < n_nodes)
+        if members.ndim != 1 or members.shape != numbers.shape or not are_nodes:
+            raise InputError(f"Each membership needs a community and a node number from 0 to {n_nodes - 1}.")
+        keys = np.sort(members.astype(np.int64) << 32 | numbers)
+        keys = keys[np.diff(keys, prepend=-1) > 0]
+        return cls(
+            n_nodes, (keys >> 32).astype(np.int32), keys.astype(np.int32), int(numbers.max(initial=-1)) + 1, used
+        )
+
+    @classmethod
+    def unpack(cls, row: NDArray[Any], n_nodes: int) -> "Cover":
+        """Build a cover from its packed row, or from a partition's labels."""
+        nodes = np.concatenate([np.arange(n_nodes), row[n_nodes::2]])
+        communities = np.concatenate([row[:n_nodes], row[n_nodes + 1 :: 2]])
+        is_member = communities != UNASSIGNED
+        return cls.from_pairs(nodes[is_member], communities[is_member], n_nodes)
+
+    def pack(self) -> Labels:
+        """Return the cover as one row, which has a tail even if no node needs one."""
+        is_further = np.diff(self.nodes, prepend=-1) == 0
+        tail = np.column_stack([self.nodes[is_further], self.communities[is_further]]).ravel()
+        return np.concatenate([self.first, tail if len(tail) else [UNASSIGNED] * 2]).astype(np.int32)
+
+    @cached_property
+    def counts(self) -> Counts:
+        """Each node's number of communities."""
+        return np.bincount(self.nodes, minlength=self.n_nodes)
+
+    @property
+    def overlaps(self) -> bool:
+        """Whether some node is in several communities."""
+        return bool(self.counts.max(initial=0) > 1)
+
+    @cached_property
+    def first(self) -> Labels:
+        """Each node's lowest-numbered community, or −1."""
+        is_first, first = np.diff(self.nodes, prepend=-1) > 0, np.full(self.n_nodes, UNASSIGNED, np.int32)
+        first[self.nodes[is_first]] = self.communities[is_first]
+        return first
+
+    def sets(self, ids: ArrayLike | None = None) -> list[set[Any]]:
+        """Return each community's members, as node numbers or as these `ids`, such as `graph.node_ids`."""
+        members = self.nodes[np.argsort(self.communities, kind="stable")]
+        members = members if ids is None else np.asarray(ids)[members]
+        return [set(own.tolist()) for own in np.split(members, np.bincount(self.communities).cumsum())[:-1]]
+
+    def matrix(self) -> Any:
+        """Return a new SciPy `csr_array` of nodes × communities, with a 1 for each membership."""
+        from scipy.sparse import csr_array
+
+        entries = np.ones(len(self.nodes), np.int32), self.communities.copy(), np.append(0, self.counts.cumsum())
+        return csr_array(entries, shape=(self.n_nodes, self.n_communities))
+
+    def take(self, nodes: NDArray[Any]) -> "Cover":
+        """Return the cover of some distinct nodes, numbered in the order given. `nodes` may be a mask."""
+        kept, place = np.arange(self.n_nodes)[nodes], np.full(self.n_nodes, -1)
+        place[kept] = np.arange(len(kept))
+        is_kept = place[self.nodes] >= 0
+        return Cover.from_pairs(place[self.nodes[is_kept]], self.communities[is_kept], len(kept), self.names)
+
+    def filled(self) -> "Cover":
+        """Return the cover with a community of its own for each node that is in none."""
+        if len(alone := np.flatnonzero(self.counts == 0)) == 0:
+            return self
+        own = self.n_communities + np.arange(len(alone))
+        return Cover.from_pairs(np.append(self.nodes, alone), np.append(self.communities, own), self.n_nodes)
+
+    def joins(self, pairs: NDArray[Any]) -> NDArray[np.bool_]:
+        """Mark the (m, 2) pairs of nodes that share a community."""
+        matrix = self.matrix().astype(bool)
+        return np.asarray(np.diff(matrix[pairs[:, 0]].multiply(matrix[pairs[:, 1]]).tocsr().indptr) > 0)
+
+    def describe(self, nodes: Iterable[int]) -> NDArray[Any]:
+        """Return the names of each of these nodes' communities, as one text."""
+        names = (self.communities if self.names is None else self.names[self.communities]).astype(str).tolist()
+        starts = np.append(0, self.counts.cumsum()).tolist()
+        return np.array(["; ".join(names[starts[node] : starts[node + 1]]) for node in nodes], object)
+
+    def __array__(self, dtype: Any = None, copy: Any = None) -> NDArray[Any]:
+        raise InputError("Overlapping communities have no one label for each node. Use the cover's sets() or matrix().")
+
+
+def stack_rows(rows: Sequence[NDArray[Any]]) -> NDArray[Any]:
+    """Join partitions and packed covers into one batch."""
+    batch = np.full((len(rows), max(map(len, rows))), UNASSIGNED, np.result_type(*{row.dtype for row in rows}, np.int8))
+    for padded, row in zip(batch, rows, strict=True):
+        padded[: len(row)] = row
+    return batch
+
+
+def overlapping_rows(batch: NDArray[Any], n_nodes: int) -> NDArray[np.bool_]:
+    """Mark the rows of a batch that put some node in several communities."""
+    return np.asarray((batch[:, n_nodes : n_nodes + 1] != UNASSIGNED).any(axis=1))
+
+
+def on_nodes(batch: NDArray[Any], kept: NDArray[np.bool_] | None) -> NDArray[Any]:
+    """Cut a batch down to the nodes that a mask keeps, or to all."""
+    if kept is None:
+        return batch
+    if batch.shape[1] == len(kept):
+        return batch[:, kept]
+    return stack_rows([Cover.unpack(row, len(kept)).take(kept).pack() for row in batch])
