@@ -4,6 +4,7 @@ from gpufair.backend.detection.belief import propagate_beliefs
 from gpufair.backend.detection.hich_ba import grow_hich_ba
 from gpufair.backend.detection.jobs import KernelJobs, detect_with_kernel, slpa_memories
 from gpufair.backend.detection.paths import Transporter, edge_betweenness
+from gpufair.backend.detection.planted import Links
 from gpufair.backend.detection.walks import random_walks, word2vec
 from gpufair.backend.devices.algebra import Algebra, Sparse, algebra_on, sparse_to_host
 from gpufair.backend.devices.device import Device, is_gpu_array, to_host
@@ -23,6 +24,7 @@ __all__ = [
     "GroupReductions",
     "KernelDevice",
     "KernelJobs",
+    "Links",
     "Matches",
     "PlacedCover",
     "PlacedEdges",

@@ -12,9 +12,11 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
+from gpufair.backend import Links, get_device
 from gpufair.core import Counts, Floats, Graph, Labels
 from gpufair.core.arrays import sum_by
 from gpufair.methods.attribute_evidence import Mixes
+from gpufair.methods.kernel_engine import kernel_runner
 from gpufair.methods.relative_weights import weights_or_ones
 
 _NEGLIGIBLE_NATS_PER_EDGE = 0.01
@@ -35,16 +37,9 @@ class Evidence:
     """A graph that has edges, with any attributes' values. All the fits to it share what is worked out here."""
 
     def __init__(self, graph: Graph, attributes: Sequence[Labels] = ()) -> None:
-        from scipy.sparse import eye_array
-
         self.graph, self.attributes = graph, attributes
         self.total = graph.n_edges if graph.weights is None else float(graph.weights.sum())
-        self.ends = np.ascontiguousarray(graph.edges.T, np.intp)
-        # A loop too light to count keeps each node's own community among its options.
-        self.links = graph.adjacency() + 1e-300 * eye_array(graph.n_nodes, format="csr")
-        # A node's edges are as much evidence about it whether they are all light or all heavy.
-        squares = sum_by(graph.edges.ravel(), weights_or_ones(graph).repeat(2) ** 2, graph.n_nodes)
-        self.scale = graph.strengths / np.maximum(squares, 1e-300)
+        self.links = Links(kernel_runner(get_device("cpu")), graph)
 
     @cached_property
     def pointless_length(self) -> float:
@@ -61,10 +56,8 @@ class Fit:
         self.labels = (np.cumsum(is_used, dtype=np.int32) - 1).take(labels)
         self.size = np.bincount(self.labels)
         self.volume = np.bincount(self.labels, self.graph.strengths)
-        self.ends = self.labels.take(evidence.ends)
-        self.is_inside = self.ends[0] == self.ends[1]
-        counted = self.is_inside if self.graph.weights is None else self.is_inside * self.graph.weights
-        self.inside = sum_by(self.ends[0], counted, len(self.size))
+        self.n_own_edges = evidence.links.own_edges(self.labels)
+        self.inside = sum_by(self.labels, self.n_own_edges) / 2
         self.expected = self.volume**2 / (4 * self.total)
         # The ones keep the rate above zero when no edge is cut.
         self.rate_between = (self.total - self.inside.sum() + 1) / (self.total - self.expected.sum() + 1)
@@ -72,6 +65,11 @@ class Fit:
 
     def relabelled(self, labels: Labels) -> "Fit":
         return Fit(self.evidence, labels)
+
+    @cached_property
+    def ends(self) -> Labels:
+        """[end, edge]: the communities that each edge joins."""
+        return np.ascontiguousarray(self.labels.take(self.graph.edges).T)
 
     @cached_property
     def length(self) -> float:
@@ -91,22 +89,19 @@ class Fit:
         saved = inside * np.log(ratio) - chance * (ratio - 1)
         return np.asarray(size * np.log(self.graph.n_nodes / size) + np.log(self.total) / 2 - saved)
 
-    def _options(self, nodes: NDArray[np.intp] | None = None) -> tuple[Labels, Labels, Floats]:
-        """Return each node, in order, with its own and its neighbours' communities, and its edges into each."""
+    def _options(self, nodes: NDArray[np.intp]) -> tuple[Labels, Labels, Floats]:
+        """Return each of these nodes with its own and its neighbours' communities, and its edges into each."""
         from scipy.sparse import csr_array
 
-        links, n_nodes = self.evidence.links, self.graph.n_nodes
+        links, n_nodes = self.evidence.links.matrix, self.graph.n_nodes
         members = csr_array((np.ones(n_nodes), self.labels, np.arange(n_nodes + 1, dtype=np.int32)))
-        counts = (links if nodes is None or len(nodes) == n_nodes else links[nodes]) @ members
-        return (
-            np.repeat(np.arange(n_nodes) if nodes is None else nodes, np.diff(counts.indptr)),
-            counts.indices,
-            counts.data,
-        )
+        counts = links[nodes] @ members
+        return nodes.repeat(np.diff(counts.indptr)), counts.indices, counts.data
 
     def majority_labels(self) -> Labels:
         """Return the labels with each node that has over half of its edges into one community put there."""
-        (node, option, n_edges), labels = self._options(), self.labels.copy()
+        node, option, n_edges = self._options(np.flatnonzero(2 * self.n_own_edges < self.graph.strengths))
+        labels = self.labels.copy()
         is_majority = 2 * n_edges > self.graph.strengths[node]
         labels[node[is_majority]] = option[is_majority]
         return labels
@@ -116,48 +111,48 @@ class Fit:
 
         That is where, after the move, each has at least half of its edges inside and the two have more in all.
         """
-        (node, option, n_edges), labels = self._options(), self.labels.copy()
-        is_own = option == labels[node]
-        weights, strengths = weights_or_ones(self.graph), self.graph.strengths
-        near = np.flatnonzero(~is_own & (2 * (n_edges + weights.max()) >= strengths[node]))
+        weights, strengths, labels = weights_or_ones(self.graph), self.graph.strengths, self.labels.copy()
+        node, option, n_edges = self._options(np.flatnonzero(2 * (self.n_own_edges - weights.max()) <= strengths))
+        near = np.flatnonzero((option != labels[node]) & (2 * (n_edges + weights.max()) >= strengths[node]))
         near = near[np.lexsort((option[near], -n_edges[near], node[near]))]
         near = near[np.diff(node[near], prepend=-1) > 0]
         rival, pull = np.full(len(labels), -1), np.zeros(len(labels))
         rival[node[near]], pull[node[near]] = option[near], n_edges[near]
-        ends = one, other = self.graph.edges.T
-        after = pull[ends] + weights
-        moves = self.is_inside & (rival[one] == rival[other]) & (rival[one] >= 0)
-        moves &= (2 * after >= strengths[ends]).all(axis=0) & ((after - n_edges[is_own][ends]).sum(axis=0) > 0)
-        moving = self.graph.edges[moves].ravel()
+        goals = rival.take(self.graph.edges)
+        pairs = np.flatnonzero((goals[:, 0] == goals[:, 1]) & (goals[:, 0] >= 0) & (self.ends[0] == self.ends[1]))
+        ends = self.graph.edges[pairs]
+        after = pull[ends] + weights[pairs, np.newaxis]
+        moving = ends[(2 * after >= strengths[ends]).all(axis=1) & ((after - self.n_own_edges[ends]).sum(axis=1) > 0)]
         labels[moving] = rival[moving]
         return labels
 
-    def likeliest_labels(self, nodes: NDArray[np.intp] | None = None) -> Labels:
-        """Return the labels with each node, or each of these, in the community that its evidence makes likeliest."""
-        labels, (node, option, n_edges) = self.labels.copy(), self._options(nodes)
-        option = option.astype(np.intp)
-        is_own, degree = option == labels[node], self.graph.strengths[node]
-
+    def likeliest_labels(self, nodes: NDArray[np.intp]) -> Labels:
+        """Return the labels with each of these nodes in the community that its evidence makes likeliest."""
         # One edge at the overall rate steadies the rates of tiny communities.
         overall = (self.inside.sum() + 1) / (self.expected.sum() + 1)
         rate = np.maximum((self.inside + 1) / (self.expected + 1 / overall), self.rate_between)
-        penalty = degree * (self.volume[option] - is_own * degree) / (2 * self.total)
-        logs = n_edges * np.log(rate / self.rate_between)[option] - penalty * (rate - self.rate_between)[option]
-        if self.graph.weights is not None:
-            logs *= self.evidence.scale[node]
-        logs += np.log(self.size[option] - is_own + 0.5) + 1e-9 * is_own
-        for mixes in self._mixes:
-            logs += mixes.evidence(node, option, is_own)
-        top = np.full(len(labels), -np.inf)
-        np.maximum.at(top, node, logs)
-        best = np.flatnonzero(logs == top[node])
-        labels[node[best]] = len(self.size)
-        np.minimum.at(labels, node[best], option[best].astype(np.int32))
+        per_volume = (rate - self.rate_between) / (2 * self.total)
+        joining = np.column_stack([np.log(rate / self.rate_between), self.volume * per_volume, np.log(self.size + 0.5)])
+        # A node is no part of the community that it weighs up, and stays there if it is a tie.
+        labels, own = self.labels.copy(), self.labels[nodes]
+        staying = joining.take(own, axis=0)
+        staying[:, 1] -= self.graph.strengths[nodes] * per_volume.take(own)
+        staying[:, 2] = (np.log(self.size - 0.5) + 1e-9).take(own)
+        labels[nodes] = self.evidence.links.likeliest(self.labels, nodes, joining, staying, self._attributes_by_arc())
         return labels
+
+    def _attributes_by_arc(self) -> Floats | None:
+        """Return the log probability of each arc's first node's attributes in the community of its second."""
+        if not self._mixes:
+            return None
+        matrix = self.evidence.links.matrix
+        node, option = np.arange(len(self.labels)).repeat(np.diff(matrix.indptr)), self.labels[matrix.indices]
+        return np.asarray(sum(mixes.evidence(node, option, option == self.labels[node]) for mixes in self._mixes))
 
     def merged_labels(self) -> Labels:
         """Return the labels with pairs of neighbouring communities merged, wherever that shortens the description."""
-        is_cut, ends = ~self.is_inside, self.ends.compress(~self.is_inside, axis=1)
+        is_cut = self.ends[0] != self.ends[1]
+        ends = self.ends.compress(is_cut, axis=1)
         pairs, pair = np.unique(
             np.minimum(*ends).astype(np.int64) * len(self.size) + np.maximum(*ends), return_inverse=True
         )
@@ -185,7 +180,7 @@ class Fit:
 def settle(fit: Fit, rng: np.random.Generator) -> Fit:
     """Move nodes to their likeliest communities until none would move."""
     for _ in range(_MAX_ROUNDS):
-        likeliest = fit.likeliest_labels()
+        likeliest = fit.likeliest_labels(np.arange(fit.graph.n_nodes))
         if np.array_equal(likeliest, fit.labels):
             break
         fit = fit.relabelled(np.where(rng.random(len(likeliest)) < MOVING_SHARE, likeliest, fit.labels))

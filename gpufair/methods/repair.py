@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,12 +15,14 @@ from gpufair.methods.method import REPAIR, Method, Request
 from gpufair.methods.planted_partition import MOVING_SHARE, Evidence, Fit, as_counts, mend
 from gpufair.methods.relative_weights import weights_or_ones, with_relative_weights
 
+Mask = NDArray[np.bool_]
+
 _MAX_ROUNDS = 15
 _ROUNDS_AFTER_A_STEP = 2
 # At 1, Leiden cuts up any sparse community, whether or not it has parts.
 _SPLITTING_RESOLUTION = 0.5
 # No real community is quite uniform, so a split must save this much for each edge inside.
-_SPLITTING_NATS_PER_EDGE = 0.05
+_SPLITTING_NATS_PER_EDGE = 0.03
 
 
 def run_method(method: Method, engine: str, requests: Sequence[Request], device: Device) -> list[DeviceArray]:
@@ -67,22 +68,31 @@ def repair_labels(
 def _repaired(given: Fit, rng: np.random.Generator, device: Device) -> Fit:
     every_node = np.ones(len(given.labels), bool)
     fit = settled = _settled(given, rng, every_node)
-    for step in (partial(_split_labels, rng=rng, device=device), Fit.merged_labels):
-        for _ in range(_MAX_ROUNDS):
-            changed = fit.relabelled(step(fit))
-            if len(changed.size) == len(fit.size):
-                break
-            is_touched = changed.size[changed.labels] != fit.size[fit.labels]
-            changed = _settled(changed, rng, _with_neighbours(fit, is_touched), _ROUNDS_AFTER_A_STEP)
-            if changed.length >= fit.length:
-                break
-            fit = changed
+    untried = every_node
+    for _ in range(_MAX_ROUNDS):
+        fit, untried = _improved(fit, _split_labels(fit, untried, rng, device), rng)
+        if not untried.any():
+            break
+    for _ in range(_MAX_ROUNDS):
+        fit, is_merged = _improved(fit, fit.merged_labels(), rng)
+        if not is_merged.any():
+            break
     fit = mend(_settled(fit, rng, every_node))
     # Where the evidence is this weak, merging only drifts towards one big community.
     return fit if fit.length < fit.evidence.pointless_length else settled
 
 
-def _settled(fit: Fit, rng: np.random.Generator, is_open: NDArray[np.bool_], n_rounds: int = _MAX_ROUNDS) -> Fit:
+def _improved(fit: Fit, labels: Labels, rng: np.random.Generator) -> tuple[Fit, Mask]:
+    """Take split or merged labels if, briefly settled, they fit better. Also mark the nodes that they regroup."""
+    is_regrouped = np.bincount(labels)[labels] != fit.size[fit.labels]
+    if is_regrouped.any():
+        changed = _settled(fit.relabelled(labels), rng, _with_neighbours(fit, is_regrouped), _ROUNDS_AFTER_A_STEP)
+        if changed.length < fit.length:
+            return changed, is_regrouped
+    return fit, np.zeros_like(is_regrouped)
+
+
+def _settled(fit: Fit, rng: np.random.Generator, is_open: Mask, n_rounds: int = _MAX_ROUNDS) -> Fit:
     """Move some nodes, and then their neighbours, to their likeliest communities while that improves the fit."""
     for _ in range(n_rounds):
         likeliest = fit.likeliest_labels(np.flatnonzero(is_open))
@@ -97,24 +107,26 @@ def _settled(fit: Fit, rng: np.random.Generator, is_open: NDArray[np.bool_], n_r
     return fit
 
 
-def _with_neighbours(fit: Fit, is_chosen: NDArray[np.bool_]) -> NDArray[np.bool_]:
-    return np.asarray(fit.evidence.links @ is_chosen > 0)
+def _with_neighbours(fit: Fit, is_chosen: Mask) -> Mask:
+    return np.asarray(fit.evidence.links.matrix @ is_chosen > 0)
 
 
-def _split_labels(fit: Fit, rng: np.random.Generator, device: Device) -> Labels:
-    """Run Leiden inside every community at once, and keep the pieces of those that they describe clearly better."""
-    graph, inner = fit.graph, np.flatnonzero(fit.is_inside)
+def _split_labels(fit: Fit, among: Mask, rng: np.random.Generator, device: Device) -> Labels:
+    """Run Leiden inside the communities of some nodes, all at once, and keep the pieces that fit clearly better."""
+    has_an_edge = fit.inside >= 1
+    is_tried = has_an_edge & (sum_by(fit.labels, among) > fit.size / 2)
+    graph, inner = fit.graph, np.flatnonzero((fit.ends[0] == fit.ends[1]) & is_tried.take(fit.ends[0]))
     if len(inner) == 0:
         return fit.labels
     # With each community's weights summing to 1, one resolution is the same for each as if it were the whole graph.
     weights = weights_or_ones(graph)[inner] / fit.inside[fit.ends[0, inner]]
     apart = Graph.from_edges(graph.edges.take(inner, axis=0), graph.n_nodes, weights)
-    jobs = KernelJobs(apart, [int(rng.integers(2**63))], _SPLITTING_RESOLUTION * np.count_nonzero(fit.inside))
+    jobs = KernelJobs(apart, [int(rng.integers(2**63))], _SPLITTING_RESOLUTION * np.count_nonzero(is_tried))
     pieces = fit.relabelled(to_host(detect_with_kernel(kernel_runner(device), "leiden", [jobs])[0])[0])
     parent = np.empty(len(pieces.size), np.int32)
     parent[pieces.labels] = fit.labels
     gain = fit.costs(fit) - sum_by(parent, fit.costs(pieces))
-    is_split = gain > _SPLITTING_NATS_PER_EDGE * fit.inside
+    is_split = is_tried & (gain > _SPLITTING_NATS_PER_EDGE * fit.inside)
     return np.where(is_split[fit.labels], len(fit.size) + pieces.labels, fit.labels)
 
 

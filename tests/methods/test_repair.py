@@ -8,6 +8,7 @@ from typer.testing import CliRunner
 
 import gpufair
 from gpufair import Graph, InputError
+from gpufair.backend import Links, get_device
 from gpufair.cli.app import app
 from gpufair.methods.attribute_evidence import Mixes
 
@@ -76,6 +77,20 @@ def test_a_mix_saves_what_predicting_each_value_from_those_before_it_does():
         seen[label, value] += 1
     mixes = Mixes(values, labels)
     assert mixes.saved(mixes.counts) == pytest.approx(saved)
+
+
+def test_the_kernel_picks_the_community_that_a_dense_formula_does():
+    rng, n = np.random.default_rng(0), 60
+    graph = Graph.from_edges(rng.integers(n, size=(400, 2)), n, rng.random(400))
+    matrix, labels = graph.adjacency().toarray(), rng.integers(6, size=n, dtype=np.int32)
+    joining, staying, members = rng.random((6, 3)), rng.random((n, 3)), np.eye(6, dtype=bool)[labels]
+    n_edges, terms = matrix @ members, np.where(members[..., np.newaxis], staying[:, np.newaxis], joining)
+    strengths, squares = matrix.sum(axis=1, keepdims=True), (matrix**2).sum(axis=1, keepdims=True)
+    logs = strengths / squares * (n_edges * terms[..., 0] - strengths * terms[..., 1]) + terms[..., 2]
+    links, nodes = Links(get_device("cpu"), graph), np.arange(1, n, 2)
+    expected = np.where(members | (n_edges > 0), logs, -np.inf).argmax(axis=1)
+    assert links.likeliest(labels, nodes, joining, staying[nodes], None).tolist() == expected[nodes].tolist()
+    assert links.own_edges(labels) == pytest.approx(n_edges[members])
 
 
 def test_the_setting_is_the_function_with_each_runs_seed_on_every_device(device):
