@@ -47,6 +47,7 @@ nav:
       - store.md
       - report.md
       - fairer.md
+      - repair.md
   - Scores:
       - scores.md
       - score-behaviour.md

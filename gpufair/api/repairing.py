@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from gpufair.api.detection import as_dataset, in_order_of
-from gpufair.api.evaluation import read_partitions
+from gpufair.api.evaluation import Partitions, read_partitions, score_batch
+from gpufair.api.scores import Scores
 from gpufair.backend import get_device, to_host
 from gpufair.core import Dataset, Graph, InputError, Labels, as_seeds
 from gpufair.methods.repair import repair_labels
@@ -56,3 +57,13 @@ def repair(
     found = repair_labels(data.graph, given, np.resize(seeds, len(given)).tolist(), place, sorted(set(names)))
     found = in_order_of(graph, data, found)
     return found if len(found) > 1 or (getattr(labels, "shape", None) == found.shape) else np.asarray(found[0])
+
+
+def beside_repaired(scores: Scores, tie_seed: int, device: str) -> Scores:
+    """Return the scores of some given partitions, followed by those of each once repaired."""
+    given, names, place = to_host(scores.labels), scores.summary["name"].tolist(), get_device(device)
+    labels = np.vstack([given, repair(scores.data, given, device=device)])
+    both = Partitions(
+        labels, [*names, *(f"{name} repair=true" for name in names)], notes=scores.notes[len(scores.data.notes) :]
+    )
+    return score_batch(scores.data, both, place, tie_seed, None, scores.matching)

@@ -105,14 +105,15 @@ def evaluate(
     from gpufair.api.detection import Runs
     from gpufair.api.loading import open_source
     from gpufair.api.own_parts import as_score
+    from gpufair.api.repairing import beside_repaired
     from gpufair.backend import get_device
 
     if bool(predicted) == bool(methods):
         raise InputError("Give either --predicted FILE, to score partitions, or --method NAME, to find and score some.")
     if methods and predicted_column:
         raise InputError("--predicted-column picks columns of --predicted, which --method replaces.")
-    if predicted and (parameters or repair or (seeds, seed, engine) != (1, 0, "auto")):
-        raise InputError("--parameter, --repair, --seeds, --seed and --engine are for --method, not --predicted.")
+    if predicted and (parameters or (seeds, seed, engine) != (1, 0, "auto")):
+        raise InputError("--parameter, --seeds, --seed and --engine are for --method, not --predicted.")
     check_choice("--matching", matching, MATCHINGS)
     check_choice("--unassigned", unassigned, UNASSIGNED_POLICIES)
     if out and report:
@@ -153,6 +154,8 @@ def evaluate(
             encoding=reading.encoding,
             overlapping=reading.overlapping,
         )
+        if repair:
+            scores = beside_repaired(scores, tie_seed, device)
     _present(scores, as_json, out, inputs)
     if out and report:
         report_afterwards(scores, out, n_jobs=len(scores.summary), overwrite=overwrite)

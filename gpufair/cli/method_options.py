@@ -26,7 +26,7 @@ ParameterOption = Annotated[
     ),
 ]
 RepairOption = Annotated[
-    bool, typer.Option("--repair", help="Run each method with repair too. For that alone, give -p repair=true.")
+    bool, typer.Option("--repair", help="Add each partition once repaired. For those alone, give -p repair=true.")
 ]
 SeedsOption = Annotated[int, typer.Option(min=1, max=10**6, metavar="N", help="Runs of each randomised method.")]
 SeedOption = Annotated[int, typer.Option(min=0, metavar="N", help="The seed of the first run.")]

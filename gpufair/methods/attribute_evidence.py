@@ -6,6 +6,7 @@ A community's mix is drawn around the graph's, from a Dirichlet distribution as 
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from gpufair.core import Floats, Graph, InputError, Labels, unknown_name
 from gpufair.core.arrays import number_labels, sum_by
@@ -47,7 +48,7 @@ class Mixes:
         each.data = gammaln(counts.data + firmness * shares) - gammaln(firmness * shares) - counts.data * np.log(shares)
         return np.asarray(each.sum(axis=1) - gammaln(counts.sum(axis=1) + firmness) + gammaln(firmness))
 
-    def evidence(self, nodes: Labels, communities: Labels, is_own: Any) -> Floats:
+    def evidence(self, nodes: NDArray[np.intp], communities: Labels, is_own: NDArray[np.bool_]) -> Floats:
         """Return the log probability of each node's value in a community, by that community's other members."""
         logs, firmness = np.zeros(len(nodes)), len(self._shares)
         if (is_known := self._values[nodes] >= 0).any():

@@ -89,7 +89,7 @@ class Fit:
         saved = inside * np.log(ratio) - chance * (ratio - 1)
         return np.asarray(size * np.log(self.graph.n_nodes / size) + np.log(self.total) / 2 - saved)
 
-    def _options(self, nodes: NDArray[np.intp]) -> tuple[Labels, Labels, Floats]:
+    def _options(self, nodes: NDArray[np.intp]) -> tuple[NDArray[np.intp], Labels, Floats]:
         """Return each of these nodes with its own and its neighbours' communities, and its edges into each."""
         from scipy.sparse import csr_array
 
@@ -147,7 +147,9 @@ class Fit:
             return None
         matrix = self.evidence.links.matrix
         node, option = np.arange(len(self.labels)).repeat(np.diff(matrix.indptr)), self.labels[matrix.indices]
-        return np.asarray(sum(mixes.evidence(node, option, option == self.labels[node]) for mixes in self._mixes))
+        return np.asarray(
+            np.sum([mixes.evidence(node, option, option == self.labels[node]) for mixes in self._mixes], axis=0)
+        )
 
     def merged_labels(self) -> Labels:
         """Return the labels with pairs of neighbouring communities merged, wherever that shortens the description."""

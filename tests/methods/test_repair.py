@@ -123,6 +123,12 @@ def test_the_command_line_runs_each_method_both_ways(tmp_path):
     assert CliRunner().invoke(app, arguments).exit_code == 0
     counts = pd.read_csv(tmp_path / "labels.csv").nunique()
     assert counts["singletons"] == 34 > counts["singletons repair=true"]
+    arguments = ["evaluate", "karate", "--predicted", str(tmp_path / "labels.csv"), "--predicted-column", "singletons"]
+    assert (
+        CliRunner().invoke(app, [*arguments, "--repair", "--out", str(tmp_path / "out"), "--no-report"]).exit_code == 0
+    )
+    summary = pd.read_csv(tmp_path / "out" / "summary.csv").set_index("name")
+    assert summary["ib_rms"]["singletons"] > summary["ib_rms"]["singletons repair=true"]
 
 
 def test_a_sweep_keeps_plain_jobs_and_redoes_those_whose_attribute_changed(tmp_path):
