@@ -24,7 +24,8 @@ KERNEL(count_own_edges, OwnEdgesArgs) {
         double total = 0;
         for (u32 arc = links.first_arc[node], stop = links.first_arc[node + 1]; arc < stop; ++arc) {
             const double choices[2] = {0, links.weight[arc]};
-            total += choices[args.labels[links.target[arc]] == args.labels[node]];
+            const int other = links.target[arc];
+            total += choices[(args.labels[other] == args.labels[node]) & (other != node)];
         }
         args.n_own_edges[node] = total;
         allow_stop(1);
