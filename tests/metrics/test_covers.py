@@ -97,6 +97,7 @@ def test_the_matching_and_phi_are_those_of_sets(device):
             assert summary[f"phi_{name}_{score}"][0] == pytest.approx(np.arctan(slope) * 2 / np.pi)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(8))
 def test_onmi_is_networkits(seed):
     networkit, rng = pytest.importorskip("networkit"), np.random.default_rng(seed)
