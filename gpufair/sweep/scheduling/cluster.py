@@ -25,7 +25,7 @@ _OWN_CONFIG = {
 
 _DASHBOARD_CONFIG = {
     "distributed.scheduler.http.routes": ["distributed.http.statics"],
-    # By default, a page of any site that the user has open may connect to it. None means only its own, on localhost.
+    # By default, a page of any site that the user has open may connect to it. With none listed, only its own may.
     "distributed.scheduler.dashboard.bokeh-application": {"allow_websocket_origin": []},
 }
 

@@ -137,14 +137,12 @@ class Runner:
             out_of_memory = self._device.is_out_of_memory(error)
         else:
             # If another call of this batch followed and crashed, reports in transit would be lost, and it not blamed.
-            if (
-                parts is batch.parts
-                and sum(done.labels.nbytes for done in outcomes if done.labels is not None) > _MOST_WAITED_BYTES
-            ):
+            n_bytes = sum(done.labels.nbytes for done in outcomes if done.labels is not None)
+            if parts is batch.parts and n_bytes > _MOST_WAITED_BYTES:
                 send_in_background(self._connection, outcomes)
-                return
-            for outcome in outcomes:
-                self._send(outcome)
+            else:
+                for outcome in outcomes:
+                    self._send(outcome)
             return
         # Only here, past the handler, are the failed call's arrays freed.
         self._ran_out_of_memory |= out_of_memory

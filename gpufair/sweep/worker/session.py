@@ -5,7 +5,7 @@ import time
 from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from queue import LifoQueue
 from typing import Any
@@ -74,7 +74,11 @@ class Session:
     def status(self) -> Status:
         ready = {index: lane.ready for index, lane in enumerate(self._lanes) if lane.ready}
         problems = {index: lane.problem for index, lane in enumerate(self._lanes) if lane.problem}
-        return Status(self._worker.address, ready, problems, "".join(take_all(self._printed)))
+        printed = []
+        with suppress(IndexError):
+            while True:
+                printed.append(self._printed.popleft())
+        return Status(self._worker.address, ready, problems, "".join(printed))
 
     def close(self) -> None:
         if SESSIONS.get(self._key) is self:
@@ -90,13 +94,3 @@ class Session:
         while not self._over.wait(1):
             if time.monotonic() - self.heard_at > ABANDONED_SECONDS or self._worker.status.name == "closed":
                 self.close()
-
-
-def take_all(queue: deque[Any]) -> list[Any]:
-    """Empty a queue that other threads fill, and may empty too."""
-    taken = []
-    while True:
-        try:
-            taken.append(queue.popleft())
-        except IndexError:
-            return taken

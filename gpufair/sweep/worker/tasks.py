@@ -5,7 +5,8 @@ import hashlib
 import pickle
 import threading
 import time
-from collections.abc import Mapping, Sequence
+from collections import deque
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -149,21 +150,17 @@ def run_batch(pickled: bytes, *sources: tuple[Bundle, object]) -> tuple[Bundle, 
 
 class _Running:
     def __init__(self, order: Order, lane: Lane) -> None:
-        self.reports: list[Done | InTransit] = []
+        self.reports: deque[Done | InTransit] = deque()
         self.bundle: Bundle = {}
         self._order, self._device = order, lane.start.device
         self._lock = threading.Lock()
-        self._n_reports = self._n_jobs = self._part = self._start = 0
+        self._n_jobs = self._part = self._start = 0
 
     def deliver(self, file_name: str | None = None) -> Delivery:
         """Encode what has been reported since the last delivery."""
         with self._lock:
             delivery, rows = Delivery(self._n_jobs), []
-            new = self.reports[self._n_reports :]
-            self._n_reports += len(new)
-            for done in (
-                one for report in new for one in (report.receive() if isinstance(report, InTransit) else [report])
-            ):
+            for done in self._new_reports():
                 if done.generated:
                     delivery.outcomes.append(self._generated(done.generated, done))
                 elif self._order.batch.action == "generate" or (done.status == "ok" and done.scores is None):
@@ -177,6 +174,11 @@ class _Running:
                     self._part, self._start = self._part + 1, 0
             delivery.parcel = self._order.packer.pack(rows, file_name) if rows else None
             return delivery
+
+    def _new_reports(self) -> Iterator[Done]:
+        while self.reports:
+            report = self.reports.popleft()
+            yield from report.receive() if isinstance(report, InTransit) else [report]
 
     def _generated(self, data: Dataset, done: Done) -> Generated:
         content, inputs = pickle.dumps(data, pickle.HIGHEST_PROTOCOL), next(iter(done.inputs.values()), {})
