@@ -235,7 +235,7 @@ def _evened(stubs: Counts, starts: Counts) -> Counts:
 
 _OVERLAP = Extension(
     [
-        Parameter("n_overlapping", int, None, "the number of nodes in several communities", minimum=1, optional=True),
+        Parameter("n_overlapping", int, None, "the number of nodes in several communities", minimum=0, optional=True),
         Parameter("memberships", int, 2, "the number of communities of each such node", minimum=2),
     ],
     lambda data, rng, **_: data.graph,
