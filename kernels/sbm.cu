@@ -30,15 +30,16 @@ STAGE void recount(const Run& run, const Level& graph, Search& search, i64 limit
 }
 
 // Move nodes until few do. Keep the blocks if they are the best yet.
-STAGE void settle(Run& run, const Level& graph, Search& search) {
+STAGE void settle(Run& run, const Level& graph, Search& search, int n_sweeps = MAX_SWEEPS) {
     const u32 salt = run.new_salt();
     for (i64 node : run.team.share_by_warp(graph.n_nodes)) {
+        if (graph.degree((int)node) == 0) continue;
         const int contact = random_neighbour(graph, (int)node, hash_of(salt, (u32)node));
-        if (lane_index() == 0 && contact != NONE) search.contacts[node] = contact;
+        if (lane_index() == 0) search.contacts[node] = contact;
     }
     int n_queued = queue_all(run, graph);
     recount(run, graph, search, 2 * run.node_room);
-    for (int sweep = 0; n_queued > 0 && sweep < MAX_SWEEPS; ++sweep) n_queued = sweep_nodes<BlockModel>(run, graph, search, n_queued);
+    for (int sweep = 0; n_queued > 0 && sweep < n_sweeps; ++sweep) n_queued = sweep_nodes<BlockModel>(run, graph, search, n_queued);
     recount(run, graph, search, search.n_blocks);
     if (search.length >= search.least) return;
     search.least = search.length, search.n_best_blocks = search.n_blocks;
@@ -58,7 +59,7 @@ STAGE void propose_mergers(Run& run, const Level& graph, const Search& search) {
         const u32 own_salt = hash_of(~salt, (u32)node);
         for (i64 arc : graph.arcs((int)node)) {
             const int other = graph.target[arc];
-            const u32 luck = hash_of(own_salt, other), seat = luck % N_SEATS;
+            const u32 luck = (other ^ own_salt) * 0x9E3779B1u, seat = (luck >> 12) % N_SEATS;
             const int block = run.community[seat % 2 ? other : search.contacts[other]];
             atomic_max(search.seats + own * N_SEATS + seat, block == own || seat == 0 ? 0 : (u64)luck << 32 | block);
         }
@@ -119,7 +120,7 @@ DEVICE void descend(Run& run, const Level& graph, Search& search, int floor) {
         // The first descent hurries, and any descent does once it is past the best.
         const int tenths = lesser(n_failures + (floor == 1), 5);
         merge_blocks(run, graph, search, 1 + search.n_blocks * tenths / 10);
-        settle(run, graph, search);
+        settle(run, graph, search, search.keeps_apart || n_failures < 2 ? MAX_SWEEPS : 1);
         n_failures = search.length < before ? 0 : n_failures + 1;
     }
 }

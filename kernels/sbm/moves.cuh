@@ -4,11 +4,11 @@
 #include "../detection/moving.cuh"
 #include "model.cuh"
 
-// For one warp. Return NONE if there is none.
+// For one warp, and a node that has one. The multipliers undo each other.
 DEVICE int random_neighbour(const Level& graph, int node, u32 salt) {
-    i64 key = NONE;
-    for (i64 arc : graph.arcs(node)) key = greater(key, (i64)(hash_of(salt, graph.target[arc]) >> 1) << 32 | graph.target[arc]);
-    return (int)warp_max(key);
+    u32 key = 0;
+    for (i64 arc : graph.arcs(node)) key = greater(key, (graph.target[arc] ^ salt) * 0x9E3779B1u);
+    return (int)(warp_max(key) * 0x0E8B2F51u ^ salt);
 }
 
 // For one warp. A node tries the block that it has most edges to, one of a random neighbour, and those of two random
@@ -21,8 +21,8 @@ DEVICE int best_community(const Run& run, const Level& graph, const BlockModel& 
     i64 heaviest = 0;
     tally.each([&](int block, Weight link) { heaviest = greater(heaviest, Option::of(block, (float)(block == own ? 0 : link), salt).key); });
     const int near = run.community[random_neighbour(graph, node, salt)];
-    const int far = run.community[model.contact[random_neighbour(graph, node, salt + 1)]];
-    const int farther = run.community[model.contact[random_neighbour(graph, node, salt + 2)]];
+    const int far = run.community[model.contact[random_neighbour(graph, node, scramble(salt))]];
+    const int farther = run.community[model.contact[random_neighbour(graph, node, scramble(~salt))]];
     const int tried[] = {own, Option{warp_max(heaviest)}.label(salt), near, far, farther};
 
     // What joining a block gains, once the node has left its own.
