@@ -38,6 +38,11 @@ DEVICE Vector row_of(const Training& job, float* matrix, int node) {
     return {(Chunk*)(matrix + (i64)node * job.n_chunks * CHUNK)};
 }
 
+DEVICE void prefetch_row(const Training& job, float* matrix, int node) {
+    const Vector row = row_of(job, matrix, node);
+    for (int part = 0; part < job.n_chunks; part += 2) prefetch(&row[part]);
+}
+
 DEVICE float logistic_of(const Training& job, float logit) {
     const float place = (logit + LOGIT_LIMIT) * (N_LOGITS / (2.0f * LOGIT_LIMIT));
     return job.logistic[place > 0 ? (int)lesser(place, N_LOGITS - 1.0f) : 0];
@@ -88,8 +93,7 @@ struct Sampler {
             const u64 draw = (u64)hash_of(salt, n_drawn++) * job.n_nodes;
             const int drawn = draw >> 32, choices[] = {job.alias[drawn], drawn};
             coming.node[index] = choices[(u32)draw < job.keep[drawn]];
-            const Vector row = row_of(job, job.outputs, coming.node[index]);
-            for (int part = 0; part < job.n_chunks; part += 2) prefetch(&row[part]);
+            prefetch_row(job, job.outputs, coming.node[index]);
         }
         return examples;
     }
@@ -149,6 +153,8 @@ WIDEST_VECTORS void train(const Training job) {
         const int* nodes = job.thinned;
         const int length = thin(job, job.walks + turn % job.n_walks * job.length, scramble(sampler.salt));
         for (int centre = 0; centre < length && length > 1; ++centre) {
+            prefetch_row(job, job.outputs, nodes[lesser(centre + 1, length - 1)]);
+            prefetch_row(job, job.inputs, nodes[lesser(centre + job.window + 1, length - 1)]);
             // A window of random reach gives nearer nodes more weight.
             const int reach = 1 + scale_hash(hash_of(~sampler.salt, centre), job.window);
             const int first = greater(centre - reach, 0), last = lesser(centre + reach, length - 1);
