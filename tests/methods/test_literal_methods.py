@@ -10,7 +10,7 @@ import pytest
 from scipy.optimize import linprog
 
 import gpufair
-from gpufair.backend import get_device
+from gpufair.backend import Transporter, get_device
 from gpufair.methods.catalogue import ricci
 from gpufair.methods.catalogue.agdl import merge_by_affinity
 from samples import cliques, same_partition, star
@@ -116,6 +116,18 @@ def test_ricci_flow_moves_mass_along_shortest_paths(shape, has_weights):
         lengths = np.array(costs) / np.mean(costs)
         nx.set_edge_attributes(network, dict(zip(ends, lengths, strict=True)), "length")
     assert ricci.ricci_flow(get_device("cpu"), graph, alpha=0.3, rounds=4) == pytest.approx(lengths, rel=1e-5)
+
+
+def test_ricci_samples_keep_each_neighbours_mean_mass_and_the_communities():
+    transporter = Transporter(get_device("cpu"), gpufair.load("karate").graph)
+    rng = np.random.default_rng(0)
+    masses = (0.5 + rng.random(len(transporter.edges))) * (transporter.edges >= 0)
+    draws = np.array([ricci.sampled(masses, transporter, 5, rng) for _ in range(2000)])
+    n_kept, n_neighbours = (np.add.reduceat(one > 0, transporter.starts, axis=-1) for one in (draws, masses))
+    assert (n_kept == np.minimum(n_neighbours, 5)).all()
+    assert draws.mean(axis=0) == pytest.approx(masses, rel=0.25)
+    data = cliques([30, 25, 35])
+    assert same_partition(gpufair.detect(data, "ricci", neighbours=6)[0], data.truth)
 
 
 def test_ricci_flow_stretches_only_the_bridges():

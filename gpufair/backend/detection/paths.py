@@ -4,7 +4,7 @@ import numpy as np
 
 from gpufair.backend.devices.kernel_device import KernelDevice
 from gpufair.backend.launch.source import load_program
-from gpufair.core import DeviceArray, Floats, Graph, InputError
+from gpufair.core import MAX_COUNT, DeviceArray, Floats, Graph, InputError
 from gpufair.core.arcs import arc_ends, first_arcs
 
 # A GPU would flush the sums of far shorter edges to 0, and the host would not.
@@ -47,29 +47,32 @@ def edge_betweenness(device: KernelDevice, graph: Graph) -> Floats:
 class Transporter:
     """Finds, for each edge, the least cost of moving the mass around one end to that around the other.
 
+    No node may have mass on more than `most_entries` of its entries, its own counted.
+
     Attributes
     ----------
     starts
         Where each node's entries start. It has one for itself and one for each neighbour. No node may be isolated.
-    centres, edges
-        Each entry's place in `starts`, and its edge: −1 for the node itself.
+    centres, members, edges
+        Each entry's place in `starts`, that of the node that it stands for, and its edge: −1 for the node itself.
     """
 
-    def __init__(self, device: KernelDevice, graph: Graph) -> None:
+    def __init__(self, device: KernelDevice, graph: Graph, most_entries: int = MAX_COUNT) -> None:
         self._device, self._program, n_nodes = device, load_program("paths"), graph.n_nodes
         rank = np.argsort(np.argsort(-graph.degrees, kind="stable")).astype(np.int32)
         centres, members = (np.append(rank[ends], rank) for ends in arc_ends(graph))
         order = np.lexsort((members, centres))
         self.centres, self.edges = centres[order], np.where(order < 2 * graph.n_edges, order % graph.n_edges, -1)
+        self.members = members[order]
         first = np.searchsorted(self.centres, np.arange(n_nodes + 1))
         self.starts, self._pairs = first[:-1], np.sort(rank[graph.edges])[:, ::-1]
-        self._sizes = np.diff(first)[self._pairs]
-        self._first_hint = np.cumsum(self._sizes[:, 0]) - self._sizes[:, 0]
-        self._hints = device.arrays.zeros(self._sizes[:, 0].sum(), np.float32)
+        sizes = np.diff(first)[self._pairs]
+        self._sizes, self._first_hint = np.minimum(sizes, most_entries), np.cumsum(sizes[:, 0]) - sizes[:, 0]
+        self._hints = device.arrays.zeros(sizes[:, 0].sum(), np.float32)
         self._around = {
             "n_nodes": n_nodes,
             "first": device.to_device(first.astype(np.uint32)),
-            "node": device.to_device(members[order]),
+            "node": device.to_device(self.members),
         }
         self._distance = device.empty(self._program, "float", n_nodes, n_nodes)
 

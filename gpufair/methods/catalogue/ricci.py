@@ -5,6 +5,8 @@ end's mass to the other's, where a node keeps α of its mass and shares the rest
 An edge's first length is 1 / its weight.
 """
 
+from typing import Any
+
 import numpy as np
 
 from gpufair.backend import KernelDevice, Transporter
@@ -17,24 +19,43 @@ from gpufair.methods.method import Method
 from gpufair.methods.relative_weights import weights_or_ones
 
 
-def ricci_flow(device: KernelDevice, graph: Graph, *, alpha: float, rounds: int) -> Floats:
+def ricci_flow(
+    device: KernelDevice, graph: Graph, *, alpha: float, rounds: int, neighbours: int | None = None
+) -> Floats:
     """Return the edges' lengths after the flow, scaled to a mean of 1. No node may be isolated."""
     require_memory("ricci", 4 * graph.n_nodes**2)
-    transporter, lengths = Transporter(device, graph), 1 / weights_or_ones(graph)
+    neighbours = neighbours or graph.n_nodes
+    transporter, lengths = Transporter(device, graph, neighbours + 1), 1 / weights_or_ones(graph)
+    rng = np.random.default_rng(0)
     starts, centres, edges = transporter.starts, transporter.centres, transporter.edges
     for _ in range(rounds):
         lengths /= lengths.mean() or 1
         squares = np.append(lengths**2, np.inf)[edges]
         # Taking each node's least square away keeps long edges from all rounding to no mass.
         masses = np.exp(np.minimum.reduceat(squares, starts)[centres] - squares)
+        if neighbours < graph.degrees.max():
+            masses = sampled(masses, transporter, neighbours, rng)
         masses *= (1 - alpha) / np.add.reduceat(masses, starts)[centres]
         masses[edges < 0] = alpha
         lengths = transporter.costs(lengths, masses)
     return lengths / (lengths.mean() or 1)
 
 
-def _kernel(graph: Graph, run: Run, *, alpha: float, rounds: int) -> Labels:
-    fractions, exponents = np.frexp(ricci_flow(kernel_runner(run.device), graph, alpha=alpha, rounds=rounds))
+def sampled(masses: Floats, transporter: Transporter, n_kept: int, rng: np.random.Generator) -> Floats:
+    """Leave mass on at most `n_kept` of each node's neighbours, each with its own as its mean: priority sampling.
+
+    A neighbour has the same draw at every node, so the two ends of an edge tend to keep the same common neighbours.
+    """
+    starts, centres = transporter.starts, transporter.centres
+    priorities = masses / (1 - rng.random(len(starts)))[transporter.members]
+    ranked = priorities[np.lexsort((-priorities, centres))]
+    # A node's own entry has no mass yet and comes last, so the bar is 0 where all of its neighbours fit.
+    bars = ranked[np.minimum(starts + n_kept, np.append(starts[1:], len(centres)) - 1)][centres]
+    return np.where(priorities > bars, np.maximum(masses, bars), 0)
+
+
+def _kernel(graph: Graph, run: Run, **parameters: Any) -> Labels:
+    fractions, exponents = np.frexp(ricci_flow(kernel_runner(run.device), graph, **parameters))
     # Distances have seven digits. Edges that are alike by symmetry must not be told apart by rounding error.
     return best_cut(graph, graph.edges, np.ldexp(np.rint(fractions * 2**16), exponents))
 
@@ -47,6 +68,15 @@ METHOD = Method(
     parameters=[
         Parameter("alpha", float, 0.5, "the share of its mass that a node keeps", maximum=1),
         Parameter("rounds", int, 10, "steps of the flow", minimum=1, maximum=10_000),
+        Parameter(
+            "neighbours",
+            int,
+            None,
+            "sample this many of a hub's neighbours: quick, but not exact",
+            minimum=1,
+            maximum=10**9,
+            optional=True,
+        ),
     ],
     randomised=False,
     revision=2,
