@@ -50,7 +50,8 @@ class Graph:
             raise ValueError("Invalid input arguments: vertex list must be numbered consecutively from 0")
         position = np.empty(len(degrees), int)
         position[self.vertices] = np.arange(len(self.vertices))
-        self.edges = np.unique(np.sort(position[ends], axis=1), axis=0)
+        self.edges, rows = np.unique(np.sort(position[ends], axis=1), axis=0, return_index=True)
+        self.weights = input_df[weight].values._array[rows]
 
 
 def _table(graph, labels, column):
@@ -112,7 +113,7 @@ def spectralModularityMaximizationClustering(
     if not (1 < num_clusters < n and 0 < num_eigen_vects <= num_clusters):
         raise ValueError("Invalid input: number of clusters or of eigenvectors")
     adjacency = np.zeros((n, n))
-    adjacency[G.edges[:, 0], G.edges[:, 1]] = adjacency[G.edges[:, 1], G.edges[:, 0]] = 1
+    adjacency[G.edges[:, 0], G.edges[:, 1]] = adjacency[G.edges[:, 1], G.edges[:, 0]] = G.weights
     root_degrees = np.sqrt(adjacency.sum(axis=0))[:, np.newaxis]
     assert root_degrees.all(), "the embedding is divided by a degree term, so an isolated vertex gives NaN"
     vectors = np.linalg.eigh(adjacency / root_degrees / root_degrees.T)[1][:, -num_eigen_vects:]
