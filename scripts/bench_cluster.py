@@ -1,6 +1,6 @@
 """Measure what a sweep costs its driver and its scheduler, and how busy it keeps many GPUs. Needs no GPU.
 
-    python scripts/bench_cluster.py [--only costs busy] [--gpus 32] [--seconds 60] [--keep all]
+    python scripts/bench_cluster.py [--only costs busy] [--gpus 32] [--seconds 180] [--keep all]
 
 The scheduler and the workers are other processes, on loopback. The graphs are ABCD with 10,000 nodes. A simulated GPU
 only waits, and returns labels and scores that it made beforehand; everything else is the real sweep. A cost is the
@@ -167,7 +167,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--only", nargs="+", choices=["costs", "busy"], default=["costs", "busy"])
     parser.add_argument("--gpus", type=int, default=32, help="simulated GPUs, each with a worker of its own")
-    parser.add_argument("--seconds", type=float, default=60, help="the work of each")
+    parser.add_argument("--seconds", type=float, default=180, help="the work of each")
     parser.add_argument("--keep", choices=["all", "scores"], default="all")
     arguments = parser.parse_args()
     print(f"On {machine()}\n")

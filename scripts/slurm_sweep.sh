@@ -41,6 +41,8 @@ cluster+=(--tls-ca-file "$private/cert.pem" --tls-cert "$private/cert.pem" --tls
 # Dask's HTTP ports have no TLS, so they stay on loopback.
 no_http=(--no-dashboard --dashboard-address 127.0.0.1:0)
 export DASK_DISTRIBUTED__COMM__REQUIRE_ENCRYPTION=True DASK_LOGGING__DISTRIBUTED=warning
+# Dask's profiler would see only threads that wait for lanes, and can freeze a worker on early releases of Python 3.11.
+export DASK_DISTRIBUTED__WORKER__PROFILE__ENABLED=False
 
 dask scheduler "${cluster[@]}" "${no_http[@]}" --host "${GPUFAIR_SCHEDULER_HOST:-$(hostname)}" --port 0 &
 started+=($!)

@@ -72,7 +72,8 @@ def wait_until(condition, seconds=90):
 
 def environment(**extra):
     """Return an environment in which new Python processes run `startup/sitecustomize.py`."""
-    return {**os.environ, "PYTHONPATH": os.pathsep.join([str(HERE / "startup"), str(HERE.parent)]), **extra}
+    paths = os.pathsep.join([str(HERE / "startup"), str(HERE.parent)])
+    return {**os.environ, "PYTHONPATH": paths, "DASK_DISTRIBUTED__WORKER__PROFILE__ENABLED": "False", **extra}
 
 
 @contextmanager
@@ -121,11 +122,13 @@ def worker(file, *options, **variables):
 
 @contextmanager
 def local_client(n_workers=1, n_threads=1):
+    import dask
     from distributed import Client, LocalCluster
 
     private = {"host": "127.0.0.1", "protocol": "tcp", "dashboard_address": "127.0.0.1:0"}
     shape = {"n_workers": n_workers, "threads_per_worker": n_threads, "processes": False, "memory_limit": 0}
     with (
+        dask.config.set({"distributed.worker.profile.enabled": False}),
         LocalCluster(**private, **shape, scheduler_kwargs={"dashboard": False}) as cluster,
         Client(cluster, set_as_default=False) as started,
     ):

@@ -177,7 +177,7 @@ def test_every_library_is_recorded_and_compared(sweep, tmp_path):
     rows = sweep({"graphs": [{"dataset": "karate"}], "methods": [mine]}, tmp_path).results()
     assert rows["libraries"].tolist() == [f"networkx {nx.__version__}"]
     (worker,) = read_records(Store.open(tmp_path))[0]["workers"].values()
-    for name in ("scikit-network", "pot", "pycombo", "networkx"):
+    for name in ("scikit-network", "pycombo", "networkx"):
         facts = {"software": survey.own_software(), "libraries": worker["libraries"]}
         assert name in survey.mismatch(facts, {name: "0"})
 

@@ -10,8 +10,6 @@ from functools import partial
 from itertools import count
 from typing import Any
 
-from distributed import KilledWorker
-
 from gpufair.core import DeviceError, InputError
 from gpufair.store import FinishedJobs, Store, Writer, write_graph
 from gpufair.store.schema import own_label
@@ -187,6 +185,8 @@ class Driver:
 
     def _end(self, number: int, future: Any, answer: Delivery | Exception) -> None:
         """Take in how a batch ended, and queue its unfinished jobs again."""
+        from distributed import KilledWorker
+
         sent, n_deaths = self._sent[number], 1
         assignment = sent.assignment
         if isinstance(answer, Exception):

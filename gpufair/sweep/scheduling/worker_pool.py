@@ -18,8 +18,6 @@ from queue import Empty, SimpleQueue
 from typing import Any
 from weakref import WeakSet
 
-from distributed import KilledWorker
-
 from gpufair.core import DeviceError, GpufairError, InputError
 from gpufair.sweep.planning.inputs import ABSENT, file_digests
 from gpufair.sweep.planning.own_part import OwnPart
@@ -260,6 +258,7 @@ class WorkerPool:
 
     def _ask(self, worker: _Worker, then: Callable[[_Worker, Any], None], function: Any, *arguments: object) -> None:
         """Take a step towards using a worker, which may leave or fail meanwhile."""
+        from distributed import KilledWorker
 
         def answered(answer: Any) -> None:
             if self._workers.get(worker.address) is not worker:

@@ -10,8 +10,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from distributed import get_worker, secede
-
 from gpufair.core import Dataset
 from gpufair.store import FinishedJobs, as_json
 from gpufair.store.graphs import encode_graph
@@ -93,10 +91,17 @@ class Delivery:
     lacks_graph: bool = False
 
 
+def _secede() -> Any:
+    """Give up this task's thread, and return its worker. The lanes bound the work: one thread may serve many."""
+    from distributed import get_worker, secede
+
+    secede()  # type: ignore[no-untyped-call]
+    return get_worker()
+
+
 def open_session(token: str, starts: Sequence[Start]) -> Status:
     """Give this worker its lanes, and try those that are GPUs."""
-    secede()  # type: ignore[no-untyped-call]
-    return Session(token, get_worker(), starts).status()
+    return Session(token, _secede(), starts).status()
 
 
 async def close_session(token: str, dask_worker: Any) -> None:
@@ -122,10 +127,8 @@ def run_batch(pickled: bytes, *sources: tuple[Bundle, object]) -> tuple[Bundle, 
 
     The order comes pickled, which keeps Dask from searching it for futures.
     """
-    # The lanes bound the work, not the threads: a Dask-CUDA worker has one thread for a GPU and many cores.
-    secede()  # type: ignore[no-untyped-call]
     order: Order = pickle.loads(pickled)
-    address, batch = get_worker().address, order.batch
+    address, batch = _secede().address, order.batch
     # If it is elsewhere, Dask has brought it here from a worker that it may have killed.
     lost = Died("lost", "Its worker was lost.", sum(len(part.seeds) for part in batch.parts))
     stranded = Delivery(end=None if address == order.address else lost)
