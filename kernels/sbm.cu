@@ -127,15 +127,17 @@ DEVICE void descend(Run& run, const Level& graph, Search& search, int floor) {
 
 enum Split { BY_DEGREE, ACROSS_EDGES, ALONG_EDGES, N_SPLITS };
 
-// Cut each of the best blocks in two. The last two ways only lean towards their kind of cut, and moves do the rest.
+// Cut each of the best blocks in two. The last way only leans towards its kind of cut, and moves do the rest.
 STAGE void split_blocks(Run& run, const Level& graph, Search& search, int way) {
     for (i64 node : run.team.share(graph.n_nodes)) run.community[node] = run.job.labels[node];
     run.sync();
     recount(run, graph, search, search.n_best_blocks);
+    if (way == ACROSS_EDGES) find_sides(run, graph);
     const u32 salt = run.new_salt();
     for (i64 node : run.team.share(graph.n_nodes)) {
         const int block = run.community[node];
-        const u32 luck = hash_of(salt, (u32)node), side = luck & 2 ? luck : hash_of(salt, search.contacts[node]) + (way == ACROSS_EDGES);
+        const u32 luck = hash_of(salt, (u32)node);
+        const u32 side = way == ACROSS_EDGES ? run.choice[node] > 0 : luck & 2 ? luck : hash_of(salt, search.contacts[node]);
         const bool is_large = (u64)graph.degree((int)node) * run.community_mass[2 * block + 1] > run.community_mass[2 * block];
         const bool leaves = (way == BY_DEGREE ? is_large : side & 1) && search.n_blocks + block < run.job.n_spins;
         run.community[node] += leaves * search.n_blocks;

@@ -29,7 +29,7 @@ def compile_for(architecture, source):
 def builds():
     """The two main programs are compiled for one card. The slow tests add the rest, their variants and other cards."""
     for name in program_names():
-        yield pytest.param(name, (), "sm_90", marks=() if name in ("scoring", "modularity") else pytest.mark.slow)
+        yield pytest.param(name, (), "sm_90", marks=() if name == "modularity" else pytest.mark.slow)
         for architecture in ("sm_75", "sm_120"):
             yield pytest.param(name, variants_of(name), architecture, marks=pytest.mark.slow)
 

@@ -13,7 +13,7 @@ def test_quick_prints_its_table_and_no_noise(tmp_path):
     with sweep_process("quick", tmp_path, "--workers", 2, "--device", "cpu") as driver:
         table, notes = driver.communicate(timeout=300)
     assert notes.splitlines()[1:] == [
-        "Engines: kernel for louvain, leiden; scipy for spectral.",
+        "Engines: kernel for louvain, leiden, infomap; scipy for spectral.",
         "Running 200 jobs on 2 cores.",
         f"Results are in {tmp_path}.",
     ]

@@ -109,10 +109,10 @@ def test_a_subgraph_keeps_ids_groups_and_attributes(people, kept):
 
 def test_conversions_hold_the_same_graph(people):
     network, graph = people[0], people[1].graph
-    expected = nx.to_numpy_array(network, graph.ids.tolist(), weight=None)
+    expected = nx.to_numpy_array(network, graph.ids.tolist())
     assert (graph.adjacency().toarray() == expected).all()
     assert (nx.to_numpy_array(graph.to_networkx()) == expected).all()
-    assert graph.to_igraph().get_adjacency().data == expected.tolist()
+    assert graph.to_igraph().get_adjacency(attribute="weight").data == expected.tolist()
     assert graph.to_networkx().nodes["p3"] == {"group": "m", "age": 3, "sex": "m"}
     assert graph.to_igraph().vs.find(name="p3")["age"] == 3
 

@@ -42,6 +42,12 @@ def test_the_kernel_finds_blocks_of_any_shape(chances):
     assert min(adjusted_rand_score(blocks, labels) for labels in by_kernel(graph)) > 0.97
 
 
+def test_the_kernel_finds_three_sides_of_a_large_sparse_graph():
+    edges = np.random.default_rng(0).integers(18_000, size=(200_000, 2))
+    graph = gpufair.Graph.from_edges(edges[edges[:, 0] % 3 != edges[:, 1] % 3], 18_000)
+    assert adjusted_rand_score(np.arange(18_000) % 3, by_kernel(graph, 1)[0]) > 0.97
+
+
 def test_the_kernel_finds_one_block_in_a_random_graph():
     assert not by_kernel(planted([[0.02]], 1000)[0]).any()
 

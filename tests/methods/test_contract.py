@@ -184,7 +184,7 @@ def test_a_seed_repeats_and_matters_only_if_the_method_says_so(run):
         ("leiden", {}, {"stored": ["cugraph", "kernel"]}, "kernel"),
         ("leiden", {}, {"stored": ["cugraph"], "has_rapids": False}, "kernel"),
         ("spectral", {}, {}, "cugraph"),
-        ("infomap", {}, {}, "infomap"),
+        ("infomap", {}, {}, "kernel"),
     ],
 )
 def test_the_default_engine_follows_the_graph_the_store_and_the_parameters(name, given, where, engine):

@@ -92,7 +92,7 @@ def test_alpha_one_is_plain_leiden():
     ("graph", "options", "message"),
     [
         (noisy_partitions(20)[0].graph, {"alpha": 1}, "Give them with --groups"),
-        (grouped(names=("", "unknown")), {}, "1 to 100 groups, but kind has 0"),
+        (grouped(names=("", "unknown")), {}, "no node's kind is known"),
         (grouped(), {"objective": "balanced"}, "balance"),
         (grouped(), {"objective": "group-modularity", "protected": "z"}, "group of kind"),
     ],

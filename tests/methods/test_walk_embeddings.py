@@ -84,6 +84,7 @@ def test_epochs_are_one_long_pass_over_repeated_walks():
     np.testing.assert_array_equal(train([walks], epochs=4), train([np.tile(walks, (4, 1))], epochs=1))
 
 
+@pytest.mark.slow
 def test_deepwalk_is_as_accurate_as_in_the_published_study(test_data):
     data, partitions = published(test_data, "abcd10k")
     both = [gpufair.detect(data, "deepwalk")[0], partitions["Deepwalk"].to_numpy()]

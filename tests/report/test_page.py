@@ -11,7 +11,7 @@ from sweep.kit import ABCD, method, sweep, write_spec  # noqa: F401
 # ruff: noqa: F811
 playwright = pytest.importorskip("playwright.sync_api")
 expect = playwright.expect
-pytestmark = pytest.mark.xdist_group("page")
+pytestmark = [pytest.mark.xdist_group("page"), pytest.mark.slow]
 
 NAME = '=a</script><img src=x onerror="console.error(1)">&_$\\'
 FLAGS = ["--disable-quic", "--disable-background-networking", "--disable-component-update", "--disable-sync"]
@@ -150,7 +150,6 @@ def test_rings_follow_the_axes_and_a_saved_chart_explains_itself(visit, report):
     assert all(text in saved for text in ("abcd xi=0.1: ", "AMI (higher is better)", "Rings mark", "†"))
 
 
-@pytest.mark.slow
 def test_trends_tell_lines_apart_mark_unfit_methods_and_say_which_way_is_better(visit):
     chart = part(visit("#/trends"), "trend")
     expect(chart.locator(".mark-line path")).to_have_count(5)
@@ -164,7 +163,6 @@ def test_trends_tell_lines_apart_mark_unfit_methods_and_say_which_way_is_better(
 
 
 @pytest.mark.parametrize("width", [390, 1280])
-@pytest.mark.slow
 def test_every_chart_is_drawn_with_labels_that_can_be_read(visit, width):
     page = visit(HARD)
     page.set_viewport_size({"width": width, "height": 800})

@@ -64,7 +64,7 @@ def _modularity_method(graph, function, **options):
     import igraph
 
     igraph.set_random_number_generator(random.Random(0))
-    found = getattr(igraph.Graph(n=len(graph.vertices), edges=graph.edges), function)(**options)
+    found = getattr(igraph.Graph(n=len(graph.vertices), edges=graph.edges), function)(weights=graph.weights, **options)
     igraph.set_random_number_generator(random)
     return _table(graph, found.membership, "partition"), found.modularity
 

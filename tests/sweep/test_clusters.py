@@ -26,6 +26,8 @@ from gpufair.sweep.worker.survey import mismatch, own_software
 from sweep import kit, own_methods
 from sweep.kit import ABCD, KARATE, assert_same_rows, method, n_stored, wait_until, write_network, write_spec
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
 def test_a_stopped_sweep_has_stored_its_finished_jobs_and_leaves_no_process(sweep, tmp_path, stop):
@@ -218,7 +220,6 @@ def test_sigterm_stops_a_sweep_whose_scheduler_is_frozen(tmp_path):
     assert notes.splitlines()[-1].startswith("Stopped with 2 of 3 jobs stored."), notes
 
 
-@pytest.mark.slow
 def test_a_job_that_kills_its_workers_fails_alone(tmp_path):
     spec, out = write_spec(tmp_path, KARATE, method(":faulty", fault="parricide"), seeds=5), tmp_path / "out"
     with ExitStack() as stack:
@@ -272,7 +273,6 @@ def test_an_adaptive_cluster_grows_from_nothing_and_shrinks_again(tmp_path):
     assert "own_methods:gated" in names
 
 
-@pytest.mark.slow
 def test_the_dashboard_is_on_loopback(tmp_path):
     pytest.importorskip("bokeh")
     spec = write_spec(tmp_path, KARATE, method(":gated", gate=str(tmp_path / "gate")))

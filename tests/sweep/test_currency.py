@@ -13,6 +13,8 @@ from gpufair.store import Store, merge_stores, read_records
 from gpufair.sweep.worker import survey
 from sweep.kit import KARATE, method, write_network, write_spec
 
+pytestmark = pytest.mark.slow
+
 HEAD = "import importlib, subprocess, sys\nfrom pathlib import Path\nHERE = Path(__file__).parent\n"
 # How a method comes by its number of communities, and the file that holds it.
 READERS = {

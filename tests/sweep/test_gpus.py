@@ -100,6 +100,7 @@ def test_small_graphs_get_cugraph_only_on_request(gpus, tmp_path, monkeypatch):
     assert outcome.summary["engine"].tolist() == ["kernel", "cugraph", "igraph"]
 
 
+@pytest.mark.slow
 def test_a_real_local_cuda_cluster_shards_jobs_for_a_script_with_no_main_guard(planted, tmp_path):
     pytest.importorskip("dask_cuda")
     spec = write_spec(tmp_path, KARATE, ABCD + "xi = 0.2\n", method("planted", most_jobs=[998, 999], timeout=[60, 61]))
@@ -137,6 +138,7 @@ def test_a_job_goes_to_a_gpu_only_if_it_gains_and_idle_cores_take_kernel_jobs(gp
 
 
 @pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="there is only one core")
+@pytest.mark.slow
 def test_core_lanes_are_free_of_dask_cudas_pinning(tmp_path):
     from distributed import Client
 

@@ -40,6 +40,7 @@ print(outcome.n_run, *outcome.results()["largest"])
 """
 
 
+@pytest.mark.slow
 def test_a_notebooks_function_runs_resumes_in_a_new_process_and_follows_its_globals(tmp_path):
     def run(bound, padding=""):
         cell = f"{padding}BOUND = {bound}{NOTEBOOK}"

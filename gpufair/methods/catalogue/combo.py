@@ -10,6 +10,7 @@ from gpufair.methods.components import on_linked_nodes, split_by_component
 from gpufair.methods.kernel_engine import KernelEngine
 from gpufair.methods.libraries import Library
 from gpufair.methods.method import Method, SeedBySeed
+from gpufair.methods.relative_weights import with_relative_weights
 
 # pycombo holds the modularity matrix and a copy, both dense and in doubles.
 _BYTES_PER_PAIR = 17
@@ -32,7 +33,7 @@ def _pycombo(graph: Graph, *, seed: int, resolution: float, starts: int) -> Labe
         found, _ = pycombo.execute(network, modularity_resolution=resolution, random_seed=seed % 2**31)
         return [found[node] for node in network]
 
-    return split_by_component(graph, on_linked_nodes(graph, optimise))
+    return split_by_component(graph, on_linked_nodes(with_relative_weights(graph), optimise))
 
 
 METHOD = Method(

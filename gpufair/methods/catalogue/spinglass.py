@@ -10,6 +10,7 @@ from gpufair.methods.igraph_calls import igraph_labels
 from gpufair.methods.kernel_engine import KernelEngine
 from gpufair.methods.libraries import IGRAPH
 from gpufair.methods.method import Method, SeedBySeed
+from gpufair.methods.relative_weights import with_relative_weights
 
 
 def _kernel(graph: Graph, seeds: Sequence[int], *, resolution: float, spins: int, sweeps: int) -> KernelJobs:
@@ -22,6 +23,8 @@ def _igraph(graph: Graph, *, seed: int, resolution: float, spins: int, sweeps: i
         gamma = resolution * piece.strengths.sum() / graph.strengths.sum()
         return igraph_labels(piece, "community_spinglass", seed, spins=spins, gamma=gamma)
 
+    # igraph's temperatures are in the unit of the weights.
+    graph = with_relative_weights(graph)
     return on_each_component(graph, anneal)
 
 
