@@ -1,5 +1,6 @@
 // Leiden for modularity and the balance of protected groups together.
 // Variants: WEIGHTED
+#define LARGE_PROGRAM
 #include "detection/balance.cuh"
 #include "detection/climbing.cuh"
 

@@ -4,6 +4,7 @@
 // The best blocks are then split and merged again, until that no longer helps.
 //
 // The job's n_spins is the most blocks that there is room for.
+#define LARGE_PROGRAM
 #include "sbm/moves.cuh"
 #include "sbm/starts.cuh"
 

@@ -23,8 +23,13 @@ typedef unsigned long long u64;
 #ifdef __CUDACC__
 
 #define DEVICE __device__ __forceinline__
-// A long function that is called seldom, and from several places.
+// A long function that is called seldom, and from several places. A large program takes up to a minute to compile if
+// each place has a copy.
+#ifdef LARGE_PROGRAM
+#define STAGE __device__ __noinline__
+#else
 #define STAGE __device__ inline
+#endif
 // A kernel takes one struct, `args`. The launcher checks its arguments against that struct's fields.
 #define KERNEL(name, Args) extern "C" __global__ void __launch_bounds__(1024) name(const Args args)
 #ifndef SHARED

@@ -8,6 +8,7 @@
 #endif
 #define __device__
 #define __forceinline__ inline
+#define __noinline__
 #define __launch_bounds__(...)
 #define SHARED(Type, name) Type& name = *(Type*)emulator_shared(__COUNTER__, sizeof(Type))
 
