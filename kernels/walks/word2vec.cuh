@@ -115,13 +115,13 @@ DEVICE void learn_from_each(const Training& job, Window window, float rate, Samp
 
 DEVICE void learn_from_mean(const Training& job, Window window, float rate, Sampler& sampler) {
     const Vector mean = row_of(job, job.scratch, 0), move = row_of(job, job.scratch, 1);
-    for (i64 part : own_parts(job.n_chunks)) {
-        Chunk total = move[part] = Chunk{};
-        for (const int* node = window.first; node <= window.last; ++node) {
-            if (node != window.centre) total += row_of(job, job.inputs, *node)[part];
-        }
-        mean[part] = total * (1.0f / (window.last - window.first));
+    for (i64 part : own_parts(job.n_chunks)) mean[part] = move[part] = Chunk{};
+    for (const int* node = window.first; node <= window.last; ++node) {
+        if (node == window.centre) continue;
+        const Vector input = row_of(job, job.inputs, *node);
+        for (i64 part : own_parts(job.n_chunks)) mean[part] += input[part];
     }
+    for (i64 part : own_parts(job.n_chunks)) mean[part] *= 1.0f / (window.last - window.first);
     descend(job, mean, sampler.examples_for(job, *window.centre), rate, move);
     for (const int* node = window.first; node <= window.last; ++node) {
         if (node == window.centre) continue;
