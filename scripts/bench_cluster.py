@@ -1,6 +1,6 @@
 """Measure what a sweep costs its driver and its scheduler, and how busy it keeps many GPUs. Needs no GPU.
 
-    python scripts/bench_cluster.py [--only costs busy] [--gpus 32] [--seconds 180] [--keep all]
+    python scripts/bench_cluster.py [--only costs busy] [--gpus 32] [--width 16] [--seconds 180] [--keep all]
 
 The scheduler and the workers are other processes, on loopback. The graphs are ABCD with 10,000 nodes. A simulated GPU
 only waits, and returns labels and scores that it made beforehand; everything else is the real sweep. A cost is the
@@ -31,9 +31,9 @@ import gpufair
 from measuring import machine, markdown
 
 N_NODES = 10_000
-# A launch runs this many jobs side by side, in this many seconds. The first is the estimate for Louvain on an H100.
-# Dozens of those would need dozens of cores to encode their labels, so the second has as many batches, but smaller.
-FAST_GPU, SLOW_GPU = (528, 0.035), (16, 0.25)
+# A launch runs this many jobs side by side, in this many seconds: the estimate for Louvain on an H100.
+# Dozens of those would need dozens of cores to encode their labels, so slower ones have as many batches, but smaller.
+FAST_GPU, SLOW_LAUNCH_SECONDS = (528, 0.035), 0.25
 LOOPBACK = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
 
 
@@ -111,13 +111,19 @@ def cluster(n_workers: int, gpu: tuple[int, float] | None) -> Iterator[tuple[Pat
         yield Path(folder), processes
 
 
+@cache
+def stores() -> tempfile.TemporaryDirectory:
+    """Keep every store until the end. Deleting one would count as the driver's work, and slow ext4's next files."""
+    return tempfile.TemporaryDirectory()
+
+
 def sweep(folder: Path, n_workers: int, n_graphs: int, n_seeds: int, *, device: str, keep: str) -> None:
     graphs = [{"generator": "abcd", "n": N_NODES, "xi": 0.3, "instances": n_graphs}]
     spec = {"keep": keep, "seeds": n_seeds, "graphs": graphs, "methods": ["louvain"]}
     where = {"scheduler_file": folder / "scheduler.json", "workers": n_workers, "device": device}
-    with tempfile.TemporaryDirectory() as out:
-        if gpufair.run_sweep(spec, out, progress=False, **where).counts["ok"] != n_graphs * n_seeds:
-            sys.exit(f"Some jobs failed: {gpufair.load_results(out)['reason'].dropna().iloc[0]}")
+    out = tempfile.mkdtemp(dir=stores().name)
+    if gpufair.run_sweep(spec, out, progress=False, **where).counts["ok"] != n_graphs * n_seeds:
+        sys.exit(f"Some jobs failed: {gpufair.load_results(out)['reason'].dropna().iloc[0]}")
 
 
 def costs(keep: str) -> None:
@@ -125,28 +131,35 @@ def costs(keep: str) -> None:
     for lanes, gpu, n_jobs in (("2 real cores", None, 6000), ("A simulated H100", FAST_GPU, 100_000)):
         with cluster(1, gpu) as (folder, processes):
 
+            def so_far() -> Any:
+                times = [one.cpu_times() for one in (psutil.Process(), *processes)]
+                return np.array([times[0].user, *(one.user + one.system for one in times)])
+
             def cpu_seconds(n_graphs: int, n_seeds: int, device: str = "cuda" if gpu else "cpu") -> Any:
-                before = [sum(one.cpu_times()[:2]) for one in (psutil.Process(), *processes)]
+                before = so_far()
                 sweep(folder, 1, n_graphs, n_seeds, device=device, keep=keep)
-                return np.array([sum(one.cpu_times()[:2]) for one in (psutil.Process(), *processes)]) - before
+                return so_far() - before
 
             _, least = cpu_seconds(1, 1), cpu_seconds(1, 1)
             for unit, shape in (("new graph, with one job", (1501, 1)), ("job", (1, n_jobs + 1))):
                 each = (cpu_seconds(*shape) - least) / (math.prod(shape) - 1)
                 rows.append([lanes, unit, *(f"{1e3 * seconds:.2g}" for seconds in each)])
-    print(markdown(["Lanes", "CPU ms for each", "Driver", "Scheduler", "Dask worker, without its lanes"], rows))
+    spenders = ["Driver, without system calls", "Driver", "Scheduler", "Dask worker, without its lanes"]
+    print(markdown(["Lanes", "CPU ms for each", *spenders], rows))
 
 
-def busy(n_gpus: int, seconds: float, keep: str) -> None:
+def busy(n_gpus: int, width: int, seconds: float, keep: str) -> None:
     n_seeds = 100
-    n_graphs = round(n_gpus * seconds * SLOW_GPU[0] / SLOW_GPU[1] / n_seeds)
-    with cluster(n_gpus, SLOW_GPU) as (folder, processes):
+    n_graphs = round(n_gpus * seconds * width / SLOW_LAUNCH_SECONDS / n_seeds)
+    with cluster(n_gpus, (width, SLOW_LAUNCH_SECONDS)) as (folder, processes):
         usage: list[list[float]] = []
+        psutil.cpu_percent()
         with ThreadPoolExecutor() as thread:
             running = thread.submit(sweep, folder, n_gpus, n_graphs, n_seeds, device="cuda", keep=keep)
             while wait([running], 0.5).not_done:
                 usage.append([time.time(), *(sum(one.cpu_times()[:2]) for one in (psutil.Process(), processes[0]))])
         running.result()
+        print(f"This machine's cores were {psutil.cpu_percent():.0f}% busy.")
         launches = [np.loadtxt(log, ndmin=2) for log in (folder / "launches").iterdir()]
     every = np.concatenate(launches)
     spans = {
@@ -167,6 +180,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--only", nargs="+", choices=["costs", "busy"], default=["costs", "busy"])
     parser.add_argument("--gpus", type=int, default=32, help="simulated GPUs, each with a worker of its own")
+    parser.add_argument("--width", type=int, default=16, help="the jobs that each runs in a quarter of a second")
     parser.add_argument("--seconds", type=float, default=180, help="the work of each")
     parser.add_argument("--keep", choices=["all", "scores"], default="all")
     arguments = parser.parse_args()
@@ -174,7 +188,7 @@ def main() -> None:
     if "costs" in arguments.only:
         costs(arguments.keep)
     if "busy" in arguments.only:
-        busy(arguments.gpus, arguments.seconds, arguments.keep)
+        busy(arguments.gpus, arguments.width, arguments.seconds, arguments.keep)
 
 
 if __name__ == "__main__":

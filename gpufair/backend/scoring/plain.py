@@ -227,7 +227,8 @@ def _chance_entropy(true_sizes: Counts, sizes: Counts) -> float:
     for b, count in zip(*np.unique(sizes, return_counts=True), strict=True):
         # Further than this from the mean, no size has a chance that rounding would keep.
         reach = min(int(10 * np.sqrt(a[-1, 0] * b / n)) + 25, b)
-        t = np.maximum(np.maximum(a * b // n - reach, a + b - n), 0) + np.arange(2 * reach + 1)
+        least = np.maximum(np.maximum(a * b // n - reach, a + b - n), 0)
+        t = least + np.arange((np.minimum(a * b // n + reach, np.minimum(a, b)) - least).max() + 1)
         with np.errstate(divide="ignore"):
             steps = np.log(np.maximum(a - t, 0) * np.maximum(b - t, 0) / ((t + 1) * (n - a - b + t + 1)))
         logs = np.hstack([np.zeros_like(a), np.cumsum(steps[:, :-1], axis=1)])
