@@ -34,5 +34,6 @@ def replacing(path: Path, *, durable: bool = True) -> Iterator[Path]:
                 with draft.open("r+b") as written:
                     os.fsync(written.fileno())
             draft.replace(path)
-        finally:
+        except BaseException:
             draft.unlink(missing_ok=True)
+            raise
