@@ -100,7 +100,9 @@ def rivals(behind: pd.DataFrame, leader: str, basis: str, units: str) -> Iterato
 def _nearest(rows: pd.DataFrame) -> str:
     size, low, high = (number(rows[f"difference{end}"].iloc[0]) for end in ("", "_low", "_high"))
     spread = "in every run" if low == high else f"(95% interval {low} to {high})"
-    return f"the RMS IB of {rows.index[0]}{', the nearest,' if len(rows) > 1 else ''} is higher by {size} {spread}"
+    return (
+        f"the RMS IB of {rows.index[0]}{', the nearest of them,' if len(rows) > 1 else ''} is higher by {size} {spread}"
+    )
 
 
 def _remedy(rows: pd.DataFrame, units: str) -> str:
