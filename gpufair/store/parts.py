@@ -61,7 +61,8 @@ def write_pieces(path: Path, pieces: Iterable[bytes | memoryview], stamp: int) -
 def open_part(path: Path) -> Iterator[tuple[pq.ParquetFile, dict[str, Any]]]:
     """Yield a part and its footer's facts. Whatever shows it to be damaged is raised as `DamagedPartError`."""
     try:
-        with path.open("rb") as file:
+        # Arrow's threads would abort the process if they freed a Python file at exit.
+        with pa.OSFile(os.fsencode(path)) as file:
             part = pq.ParquetFile(file, page_checksum_verification=True)
             facts = json.loads(part.metadata.metadata[b"gpufair"])
             if part.schema_arrow.names != facts["columns"]:

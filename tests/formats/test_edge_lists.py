@@ -1,5 +1,7 @@
 """Delimited graph files as people save and type them."""
 
+import pandas as pd
+import pyarrow as pa
 import pytest
 
 from formats.kit import EDGES, labels, lines, named_edges
@@ -159,3 +161,15 @@ def test_one_note_says_what_was_read_and_dropped(save):
 def test_short_files_keep_their_accents(save, saved, given, names):
     path = save(lines("{},{}", [("from", "to"), names]).encode(saved))
     assert named_edges(load(path, encoding=given).graph) == {frozenset(names)}
+
+
+def test_arrows_threads_are_handed_no_memory_of_pythons(tmp_path, monkeypatch):
+    """They may free it while the interpreter exits, which aborts about one process in forty."""
+    pd.DataFrame({"source": [0, 1], "target": [1, 2]}).to_parquet(tmp_path / "edges.parquet")
+    (tmp_path / "edges.csv").write_text("0,1\n1,2\n")
+    sources, reader = [], pa.BufferReader
+    monkeypatch.setattr(pa, "BufferReader", lambda source: sources.append(source) or reader(source))
+    for name in ("edges.parquet", "edges.csv"):
+        assert load(tmp_path / name).graph.n_edges == 2
+    # A view of Python's bytes cannot be written to.
+    assert [source.is_mutable for source in sources] == [True, True]

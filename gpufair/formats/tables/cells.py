@@ -23,6 +23,13 @@ NOTHING = r"(?i)^(na|n/a|#n/a|<na>|nan|null|none|nil)$"
 SPREADSHEET_ERROR = r"^#(N/A|REF!|VALUE!|DIV/0!|NAME\?|NUM!|NULL!|SPILL!)"
 
 
+def arrow_copy(content: bytes | memoryview) -> pa.Buffer:
+    """Copy bytes for Arrow's readers. One of their threads would abort the process if it freed Python's own at exit."""
+    buffer = pa.allocate_buffer(len(content))
+    pa.FixedSizeBufferWriter(buffer).write(content)
+    return buffer
+
+
 def is_number(cell: str) -> bool:
     return re.match(NUMBER, cell) is not None
 

@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from gpufair.core import InputError
+from gpufair.formats.tables.cells import arrow_copy
 from gpufair.formats.tables.files import File, Member, check_unpacked, explain_damage
 from gpufair.formats.tables.separators import open_text
 from gpufair.formats.tables.table import Table, table_from_frame
@@ -59,7 +60,7 @@ def _spell(cell: object) -> str:
 def _read_parquet(file: File) -> Table:
     import pyarrow.parquet
 
-    parquet = pyarrow.parquet.ParquetFile(pa.BufferReader(file.content))
+    parquet = pyarrow.parquet.ParquetFile(pa.BufferReader(arrow_copy(file.content)))
     about = parquet.metadata
     n_bytes = sum(about.row_group(index).total_byte_size for index in range(about.num_row_groups))
     check_unpacked(file.name, max(n_bytes, 4 * about.num_rows * about.num_columns), len(file.content))

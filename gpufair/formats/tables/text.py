@@ -16,7 +16,16 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from gpufair.core import InputError
-from gpufair.formats.tables.cells import ROWS, SPREADSHEET_ERROR, TEXT, Cells, Rows, empty_as_null, nth_cells
+from gpufair.formats.tables.cells import (
+    ROWS,
+    SPREADSHEET_ERROR,
+    TEXT,
+    Cells,
+    Rows,
+    arrow_copy,
+    empty_as_null,
+    nth_cells,
+)
 from gpufair.formats.tables.table import SAMPLED_CELLS, SAMPLED_ROWS, Head, Table, repeats_header
 from gpufair.formats.writing import FORMULA_START
 
@@ -115,7 +124,7 @@ class Text:
         marks = {mark for mark in "#%'\"" if self.content.find(mark.encode(), start) >= 0}
         if self._needs_python(start, marks):
             return None
-        columns = _read_csv(pa.py_buffer(self.content)[start:], self.separator, head.rows[:10], width, marks)
+        columns = _read_csv(arrow_copy(memoryview(self.content)[start:]), self.separator, head.rows[:10], width, marks)
         # Gaps in every column may be blank rows, and in spaced text they are runs of blanks.
         if not columns or (any if self.separator == " " else all)(column.null_count for column in columns):
             return None
