@@ -80,11 +80,11 @@ def test_the_table_gives_the_number_of_ways_to_split_a_sum(total, n_parts):
 
 
 @needs_graph_tool
-@pytest.mark.parametrize("generator", ["abcd", "lfr"])
-def test_the_kernels_description_is_as_short_as_graph_tools(generator):
+@pytest.mark.parametrize(("generator", "mixing"), [("abcd", {"xi": 0.3}), ("lfr", {"mu": 0.3})])
+def test_the_kernels_description_is_as_short_as_graph_tools(generator, mixing):
     import graph_tool.all as graph_tool
 
-    graph = gpufair.generate(generator, n=1000).graph
+    graph = gpufair.generate(generator, n=1000, **mixing).graph
     network = graph_tool.Graph(graph.edges.astype(np.int64), directed=False)
     ours, theirs = (
         graph_tool.BlockState(network, b=network.new_vp("int", labels[0])).entropy()
