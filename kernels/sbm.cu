@@ -128,7 +128,16 @@ DEVICE void descend(Run& run, const Level& graph, Search& search, int floor) {
 
 enum Split { BY_DEGREE, ACROSS_EDGES, ALONG_EDGES, N_SPLITS };
 
-// Cut each of the best blocks in two. The last way only leans towards its kind of cut, and moves do the rest.
+// The last way only leans towards its kind of cut, and moves do the rest.
+DEVICE bool is_cut_off(const Run& run, const Level& graph, const Search& search, int way, int node, u32 salt) {
+    const Weight* block = run.community_mass + 2 * run.community[node];
+    if (way == BY_DEGREE) return (u64)graph.degree(node) * block[1] > block[0];
+    if (way == ACROSS_EDGES) return run.choice[node] > 0;
+    const u32 luck = hash_of(salt, (u32)node);
+    return (luck & 2 ? luck : hash_of(salt, search.contacts[node])) & 1;
+}
+
+// Cut each of the best blocks in two.
 STAGE void split_blocks(Run& run, const Level& graph, Search& search, int way) {
     for (i64 node : run.team.share(graph.n_nodes)) run.community[node] = run.job.labels[node];
     run.sync();
@@ -136,12 +145,8 @@ STAGE void split_blocks(Run& run, const Level& graph, Search& search, int way) {
     if (way == ACROSS_EDGES) find_sides(run, graph);
     const u32 salt = run.new_salt();
     for (i64 node : run.team.share(graph.n_nodes)) {
-        const int block = run.community[node];
-        const u32 luck = hash_of(salt, (u32)node);
-        const u32 side = way == ACROSS_EDGES ? run.choice[node] > 0 : luck & 2 ? luck : hash_of(salt, search.contacts[node]);
-        const bool is_large = (u64)graph.degree((int)node) * run.community_mass[2 * block + 1] > run.community_mass[2 * block];
-        const bool leaves = (way == BY_DEGREE ? is_large : side & 1) && search.n_blocks + block < run.job.n_spins;
-        run.community[node] += leaves * search.n_blocks;
+        const bool has_room = search.n_blocks + run.community[node] < run.job.n_spins;
+        if (has_room && is_cut_off(run, graph, search, way, (int)node, salt)) run.community[node] += search.n_blocks;
     }
     run.sync();
 }
