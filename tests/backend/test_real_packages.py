@@ -27,7 +27,7 @@ def compile_for(architecture, source):
 
 
 def builds():
-    """The two main programs are compiled for one card. The slow tests add the rest, their variants and other cards."""
+    """The main program is compiled for one card. The slow tests add the rest, their variants and other cards."""
     for name in program_names():
         yield pytest.param(name, (), "sm_90", marks=() if name == "modularity" else pytest.mark.slow)
         for architecture in ("sm_75", "sm_120"):

@@ -93,6 +93,7 @@ def test_alpha_one_is_plain_leiden():
     [
         (noisy_partitions(20)[0].graph, {"alpha": 1}, "Give them with --groups"),
         (grouped(names=("", "unknown")), {}, "no node's kind is known"),
+        (grouped(2000, names=[f"g{number}" for number in range(101)]), {}, "1 to 100 groups, but kind has 101"),
         (grouped(), {"objective": "balanced"}, "balance"),
         (grouped(), {"objective": "group-modularity", "protected": "z"}, "group of kind"),
     ],
