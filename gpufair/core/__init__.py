@@ -4,7 +4,14 @@ from gpufair.core.arrays import UNASSIGNED, Counts, DeviceArray, Floats, Labels
 from gpufair.core.cover import Cover
 from gpufair.core.dataset import Dataset
 from gpufair.core.edges import MAX_COUNT
-from gpufair.core.errors import DeviceError, GpufairError, InputError, MissingLibraryError, unknown_name
+from gpufair.core.errors import (
+    DeviceError,
+    GpufairError,
+    InputError,
+    MissingLibraryError,
+    NotApplicableError,
+    unknown_name,
+)
 from gpufair.core.graph import Graph
 from gpufair.core.parameters import Parameter, resolve_parameters
 from gpufair.core.registry import Registry, register
@@ -25,6 +32,7 @@ __all__ = [
     "InputError",
     "Labels",
     "MissingLibraryError",
+    "NotApplicableError",
     "Parameter",
     "Registry",
     "__version__",

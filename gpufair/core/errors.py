@@ -14,6 +14,10 @@ class InputError(GpufairError, ValueError):
     """A file, array, name or option cannot be used as given."""
 
 
+class NotApplicableError(InputError):
+    """A method does not apply to this graph, as one that needs protected groups does not to a graph without them."""
+
+
 class DeviceError(GpufairError, RuntimeError):
     """The requested device does not work here."""
 

@@ -9,7 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import gpufair
-from gpufair import Graph, InputError
+from gpufair import Graph
+from gpufair.core import NotApplicableError
 from samples import cliques, published, same_partition, star
 from strategies import graphs
 
@@ -45,7 +46,7 @@ def test_the_published_partition_is_the_best_of_a_few_seeds(test_data, network):
 
 
 def test_a_graph_past_the_limit_is_refused():
-    with pytest.raises(InputError, match="at most 100,000 nodes with edges, not 100,001"):
+    with pytest.raises(NotApplicableError, match="at most 100,000 nodes with edges, not 100,001"):
         gpufair.detect(star(100_000), "combo")
 
 

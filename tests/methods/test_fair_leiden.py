@@ -13,6 +13,7 @@ from gpufair.backend.detection import jobs
 from gpufair.backend.devices.cuda import CudaDevice
 from gpufair.backend.launch.source import Program, join_source
 from gpufair.backend.launch.units import TOTAL_UNITS
+from gpufair.core import NotApplicableError
 from samples import noisy_partitions, run_method
 
 SCORES = {"proportional": "group_proportional_balance", "balance": "group_balance"}
@@ -94,10 +95,18 @@ def test_alpha_one_is_plain_leiden():
         (noisy_partitions(20)[0].graph, {"alpha": 1}, "Give them with --groups"),
         (grouped(names=("", "unknown")), {}, "no node's kind is known"),
         (grouped(2000, names=[f"g{number}" for number in range(101)]), {}, "1 to 100 groups, but kind has 101"),
-        (grouped(), {"objective": "balanced"}, "balance"),
-        (grouped(), {"objective": "group-modularity", "protected": "z"}, "group of kind"),
     ],
 )
-def test_it_refuses_what_it_cannot_balance(graph, options, message):
-    with pytest.raises(InputError, match=message):
+def test_it_does_not_apply_to_groups_that_it_cannot_balance(graph, options, message):
+    with pytest.raises(NotApplicableError, match=message):
         gpufair.detect(graph, "fair-leiden", **options)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [({"objective": "balanced"}, "balance"), ({"objective": "group-modularity", "protected": "z"}, "group of kind")],
+)
+def test_a_misspelt_option_is_the_users_fault_and_not_the_graphs(options, message):
+    with pytest.raises(InputError, match=message) as raised:
+        gpufair.detect(grouped(), "fair-leiden", **options)
+    assert not isinstance(raised.value, NotApplicableError)

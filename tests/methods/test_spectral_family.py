@@ -11,6 +11,7 @@ from sklearn.metrics import adjusted_rand_score, silhouette_score
 
 from gpufair import Graph, InputError, generate, load
 from gpufair.backend import algebra_on, get_device
+from gpufair.core import NotApplicableError
 from gpufair.methods import array_engine, eigenvectors
 from gpufair.methods.array_engine import Run
 from gpufair.methods.catalogue.fiedler import best_intervals, silhouette
@@ -202,9 +203,9 @@ def test_fair_spectral_cuts_across_groups_that_plain_spectral_would_separate():
     # As a group of their own, these nodes would have to be spread over both communities.
     named = np.where(nodes < 100, "unknown", groups.astype(str))
     assert adjusted_rand_score(detect("fair-spectral", replace(graph, groupings={"sex": named}), k=2), truth) > 0.5
-    with pytest.raises(InputError, match="Give them with --groups"):
+    with pytest.raises(NotApplicableError, match="Give them with --groups"):
         detect("fair-spectral", graph, k=2)
-    with pytest.raises(InputError, match="cannot balance 240 groups"):
+    with pytest.raises(NotApplicableError, match="cannot balance 240 groups"):
         detect("fair-spectral", replace(graph, groups=nodes), k=2)
 
 

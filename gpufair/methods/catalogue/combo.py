@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from gpufair.backend import KernelJobs
-from gpufair.core import Graph, InputError, Labels, Parameter
+from gpufair.core import Graph, Labels, NotApplicableError, Parameter
 from gpufair.core.memory import require_memory
 from gpufair.methods.common_parameters import RESOLUTION
 from gpufair.methods.components import on_linked_nodes, split_by_component
@@ -20,7 +20,7 @@ _MOST_NODES = 100_000
 
 def _kernel(graph: Graph, seeds: Sequence[int], *, resolution: float, starts: int) -> KernelJobs:
     if (n_linked := graph.n_nodes - graph.n_isolated) > _MOST_NODES:
-        raise InputError(f"combo takes at most {_MOST_NODES:,} nodes with edges, not {n_linked:,}. Use leiden.")
+        raise NotApplicableError(f"combo takes at most {_MOST_NODES:,} nodes with edges, not {n_linked:,}. Use leiden.")
     return KernelJobs(graph, seeds, resolution=resolution, n_rounds=starts)
 
 

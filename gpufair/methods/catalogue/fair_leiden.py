@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from gpufair.backend import KernelJobs
-from gpufair.core import Graph, InputError, Parameter, unknown_name
+from gpufair.core import Graph, NotApplicableError, Parameter, unknown_name
 from gpufair.core.groups import Grouping
 from gpufair.methods.common_parameters import ITERATIONS, RESOLUTION
 from gpufair.methods.kernel_engine import KernelEngine
@@ -29,7 +29,9 @@ def _kernel(
 ) -> KernelJobs:
     grouping = first_grouping("fair-leiden", graph)
     if not 1 <= (n_groups := int(grouping.is_known.sum())) <= _MOST_GROUPS:
-        raise InputError(f"fair-leiden takes 1 to {_MOST_GROUPS} groups, but {grouping.attribute} has {n_groups:,}.")
+        raise NotApplicableError(
+            f"fair-leiden takes 1 to {_MOST_GROUPS} groups, but {grouping.attribute} has {n_groups:,}."
+        )
     plain = KernelJobs(graph, seeds, resolution=resolution, n_rounds=iterations, kernel="leiden")
     if alpha == 1 or n_groups == 1:
         return plain

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from gpufair.core import DeviceArray, Graph, InputError
+from gpufair.core import DeviceArray, Graph, NotApplicableError
 from gpufair.core.memory import require_memory
 from gpufair.methods.array_engine import ArrayEngine, Run
 from gpufair.methods.common_parameters import K
@@ -17,7 +17,7 @@ def _scipy(graph: Graph, run: Run, *, k: int) -> DeviceArray:
     groups = grouping.numbered(grouping.is_known)
     present, is_known = np.unique(groups[groups >= 0]), groups[:, np.newaxis] >= 0
     if graph.n_nodes - len(present) < k:
-        raise InputError(
+        raise NotApplicableError(
             f"fair-spectral cannot balance {len(present):,} groups over {k:,} communities of {graph.n_nodes:,} "
             "linked nodes. Use an attribute with fewer values, or lower k."
         )
