@@ -7,6 +7,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from gpufair.core import Graph, Labels
+from gpufair.methods.relative_weights import in_ordinary_unit
 
 _converted: WeakKeyDictionary[Graph, Any] = WeakKeyDictionary()
 
@@ -30,7 +31,7 @@ def igraph_labels(graph: Graph, function: str, seed: int, **options: Any) -> Lab
     options |= _weights(graph)
     igraph.set_random_number_generator(random.Random(seed))
     try:
-        found = getattr(as_igraph(graph), function)(**options)
+        found = getattr(as_igraph(in_ordinary_unit(graph)), function)(**options)
     finally:
         igraph.set_random_number_generator(random)
     clustering = found.as_clustering() if isinstance(found, igraph.VertexDendrogram) else found
@@ -47,7 +48,8 @@ def leidenalg_labels(objective: str, graph: Graph, *, seed: int, iterations: int
         options["resolution_parameter"] = options.pop("resolution")
     options |= _weights(graph)
     kind = getattr(leidenalg, f"{objective}VertexPartition")
-    found = leidenalg.find_partition(as_igraph(graph), kind, n_iterations=iterations, seed=seed % 2**31, **options)
+    network = as_igraph(in_ordinary_unit(graph))
+    found = leidenalg.find_partition(network, kind, n_iterations=iterations, seed=seed % 2**31, **options)
     return np.array(found.membership, np.int32)
 
 

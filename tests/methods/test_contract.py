@@ -7,10 +7,11 @@ import numpy as np
 import pytest
 
 import standins
-from gpufair import DeviceError, Graph, InputError, load
+from gpufair import DeviceError, Graph, InputError, detect, load
 from gpufair.backend import get_device
 from gpufair.core import UNASSIGNED
 from gpufair.core.components import component_labels
+from gpufair.core.weights import MOST_WEIGHT
 from gpufair.methods import METHODS, resolve
 from samples import AWKWARD, cliques, noisy_partitions, run_method, same_partition, star
 
@@ -36,6 +37,7 @@ IN_PIECES = {
     # Here Infomap's search leaves a separate edge in a module of another component.
     "dense and sparse": side_by_side(*random_pieces(22, 100, 30, 30), cliques([2] * 3, linked=False).graph),
 }
+LEAST_WEIGHT = np.nextafter(0, 1)
 FOUR = cliques([14, 9, 12, 10])
 # Those that find covers have a contract of their own.
 PARTITIONING = {name: method for name, method in METHODS.all().items() if name not in ("slpa", "ego-splitting")}
@@ -137,6 +139,40 @@ def test_weights_of_any_range_work_in_any_unit_and_order(run):
     # Belief propagation finds no significant structure in random weights.
     assert 2 < labels.max() + 1 < 35 or run.method.name == "belief"
     assert np.array_equal(labels, run(Graph.from_edges(edges[order, ::-1], 35, weights[order] / 3600), [0], 4)[0])
+
+
+@pytest.mark.parametrize("run", WEIGHTED, indirect=True)
+@pytest.mark.parametrize("unit", [LEAST_WEIGHT, 1e-20, MOST_WEIGHT / 4])
+def test_the_least_and_greatest_units_find_plain_communities(run, unit):
+    assert finds_four(run, replace(FOUR.graph, weights=unit * (3 + np.arange(FOUR.graph.n_edges) % 2)))
+
+
+def with_extreme_weights():
+    edges = load("karate").graph.edges
+    # An edge that is listed both ways can weigh more than any row may.
+    arcs, rng = np.concatenate([edges, edges[:30, ::-1]]), np.random.default_rng(0)
+    is_first = np.arange(len(arcs)) == 0
+    for weights in (
+        rng.choice([LEAST_WEIGHT, MOST_WEIGHT], len(arcs)),
+        np.where(is_first, MOST_WEIGHT, LEAST_WEIGHT),
+        10 ** rng.uniform(-320, 140, len(arcs)),
+    ):
+        yield Graph.from_edges(arcs, 35, weights, directed=True)
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+@pytest.mark.parametrize("run", WEIGHTED, indirect=True)
+def test_any_weights_that_a_graph_accepts_are_taken(run):
+    for graph in with_extreme_weights():
+        labels = run(graph, [0], 3)[0]
+        assert set(labels) == set(range(labels.max() + 1))
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+@pytest.mark.parametrize("name", sorted(METHODS.all().keys() - PARTITIONING.keys()))
+def test_any_weights_that_a_graph_accepts_give_a_cover(name):
+    for graph in with_extreme_weights():
+        assert detect(graph, name)[0].counts.min() >= 1
 
 
 @pytest.mark.parametrize("run", engines_of(PARTITIONING.keys() - JOINS_COMPONENTS), indirect=True)

@@ -9,6 +9,7 @@ from gpufair.methods.igraph_calls import leidenalg_labels
 from gpufair.methods.kernel_engine import KernelEngine
 from gpufair.methods.libraries import LEIDENALG
 from gpufair.methods.method import Method, SeedBySeed
+from gpufair.methods.relative_weights import in_ordinary_unit
 
 
 def _kernel(graph: Graph, seeds: Sequence[int], *, resolution: float | None, iterations: int) -> KernelJobs:
@@ -18,6 +19,7 @@ def _kernel(graph: Graph, seeds: Sequence[int], *, resolution: float | None, ite
 
 def _leidenalg(graph: Graph, *, seed: int, resolution: float | None, iterations: int) -> Labels:
     resolution = graph.density if resolution is None else resolution
+    graph = in_ordinary_unit(graph)
     resolution *= 1 if graph.weights is None else graph.weights.mean()
     return leidenalg_labels("CPM", graph, seed=seed, iterations=iterations, resolution=resolution)
 

@@ -11,6 +11,7 @@ from gpufair.core.components import component_labels
 from gpufair.methods.array_engine import NEVER, row_slices
 from gpufair.methods.cover_engine import CoverEngine, without_nested
 from gpufair.methods.method import METHODS, Method, Request
+from gpufair.methods.relative_weights import in_ordinary_unit
 from gpufair.methods.setting import resolve
 
 
@@ -24,7 +25,7 @@ def _ego_splitting(graph: Graph, seeds: Sequence[int], device: Device, *, base: 
     setting, copies = resolve(method, {}), _copies(graph)
     owners = np.empty(copies.max() + 1, np.int32)
     owners[copies] = graph.edges
-    request = Request(Graph.from_edges(copies, len(owners), graph.weights), seeds, setting.parameters)
+    request = Request(Graph.from_edges(copies, len(owners), in_ordinary_unit(graph).weights), seeds, setting.parameters)
     for labels in to_host(setting.engine.run([request], device)[0]):
         found = Cover.from_pairs(owners[labels >= 0], labels[labels >= 0], graph.n_nodes)
         sizes, largest = np.bincount(found.communities)[found.communities], np.zeros(graph.n_nodes, np.int64)

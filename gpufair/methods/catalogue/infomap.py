@@ -12,10 +12,13 @@ from gpufair.methods.components import split_by_component
 from gpufair.methods.kernel_engine import KernelEngine
 from gpufair.methods.libraries import Library
 from gpufair.methods.method import Method, SeedBySeed
+from gpufair.methods.relative_weights import in_ordinary_unit
 
 _TELEPORTATION = 0.15
 # Each step leaves 0.85 of the error.
 _N_STEPS = 200
+# An arc's share of the heaviest must not round to 0, or a node could have no way out.
+_LIGHTEST = 1e-300
 _flows: WeakKeyDictionary[Graph, Graph] = WeakKeyDictionary()
 
 
@@ -23,7 +26,8 @@ def flow_graph(graph: Graph) -> Graph:
     """Weigh each arc by how often a walk takes it. The walk sometimes jumps to a random arc, which is not recorded."""
     arcs = graph.arcs
     sources, targets = np.ascontiguousarray(arcs.T)
-    weights = np.ones(len(arcs)) if graph.arc_weights is None else graph.arc_weights / graph.arc_weights.max(initial=0)
+    weights = np.ones(len(arcs)) if graph.arc_weights is None else graph.arc_weights
+    weights = np.maximum(weights / weights.max(initial=0), _LIGHTEST)
     visits = arrivals = sum_by(sources, weights, graph.n_nodes)
     shares = weights / arrivals[sources]
     for _ in range(_N_STEPS):
@@ -43,7 +47,8 @@ def _infomap(graph: Graph, *, seed: int) -> Labels:
     # Infomap never sees isolated nodes. Each keeps a label above those of its modules.
     labels = np.arange(graph.n_nodes, dtype=np.int32) + graph.n_nodes + 1
     if graph.n_edges:
-        network, weights = infomap.Network(), graph.arc_weights
+        network = infomap.Network()
+        weights = in_ordinary_unit(graph).arc_weights
         network.add_links(graph.arcs if weights is None else np.column_stack([graph.arcs, weights]))
         # Its seeds start at 1 and have 32 bits.
         modules = infomap.run(network, seed=seed % (2**31 - 1) + 1, two_level=True, directed=graph.directed).modules()

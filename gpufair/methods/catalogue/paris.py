@@ -9,6 +9,9 @@ from gpufair.methods.libraries import Library
 from gpufair.methods.method import Method, SeedBySeed
 from gpufair.methods.relative_weights import with_relative_weights
 
+# scikit-network multiplies two clusters' shares of the weight in single precision, and fails if that gives 0.
+_LIGHTEST = 1e-14
+
 
 def _cut_dendrogram(graph: Graph) -> Labels:
     from scipy.sparse import csr_matrix
@@ -23,7 +26,7 @@ def _cut_dendrogram(graph: Graph) -> Labels:
 
 
 def _scikit_network(graph: Graph, *, seed: int) -> Labels:
-    return on_linked_nodes(with_relative_weights(graph), _cut_dendrogram)
+    return on_linked_nodes(with_relative_weights(graph, lightest=_LIGHTEST), _cut_dendrogram)
 
 
 METHOD = Method(
