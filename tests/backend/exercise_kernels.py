@@ -1,10 +1,12 @@
-"""Run kernels on the emulator, in a process of their own so that a sanitizer can watch.
+"""An exercise for every kernel: a small piece of work whose results on the emulator must be those of the `cpu` device.
 
-With no argument, run the real ones and compare with the `cpu` device. With one, run that kernel of faults.cu.
+To add a kernel, add a row to `DETECTION_JOBS`, or a function under `@exercises`. test_ptx.py then runs NVRTC's output
+for it in every variant, and test_sanitizers.py runs this file as a script so that a sanitizer can watch.
 """
 
 import sys
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -18,6 +20,7 @@ from gpufair.backend import (
     edge_betweenness,
     get_device,
     random_walks,
+    slpa_memories,
     to_host,
     word2vec,
 )
@@ -26,7 +29,182 @@ from gpufair.backend.launch.source import Program, join_source
 from gpufair.methods.catalogue.sbm import szekeres_table
 from gpufair.metrics import Scorer, measure_instability
 from samples import BARBELL, noisy_partitions
-from standins.cupy import gpu
+
+# The `cuda` device never launches these programs, so they need no exercise.
+ONLY_ON_THE_HOST = {"assignment", "belief", "hich_ba", "planted", "scoring-TOGETHER"}
+
+# By the name of a kernel, a function that launches it and checks the results. It takes the variants to run it in.
+EXERCISES = {}
+
+
+def exercises(*kernels):
+    def register(function):
+        EXERCISES.update(dict.fromkeys(kernels, function))
+        return function
+
+    return register
+
+
+def small_gpu(variants, block_size=64):
+    """Return a device with two blocks for jobs, so that each reuses its memory. With TOGETHER, three share a job."""
+    if "TOGETHER" in variants:
+        device = CudaDevice(block_size=32)
+        device.blocks_together = lambda n_jobs, n_items: 3
+    else:
+        device = CudaDevice(block_size=block_size)
+    device.blocks_for_jobs = lambda n_jobs, n_items: min(n_jobs, 2)
+    return device
+
+
+def graph_for(variants, graph):
+    """Return the graph, with uneven weights if the variants include WEIGHTED."""
+    if "WEIGHTED" not in variants:
+        return graph
+    return Graph.from_edges(graph.edges, graph.n_nodes, np.arange(graph.n_edges) + 1)
+
+
+def assert_same_as_on_the_cpu(work, device):
+    """`work(device)` returns an array, or a list of them."""
+    found, expected = ([to_host(part) for part in work(place)] for place in (device, get_device("cpu")))
+    np.testing.assert_equal(found, expected)
+
+
+# A hub has more neighbours than a warp has lanes, and ECG peels the tail.
+_SPOKES_AND_TAIL = [*((0, leaf) for leaf in range(1, 41)), (40, 41), (41, 42)]
+HUB = Graph.from_edges([*noisy_partitions(40, 1)[0].graph.edges.tolist(), *_SPOKES_AND_TAIL], 44)
+DIRECTED = Graph.from_edges(np.random.default_rng(0).permuted(HUB.edges, axis=1), 44, directed=True)
+# On a long path few nodes move at a time, so fluid's sweeps skip the rest.
+PATH = Graph.from_edges([(node, node + 1) for node in range(130)] + [(0, leaf) for leaf in range(2, 40)])
+
+_ON_BARBELL = KernelJobs(BARBELL, [2, 3], n_spins=3, width=2)
+_ON_HUB = KernelJobs(HUB, [0], resolution=3, n_rounds=2, n_spins=3, width=2)
+_WITH_GROUPS = KernelJobs(HUB, [0], alpha=0.5, group=np.arange(44, dtype=np.int32) % 3 - 1, n_spins=2, width=3)
+
+# The kernels that `detect_with_kernel` launches. Write their graphs without weights.
+DETECTION_JOBS = {
+    "louvain": [_ON_BARBELL, _ON_HUB],
+    "leiden": [_ON_BARBELL, _ON_HUB],
+    "infomap": [_ON_BARBELL, _ON_HUB],
+    "directed_louvain": [KernelJobs(DIRECTED, [0])],
+    "directed_leiden": [KernelJobs(DIRECTED, [0])],
+    "directed_infomap": [KernelJobs(DIRECTED, [0], width=3)],
+    "ecg": [_ON_BARBELL, _ON_HUB],
+    "label_propagation": [_ON_BARBELL, _ON_HUB],
+    "chinese_whispers": [_ON_BARBELL, _ON_HUB],
+    "significance": [_ON_BARBELL, _ON_HUB],
+    "surprise": [_ON_BARBELL, _ON_HUB],
+    "sbm": [KernelJobs(HUB, [0], n_spins=12, width=2, table=szekeres_table())],
+    "combo": [_ON_BARBELL, _ON_HUB],
+    "balance_leiden": [_WITH_GROUPS],
+    "proportional_leiden": [_WITH_GROUPS],
+    # Annealing takes hundreds of sweeps.
+    "spinglass": [_ON_BARBELL],
+    "fluid": [_ON_BARBELL, _ON_HUB, KernelJobs(PATH, [4], n_spins=2)],
+}
+
+
+def detection(kernel, variants):
+    jobs = [replace(group, graph=graph_for(variants, group.graph)) for group in DETECTION_JOBS[kernel]]
+    work = partial(detect_with_kernel, kernel=kernel.removeprefix("directed_"), groups=jobs)
+    assert_same_as_on_the_cpu(work, small_gpu(variants))
+    if kernel == "louvain" and "TOGETHER" not in variants:
+        # Blocks this wide leave a warp too few slots for the hub.
+        assert_same_as_on_the_cpu(partial(work, groups=jobs[1:]), small_gpu(variants, block_size=1024))
+
+
+EXERCISES.update({kernel: partial(detection, kernel) for kernel in DETECTION_JOBS})
+
+
+@exercises("slpa")
+def slpa(variants):
+    graph = graph_for(variants, HUB)
+    assert_same_as_on_the_cpu(lambda device: slpa_memories(device, graph, [1, 2, 3], 4), small_gpu(variants))
+
+
+@exercises("list_arcs")
+def arcs(variants):
+    def sorted_arcs(device):
+        graph = graph_for(["WEIGHTED"], HUB)
+        sources = np.repeat(np.arange(graph.n_nodes), graph.degrees)
+        targets, weights = to_host(device.arcs(graph)["target"]), to_host(device.arc_weights(graph))
+        order = np.lexsort((targets, sources))
+        return targets[order], weights[order]
+
+    assert_same_as_on_the_cpu(sorted_arcs, small_gpu(variants))
+
+
+def assert_close(found, expected):
+    """Compare two dicts of scores. CUDA's logarithms can differ from the host's in the last bit."""
+    assert found.keys() == expected.keys()
+    for name in expected:
+        np.testing.assert_allclose(found[name], expected[name], rtol=1e-13, atol=1e-13, err_msg=name)
+
+
+@exercises("count_inside", "group_edges", "score_by_block", "score_graphs", "score_step")
+def scoring(variants):
+    def scores(device, data, labels):
+        # Two graphs are measured in one launch.
+        scorer, _ = Scorer.for_each([data, noisy_partitions(20)[0]], device)
+        return {**scorer.summary(labels), **scorer.communities(labels), "node_bias": scorer.node_bias(labels)}
+
+    # More partitions than blocks, so that scratch memory is used again; then few, so that blocks share one.
+    for n_nodes, n_partitions in ((150, 5), (2500, 2)):
+        data, labels = noisy_partitions(n_nodes, n_partitions)
+        if n_partitions > 2:
+            weights = np.arange(data.graph.n_edges) + 1
+            data = replace(data, graph=Graph.from_edges(data.graph.edges, n_nodes, weights, directed=True))
+        data = replace(data, graph=replace(data.graph, groups=np.arange(n_nodes, dtype=np.int32) % 3))
+        assert_close(scores(small_gpu(variants), data, labels), scores(get_device("cpu"), data, labels))
+
+
+@exercises("sum_pair_bias", "add_rows")
+def instability(variants):
+    assert_same_as_on_the_cpu(partial(measure_instability, noisy_partitions(150, 4)[1]), small_gpu(variants))
+
+
+def _walks(device, **bias):
+    edges = noisy_partitions(30, 1)[0].graph.edges
+    graph = Graph.from_edges(edges, 30, weights=1 + edges[:, 0] % 3)
+    # There are enough steps for two blocks of 32 threads.
+    return random_walks(device, graph, np.arange(210, dtype=np.int32) % 30, length=20, seed=1, **bias)
+
+
+@exercises("random_walks")
+def walking(variants):
+    for bias in ({}, {"p": 2, "q": 0.5}, {"groups": np.arange(30, dtype=np.int32) % 3}):
+        assert_same_as_on_the_cpu(partial(_walks, **bias), small_gpu(variants, block_size=32))
+
+
+@exercises("word2vec")
+def embedding(variants):
+    walks = _walks(get_device("cpu"))
+    options = {"n_nodes": 30, "dimensions": 44, "window": 3, "epochs": 2, "sample": 0.001}
+    for skip_gram in (False, True):
+        work = partial(word2vec, corpora=[walks[:2], walks[2:3]], seeds=[2, 3], skip_gram=skip_gram, **options)
+        assert_same_as_on_the_cpu(work, small_gpu(variants, block_size=32))
+
+
+# It has two strips and two blocks of sources, and two hubs with more sinks than a warp has lanes.
+TWO_HUBS = Graph.from_edges(
+    [(0, 1), *((node % 2, node) for node in range(2, 72)), *((node, node + 1) for node in range(2, 20))]
+)
+
+
+@exercises("edge_betweenness")
+def betweenness(variants):
+    # In a tree every edge is a step from every source, which fills the list of steps.
+    for graph in (BARBELL, Graph.from_edges([(0, 1), (1, 2), (1, 3)]), TWO_HUBS):
+        assert_same_as_on_the_cpu(partial(edge_betweenness, graph=graph), small_gpu(variants))
+
+
+@exercises("all_distances", "transport_costs")
+def transport(variants):
+    def costs(device):
+        transporter = Transporter(device, TWO_HUBS)
+        masses = 1 / np.bincount(transporter.centres)[transporter.centres]
+        return transporter.costs(np.random.default_rng(0).random(TWO_HUBS.n_edges), masses)
+
+    assert_same_as_on_the_cpu(costs, small_gpu(variants))
 
 
 def run_fault(kernel):
@@ -37,103 +215,20 @@ def run_fault(kernel):
     assert to_host(counts).tolist() == [64] * 4, "wrong result"
 
 
-def run_scoring():
-    device = CudaDevice(block_size=64)
-    # More partitions than blocks, so that scratch memory is used again; then few, so that blocks share one.
-    for n_nodes, n_partitions, device.n_resident_blocks in ((150, 5, 2), (2500, 2, 4)):
-        data, labels = noisy_partitions(n_nodes, n_partitions)
-        if n_partitions > 2:
-            weights = np.arange(data.graph.n_edges) + 1
-            data = replace(data, graph=Graph.from_edges(data.graph.edges, n_nodes, weights, directed=True))
-        data = replace(data, graph=replace(data.graph, groups=np.arange(n_nodes, dtype=np.int32) % 3))
-        results = [
-            (scorer.summary(labels), scorer.communities(labels), scorer.node_bias(labels))
-            for scorer in (Scorer(data, device), Scorer(data, get_device("cpu")))
-        ]
-        np.testing.assert_equal(*results)
-    runs = noisy_partitions(150, 4)[1]
-    np.testing.assert_equal(measure_instability(runs, device), measure_instability(runs, get_device("cpu")))
-    assert {"score_by_block", "score_step"} <= {name for name, _ in gpu.launches}
-
-
-def run_detection():
-    device = CudaDevice(block_size=64)
-    device.n_resident_blocks = 2
-    # A hub has more neighbours than a warp has lanes, and ECG peels the tail.
-    edges = (
-        noisy_partitions(40, 1)[0].graph.edges.tolist() + [(0, leaf) for leaf in range(1, 41)] + [(40, 41), (41, 42)]
-    )
-    graph = Graph.from_edges(edges, 44)
-    path = Graph.from_edges([(node, node + 1) for node in range(130)] + [(0, leaf) for leaf in range(2, 40)])
-    weighted = Graph.from_edges(edges, 44, np.arange(len(edges)) + 1)
-    directed = Graph.from_edges(edges, 44, directed=True)
-    fair = {"alpha": 0.5, "group": np.arange(44, dtype=np.int32) % 3 - 1, "n_spins": 2}
-    usual = [KernelJobs(BARBELL, [2, 3], n_spins=3, width=2), KernelJobs(graph, [0], 3, n_rounds=2, n_spins=3, width=2)]
-    cases = dict.fromkeys(
-        ("louvain", "ecg", "label_propagation", "chinese_whispers", "significance", "surprise"), usual
-    )
-    cases |= {
-        "leiden": [*usual, KernelJobs(weighted, [0]), KernelJobs(directed, [0])],
-        "infomap": usual,
-        "sbm": [KernelJobs(graph, [0], n_spins=12, width=2, table=szekeres_table())],
-        "combo": [*usual, KernelJobs(weighted, [0])],
-        "proportional_leiden": [KernelJobs(graph, [0], width=3, **fair)],
-        # Annealing takes hundreds of sweeps.
-        "spinglass": usual[:1],
-        # On a long path few nodes move at a time, so fluid's sweeps skip the rest.
-        "fluid": [*usual, KernelJobs(path, [4], n_spins=2)],
-    }
-    shared = CudaDevice(block_size=32)
-    shared.blocks_together = lambda n_jobs, n_items: 3
-    # Blocks this wide leave a warp too few slots for the hub.
-    crowded = CudaDevice(block_size=1024)
-    others = [(shared, "leiden"), (shared, "label_propagation"), (crowded, "louvain")]
-    for place, kernel in [*((device, kernel) for kernel in cases), *others]:
-        groups = cases[kernel] if place is device else usual[1:]
-        np.testing.assert_equal(
-            *(list(map(to_host, detect_with_kernel(one, kernel, groups))) for one in (place, get_device("cpu")))
-        )
-
-
-def run_walks():
-    devices = CudaDevice(block_size=32), get_device("cpu")
-    edges = noisy_partitions(30, 1)[0].graph.edges
-    graph = Graph.from_edges(edges, weights=1 + edges[:, 0] % 3)
-    # Enough steps for two blocks.
-    starts = np.arange(210, dtype=np.int32) % graph.n_nodes
-    for bias in ({}, {"p": 2, "q": 0.5}, {"groups": starts[: graph.n_nodes] % 3}):
-        walks = [to_host(random_walks(place, graph, starts, length=20, seed=1, **bias)) for place in devices]
-        np.testing.assert_equal(*walks)
-    assert ("random_walks", 2) in gpu.launches
-    for skip_gram in (False, True):
-        options = {"dimensions": 44, "window": 3, "epochs": 2, "sample": 0.001, "skip_gram": skip_gram}
-        corpora = [walks[0][:2], walks[0][2:3]]
-        np.testing.assert_equal(
-            *(list(map(to_host, word2vec(place, corpora, [2, 3], graph.n_nodes, **options))) for place in devices)
-        )
-
-
-def run_paths():
-    # In a tree every edge is a step from every source, which fills the list of steps.
-    for graph in (BARBELL, Graph.from_edges([(0, 1), (1, 2), (1, 3)])):
-        np.testing.assert_equal(*(edge_betweenness(place, graph) for place in (CudaDevice(), get_device("cpu"))))
-    # Two strips and two blocks of sources, and two hubs with more sinks than a warp has lanes.
-    graph = Graph.from_edges(
-        [(0, 1), *((node % 2, node) for node in range(2, 72)), *((node, node + 1) for node in range(2, 20))]
-    )
-    devices, lengths = (CudaDevice(block_size=64), get_device("cpu")), np.random.default_rng(0).random(graph.n_edges)
-    np.testing.assert_equal(*(edge_betweenness(place, graph) for place in devices))
-    transporters = [Transporter(place, graph) for place in devices]
-    masses = 1 / np.bincount(transporters[0].centres)[transporters[0].centres]
-    np.testing.assert_equal(*(transporter.costs(lengths, masses) for transporter in transporters))
+def run_for_a_sanitizer():
+    """Run every exercise. A sanitizer's build is slow, so only the kernels with most code for a variant run in it."""
+    for exercise in dict.fromkeys(EXERCISES.values()):
+        exercise(())
+    for kernel in ("leiden", "combo"):
+        EXERCISES[kernel](("WEIGHTED",))
+    for kernel in ("leiden", "label_propagation"):
+        EXERCISES[kernel](("TOGETHER",))
 
 
 if __name__ == "__main__":
     with standins.installed(rapids=False):
+        # An argument names a kernel of faults.cu.
         if sys.argv[1:]:
             run_fault(sys.argv[1])
         else:
-            run_scoring()
-            run_detection()
-            run_walks()
-            run_paths()
+            run_for_a_sanitizer()

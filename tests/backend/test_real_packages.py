@@ -10,20 +10,10 @@ from gpufair.backend.devices.cuda import _NOT_READY, NVRTC_OPTIONS, CudaDevice
 from gpufair.backend.devices.rapids import RapidsDevice
 from gpufair.backend.launch.source import load_program, program_names, variants_of
 from standins import cudf, cugraph, cupy, cupyx, rmm
+from standins.nvrtc import ADDED_BY_CUPY, compile_for
 
 # Importing RAPIDS takes seconds and half a gigabyte, so one test process does it.
 pytestmark = pytest.mark.xdist_group("rapids")
-ADDED_BY_CUPY = ("-ftz=true", "--device-as-default-execution-space")
-
-
-def compile_for(architecture, source):
-    nvrtc = pytest.importorskip("cupy").cuda.nvrtc
-    program = nvrtc.createProgram(source, "kernels.cu", [], [])
-    try:
-        nvrtc.compileProgram(program, [f"-arch={architecture}", *NVRTC_OPTIONS, *ADDED_BY_CUPY])
-    except nvrtc.NVRTCError:
-        return None, nvrtc.getProgramLog(program)
-    return nvrtc.getCUBIN(program), nvrtc.getProgramLog(program)
 
 
 def builds():
@@ -45,7 +35,7 @@ def test_nvrtc_compiles_every_kernel_with_the_layouts_that_python_uses(name, var
         structs |= found
     sizes = "".join(f'static_assert(sizeof({s}) == {program.dtype(s).itemsize}, "{s}");\n' for s in sorted(structs))
     binary, log = compile_for(architecture, program.source + sizes)
-    assert not log.strip("\0\n ")
+    assert not log
     assert program.kernels
     assert all(kernel.encode() in binary for kernel in program.kernels)
 

@@ -22,7 +22,7 @@ def exercise(sanitizer, *arguments):
         env={**os.environ, **variables, "PYTHONPATH": str(SCRIPT.parents[1])},
         capture_output=True,
         text=True,
-        timeout=240,
+        timeout=900,
     )
 
 

@@ -24,6 +24,9 @@ _FAULTS = {
     2: "the lanes of a warp disagree about which shuffle or barrier comes next",
     3: "more than 48 KiB of shared memory",
     4: "CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE",
+    5: "CUDA_ERROR_MISALIGNED_ADDRESS",
+    6: "CUDA_ERROR_ILLEGAL_ADDRESS: an access past the block's shared memory",
+    7: "CUDA_ERROR_LAUNCH_FAILED: the kernel reached a trap",
 }
 
 # Every launch gets another thread order, and a run of the same launches gets the same orders.
@@ -46,25 +49,33 @@ def sanitizer_environment(sanitizer):
 
 @cache
 def build(source, sanitizer):
-    """Return the path of a library with the source's kernels, building it unless an earlier run has."""
+    """Return the path of a library with the kernels of some CUDA source."""
     for name, struct in re.findall(r"^KERNEL\((\w+), (\w+)\)", source, re.MULTILINE):
         source += f'\nextern "C" void call_{name}(void* args) {{ {name}(*({struct}*)args); }}'
         source += f'\nextern "C" int size_of_{name}() {{ return sizeof({struct}); }}\n'
-    flags = _SANITIZERS[sanitizer][0]
-    inputs = [source, *flags, *((HERE / name).read_text() for name in ("cuda.h", "scheduler.cpp", "__init__.py"))]
-    library = _CACHE / f"{hashlib.sha256(repr(inputs).encode()).hexdigest()[:24]}.so"
-    if not library.exists():
+    return link_with_scheduler(f'#include "cuda.h"\n{source}', "-O1", *_SANITIZERS[sanitizer][0])
+
+
+def link_with_scheduler(code, *flags):
+    """Return the path of a library of C++ code that defines `call_NAME` and `size_of_NAME` for each kernel."""
+    scheduler = _compile((HERE / "scheduler.cpp").read_text(), ".o", "-O2", "-c")
+    return _compile(code, ".so", *flags, "-shared", scheduler)
+
+
+def _compile(code, suffix, *flags):
+    """Return the path of the compiler's output, which is kept for later runs."""
+    headers = [path.read_text() for path in sorted(HERE.glob("*.h"))]
+    digest = hashlib.sha256(repr([code, _COMPILER, flags, headers]).encode()).hexdigest()
+    output = _CACHE / f"{digest[:24]}{suffix}"
+    if not output.exists():
         _CACHE.mkdir(parents=True, exist_ok=True)
         environment = {name: value for name, value in os.environ.items() if name != "LD_PRELOAD"}
         with tempfile.TemporaryDirectory(dir=_CACHE) as folder:
-            Path(folder, "kernels.cpp").write_text(source)
-            for arguments in (
-                ["-O2", "-c", HERE / "scheduler.cpp"],
-                ["-O1", *flags, "-include", HERE / "cuda.h", "-shared", "kernels.cpp", "scheduler.o", "-o", "all.so"],
-            ):
-                subprocess.run([*_COMPILER, *arguments], cwd=folder, env=environment, check=True)
-            Path(folder, "all.so").replace(library)
-    return library
+            Path(folder, "code.cpp").write_text(code)
+            command = [*_COMPILER, "-I", HERE, "code.cpp", *flags, "-o", "output"]
+            subprocess.run(command, cwd=folder, env=environment, check=True)
+            Path(folder, "output").replace(output)
+    return output
 
 
 class Module:

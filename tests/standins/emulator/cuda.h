@@ -2,6 +2,8 @@
 #pragma once
 #include <math.h>
 
+#include "scheduler.h"
+
 #define __CUDACC__
 #ifndef __global__
 #define __global__
@@ -11,20 +13,6 @@
 #define __noinline__
 #define __launch_bounds__(...)
 #define SHARED(Type, name) Type& name = *(Type*)emulator_shared(__COUNTER__, sizeof(Type))
-
-extern "C" {
-int emulator_thread();
-int emulator_block();
-int emulator_block_size();
-int emulator_grid_size();
-void* emulator_shared(int id, unsigned long size);
-void emulator_maybe_yield();
-void emulator_sync_block();
-void emulator_sync_warp(unsigned mask);
-unsigned long long emulator_shuffle(unsigned mask, unsigned long long value, int lane);
-void emulator_fence();
-void emulator_prefetch(const void* place);
-}
 
 struct Index {
     int x;

@@ -8,6 +8,8 @@
 
 #include <mutex>
 
+#include "scheduler.h"
+
 extern "C" {
 __attribute__((weak)) void* __tsan_get_current_fiber();
 __attribute__((weak)) void* __tsan_create_fiber(unsigned flags);
@@ -24,7 +26,6 @@ namespace {
 constexpr int WARP = 32, MAX_THREADS = 2048, MAX_BLOCKS = MAX_THREADS / WARP, MAX_SHARED_VARIABLES = 64;
 constexpr unsigned long STACK_BYTES = 256 << 10, SHARED_BYTES = 48 << 10;
 constexpr unsigned NO_SYNC = 1;
-enum Outcome { FINISHED, DEADLOCK, DIVERGED, TOO_MUCH_SHARED_MEMORY, TOO_MANY_THREADS };
 enum Reason { BLOCK_BARRIER, WARP_BARRIER, SHUFFLE };
 
 struct Fiber {
@@ -184,6 +185,8 @@ unsigned long long emulator_shuffle(unsigned mask, unsigned long long value, int
 }
 
 void emulator_prefetch(const void*) {}
+
+void emulator_fail(Outcome why) { stop(why); }
 
 void emulator_fence() {
     if (__tsan_release) __tsan_release(&fence_order), __tsan_acquire(&fence_order);
