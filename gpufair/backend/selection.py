@@ -28,7 +28,7 @@ def cugraph_labels(graph: Graph, function: str, seed: int, **options: Any) -> De
     """Run one of cuGraph's community functions on the `cuda` device. See `RapidsDevice.cugraph_labels`."""
     device = get_device("cuda")
     if not isinstance(device, RapidsDevice):
-        raise DeviceError("cuGraph is not installed. Install gpufair with its [rapids] or [rapids12] extra.")
+        raise DeviceError("cuGraph is missing or broken. Install gpufair with its [rapids] or [rapids12] extra.")
     return device.cugraph_labels(graph, function, seed, **options)
 
 
@@ -56,12 +56,40 @@ def _open_cuda() -> Device:
     if problem := gpu_problem():
         raise DeviceError(f"The cuda device cannot run here: {problem}. Choose the cpu device, or auto.")
     try:
-        device = RapidsDevice() if rapids_installed() else CudaDevice()
-        check_launch(device)
+        return _open_with_rapids() if rapids_installed() else _checked(CudaDevice())
     except Exception as error:
-        cause = f"{type(error).__name__}: {str(error).rstrip('.')}"
-        raise DeviceError(f"The cuda device cannot run here: {cause}. Check nvidia-smi, or {reinstall()}.") from error
+        raise DeviceError(
+            f"The cuda device cannot run here: {_cause(error)}. Check nvidia-smi, or {reinstall()}."
+        ) from error
+
+
+def _open_with_rapids() -> Device:
+    """Return the GPU with RAPIDS or, if only RAPIDS is broken, with CuPy alone."""
+    import cupy
+
+    allocator = cupy.cuda.get_allocator()
+    try:
+        return _checked(RapidsDevice())
+    except Exception as error:
+        cause = _cause(error)
+    # Importing cuDF hands CuPy's allocations to RMM, which may be the part that is broken.
+    cupy.cuda.set_allocator(allocator)
+    device = _checked(CudaDevice())
+    warnings.warn(
+        f"Using the GPU without cuDF and cuGraph, because they failed ({cause}). To use them, {reinstall()}.",
+        RuntimeWarning,
+        stacklevel=2,
+    )
     return device
+
+
+def _checked(device: Device) -> Device:
+    check_launch(device)
+    return device
+
+
+def _cause(error: Exception) -> str:
+    return f"{type(error).__name__}: {str(error).rstrip('.')}"
 
 
 def check_launch(device: Device) -> None:

@@ -12,6 +12,9 @@ from gpufair.methods.method import Engine, Method
 TRUE_K = "true-k"
 # cuGraph puts the whole GPU on one job, which repays its fixed costs only on a large graph.
 CUGRAPH_EDGES = 1_000_000
+# `auto` never takes these engines of these methods. With weights, cuGraph's ECG is another method: its last step
+# keeps the edges' own weights, and more votes can make a light edge lighter.
+_ONLY_ON_REQUEST = {("ecg", "cugraph")}
 
 
 @dataclass(frozen=True)
@@ -90,7 +93,7 @@ def resolve(
     if engine == "auto":
         suits = n_edges >= CUGRAPH_EDGES or "kernel" not in method.engines
         ranked = sorted(
-            usable,
+            (name for name in usable if (method.name, name) not in _ONLY_ON_REQUEST),
             key=lambda name: (
                 name not in stored,
                 directed > method.engines[name].directed,

@@ -2,10 +2,13 @@
 
 import inspect
 import re
+import tomllib
+from pathlib import Path
 
 import numpy as np
 import pytest
 
+from gpufair.backend.devices import gpu_probe
 from gpufair.backend.devices.cuda import _NOT_READY, NVRTC_OPTIONS, CudaDevice
 from gpufair.backend.devices.rapids import RapidsDevice
 from gpufair.backend.launch.source import load_program, program_names, variants_of
@@ -116,6 +119,32 @@ def test_cupy_has_everything_that_its_stand_in_has():
     assert hasattr(real.cuda.MemoryPool, "free_bytes")
     inspect.signature(real.unique).bind(np.zeros(1), return_inverse=True)
     assert real.RawModule(code="", options=NVRTC_OPTIONS).options == NVRTC_OPTIONS
+
+
+def test_cupy_and_the_driver_describe_a_card_as_their_stand_ins_do():
+    real = pytest.importorskip("cupy")
+    attributes = pytest.importorskip("cuda.bindings.driver").CUdevice_attribute
+    for name in ("cudaDevAttrKernelExecTimeout", "cudaDevAttrCooperativeLaunch"):
+        assert getattr(cupy.cuda.runtime, name) == getattr(real.cuda.runtime, name)
+    assert gpu_probe._CAPABILITY_ATTRIBUTES == (
+        attributes.CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR,
+        attributes.CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR,
+    )
+    for module, name in (("driver", "occupancyMaxActiveBlocksPerMultiprocessor"), ("runtime", "deviceGetAttribute")):
+        own, theirs = (getattr(getattr(package.cuda, module), name) for package in (cupy, real))
+        # Cython puts the signature in the docstring, with a type before each name.
+        assert [name for name, _ in parameters(own)] == re.findall(r"(\w+)[,)]", theirs.__doc__.splitlines()[0])
+    assert hasattr(real.RawKernel, "kernel")
+    assert hasattr(real.cuda.Function, "ptr")
+    assert real.cuda.runtime.CUDARuntimeError(702).args[0].startswith("cudaErrorLaunchTimeout")
+
+
+def test_the_extras_ask_for_the_cupy_that_the_cuda_device_accepts():
+    extras = tomllib.loads((Path(__file__).parents[2] / "pyproject.toml").read_text())["project"][
+        "optional-dependencies"
+    ]
+    for extra in ("cuda", "cuda12"):
+        assert extras[extra][0].endswith(">={}.{}".format(*gpu_probe.LEAST_CUPY))
 
 
 def test_cupy_takes_the_options_that_the_methods_pass():

@@ -70,8 +70,8 @@ def test_gpu_check_goes_on_past_kernels_that_fail_crash_hang_or_break_the_contex
             "combo": lambda *_: os.abort(),
             "leiden": break_context,
         }
-        sound = cupy.RawModule.get_function
-        cupy.RawModule.get_function = lambda module, name: faults.get(name) or sound(module, name)
+        sound = cupy.RawKernel.__call__
+        cupy.RawKernel.__call__ = lambda kernel, *launch: faults.get(kernel.name, sound)(kernel, *launch)
         # Half of the stage's time would be a long wait.
         later = faulthandler.dump_traceback_later
         faulthandler.dump_traceback_later = lambda seconds, **how: faults.update(

@@ -14,7 +14,6 @@ from contextlib import contextmanager
 from functools import cache
 from importlib import import_module
 from pathlib import Path
-from types import SimpleNamespace
 from unittest.mock import patch
 
 MODE_VARIABLE = "GPUFAIR_STANDINS"
@@ -37,12 +36,9 @@ def installed(*, rapids):
             return import_module(f"{__name__}.{_STAND_INS[name]}")
         return real_import(name, globals, locals, fromlist, level)
 
-    def driver_version(place):
-        place[0] = import_module(f"{__name__}.cupy").cuda.runtime.driverGetVersion()
-
     with (
         patch.object(builtins, "__import__", redirect),
-        patch.object(gpu_probe, "CDLL", lambda name: SimpleNamespace(cuDriverGetVersion=driver_version)),
+        patch.object(gpu_probe, "CDLL", lambda name: import_module(f"{__name__}.driver")),
         patch.dict(import_module(f"{__name__}.rmm").current, clear=True),
         patch.object(gpu_probe, "find_spec", lambda name: name in present or None),
         patch.object(selection, "_open", cache(selection._open.__wrapped__)),

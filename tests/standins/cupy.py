@@ -9,10 +9,12 @@ import numpy as np
 
 from standins import emulator
 
-__version__ = "stand-in"
+__version__ = "14.2.0+standin"
 
 # Tests read the counters and may lower `capacity`. `hidden` is memory that looks free and is not.
 gpu = SimpleNamespace(capacity=2**30, hidden=0, used=0, bytes_to_host=0, bytes_to_device=0, launches=[])
+# Tests may make this another card. `most_blocks` is how many one multiprocessor has the shared memory for.
+card = SimpleNamespace(capability=(9, 0), n_multiprocessors=1, most_blocks=32, can_cooperate=True, has_time_limit=False)
 
 
 class OutOfMemoryError(MemoryError):
@@ -179,31 +181,54 @@ def get_default_memory_pool():
     return SimpleNamespace(free_bytes=lambda: 0, total_bytes=lambda: gpu.used)
 
 
+def _occupancy(func, blockSize, dynamicSMemSize):
+    # At 64 registers a thread, a multiprocessor has the registers for 1,024 threads.
+    return min(card.most_blocks, 1024 // blockSize)
+
+
+class RawKernel:
+    def __init__(self, module, name, is_cooperative):
+        self._module = module
+        self._is_cooperative = is_cooperative
+        self.name = name
+        self.kernel = SimpleNamespace(ptr=id(self))
+
+    def __call__(self, grid, block, args):
+        (n_blocks,), (block_size,), (arguments,) = grid, block, args
+        if not isinstance(arguments, np.ndarray) or arguments.size != 1:
+            raise TypeError("You are trying to pass a numpy.ndarray of more than one element to a kernel")
+        if self._is_cooperative:
+            assert card.can_cooperate, "CUDA_ERROR_NOT_SUPPORTED"
+            n_resident = card.n_multiprocessors * _occupancy(self.kernel.ptr, block_size, 0)
+            assert n_blocks <= n_resident, "CuPy would shrink this grid with only a warning, and the kernel would hang"
+        gpu.launches.append((self.name, n_blocks))
+        self._module.launch(self.name, n_blocks, block_size, arguments)
+
+
 class RawModule:
     def __init__(self, *, code, options=(), enable_cooperative_groups=False):
-        self._code, self._together, self._module = code, enable_cooperative_groups, None
+        self._code = code
+        self._is_cooperative = enable_cooperative_groups
 
     def get_function(self, name):
-        self._module = self._module or emulator.Module(self._code, self._together)
+        return RawKernel(emulator.Module(self._code, self._is_cooperative), name, self._is_cooperative)
 
-        def launch(grid, block, args):
-            (n_blocks,), (block_size,), (arguments,) = grid, block, args
-            if not isinstance(arguments, np.ndarray) or arguments.size != 1:
-                raise TypeError("You are trying to pass a numpy.ndarray of more than one element to a kernel")
-            gpu.launches.append((name, n_blocks))
-            self._module.launch(name, n_blocks, block_size, arguments)
 
-        return launch
-
+_allocator = SimpleNamespace(current="CuPy's pool")
+_ATTRIBUTES = {17: "has_time_limit", 95: "can_cooperate"}
 
 cuda = SimpleNamespace(
-    set_allocator=lambda allocator: None,
+    get_allocator=lambda: _allocator.current,
+    set_allocator=lambda allocator: setattr(_allocator, "current", allocator),
     get_current_stream=lambda: SimpleNamespace(ptr=0),
-    driver=SimpleNamespace(get_build_version=lambda: 13000),
+    driver=SimpleNamespace(get_build_version=lambda: 13000, occupancyMaxActiveBlocksPerMultiprocessor=_occupancy),
     runtime=SimpleNamespace(
+        cudaDevAttrKernelExecTimeout=17,
+        cudaDevAttrCooperativeLaunch=95,
+        deviceGetAttribute=lambda attrib, device: int(getattr(card, _ATTRIBUTES[attrib])),
         getDeviceCount=lambda: len(list(filter(None, os.environ.get("CUDA_VISIBLE_DEVICES", "0").split(",")))),
         getDevice=lambda: 0,
-        getDeviceProperties=lambda device: {"name": b"Emulated GPU", "multiProcessorCount": 1, "major": 9, "minor": 0},
+        getDeviceProperties=lambda device: {"name": b"Emulated GPU", "multiProcessorCount": card.n_multiprocessors},
         driverGetVersion=lambda: 13000,
         runtimeGetVersion=lambda: 13000,
         streamQuery=lambda stream: 0,

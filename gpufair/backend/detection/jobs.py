@@ -87,7 +87,8 @@ def _launch(
     # The jobs point to the arrays in these fields.
     fields = [_job_fields(device, *pair) for pair in work]
     jobs = np.concatenate([_jobs(device, layout, *pair) for pair in zip(groups, fields, strict=True)])
-    inputs = {"n_jobs": len(jobs), "jobs": device.put_structs(jobs), "noise": _noise_on(device, layout)}
+    placed_jobs = device.put_structs(jobs)
+    noise = _noise_on(device, layout)
     n_nodes, n_arcs = max(group.graph.n_nodes for group in groups), max(2 * group.graph.n_edges for group in groups)
     rooms = {
         "node_room": max(n_nodes, layout.constant("MAX_SLICES"), *(group.n_spins for group in groups)) + 1,
@@ -96,8 +97,15 @@ def _launch(
         "extra_room": max(_extra_room(kernel, group) for group in groups),
     }
 
+    # A slice has a 64th of the nodes, and each of its nodes takes 16 threads.
+    n_useful_threads = n_nodes // 4
+    can_share = "TOGETHER" in variants_of(name)
+    most_blocks_each = device.blocks_together(len(jobs), n_nodes + n_arcs // 2) if can_share else 1
+    if most_blocks_each == 1:
+        device = device.fitted_to(layout, kernel, n_useful_threads)
+
     def launch(n_blocks: int) -> None:
-        blocks_each = min(n_blocks, device.blocks_together(len(jobs), n_items)) if can_share else 1
+        blocks_each = min(n_blocks, most_blocks_each)
         program = load_program(name, *variants, "TOGETHER") if blocks_each > 1 else layout
         # A table for each thread must not outgrow the graph.
         has_tables = device.name == "cpu" and blocks_each * n_nodes <= n_nodes + n_arcs
@@ -109,28 +117,28 @@ def _launch(
         if name == "combo":
             sizes = {"search_room": n_nodes + layout.constant("N_COLUMNS"), "transfer_room": n_arcs + n_nodes}
             n_teams, outer["space"] = device.workspace(layout, "ComboSpace", n_teams, **sizes)
-        arguments: dict[str, Any] = {
-            **inputs,
-            "workspace": workspace,
-            "next_job": device.arrays.zeros(1, np.int32),
-            "teams": device.arrays.zeros((n_teams, program.dtype("TeamMemory").itemsize), np.uint8),
-        }
-        if outer:
-            device.launch(program, kernel, n_teams, detect=arguments, **outer)
-        else:
-            # A slice has a 64th of the nodes, and each takes 16 threads.
-            wide = device.with_wide_blocks(n_teams * blocks_each, n_nodes // 4)
-            wide.launch(program, kernel, n_teams * blocks_each, **arguments)
-        # Whatever waited next, such as a copy to the host, could not be interrupted.
-        device.synchronise()
+        # Under a time limit each team gets one job, so that a launch is as short as it can be.
+        jobs_per_launch = n_teams if device.has_time_limit else len(jobs)
+        for first in range(0, len(jobs), jobs_per_launch):
+            some_jobs = placed_jobs[first : first + jobs_per_launch]
+            arguments: dict[str, Any] = {
+                "n_jobs": len(some_jobs),
+                "jobs": some_jobs,
+                "noise": noise,
+                "workspace": workspace,
+                "next_job": device.arrays.zeros(1, np.int32),
+                "teams": device.arrays.zeros((n_teams, program.dtype("TeamMemory").itemsize), np.uint8),
+            }
+            if outer:
+                device.launch(program, kernel, n_teams, detect=arguments, **outer)
+            else:
+                wide = device.with_wide_blocks(n_teams * blocks_each, n_useful_threads)
+                wide.launch(program, kernel, n_teams * blocks_each, **arguments)
+            # Whatever waited next, such as a copy to the host, could not be interrupted.
+            device.synchronise()
 
-    n_items = n_nodes + n_arcs // 2
-    can_share = "TOGETHER" in variants_of(name)
     n_visits = _VISITS * sum(len(group.seeds) * (group.graph.n_nodes + group.graph.n_edges) for group in groups)
-    device.halving(
-        launch,
-        device.blocks_for_jobs(len(jobs), n_visits) * (device.blocks_together(len(jobs), n_items) if can_share else 1),
-    )
+    device.halving(launch, device.blocks_for_jobs(len(jobs), n_visits) * most_blocks_each)
 
 
 def _extra_room(kernel: str, group: KernelJobs) -> int:

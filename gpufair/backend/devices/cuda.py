@@ -11,23 +11,40 @@ from gpufair.backend.devices.device import is_gpu_array
 from gpufair.backend.devices.gpu_probe import cuda_version
 from gpufair.backend.devices.kernel_device import KernelDevice
 from gpufair.backend.launch.source import Program
-from gpufair.core import DeviceArray
+from gpufair.core import DeviceArray, DeviceError
 
 # Without fused multiply-adds, arithmetic rounds as it does on the host.
 NVRTC_OPTIONS = ("--std=c++17", "--fmad=false")
 
-# The kernels are built for blocks of up to 1,024 threads, so their registers let that many share a multiprocessor.
-_THREADS_PER_MULTIPROCESSOR = 1024
+_USUAL_BLOCK_SIZE = 256
+_LARGEST_BLOCK_SIZE = 1024
+# The kernels are built for the largest block, so their registers let at least that many threads share a
+# multiprocessor. Their shared memory may allow fewer: see `fitted_to`.
+_THREADS_PER_MULTIPROCESSOR = _LARGEST_BLOCK_SIZE
 _ITEMS_PER_THREAD = 64
 # An estimate: with fewer each, barriers between blocks would cost more than the blocks save.
 _ITEMS_PER_BLOCK_TOGETHER = 100_000
 _NOT_READY = 600  # cudaErrorNotReady
 
+# CuPy and RMM raise MemoryError. The runtime, the driver and cuGraph only say in their text that there is no room.
+_SIGNS_OF_NO_ROOM = (
+    "cudaErrorMemoryAllocation",
+    "CUDA_ERROR_OUT_OF_MEMORY",
+    "CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE",
+    "out_of_memory",
+    "bad_alloc",
+)
+_TIMED_OUT = (
+    "The system stopped a kernel that ran for too long (cudaErrorLaunchTimeout), as it does on a GPU that drives a "
+    "display. Choose the cpu device, or name a GPU with no display in CUDA_VISIBLE_DEVICES. "
+    "This process cannot use the GPU again."
+)
+
 
 class CudaDevice(KernelDevice):
     """The current GPU. `block_size` is a multiple of 32 up to 1,024, and no result depends on it.
 
-    By default it is 256, and more for detection jobs that are too few to fill the GPU.
+    By default it is 256, and more for detection jobs whose blocks would otherwise leave some of the GPU idle.
     """
 
     name = "cuda"
@@ -35,21 +52,27 @@ class CudaDevice(KernelDevice):
     def __init__(self, *, block_size: int | None = None) -> None:
         import cupy
 
-        self._may_widen, block_size = block_size is None, 256 if block_size is None else block_size
-        if block_size not in range(32, 1025, 32):
+        if block_size not in (None, *range(32, _LARGEST_BLOCK_SIZE + 1, 32)):
             raise ValueError(f"block_size must be a multiple of 32 up to 1024, not {block_size}")
         super().__init__()
         self.arrays = cupy
-        self.block_size = block_size
-        self.warps_per_block = block_size // 32
+        self._may_widen = block_size is None
+        self._set_block_size(block_size or _USUAL_BLOCK_SIZE)
         self._functions: dict[tuple[Program, str], Any] = {}
-        self._properties = cupy.cuda.runtime.getDeviceProperties(cupy.cuda.runtime.getDevice())
-        self.n_resident_blocks = self._properties["multiProcessorCount"] * (_THREADS_PER_MULTIPROCESSOR // block_size)
+
+        runtime = cupy.cuda.runtime
+        card = runtime.getDevice()
+        self._properties = runtime.getDeviceProperties(card)
+        self._n_multiprocessors = int(self._properties["multiProcessorCount"])
+        self._can_cooperate = bool(runtime.deviceGetAttribute(runtime.cudaDevAttrCooperativeLaunch, card))
+        self.has_time_limit = bool(runtime.deviceGetAttribute(runtime.cudaDevAttrKernelExecTimeout, card))
+        self.n_resident_blocks = self._n_multiprocessors * (_THREADS_PER_MULTIPROCESSOR // self.block_size)
 
     def describe(self) -> dict[str, str]:
         runtime = self.arrays.cuda.runtime
         return {
             "gpu": self._properties["name"].decode(),
+            **({"time_limit": "on each launch, because of a display"} if self.has_time_limit else {}),
             "cuda_driver": cuda_version(runtime.driverGetVersion()),
             "cuda_runtime": cuda_version(runtime.runtimeGetVersion()),
             "cupy": self.arrays.__version__,
@@ -62,21 +85,25 @@ class CudaDevice(KernelDevice):
         return self._upload(np.ascontiguousarray(array))
 
     def synchronise(self) -> None:
-        cuda, started = self.arrays.cuda, time.perf_counter()
+        cuda = self.arrays.cuda
+        started = time.perf_counter()
         # Ctrl-C cannot break into the driver's own wait. A stream's `done` would stay false for ever after a fault.
         while cuda.runtime.streamQuery(cuda.get_current_stream().ptr) == _NOT_READY:
-            # Even the shortest sleep would outlast a short kernel. Later ones add at most 2%.
+            # Even the shortest sleep would outlast a short kernel. After 5 ms, each sleep is 2% of the wait so far.
             if (seconds := time.perf_counter() - started) > 0.005:
                 time.sleep(min(seconds / 50, 0.05))
-        cuda.runtime.deviceSynchronize()
+        try:
+            cuda.runtime.deviceSynchronize()
+        except RuntimeError as error:
+            if "cudaErrorLaunchTimeout" in str(error):
+                raise DeviceError(_TIMED_OUT) from error
+            raise
 
     def free_bytes(self) -> int:
         return int(self.arrays.cuda.runtime.memGetInfo()[0] + self.arrays.get_default_memory_pool().free_bytes())
 
     def is_out_of_memory(self, error: BaseException) -> bool:
-        # CuPy and RMM raise MemoryError. The runtime and cuGraph only say so in their text.
-        signs = ("cudaErrorMemoryAllocation", "CUDA_ERROR_OUT_OF_MEMORY", "out_of_memory", "bad_alloc")
-        return isinstance(error, MemoryError) or any(sign in str(error) for sign in signs)
+        return isinstance(error, MemoryError) or any(sign in str(error) for sign in _SIGNS_OF_NO_ROOM)
 
     def blocks_for_jobs(self, n_jobs: int, n_items: int) -> int:
         return int(min(n_jobs, self.n_resident_blocks))
@@ -84,16 +111,42 @@ class CudaDevice(KernelDevice):
     def blocks_for_items(self, n_items: int) -> int:
         return int(max(1, min(self.n_resident_blocks, n_items // (_ITEMS_PER_THREAD * self.block_size))))
 
+    def blocks_together(self, n_jobs: int, n_items: int) -> int:
+        if not self._can_cooperate:
+            return 1
+        # A multiprocessor holds one block of any size, whatever its shared memory.
+        return int(max(1, min(self._n_multiprocessors // n_jobs, n_items // _ITEMS_PER_BLOCK_TOGETHER)))
+
+    def fitted_to(self, program: Program, kernel: str, n_threads: int) -> "CudaDevice":
+        # A block takes the same shared memory at any size. Where that limits the blocks, wider ones run more threads.
+        n_blocks = {size: self._most_resident(program, kernel, size) for size in self._block_sizes(n_threads)}
+        fitted = copy(self)
+        fitted._set_block_size(max(n_blocks, key=lambda size: size * n_blocks[size]))
+        fitted.n_resident_blocks = n_blocks[fitted.block_size]
+        return fitted
+
     def with_wide_blocks(self, n_blocks: int, n_threads: int) -> "CudaDevice":
-        room = self._properties["multiProcessorCount"] * _THREADS_PER_MULTIPROCESSOR // n_blocks
+        room = self._n_multiprocessors * _THREADS_PER_MULTIPROCESSOR // n_blocks
         wide = copy(self)
-        while self._may_widen and 2 * wide.block_size <= min(room, n_threads, _THREADS_PER_MULTIPROCESSOR):
-            wide.block_size, wide.warps_per_block = 2 * wide.block_size, 2 * wide.warps_per_block
+        wide._set_block_size(max(self._block_sizes(min(room, n_threads))))
         return wide
 
-    def blocks_together(self, n_jobs: int, n_items: int) -> int:
-        # One to a multiprocessor always fits, whatever its shared memory.
-        return int(max(1, min(self._properties["multiProcessorCount"] // n_jobs, n_items // _ITEMS_PER_BLOCK_TOGETHER)))
+    def _block_sizes(self, n_threads: int) -> list[int]:
+        """Return the present block size and then, unless the caller chose that, its doublings up to `n_threads`."""
+        sizes = [self.block_size]
+        while self._may_widen and 2 * sizes[-1] <= min(n_threads, _LARGEST_BLOCK_SIZE):
+            sizes.append(2 * sizes[-1])
+        return sizes
+
+    def _set_block_size(self, block_size: int) -> None:
+        self.block_size = block_size
+        self.warps_per_block = block_size // 32
+
+    def _most_resident(self, program: Program, kernel: str, block_size: int) -> int:
+        """Return how many blocks of a kernel the whole GPU can run at once."""
+        function = self._function(program, kernel).kernel.ptr
+        blocks_each = self.arrays.cuda.driver.occupancyMaxActiveBlocksPerMultiprocessor(function, block_size, 0)
+        return int(blocks_each * self._n_multiprocessors)
 
     def _upload(self, array: NDArray[Any]) -> DeviceArray:
         return self.arrays.asarray(array)
@@ -103,7 +156,8 @@ class CudaDevice(KernelDevice):
             raise TypeError(f"The cuda device takes CuPy arrays, not {type(array).__name__}")
         return int(array.data.ptr)
 
-    def _run(self, program: Program, kernel: str, n_blocks: int, arguments: NDArray[np.void]) -> None:
+    def _function(self, program: Program, kernel: str) -> Any:
+        """Return CuPy's `RawKernel`, which is compiled at the first call."""
         if (program, kernel) not in self._functions:
             module = self.arrays.RawModule(
                 code=program.source_of(kernel),
@@ -113,5 +167,11 @@ class CudaDevice(KernelDevice):
             )
             with self.compiling():
                 self._functions[program, kernel] = module.get_function(kernel)
+        return self._functions[program, kernel]
+
+    def _run(self, program: Program, kernel: str, n_blocks: int, arguments: NDArray[np.void]) -> None:
+        # CuPy would drop the blocks that do not fit, and the others would wait for them for ever.
+        if "TOGETHER" in program.defined and n_blocks > self._most_resident(program, kernel, self.block_size):
+            raise MemoryError(f"The GPU cannot run {n_blocks} blocks of {kernel} at once.")
         # CuPy passes a NumPy array of one element by value.
-        self._functions[program, kernel]((n_blocks,), (self.block_size,), (arguments,))
+        self._function(program, kernel)((n_blocks,), (self.block_size,), (arguments,))

@@ -11,6 +11,14 @@ _NO_DRIVER = "no NVIDIA driver was found"
 _HIDDEN = "no GPU is visible"
 _CUDA_12_EXTRAS = "[cuda12] or [rapids12]"
 
+# The kernels let the two halves of a warp run apart, and call `__nanosleep`. Both came with Volta.
+_LEAST_CAPABILITY = (7, 0)
+_LEAST_CAPABILITY_OF_CUDA_13 = (7, 5)
+# Earlier versions compile a cooperative kernel as relocatable code, in which ptxas refuses Infomap.
+LEAST_CUPY = (14, 2)
+# The driver's numbers for the major and the minor part of a GPU's compute capability.
+_CAPABILITY_ATTRIBUTES = (75, 76)
+
 
 def gpu_problem() -> str | None:
     """Return why no GPU can be used here, and any remedy, or None if CuPy sees one that it supports."""
@@ -20,25 +28,37 @@ def gpu_problem() -> str | None:
     # CUDA stops reading the list at the first entry that is neither an index nor a UUID, such as "" or "-1".
     if not re.match(r"\s*(\d|GPU-|MIG-)", os.environ.get("CUDA_VISIBLE_DEVICES", "0")):
         return _HIDDEN
-    supports = f"the driver supports only CUDA {cuda_version(driver)}"
+    # This comes before any advice to update or install, none of which would help.
+    if _card_is_below(_LEAST_CAPABILITY):
+        return f"{_card_in_words()}, and gpufair needs {_dotted(_LEAST_CAPABILITY)} (Volta) or later"
     if driver < 12000:
-        return f"{supports}. Update it to one for CUDA 12 or later"
+        return f"the driver supports only CUDA {cuda_version(driver)}. Update it to one for CUDA 12 or later"
     if find_spec("cupy") is None:
         return f"CuPy is not installed. Install gpufair with its {suitable_extras()} extra"
     try:
-        import cupy
-
-        built_for = cupy.cuda.driver.get_build_version() // 1000
-        if built_for > driver // 1000:
-            return f"CuPy is built for CUDA {built_for}, and {supports}. Update the driver, or {reinstall()}"
-        cupy.cuda.runtime.getDeviceCount()
-        card = cupy.cuda.runtime.getDeviceProperties(0)
+        return _cupy_problem(driver)
     except Exception as error:
         if "cudaErrorNoDevice" not in str(error):
             return f"CuPy cannot reach a GPU ({' '.join(str(error).split())}). Check nvidia-smi, or {reinstall()}"
         return _HIDDEN if "CUDA_VISIBLE_DEVICES" in os.environ else "the driver finds no GPU. Check nvidia-smi"
-    if built_for >= 13 and (card["major"], card["minor"]) < (7, 5):
-        return f"CUDA {built_for} does not support the {card['name'].decode()}. To use it, {reinstall(_CUDA_12_EXTRAS)}"
+
+
+def _cupy_problem(driver: int) -> str | None:
+    """Say why the installed CuPy does not suit gpufair, the driver or the GPU. Raise if it reaches no GPU."""
+    import cupy
+
+    if tuple(map(int, cupy.__version__.split(".")[:2])) < LEAST_CUPY:
+        needed = _dotted(LEAST_CUPY)
+        return f"CuPy is version {cupy.__version__}, and gpufair needs {needed} or later. Upgrade it, or {reinstall()}"
+    built_for = cupy.cuda.driver.get_build_version() // 1000
+    if built_for > driver // 1000:
+        return (
+            f"CuPy is built for CUDA {built_for}, and the driver supports only CUDA {cuda_version(driver)}. "
+            f"Update the driver, or {reinstall()}"
+        )
+    if built_for >= 13 and _card_is_below(_LEAST_CAPABILITY_OF_CUDA_13):
+        return f"{_card_in_words()}, which CUDA {built_for} does not support. To use it, {reinstall()}"
+    cupy.cuda.runtime.getDeviceCount()
     return None
 
 
@@ -49,24 +69,58 @@ def unused_gpu_warning() -> str | None:
 
 
 def suitable_extras() -> str:
-    return "[cuda] or [rapids]" if _driver_version() >= 13000 else _CUDA_12_EXTRAS
+    runs_cuda_13 = _driver_version() >= 13000 and not _card_is_below(_LEAST_CAPABILITY_OF_CUDA_13)
+    return "[cuda] or [rapids]" if runs_cuda_13 else _CUDA_12_EXTRAS
 
 
-def reinstall(extras: str | None = None) -> str:
+def reinstall() -> str:
     # The wheels for two versions of CUDA overwrite each other's files.
-    return f"install gpufair in a new environment with its {extras or suitable_extras()} extra"
+    return f"install gpufair in a new environment with its {suitable_extras()} extra"
 
 
 def cuda_version(number: int) -> str:
     return f"{number // 1000}.{number % 1000 // 10}"
 
 
+def _dotted(version: tuple[int, ...]) -> str:
+    return ".".join(map(str, version))
+
+
+def _load_driver() -> CDLL:
+    return CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")
+
+
 def _driver_version() -> int:
     """Return the newest CUDA that the driver supports, as 12040 for 12.4, or 0 if there is no driver."""
     version = c_int(0)
     with suppress(OSError):
-        CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1").cuDriverGetVersion(pointer(version))
+        _load_driver().cuDriverGetVersion(pointer(version))
     return version.value
+
+
+def _capability() -> tuple[int, ...]:
+    """Return the first visible GPU's compute capability, as (8, 6) for 8.6, or () if the driver reaches no GPU."""
+    driver = _load_driver()
+    card = c_int(0)
+    # Each call returns 0 if it succeeds.
+    if driver.cuInit(0) or driver.cuDeviceGet(pointer(card), 0):
+        return ()
+    parts = []
+    for attribute in _CAPABILITY_ATTRIBUTES:
+        part = c_int(0)
+        if driver.cuDeviceGetAttribute(pointer(part), attribute, card):
+            return ()
+        parts.append(part.value)
+    return tuple(parts)
+
+
+def _card_is_below(least_capability: tuple[int, int]) -> bool:
+    capability = _capability()
+    return bool(capability) and capability < least_capability
+
+
+def _card_in_words() -> str:
+    return f"the GPU has compute capability {_dotted(_capability())}"
 
 
 def count_gpus() -> int:

@@ -63,6 +63,8 @@ class KernelDevice(Device, ABC):
     """
 
     block_size = warps_per_block = 1
+    # Whether the system kills a launch that takes more than a few seconds, as it may on a GPU that drives a display.
+    has_time_limit = False
 
     def __init__(self) -> None:
         # Kernels are compiled inside this, so that whoever times a job can leave that out.
@@ -87,6 +89,13 @@ class KernelDevice(Device, ABC):
 
     @abstractmethod
     def _run(self, program: Program, kernel: str, n_blocks: int, arguments: NDArray[np.void]) -> None: ...
+
+    def fitted_to(self, program: Program, kernel: str, n_threads: int) -> "KernelDevice":
+        """Return this device with the size and number of blocks that keep it busiest under one kernel.
+
+        A block of that kernel has work for up to `n_threads`.
+        """
+        return self
 
     def with_wide_blocks(self, n_blocks: int, n_threads: int) -> "KernelDevice":
         """Return this device with blocks of up to `n_threads`, if so few blocks would leave some of it idle."""

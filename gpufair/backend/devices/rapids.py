@@ -18,18 +18,23 @@ class RapidsDevice(CudaDevice):
     def __init__(self, **options: Any) -> None:
         # Importing cuDF switches CuPy's allocator, so it comes before any array.
         import cudf
+        import cugraph
         from rmm import mr
 
         super().__init__(**options)
-        self._cudf, self._mr = cudf, mr
+        self._cudf = cudf
+        self._cugraph = cugraph
+        self._mr = mr
         # Without a pool, every temporary is a cudaMalloc. `rmm.reinitialize` would invalidate the user's arrays.
         if type(resource := mr.get_current_device_resource()) is mr.CudaMemoryResource:
             pool = mr.PoolMemoryResource(resource, initial_pool_size=0)
             mr.set_current_device_resource(mr.StatisticsResourceAdaptor(pool))
 
     def free_bytes(self) -> int:
-        # A pool does not say how much of it is taken. One that nothing counts is hoped to be free, as batches halve.
-        resource, n_taken = self._mr.get_current_device_resource(), 0
+        # A pool does not say how much of it is taken: only a counter around it does. A user's pool may have none, and
+        # then counts as wholly free. If that is too hopeful, the batch runs out of memory and is halved.
+        resource = self._mr.get_current_device_resource()
+        n_taken = 0
         while isinstance(resource, self._mr.UpstreamResourceAdaptor):
             if isinstance(resource, self._mr.PoolMemoryResource):
                 return super().free_bytes() + max(0, int(resource.pool_size()) - n_taken)
@@ -39,9 +44,7 @@ class RapidsDevice(CudaDevice):
         return super().free_bytes()
 
     def describe(self) -> dict[str, str]:
-        import cugraph
-
-        return {**super().describe(), "cudf": self._cudf.__version__, "cugraph": cugraph.__version__}
+        return {**super().describe(), "cudf": self._cudf.__version__, "cugraph": self._cugraph.__version__}
 
     def _upload(self, array: NDArray[Any]) -> DeviceArray:
         """Hold edge and label arrays in cuDF columns, and return CuPy's view, which keeps its column alive."""
@@ -55,8 +58,6 @@ class RapidsDevice(CudaDevice):
         Louvain takes no seed and Leiden's does little: their results follow the node numbers.
         So each seed renumbers the nodes at random.
         """
-        import cugraph
-
         cupy = self.arrays
         nodes = cupy.arange(graph.n_nodes, dtype=np.int32)
         if graph.n_edges == 0:
@@ -72,10 +73,10 @@ class RapidsDevice(CudaDevice):
                 else self.to_device(graph.weights / graph.weights.mean()),
             }
         )
-        network = cugraph.Graph()
+        network = self._cugraph.Graph()
         # Renumbering would undo the shuffle, and without `vertices` isolated nodes vanish.
         network.from_cudf_edgelist(frame, weight="weight", renumber=False, vertices=self._cudf.Series(nodes))
-        result = getattr(cugraph, function)(network, **options)
+        result = getattr(self._cugraph, function)(network, **options)
         table, column = (result[0], "partition") if isinstance(result, tuple) else (result, "cluster")
         if len(table) != graph.n_nodes:
             raise RuntimeError(f"cugraph.{function} labelled {len(table)} of {graph.n_nodes} nodes.")
