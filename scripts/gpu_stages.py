@@ -14,16 +14,20 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import cache, partial
 from importlib.util import find_spec
+from itertools import pairwise
 from math import inf
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from gpufair import Dataset, DeviceError, Graph
-from gpufair.backend import Device, check_launch, get_device, to_host
+import gpufair
+from gpufair import Cover, Dataset, DeviceError, Graph
+from gpufair.backend import Device, check_launch, get_device, slpa_memories, to_host
 from gpufair.backend.devices.cuda import CudaDevice
 from gpufair.backend.devices.host import HostDevice
+from gpufair.backend.launch.source import load_program, program_names, variants_of
+from gpufair.core import MAX_COUNT
 from gpufair.generators import GENERATORS
 from gpufair.methods import METHODS, Request, resolve
 from gpufair.metrics import Scorer, measure_instability
@@ -73,6 +77,15 @@ def all_scores(device: Device, data: Dataset, labels: np.ndarray) -> dict[str, A
     }
 
 
+def largest_difference(found: dict[str, Any], expected: dict[str, Any]) -> float:
+    """Return how far two sets of scores lie apart. Raise if that is more than rounding explains."""
+    largest = 0.0
+    for name, values in expected.items():
+        np.testing.assert_allclose(found[name], values, rtol=1e-12, atol=1e-9, err_msg=name)
+        largest = max(largest, np.nanmax(np.abs(found[name] - values), initial=0))
+    return largest
+
+
 def detect(device: Device, name: str, engine: str, data: Dataset, n_seeds: int) -> Any:
     method = METHODS.find(name)
     parameters = resolve(method, BRIEF.get(name, {})).parameters_on(data.n_true_communities or 3)
@@ -80,10 +93,24 @@ def detect(device: Device, name: str, engine: str, data: Dataset, n_seeds: int) 
     return method.engines[engine].run([Request(graph, range(n_seeds), parameters)], device)[0]
 
 
+def kernel_labels(device: Device, name: str, data: Dataset, n_seeds: int) -> np.ndarray:
+    """Return all that a method's kernel finds. For `slpa` that is every label that each node took."""
+    if name == "slpa":
+        return to_host(slpa_memories(device, data.graph, range(n_seeds), rounds=21))
+    return to_host(detect(device, name, "kernel", data, n_seeds))
+
+
 def kernel_methods() -> list[str]:
     """Return the method that each detection kernel is named after."""
     kernels = {METHODS.find(name).engines[engine].kernel for name, engine in gpu_engines("kernel")}
-    return sorted([*(kernel.replace("_", "-") for kernel in kernels), "fair-leiden"])
+    return sorted([*(kernel.replace("_", "-") for kernel in kernels), "fair-leiden", "slpa"])
+
+
+def many_block_methods() -> list[str]:
+    """Return the methods whose kernel can give one job to several blocks."""
+    programs = [load_program(name) for name in program_names() if "TOGETHER" in variants_of(name)]
+    kernels = {kernel for program in programs for kernel in program.kernels}
+    return [name for name in kernel_methods() if name.replace("-", "_") in kernels]
 
 
 def host() -> HostDevice | None:
@@ -102,15 +129,13 @@ def launch(small: bool) -> None:
 
 def scoring(small: bool) -> Cases:
     def compare(n_nodes: int, count: int, weighted: bool = False) -> str:
-        data, worst = with_weights(abcd(n_nodes), directed=True) if weighted else abcd(n_nodes), 0.0
+        data = with_weights(abcd(n_nodes), directed=True) if weighted else abcd(n_nodes)
         labels = partitions(data, count + 1)[1:]
-        expected, found = all_scores(get_device("numpy"), data, labels), all_scores(CudaDevice(), data, labels)
-        for name, values in expected.items():
-            np.testing.assert_allclose(found[name], values, rtol=0, atol=1e-9, err_msg=name)
-            worst = max(worst, np.nanmax(np.abs(found[name] - values), initial=0))
+        found = all_scores(CudaDevice(), data, labels)
+        distance = largest_difference(found, all_scores(get_device("numpy"), data, labels))
         for block_size in (32, 1024):
             np.testing.assert_equal(all_scores(CudaDevice(block_size=block_size), data, labels), found)
-        return f"within {worst:.0e} of numpy, and the same at every block size"
+        return f"within {distance:.0e} of numpy, and the same at every block size"
 
     # The last case has few partitions of a large graph, which the whole grid shares.
     for n_nodes, count in [(100, 3), (1500, 1)] if small else [(100, 700), (10_000, 24), (500_000, 2)]:
@@ -118,37 +143,105 @@ def scoring(small: bool) -> Cases:
     yield "weights and direction", partial(compare, 100 if small else 10_000, 3, weighted=True)
 
 
+def covers(small: bool) -> Cases:
+    def scores(device: str, graph: Graph, truth: Cover, predicted: list[Cover]) -> dict[str, np.ndarray]:
+        found = gpufair.evaluate(graph, truth, predicted, groups=np.arange(graph.n_nodes) % 3, device=device)
+        tables = {"summary": found.summary, "communities": found.communities, "nodes": found.nodes}
+        return {
+            f"{title}.{name}": column.to_numpy(float)
+            for title, table in tables.items()
+            for name, column in table.select_dtypes("number").items()
+            if not name.endswith("seconds")
+        }
+
+    def compare(change: Callable[[Dataset], Dataset]) -> str:
+        data = change(abcd(100 if small else 10_000))
+        # Each cover overlays two partitions, of which the second keeps every fifth node.
+        first, *others = np.maximum(partitions(data, 4), 0)
+        truth = overlay(data.truth, first)
+        predicted = [overlay(*pair) for pair in pairwise(others)]
+        found = scores("cuda", data.graph, truth, predicted)
+        distance = largest_difference(found, scores("numpy", data.graph, truth, predicted))
+        np.testing.assert_equal(scores("cuda", data.graph, truth, predicted), found, err_msg="in a second run")
+        return f"within {distance:.0e} of numpy, and the same in a second run"
+
+    yield "plain", partial(compare, lambda data: data)
+    yield "weights", partial(compare, with_weights)
+    yield "weights and direction", partial(compare, partial(with_weights, directed=True))
+
+
+def overlay(labels: np.ndarray, further: np.ndarray) -> Cover:
+    """Return a partition as a cover, in which every fifth node is also in its community of a further partition."""
+    nodes = np.arange(len(labels))
+    communities = np.concatenate([labels, labels.max() + 1 + further[::5]])
+    return Cover.from_pairs(np.concatenate([nodes, nodes[::5]]), communities, len(labels))
+
+
+def star(n_leaves: int) -> Dataset:
+    """Return a hub with a few edges among its leaves, and some isolated nodes."""
+    edges = [(0, leaf) for leaf in range(1, n_leaves)] + [(1, 2), (2, 3)]
+    return Dataset(Graph.from_edges(edges, len(edges) + 3))
+
+
 def detection(small: bool) -> Cases:
     reference = host() or CudaDevice(block_size=64)
-    edges = [(0, leaf) for leaf in range(1, 40 if small else 3000)] + [(1, 2), (2, 3)]
-    star = Dataset(Graph.from_edges(edges, len(edges) + 3))
 
     def compare(name: str, change: Callable[[Dataset], Dataset] = lambda data: data) -> str:
         # Combo shifts nodes one at a time, which a block of one warp would take too long over.
         n_nodes = 900 if name == "combo" else 5000
-        for data, n_seeds in [(star, 1)] if small else [(star, 4), (abcd(100), 600), (abcd(n_nodes), 4)]:
-            run = partial(detect, name=name, engine="kernel", data=change(data), n_seeds=n_seeds)
-            expected = to_host(run(reference))
-            for block_size in (32,) if small else (32, 256, 1024):
-                found = to_host(run(CudaDevice(block_size=block_size)))
-                np.testing.assert_array_equal(found, expected, err_msg=f"in blocks of {block_size}")
+        for data, n_seeds in [(star(40), 1)] if small else [(star(3000), 4), (abcd(100), 600), (abcd(n_nodes), 4)]:
+            run = partial(kernel_labels, name=name, data=change(data), n_seeds=n_seeds)
+            expected = run(reference)
+            # With no size given, the blocks are fitted to the card.
+            for block_size in (32,) if small else (32, None, 1024):
+                found = run(CudaDevice(block_size=block_size))
+                np.testing.assert_array_equal(found, expected, err_msg=f"with block_size={block_size}")
         return f"the labels of {reference.name} at every block size"
-
-    def together() -> str:
-        data, device = star if small else abcd(200_000), CudaDevice(block_size=32 if small else None)
-        if small:
-            vars(device)["blocks_together"] = lambda *_: 2
-        found = [to_host(detect(place, "leiden", "kernel", data, 1)) for place in (device, reference)]
-        np.testing.assert_array_equal(*found)
-        return f"the labels of {reference.name}"
 
     for name in kernel_methods():
         yield name, partial(compare, name)
-    yield "one job on many blocks", together
-    for name in ("leiden",) if small else ("leiden", "infomap", "label-propagation", "combo"):
+    for name in ("leiden",) if small else ("leiden", "infomap", "label-propagation", "slpa", "combo"):
         yield f"{name} with weights", partial(compare, name, with_weights)
-    for name in ("leiden",) if small else ("leiden", "infomap"):
+    for name in ("leiden",) if small else ("louvain", "leiden", "infomap"):
         yield f"{name} with direction", partial(compare, name, partial(with_weights, directed=True))
+
+
+def many_blocks(small: bool) -> Cases:
+    """Give single jobs several blocks, which wait for each other. No emulator shows what a GPU's caches do to that."""
+    reference = host()
+    if reference is None:
+        reference = CudaDevice()
+        vars(reference)["blocks_together"] = lambda *_: 1
+
+    def compare(name: str, data: Dataset) -> str:
+        device = CudaDevice(block_size=32 if small else None)
+        # Each of two jobs gets the blocks that it would on a graph of any size.
+        blocks_each = 2 if small else device.blocks_together(2, MAX_COUNT)
+        if blocks_each == 1:
+            return "not tried, since this GPU cannot give two jobs several blocks each"
+        vars(device)["blocks_together"] = lambda *_: blocks_each
+        np.testing.assert_array_equal(*(kernel_labels(place, name, data, 2) for place in (device, reference)))
+        return f"the labels of {reference.name} from {blocks_each} blocks a job"
+
+    plain = star(40) if small else abcd(100_000)
+    for name in many_block_methods():
+        yield name, partial(compare, name, plain)
+    weighted = with_weights(plain)
+    for name in ("leiden",) if small else many_block_methods():
+        yield f"{name} with weights", partial(compare, name, weighted)
+
+
+def exercises(small: bool) -> Cases:
+    """Run the tests' exercise for every kernel and variant, so that none goes untried."""
+    from backend.exercise_kernels import GPU_BUILDS, exercise_program
+
+    if host() is None:
+        print("not tried, since there is no cpu device to compare with")
+        return
+    builds = GPU_BUILDS[:2] if small else GPU_BUILDS
+    for name, variants in builds:
+        yield load_program(name, *variants).name, partial(exercise_program, name, variants)
+    print(f"{len(builds)} programs and variants tried")
 
 
 def show_rates(title: str, n_items: int, runs: dict[int, Any], aim: int) -> None:
@@ -259,8 +352,6 @@ def rapids(small: bool) -> Cases:
 
 
 def sweep(small: bool) -> None:
-    import gpufair
-
     with tempfile.TemporaryDirectory() as folder, tempfile.NamedTemporaryFile("w", suffix=".toml") as spec:
         n_nodes, n_seeds = (200, 2) if small else (10_000, 1000)
         spec.write(f'seeds = {n_seeds}\n[[graphs]]\ngenerator = "abcd"\nn = {n_nodes}\nxi = 0.4\ninstances = 2\n')
@@ -283,7 +374,10 @@ def sanitized(small: bool) -> None:
     for name in kernel_methods():
         is_slow = name in ("spinglass", "combo")
         data = Dataset(Graph.from_edges([(0, 1), (1, 2), (2, 0), (2, 3)])) if is_slow else abcd(100)
-        to_host(detect(device, name, "kernel", data, 2))
+        kernel_labels(device, name, data, 2)
+    if device.blocks_together(1, MAX_COUNT) > 1:
+        vars(device)["blocks_together"] = lambda *_: 2
+        kernel_labels(device, "leiden", abcd(100), 1)
     print("no fault found")
 
 
@@ -311,8 +405,9 @@ def run_cases(cases: Cases, begun: Path, limit_seconds: float) -> int:
 
 
 if __name__ == "__main__":
-    stages = (launch, scoring, detection, scoring_speed, detection_speed, methods, rapids, sweep, sanitized)
-    by_name = {stage.__name__.replace("_", "-"): stage for stage in stages}
+    checks = (launch, scoring, covers, detection, many_blocks, exercises, sweep, sanitized)
+    benchmarks = (scoring_speed, detection_speed, methods, rapids)
+    by_name = {stage.__name__.replace("_", "-"): stage for stage in (*checks, *benchmarks)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("stage", choices=by_name)
     parser.add_argument("--small", action="store_true")

@@ -1,12 +1,14 @@
-"""An exercise for every kernel: a small piece of work whose results on the emulator must be those of the `cpu` device.
+"""An exercise for every kernel: a small piece of work whose results on `cuda` must be those of the `cpu` device.
 
 To add a kernel, add a row to `DETECTION_JOBS`, or a function under `@exercises`. test_ptx.py then runs NVRTC's output
-for it in every variant, and test_sanitizers.py runs this file as a script so that a sanitizer can watch.
+for it in every variant, scripts/gpu_check runs it on a real GPU, and test_sanitizers.py runs this file as a script so
+that a sanitizer can watch.
 """
 
 import sys
 from dataclasses import replace
 from functools import partial
+from itertools import combinations
 from pathlib import Path
 
 import numpy as np
@@ -25,13 +27,22 @@ from gpufair.backend import (
     word2vec,
 )
 from gpufair.backend.devices.cuda import CudaDevice
-from gpufair.backend.launch.source import Program, join_source
+from gpufair.backend.launch.source import Program, join_source, load_program, program_names, variants_of
 from gpufair.methods.catalogue.sbm import szekeres_table
 from gpufair.metrics import Scorer, measure_instability
 from samples import BARBELL, noisy_partitions
 
 # The `cuda` device never launches these programs, so they need no exercise.
 ONLY_ON_THE_HOST = {"assignment", "belief", "hich_ba", "planted", "scoring-TOGETHER"}
+
+# The name of each program that it does launch, with each subset of the program's variants.
+GPU_BUILDS = [
+    (name, variants)
+    for name in program_names()
+    for count in range(len(variants_of(name)) + 1)
+    for variants in combinations(variants_of(name), count)
+    if load_program(name, *variants).name not in ONLY_ON_THE_HOST
+]
 
 # By the name of a kernel, a function that launches it and checks the results. It takes the variants to run it in.
 EXERCISES = {}
@@ -43,6 +54,12 @@ def exercises(*kernels):
         return function
 
     return register
+
+
+def exercise_program(name, variants):
+    kernels = load_program(name, *variants).kernels
+    for exercise in dict.fromkeys(EXERCISES[kernel] for kernel in kernels if kernel in EXERCISES):
+        exercise(variants)
 
 
 def small_gpu(variants, block_size=64):

@@ -5,31 +5,19 @@ CUDA's compiler and arithmetic do differently. They do not test ptxas, a GPU's c
 """
 
 from functools import cache
-from itertools import combinations
 
 import numpy as np
 import pytest
 
-from backend.exercise_kernels import EXERCISES, ONLY_ON_THE_HOST
+from backend.exercise_kernels import EXERCISES, GPU_BUILDS, exercise_program
 from gpufair.backend import to_host
 from gpufair.backend.devices.cuda import CudaDevice
-from gpufair.backend.launch.source import Program, join_source, load_program, program_names, source_folder, variants_of
+from gpufair.backend.launch.source import Program, join_source, load_program, source_folder
 from standins import emulator, nvrtc
 from standins.emulator import ptx
 
 # NVRTC has two compilers inside, and takes the newer one from compute_100.
 ARCHITECTURES = ("compute_90", "compute_120")
-
-
-def every_build():
-    """Yield each program's name with each subset of its variants."""
-    for name in program_names():
-        for count in range(len(variants_of(name)) + 1):
-            for variants in combinations(variants_of(name), count):
-                yield name, variants
-
-
-GPU_BUILDS = [build for build in every_build() if load_program(build[0], *build[1]).name not in ONLY_ON_THE_HOST]
 
 
 @cache
@@ -63,9 +51,8 @@ def test_every_kernel_has_an_exercise():
 @pytest.mark.slow
 @pytest.mark.parametrize(("name", "variants"), GPU_BUILDS, ids=["-".join([name, *more]) for name, more in GPU_BUILDS])
 def test_the_ptx_of_every_kernel_gives_the_results_of_the_cpu(launches, name, variants):
+    exercise_program(name, variants)
     program = load_program(name, *variants)
-    for exercise in dict.fromkeys(EXERCISES[kernel] for kernel in program.kernels if kernel in EXERCISES):
-        exercise(variants)
     missed = [kernel for kernel in program.kernels if (program.name, kernel) not in launches]
     assert not missed, f"No exercise in tests/backend/exercise_kernels.py launches these kernels of {program.name}."
 

@@ -11,6 +11,7 @@ import pandas as pd
 import pytest
 
 import standins
+from gpufair.backend.launch.source import load_program, program_names, variants_of
 from gpufair.methods import METHODS
 
 SCRIPTS = Path(__file__).parents[2] / "scripts"
@@ -37,21 +38,31 @@ def verdicts(done):
 @pytest.mark.slow
 def test_gpu_check_passes_with_only_cupy_and_times_each_kernel_beside_the_cpu(tmp_path):
     absent = "scipy sklearn psutil threadpoolctl pandas pyarrow igraph networkx dask distributed pydantic rich"
-    stages = ["launch", "scoring", "detection", "scoring-speed", "detection-speed"]
+    stages = ["launch", "scoring", "detection", "many-blocks", "exercises", "scoring-speed", "detection-speed"]
+    others = ["covers", "methods", "rapids", "sweep"]
     code = f"import sys; sys.modules.update(dict.fromkeys({absent.split()}))"
-    done = run_planted(tmp_path, code, "--only", *stages, "methods", "rapids", "sweep")
-    expected = dict.fromkeys(stages, "ok") | dict.fromkeys(("methods", "rapids", "sweep"), "skipped")
+    done = run_planted(tmp_path, code, "--only", *stages, *others)
+    expected = dict.fromkeys(stages, "ok") | dict.fromkeys(others, "skipped")
     assert (done.returncode, verdicts(done)) == (0, expected), done.stdout
-    assert "fluid: the labels of cpu" in done.stdout
+    assert "fluid: the labels of cpu at" in done.stdout
+    assert "slpa: the labels of cpu at" in done.stdout
+    on_many_blocks = set(re.findall(r"  ([\w-]+): the labels of cpu from 2 blocks", done.stdout))
+    assert on_many_blocks == {
+        kernel.replace("_", "-")
+        for name in program_names()
+        for kernel, struct in load_program(name).kernels.items()
+        if struct == "DetectArgs" and "TOGETHER" in variants_of(name)
+    }
     timed = set(re.findall(r"([\w-]+): cuda .* ms.*, cpu .* ms", done.stdout))
     assert timed == {name for name, method in METHODS.all().items() if hasattr(method.engines.get("kernel"), "kernel")}
 
 
 @pytest.mark.slow
 def test_gpu_check_passes_the_stages_that_need_more():
-    stages = ["methods", "rapids", "sweep"]
+    stages = ["covers", "methods", "rapids", "sweep"]
     done = run("gpu_check", "--small", "--only", *stages, rapids=True)
     assert (done.returncode, verdicts(done)) == (0, dict.fromkeys(stages, "ok")), done.stdout
+    assert done.stdout.count("of numpy, and the same in a second run") == 3
     assert re.search(r"spectral: cuda .* ms, cpu .* ms", done.stdout)
 
 
@@ -69,6 +80,7 @@ def test_gpu_check_goes_on_past_kernels_that_fail_crash_hang_or_break_the_contex
             "chinese_whispers": lambda *_: None,
             "combo": lambda *_: os.abort(),
             "leiden": break_context,
+            "slpa": lambda *_: None,
         }
         sound = cupy.RawKernel.__call__
         cupy.RawKernel.__call__ = lambda kernel, *launch: faults.get(kernel.name, sound)(kernel, *launch)
@@ -80,9 +92,34 @@ def test_gpu_check_goes_on_past_kernels_that_fail_crash_hang_or_break_the_contex
     """
     done = run_planted(tmp_path, code, "--only", "detection")
     assert (done.returncode, verdicts(done)) == (1, {"detection": "FAILED"})
-    for line in ("whispers: FAILED", "combo: DID NOT FINISH", "IllegalAddress", "ecg: DID NOT FINISH"):
+    for line in ("whispers: FAILED", "combo: DID NOT FINISH", "IllegalAddress", "ecg: DID NOT FINISH", "slpa: FAILED"):
         assert line in done.stdout
     assert done.stdout.count("the labels of cpu") >= 8
+
+
+@pytest.mark.slow
+def test_gpu_check_finds_faults_that_only_covers_or_many_blocks_show(tmp_path):
+    code = """
+        import gpufair
+        from gpufair.backend.devices.cuda import CudaDevice
+
+        sound_evaluate, sound_run = gpufair.evaluate, CudaDevice._run
+
+        def evaluate(graph, truth, predicted, *, device, **options):
+            order = -1 if device == "cuda" else 1
+            return sound_evaluate(graph, truth, predicted[::order], device=device, **options)
+
+        def run(device, program, *launch):
+            if program.name != "infomap-TOGETHER":
+                sound_run(device, program, *launch)
+
+        gpufair.evaluate, CudaDevice._run = evaluate, run
+    """
+    done = run_planted(tmp_path, code, "--only", "covers", "many-blocks")
+    assert verdicts(done) == {"covers": "FAILED", "many-blocks": "FAILED"}, done.stdout
+    assert done.stdout.count("FAILED: AssertionError: Not equal to tolerance") == 3
+    assert "infomap: FAILED" in done.stdout
+    assert "louvain: the labels of cpu" in done.stdout
 
 
 def test_stages_that_hang_keep_their_output_and_leave_time_for_the_rest(tmp_path):
