@@ -3,7 +3,18 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from gpufair.core import Cover, Dataset, DeviceError, GpufairError, Graph, InputError, Parameter, __version__, register
+from gpufair.core import (
+    Cover,
+    Dataset,
+    DeviceError,
+    GpufairError,
+    Graph,
+    InputError,
+    NodeLabels,
+    Parameter,
+    __version__,
+    register,
+)
 
 if TYPE_CHECKING:
     from gpufair.api import Scores, compare, detect, evaluate, generate, instability, load, repair
@@ -23,6 +34,7 @@ __all__ = [
     "Graph",
     "InputError",
     "Method",
+    "NodeLabels",
     "Parameter",
     "Report",
     "Score",

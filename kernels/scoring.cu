@@ -4,6 +4,7 @@
 #include "scoring/cells.cuh"
 #include "scoring/chance.cuh"
 #include "scoring/code_length.cuh"
+#include "scoring/communities.cuh"
 #include "scoring/edges.cuh"
 #include "scoring/groups.cuh"
 #include "scoring/matching.cuh"
@@ -17,6 +18,7 @@ struct Summary {
     i64 n_unassigned;
     i64 inside;
     i64 n_paired;
+    i64 n_lost;
     i64 cell_pairs;
     i64 community_pairs;
     double expected_inside;
@@ -27,7 +29,14 @@ struct Summary {
     double code_length;
     double bias_mean;
     double bias_spread;
+    double split_mean;
+    double merge_mean;
+    double community_squared_bias;
     double paired_f1;
+    double true_best_f1;
+    double predicted_best_f1;
+    double best_information;
+    double membership_entropy;
     double weighted_scores[9];
 };
 
@@ -62,12 +71,32 @@ DEVICE void write_summary(const Partition& partition, Summary* summary) {
     const i64 cell_pairs = cells.count_pairs(), community_pairs = communities.count_pairs();
     const double cell_entropy = cells.sum(entropy), community_entropy = communities.sum(entropy);
     const double length = code_length(partition);
+    const double memberships = communities.sum([&](int size) { return membership_entropy(partition.truth, size); });
     if (lane_index() != 0) return;
-    *summary = {totals.n_cells, totals.n_communities, totals.n_unassigned, totals.inside, totals.n_paired,
-                cell_pairs, community_pairs, totals.expected_inside.value() / SHARE_SCALE,
-                n_nodes * log(n_nodes) - totals.chance_x_log_x.value(), totals.similarity.value() / n_nodes,
-                cell_entropy, community_entropy, length,
-                bias_mean(partition), bias_spread(partition), totals.paired_f1.value(), {}};
+    summary->n_cells = totals.n_cells;
+    summary->n_communities = totals.n_communities;
+    summary->n_unassigned = totals.n_unassigned;
+    summary->inside = totals.inside;
+    summary->n_paired = totals.n_paired;
+    summary->n_lost = totals.n_lost;
+    summary->cell_pairs = cell_pairs;
+    summary->community_pairs = community_pairs;
+    summary->expected_inside = totals.expected_inside.value() / SHARE_SCALE;
+    summary->chance_cell_entropy = n_nodes * log(n_nodes) - totals.chance_x_log_x.value();
+    summary->similarity = totals.similarity.value() / n_nodes;
+    summary->cell_entropy = cell_entropy;
+    summary->community_entropy = community_entropy;
+    summary->code_length = length;
+    summary->bias_mean = bias_mean(partition);
+    summary->bias_spread = bias_spread(partition);
+    summary->split_mean = totals.agreement.split.value() / n_nodes;
+    summary->merge_mean = totals.agreement.merged.value() / n_nodes;
+    summary->community_squared_bias = totals.agreement.squared_bias.value();
+    summary->paired_f1 = totals.paired_f1.value();
+    summary->true_best_f1 = totals.agreement.true_f1.value();
+    summary->predicted_best_f1 = totals.agreement.predicted_f1.value();
+    summary->best_information = totals.agreement.information.value();
+    summary->membership_entropy = memberships;
     for (int index = 0; index < 9; ++index) summary->weighted_scores[index] = totals.weighted_scores[index].value();
 }
 
@@ -101,9 +130,11 @@ DEVICE void run_step(int step, Team team, const ScoreArgs& args, i64 index, i64 
             if (args.node_bias) write_node_bias(team, partition, args.node_bias + index * truth.n_nodes);
             sum_bias_deviations(team, partition);
             sum_pairs(team, partition);
+            if (args.summaries) sum_true_communities(team, partition);
             return propose(team, partition);
         case 5:
             if (groups) sum_groups(team, partition, args.groups, groups);
+            if (args.summaries) sum_predicted_communities(team, partition);
             return record_matches(team, partition);
         case 6:
             if (groups) return count_shares(team, partition, args.groups, groups);

@@ -59,9 +59,7 @@ def contenders(case: str, path: Path) -> tuple[Callable[[], object], Callable[[]
     from python_calamine import CalamineWorkbook
 
     import gpufair
-    from gpufair.formats.labels.label_tables import LabelRequest
-    from gpufair.formats.labels.matching import Nodes
-    from gpufair.formats.labels.predictions import read_predictions
+    from gpufair.formats.labels.parsing import parse_labels
 
     def parse_and_build() -> gpufair.Graph:
         header, row = EDGE_LISTS[case]
@@ -75,9 +73,7 @@ def contenders(case: str, path: Path) -> tuple[Callable[[], object], Callable[[]
         return gpufair.Graph.from_edges(np.stack([column.to_numpy() for column in ends], axis=1), weights=weights)
 
     def read_labels() -> object:
-        nodes = Nodes(np.arange(N_LABELLED))
-        request = LabelRequest("predicted", nodes.are_nodes, N_LABELLED, N_LABELLED)
-        return read_predictions(path, nodes, request, None, None, in_own_order=False)
+        return parse_labels(path, gpufair.Dataset(gpufair.Graph.from_edges([], N_LABELLED)), as_listed=False)
 
     def parse_sheet() -> object:
         with path.open("rb") as file:

@@ -30,6 +30,7 @@ def run_phases(method: str, engine: str, device: Any, n_nodes: int, n_jobs: int)
 
     import gpufair
     from gpufair.backend import to_host
+    from gpufair.core import LabelBatch
     from gpufair.methods import METHODS, Request, resolve
     from gpufair.metrics import Scorer
     from gpufair.store import FinishedJobs, Store, Writer
@@ -61,7 +62,7 @@ def run_phases(method: str, engine: str, device: Any, n_nodes: int, n_jobs: int)
         phase("store"),
         closing(Writer(Store.at(folder))) as writer,
     ):
-        rows = FinishedJobs({"graph_key": "graph", "method_key": method}, seeds, scores, labels)
+        rows = FinishedJobs({"graph_key": "graph", "method_key": method}, seeds, scores, LabelBatch(labels))
         writer.add(writer.packer.pack([rows], writer.new_name()))
     return seconds
 

@@ -112,6 +112,28 @@ def ari(true, predicted, n):
     return (len(true_pairs & predicted_pairs) - expected) / ((len(true_pairs) + len(predicted_pairs)) / 2 - expected)
 
 
+def mean_best_f1(communities, others):
+    return np.mean([max(2 * len(a & b) / (len(a) + len(b)) for b in others) for a in communities])
+
+
+def onmi(true, predicted, n):
+    def h(count):
+        return count * math.log(n / count) if count else 0
+
+    def entropy(a):
+        return h(len(a)) + h(n - len(a))
+
+    def unknown(a, b):
+        alike, unlike = h(len(a & b)) + h(n - len(a | b)), h(len(a - b)) + h(len(b - a))
+        return alike + unlike - entropy(b) if a & b and alike >= unlike - 1e-12 else entropy(a)
+
+    def known(communities, others):
+        return sum(entropy(a) - min(unknown(a, b) for b in others) for a in communities)
+
+    most = max(sum(map(entropy, side)) for side in (true, predicted))
+    return (known(true, predicted) + known(predicted, true)) / 2 / most if most else 1
+
+
 def reduced_information(true, predicted, n):
     def log_multiset(sizes, z):
         return sum(np.log((z + np.arange(k)) / (1 + np.arange(k))).sum() for k in sizes)
@@ -143,6 +165,9 @@ def summary(data, labels, tie_seed):
         "ib_g": bias.std(),
         "ib_mean": bias.mean(),
         "ib_rms": math.sqrt((bias**2).mean()),
+        "ib_split": sum(len(a - b) / len(a) for a in true for b in predicted for _ in a & b) / n,
+        "ib_merge": sum(len(b - a) / len(b) for a in true for b in predicted for _ in a & b) / n,
+        "ib_rms_balanced": math.sqrt(np.mean([np.mean(bias[list(a)] ** 2) for a in true])),
         **{
             f"phi_{feature}_{score}": phi(table[feature], table[score])
             for feature in ("size", "density", "conductance")
@@ -158,6 +183,10 @@ def summary(data, labels, tie_seed):
         else math.nan,
         "pf1": pf1,
         "nf1": pf1 * (len(set(paired)) / len(true)) / (len(predicted) / len(set(paired))),
+        "onmi": onmi(true, predicted, n),
+        "omega": ari(true, predicted, n),
+        "average_f1": (mean_best_f1(true, predicted) + mean_best_f1(predicted, true)) / 2,
         "n_communities": len(predicted),
+        "n_lost": sum(bias[list(a)].mean() >= 0.5 - 1e-12 for a in true),
         "n_unassigned": int((labels == -1).sum()),
     }

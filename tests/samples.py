@@ -4,11 +4,14 @@ import numpy as np
 
 from gpufair import Dataset, Graph
 from gpufair.backend import to_host
+from gpufair.core import LabelBatch
 from gpufair.methods import METHODS, Request, resolve
 
 PHI_COLUMNS = [f"phi_{name}_{score}" for name in ("size", "density", "conductance") for score in ("fccn", "f1", "fcce")]
 QUALITY_COLUMNS = ("modularity", "nmi", "ari", "ami", "ecs", "rmi", "pf1", "nf1")
-SCORE_COLUMNS = ("ib_g", "ib_mean", "ib_rms", *PHI_COLUMNS, *QUALITY_COLUMNS, "n_communities", "n_unassigned")
+BIAS_COLUMNS = ("ib_g", "ib_mean", "ib_rms", "ib_split", "ib_merge", "ib_rms_balanced")
+COUNT_COLUMNS = ("n_communities", "n_lost", "n_unassigned")
+SCORE_COLUMNS = (*BIAS_COLUMNS, *PHI_COLUMNS, *QUALITY_COLUMNS, "onmi", "omega", "average_f1", *COUNT_COLUMNS)
 GROUP_COLUMNS = ("group_ib_gap", "group_unfairness", "group_imbalance", "group_balance", "group_proportional_balance")
 BARBELL = Graph.from_edges([(0, 1), (1, 2), (0, 2), (3, 4), (4, 5), (3, 5), (2, 3)])
 
@@ -30,7 +33,8 @@ def star(n_leaves):
 def run_method(name, graph, seeds, device, engine="kernel", true_k=None, **parameters):
     """Return one engine's (seeds, n) labels on the host."""
     setting = resolve(METHODS.find(name), parameters, engine, has_rapids=True)
-    return to_host(setting.engine.run([Request(graph, seeds, setting.parameters_on(true_k))], device)[0])
+    found = setting.engine.run([Request(graph, seeds, setting.parameters_on(true_k))], device)[0]
+    return to_host(LabelBatch.of(found).labels)
 
 
 def same_partition(first, second):

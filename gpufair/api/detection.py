@@ -11,13 +11,23 @@ from typing import Any
 
 import numpy as np
 
-from gpufair.api.evaluation import Partitions, score_batch
-from gpufair.api.loading import keyword_hint, load, open_source
+from gpufair.api.loading import is_raw_source, keyword_hint, load, open_source
 from gpufair.api.own_parts import as_method
 from gpufair.api.scores import Scores
 from gpufair.api.summary import name_settings
 from gpufair.backend import Device, get_device, to_host
-from gpufair.core import Counts, Cover, Dataset, DeviceArray, GpufairError, Graph, InputError, Labels, as_seeds
+from gpufair.core import (
+    Counts,
+    Cover,
+    Dataset,
+    GpufairError,
+    Graph,
+    InputError,
+    LabelBatch,
+    Labels,
+    NodeOrder,
+    as_seeds,
+)
 from gpufair.core.errors import describe_error
 from gpufair.core.memory import require_memory
 from gpufair.formats import ReadOptions
@@ -61,6 +71,7 @@ def detect(
     -------
     numpy.ndarray
         (len(seeds), n) int32 labels, in the node order of `graph` as it was passed. −1 marks a node left out.
+        The array remembers its `node_ids`, so gpufair reads it rightly beside any other form of the graph.
         A method that finds overlapping communities gives a list with a `Cover` for each seed instead.
 
     Notes
@@ -76,23 +87,18 @@ def detect(
         raise InputError(f"seeds must list the seeds: range({seeds}) for that many runs, or [{seeds}] for one.")
     found, numbers = as_method(method), _some_seeds(seeds)
     data = as_dataset(graph)
-    return in_order_of(
-        graph, data, Runs.plan(data, [(found, parameters)], numbers, device, engine, every_seed=True).labels()
-    )
+    runs = Runs.plan(data, [(found, parameters)], numbers, device, engine, every_seed=True)
+    batch = runs.labels().in_order(order_as_passed(graph, data))
+    return [batch.cover(row) for row in range(len(batch))] if batch.covers else batch.for_user()
 
 
 def as_dataset(graph: Any) -> Dataset:
     return Dataset(graph) if isinstance(graph, Graph) else graph if isinstance(graph, Dataset) else load(graph)
 
 
-def in_order_of(source: Any, data: Dataset, labels: Labels) -> Any:
-    """Return rows of labels, or covers, in the node order of what `data` was read from."""
-    nodes = data.graph.source_nodes
-    order = None if nodes is None or isinstance(source, Graph | Dataset) else nodes.own_order
-    if labels.shape[1] > data.graph.n_nodes:
-        covers = [Cover.unpack(row, data.graph.n_nodes) for row in labels]
-        return covers if order is None else [cover.take(order) for cover in covers]
-    return labels if order is None else labels[:, order]
+def order_as_passed(source: Any, data: Dataset) -> NodeOrder:
+    """Return the node order of what `data` was read from."""
+    return NodeOrder.as_listed(data.graph) if is_raw_source(source) else NodeOrder(data.graph)
 
 
 def compare(
@@ -238,42 +244,41 @@ class Runs:
         columns = ("method", "engine", "parameters", "given_true_k", "used_weights", "used_direction", "seed")
         return names, dict(zip(columns, map(list, zip(*rows, strict=True)), strict=True))
 
-    def labels(self) -> Labels:
+    def labels(self) -> LabelBatch:
         """Return every run's labels on the host."""
         shape = len(self), self.data.graph.n_nodes
         require_memory(f"Holding {len(self):,} partitions", 4 * shape[0] * shape[1], "Use fewer seeds, or a sweep.")
-        labels, start, tails = np.empty(shape, np.int32), 0, []
-        for piece in self._pieces():
-            labels[start : (start := start + len(piece))] = to_host(piece)[:, : shape[1]]
-            tails.append(to_host(piece[:, shape[1] :]).copy())
-        return _with_tails(labels, tails)
+        return _gathered(self._pieces(), np.empty(shape, np.int32))
 
     def score(self, tie_seed: int, matching: str) -> Scores:
         """Find and score every partition. If there are many, their labels wait in a temporary file."""
         names, runs = self.describe()
-        shape, summary = (len(self), self.data.graph.n_nodes), None
-        if shape[0] * shape[1] <= _PIECE_LABELS:
-            labels = self.device.stack(list(self._pieces()))
-        else:
-            if (n_bytes := 4 * shape[0] * shape[1]) > (free := shutil.disk_usage(tempfile.gettempdir()).free):
-                raise InputError(
-                    f"The labels of {len(self):,} runs need {n_bytes / 1e9:,.1f} GB in {tempfile.gettempdir()}, and "
-                    f"{free / 1e9:,.1f} GB is free. Use fewer seeds, a sweep, or another TMPDIR."
-                )
-            scorer, summaries, tails = Scorer(self.data, self.device), [], []
-            with tempfile.TemporaryFile() as file:
-                for piece in self._pieces():
-                    summaries.append(scorer.summary(piece, tie_seed, matching))
-                    file.write(np.ascontiguousarray(to_host(piece)[:, : shape[1]], np.int32).data)
-                    tails.append(to_host(piece[:, shape[1] :]).copy())
-                file.flush()
-                labels = _with_tails(np.memmap(file, np.int32, "r", shape=shape), tails)
-            if all(one.keys() == summaries[0].keys() for one in summaries):
-                summary = {name: np.concatenate([one[name] for one in summaries]) for name in summaries[0]}
-        found = Partitions(labels, names, notes=self.notes, runs=runs)
-        return score_batch(self.data, found, self.device, tie_seed, None, matching, summary)
+        shape = len(self), self.data.graph.n_nodes
+        scorer = Scorer(self.data, self.device)
+        summaries = []
 
-    def _pieces(self) -> Iterator[DeviceArray]:
+        def scored_pieces() -> Iterator[LabelBatch]:
+            for piece in self._pieces():
+                summaries.append(scorer.summary(piece, tie_seed, matching))
+                yield piece
+
+        if shape[0] * shape[1] <= _PIECE_LABELS:
+            batch = LabelBatch.join(list(self._pieces()), self.device.arrays)
+            summaries.append(scorer.summary(batch, tie_seed, matching))
+        else:
+            batch = _gathered(scored_pieces(), _labels_on_disk(*shape))
+        return Scores(
+            scorer,
+            batch,
+            names=names,
+            tie_seeds=as_seeds(tie_seed),
+            matching=matching,
+            runs=runs,
+            notes=self.notes,
+            summary={name: np.concatenate([one[name] for one in summaries]) for name in summaries[0]},
+        )
+
+    def _pieces(self) -> Iterator[LabelBatch]:
         step = max(1, _PIECE_LABELS // max(self.data.graph.n_nodes, 1))
         for one in self.series:
             method = one.setting.method
@@ -289,9 +294,26 @@ class Runs:
                 yield labels
 
 
-def _with_tails(labels: Labels, tails: Sequence[Labels]) -> Labels:
-    """Add what the rows of covers hold beyond a label for each node."""
-    return np.hstack([labels, Device().stack(tails)]) if any(tail.size for tail in tails) else labels
+def _labels_on_disk(n_runs: int, n_nodes: int) -> Labels:
+    n_bytes, free = 4 * n_runs * n_nodes, shutil.disk_usage(tempfile.gettempdir()).free
+    if n_bytes > free:
+        raise InputError(
+            f"The labels of {n_runs:,} runs need {n_bytes / 1e9:,.1f} GB in {tempfile.gettempdir()}, and "
+            f"{free / 1e9:,.1f} GB is free. Use fewer seeds, a sweep, or another TMPDIR."
+        )
+    with tempfile.TemporaryFile() as file:
+        return np.memmap(file, np.int32, "w+", shape=(n_runs, n_nodes))
+
+
+def _gathered(pieces: Iterable[LabelBatch], room: Labels) -> LabelBatch:
+    """Copy batches under each other into an array that has room for all of them."""
+    covers: dict[int, Cover] = {}
+    start = 0
+    for piece in pieces:
+        room[start : start + len(piece)] = to_host(piece.labels)
+        covers |= {start + row: cover for row, cover in piece.covers.items()}
+        start += len(piece)
+    return LabelBatch(room, covers)
 
 
 def _as_text(parameters: Mapping[str, Any]) -> str:

@@ -1,36 +1,20 @@
 """Scoring predicted partitions against the truth."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from gpufair.api.loading import integer_array, is_integer_array, keyword_hint, open_source
+from gpufair.api.loading import is_raw_source, keyword_hint, open_source
 from gpufair.api.scores import Scores
-from gpufair.backend import Device, get_device, is_gpu_array, to_host
-from gpufair.core import UNASSIGNED, Counts, Cover, Dataset, DeviceArray, Floats, Graph, InputError, as_seeds
-from gpufair.core.cover import stack_rows
+from gpufair.backend import get_device, to_host
+from gpufair.core import UNASSIGNED, Counts, Dataset, Floats, Graph, InputError, as_seeds
 from gpufair.formats import ReadOptions
+from gpufair.formats.labels.parsed import ParsedLabels
+from gpufair.formats.labels.parsing import nodes_of_runs, parse_labels
 from gpufair.formats.options import LABEL_FORMATS, UNASSIGNED_POLICIES, check_choice
 from gpufair.metrics import Scorer, check_matching, measure_instability
-
-
-@dataclass(frozen=True)
-class Partitions:
-    """[partition, node] labels that the caller no longer holds. `sources` names each for messages."""
-
-    labels: DeviceArray
-    names: Sequence[str]
-    sources: Sequence[str] | None = None
-    notes: Sequence[str] = ()
-    runs: Mapping[str, Sequence[Any]] = field(default_factory=dict)
-
-    def source(self, index: int) -> str:
-        if self.sources is not None:
-            return self.sources[index]
-        return "The prediction" if len(self.names) == 1 else f"Partition {self.names[index]}"
 
 
 def evaluate(
@@ -97,24 +81,40 @@ def evaluate(
     reading, place = ReadOptions.from_keywords(options), get_device(device)
     with keyword_hint():
         data = open_source(graph, truth, truth_column, reading)
-        in_own_order = not isinstance(graph, Graph | Dataset)
-        columns = (predicted_columns,) if isinstance(predicted_columns, str | int) else tuple(predicted_columns)
-        batch = None if columns else _from_array(predicted, data.graph, in_own_order, place)
-        if batch is None:
-            request: dict[str, Any] = {
-                "columns": columns,
-                "format": predicted_format,
-                "header": predicted_header,
-                "sheet": predicted_sheet,
-            }
-            request |= {"id_column": reading.id_column, "comments": reading.comments, "encoding": reading.encoding}
-            request["overlapping"] = reading.overlapping
-            batch = _read_batch(predicted, data, in_own_order, request)
+        parsed = parse_labels(
+            predicted,
+            data,
+            as_listed=is_raw_source(graph),
+            arrays=place.arrays,
+            columns=(predicted_columns,) if isinstance(predicted_columns, str | int) else tuple(predicted_columns),
+            format=predicted_format,
+            header=predicted_header,
+            sheet=predicted_sheet,
+            id_column=reading.id_column,
+            comments=reading.comments,
+            encoding=reading.encoding,
+            overlapping=reading.overlapping,
+        )
         if names is not None:
-            if isinstance(names, str) or len(names) != len(batch.names):
-                raise InputError(f"names must list a name for each of the {len(batch.names):,} partitions.")
-            batch = replace(batch, names=[str(name) for name in names])
-        return score_batch(data, batch, place, tie_seed, unassigned, matching)
+            if isinstance(names, str) or len(names) != len(parsed.names):
+                raise InputError(f"names must list a name for each of the {len(parsed.names):,} partitions.")
+            parsed = replace(parsed, names=[str(name) for name in names])
+        scorer, tie_seeds = Scorer(data, place), as_seeds(tie_seed)
+        summary = scorer.summary(parsed.batch, tie_seeds, matching)
+        is_empty = summary["n_unassigned"] == data.graph.n_nodes
+        if unassigned == "error" and summary["n_unassigned"].any():
+            _refuse_gaps(data.graph, parsed, np.flatnonzero((summary["n_unassigned"] > 0) & ~is_empty))
+    empty_notes = [f"{parsed.source(int(row))} assigns no node: its scores are empty." for row in is_empty.nonzero()[0]]
+    return Scores(
+        scorer,
+        parsed.batch,
+        names=parsed.names,
+        tie_seeds=tie_seeds,
+        matching=matching,
+        notes=[*parsed.notes, *empty_notes],
+        summary=summary,
+        is_empty=is_empty,
+    )
 
 
 def instability(labels: Any, *, device: str = "auto") -> Floats:
@@ -126,143 +126,46 @@ def instability(labels: Any, *, device: str = "auto") -> Floats:
     Parameters
     ----------
     labels
-        A (runs, n) array of integers or a list of covers, as `detect` returns. −1 leaves a node on its own.
+        What `detect` returns, a (runs, n) array of integers, or a list of partitions or covers in any form that
+        `evaluate` takes. −1 leaves a node on its own.
+
+    Returns
+    -------
+    numpy.ndarray
+        A value for each node, in the order of the first run, or of the sorted ids if that is a list of sets.
 
     Examples
     --------
     >>> gpufair.instability([[0, 0, 1, 1], [5, 5, 6, 7]]).round(2).tolist()
     [0.0, 0.0, 0.29, 0.29]
     """
-    if isinstance(labels, list | tuple) and labels and all(isinstance(one, Cover) for one in labels):
-        if len({one.n_nodes for one in labels}) > 1:
-            raise InputError("Every cover must be of the same nodes.")
-        return measure_instability(stack_rows([one.pack() for one in labels]), get_device(device), labels[0].n_nodes)[0]
-    try:
-        batch = labels if is_gpu_array(labels) else np.asarray(labels)
-    except ValueError:
-        raise InputError("Every run must have a label for each of the same nodes.") from None
     if hasattr(labels, "columns"):
         raise InputError("A frame has a column per run, but this takes a row per run. Pass frame.to_numpy().T.")
-    return measure_instability(batch, get_device(device))[0]
+    place, order = get_device(device), nodes_of_runs(labels)
+    try:
+        parsed = parse_labels(labels, Dataset(order.graph), as_listed=False, arrays=place.arrays, name="Run")
+    except InputError as error:
+        raise InputError(f"Every run must have a label for each of the same nodes. {error}") from None
+    for row, is_named in enumerate(parsed.is_named or ()):
+        if not (is_named.all() or parsed.has_own_gaps[row] or row in parsed.batch.covers):
+            raise InputError(
+                f"Every run must have a label for each of the same nodes. {parsed.source(row)} lacks some."
+            )
+    return order.arranged(measure_instability(parsed.batch, place)[0])
 
 
-def score_batch(
-    data: Dataset,
-    batch: Partitions,
-    device: Device,
-    tie_seed: int | Iterable[int],
-    unassigned: str | None,
-    matching: str,
-    summary: dict[str, NDArray[Any]] | None = None,
-) -> Scores:
-    """Score a batch, unless its `summary` is given. With no policy for `unassigned`, −1 is a node on its own."""
-    scorer, tie_seeds = Scorer(data, device), as_seeds(tie_seed)
-    summary = summary or scorer.summary(batch.labels, tie_seeds, matching)
-    is_empty, notes = np.zeros(len(batch.names), bool), [*data.notes, *batch.notes]
-    # The scores count the nodes left out, which saves a pass over labels that have none.
-    if unassigned is not None and summary["n_unassigned"].any():
-        if batch.sources is None and _rename_sides(batch.labels, summary, device):
-            summary = scorer.summary(batch.labels, tie_seeds, matching)
-        is_empty = summary["n_unassigned"] == data.graph.n_nodes
-        notes += [
-            f"{batch.source(int(index))} assigns no node: its scores are empty." for index in is_empty.nonzero()[0]
-        ]
-        if unassigned == "error":
-            _refuse_gaps(data.graph, batch, np.flatnonzero((summary["n_unassigned"] > 0) & ~is_empty), device)
-    return Scores(
-        data,
-        scorer,
-        batch.labels,
-        tie_seeds,
-        names=batch.names,
-        summary=summary,
-        is_empty=is_empty,
-        matching=matching,
-        runs=batch.runs,
-        notes=notes,
-    )
-
-
-def read_partitions(labels: Any, data: Dataset, in_own_order: bool, device: Device) -> Partitions:
-    """Read partitions in any form, with no reading options."""
-    return _from_array(labels, data.graph, in_own_order, device) or _read_batch(labels, data, in_own_order, {})
-
-
-def _from_array(predicted: Any, graph: Graph, in_own_order: bool, device: Device) -> Partitions | None:
-    """Take integer arrays with a label for each node as they are, and leave anything else to the readers."""
-    shape = (graph.n_nodes,)
-    if isinstance(predicted, list | tuple) and len(predicted) == graph.n_nodes:
-        predicted = integer_array(predicted)
-    if isinstance(predicted, list | tuple) and predicted:
-        # A list of lists may also hold communities, but then no node is in two and no list is as long as the graph.
-        is_batch = len(predicted) > 1 and all(type(row) is list and len(row) == graph.n_nodes for row in predicted)
-        predicted = list(map(integer_array, predicted)) if is_batch else predicted
-        if not all(is_integer_array(rows) and rows.shape[-1:] == shape and rows.ndim < 3 for rows in predicted):
-            return None
-        is_on_host = all(isinstance(rows, np.ndarray) for rows in predicted)
-        predicted = np.vstack(predicted) if is_on_host else device.stack(predicted)
-    if not (is_integer_array(predicted) and predicted.shape[-1:] == shape and predicted.ndim < 3 and predicted.size):
-        return None
-    labels = _private_copy((to_host(predicted) if device.arrays is np else predicted).reshape(-1, graph.n_nodes))
-    nodes = graph.source_nodes
-    if in_own_order and nodes and nodes.listed is not None and (np.diff(nodes.listed) < 0).any():
-        if nodes.kept is not None or nodes.own_order is None:
-            return None
-        labels = labels[:, _beside(labels, np.argsort(nodes.own_order), device)]
-    return Partitions(labels, list(map(str, range(len(labels)))))
-
-
-def _private_copy(labels: DeviceArray) -> DeviceArray:
-    """Copy labels, so that the tables built later are right whatever becomes of the caller's array."""
-    if is_gpu_array(labels):
-        return labels.copy()
-    # Read as unsigned, negative labels are large too, so one pass shows whether all fit in 32 bits.
-    fits = np.can_cast(labels.dtype, np.int32) or labels.view(labels.dtype.str.replace("i", "u")).max() < 2**31
-    return labels.astype(np.int32 if fits else labels.dtype, order="C")
-
-
-def _beside(labels: DeviceArray, indices: NDArray[Any], device: Device) -> DeviceArray:
-    """Return indices where the labels are: on the host or on the GPU."""
-    return device.to_device(indices) if is_gpu_array(labels) else indices
-
-
-def _read_batch(predicted: Any, data: Dataset, in_own_order: bool, reading: dict[str, Any]) -> Partitions:
-    from gpufair.formats.labels.label_tables import LabelRequest
-    from gpufair.formats.labels.matching import Nodes
-    from gpufair.formats.labels.predictions import read_predictions
-
-    n_nodes, nodes = data.graph.n_nodes, Nodes.of(data.graph)
-    n_connected, n_dropped = n_nodes - data.graph.n_isolated, len(nodes.ids) - n_nodes
-    request = LabelRequest("predicted", nodes.are_nodes, n_nodes, n_connected, n_dropped, **reading)
-    found = read_predictions(predicted, nodes, request, data.truth, data.truth_column, in_own_order=in_own_order)
-    return Partitions(found.labels, found.names, found.sources, found.notes)
-
-
-def _rename_sides(labels: DeviceArray, summary: dict[str, NDArray[Any]], device: Device) -> bool:
-    """Rename −1 in the partitions whose labels are just −1 and 1, and tell whether there were any."""
-    n_unassigned = summary["n_unassigned"]
-    rows = np.flatnonzero((n_unassigned > 0) & (summary["n_communities"] == n_unassigned + 1))
-    if len(rows):
-        rows = rows[to_host(labels[_beside(labels, rows, device)].max(axis=1)) == 1]
-        chosen = _beside(labels, rows, device)
-        labels[chosen] = (labels[chosen] == 1).astype(labels.dtype)
-    return len(rows) > 0
-
-
-def _refuse_gaps(graph: Graph, batch: Partitions, rows: Counts, device: Device) -> None:
+def _refuse_gaps(graph: Graph, parsed: ParsedLabels, rows: Counts) -> None:
+    """Refuse the first of these rows that leaves out a node with an edge, unless gpufair itself left it out."""
     from gpufair.formats.tables.names import show_some
 
-    if len(rows) == 0:
-        return
-    labels, connected = batch.labels, np.flatnonzero(graph.degrees)
-    is_missing = (labels[_beside(labels, rows, device)] == UNASSIGNED)[:, _beside(labels, connected, device)]
-    faulty = np.flatnonzero(to_host(is_missing.any(axis=1)))
-    if len(faulty):
-        missing = graph.node_ids[connected[to_host(is_missing[int(faulty[0])])]]
-        source = batch.source(rows[faulty[0]])
-        raise InputError(
-            f"{source} has no label for {show_some(missing)}. Add them, or pass "
-            "--unassigned singleton to score each as a community of its own."
-            + " If that column is no partition, name the others with --predicted-column."
-            * source.startswith("Column")
-        )
+    for row in rows.tolist():
+        if parsed.has_own_gaps[row]:
+            continue
+        is_missing = (to_host(parsed.batch.labels[row]) == UNASSIGNED) & (graph.degrees > 0)
+        if is_missing.any():
+            source = parsed.source(row)
+            hint = " If that column is no partition, name the others with --predicted-column."
+            raise InputError(
+                f"{source} has no label for {show_some(graph.node_ids[is_missing])}. Add them, or pass --unassigned "
+                f"singleton to score each as a community of its own.{hint if source.startswith('Column') else ''}"
+            )

@@ -1,9 +1,8 @@
 """Data sets from files, names, other libraries' objects and random models."""
 
 import os
-from array import array
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -11,10 +10,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from gpufair.api.own_parts import as_generator
-from gpufair.backend import is_gpu_array, to_host
-from gpufair.core import Dataset, Graph, InputError
-from gpufair.core.dataset import Truth
+from gpufair.backend import to_host
+from gpufair.core import Dataset, Graph, InputError, NodeLabels
 from gpufair.formats import ReadOptions, datasets
+from gpufair.formats.labels.parsing import integer_labels
 from gpufair.formats.options import group_sources
 
 if TYPE_CHECKING:
@@ -124,18 +123,9 @@ def _read(source: Any, truth: Any, truth_column: str | int | None, options: Read
     return build_dataset(network, labelling, options, name=name), network
 
 
-def is_integer_array(labels: Any) -> bool:
-    """Tell whether these are integers in a plain NumPy or GPU array, as opposed to a masked one or a cuDF Series."""
-    is_array = type(labels) in (np.ndarray, np.memmap, Truth) or (is_gpu_array(labels) and not hasattr(labels, "index"))
-    return is_array and labels.dtype.kind in "iub"
-
-
-def integer_array(labels: Any) -> Any:
-    """Return a list of whole numbers as an array, which needs no reader, and anything else as it is."""
-    if isinstance(labels, list | tuple) and labels and isinstance(labels[0], int | np.integer):
-        with suppress(TypeError, OverflowError):
-            return np.frombuffer(array("q", labels), np.int64)
-    return labels
+def is_raw_source(graph: Any) -> bool:
+    """Tell whether a graph is a file or another library's object. Plain labels then follow its order of nodes."""
+    return not isinstance(graph, Graph | Dataset)
 
 
 @contextmanager
@@ -152,12 +142,17 @@ def keyword_hint() -> Iterator[None]:
 def _reopen(source: Dataset | Graph, truth: Any, truth_column: str | int | None, options: ReadOptions) -> Dataset:
     """Give a truth to a graph that is already canonical, keeping the order of its nodes."""
     data = source if isinstance(source, Dataset) else Dataset(source)
-    data, truth = _as_asked(data, options), None if truth is data.truth else integer_array(truth)
-    # The readers take −1 for no label where nodes may have none.
-    is_plain = is_integer_array(truth) and (isinstance(truth, Truth) or options.unlabelled != "keep")
-    if is_plain and truth.shape == (data.graph.n_nodes,):
-        labels, truth = truth if isinstance(truth, Truth) else to_host(truth), None
-        data = Dataset.from_labels(data.graph, labels, name=data.name)
+    if truth is data.truth:
+        truth = None
+    data = _as_asked(data, options)
+    labels = integer_labels(truth)
+    if labels is not None and labels.shape == (data.graph.n_nodes,):
+        if isinstance(labels, NodeLabels) and (labels.has_gaps or labels.names is not None):
+            data, truth = Dataset.from_labels(data.graph, labels, name=data.name), None
+        elif options.unlabelled != "keep":
+            # With "keep" it goes to the readers, which take −1 for no label.
+            labels = labels if isinstance(labels, NodeLabels) else to_host(labels)
+            data, truth = Dataset.from_labels(data.graph, labels, name=data.name), None
     drops_nodes = options.largest_component or (data.labelled is not None and options.unlabelled == "drop")
     return (
         data

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from gpufair.core import Dataset, DeviceArray, Graph
+from gpufair.core import Dataset, Graph, LabelBatch
 from gpufair.core.dataset import UNLABELLED
 from gpufair.core.groups import LEAST_SIZE, NO_VALUE, groupings_of
 from gpufair.core.significance import ALPHA, holm
@@ -26,7 +26,7 @@ def n_sampled_runs(n_nodes: int) -> int:
     return int(np.clip(_SAMPLE_LABELS // n_nodes, 1, _MOST_RUNS))
 
 
-def gaps_by_method(scorer: Scorer, runs: Mapping[str, DeviceArray]) -> "pd.DataFrame":
+def gaps_by_method(scorer: Scorer, runs: Mapping[str, LabelBatch]) -> "pd.DataFrame":
     """Return a row per method, attribute and score, which tests the gap in each node's mean over the method's runs."""
     import pandas as pd
 
@@ -41,7 +41,7 @@ def gaps_by_method(scorer: Scorer, runs: Mapping[str, DeviceArray]) -> "pd.DataF
     return pd.concat(tables).sort_index(kind="stable").dropna(subset="gap").reset_index(drop=True)
 
 
-def mix_by_method(scorer: Scorer, runs: Mapping[str, DeviceArray]) -> "pd.DataFrame":
+def mix_by_method(scorer: Scorer, runs: Mapping[str, LabelBatch]) -> "pd.DataFrame":
     """Return a row per method, attribute and score of the mix, with its mean `value` and its `chance` level."""
     import pandas as pd
 

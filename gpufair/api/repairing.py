@@ -1,17 +1,18 @@
 """Repairing given partitions."""
 
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
+from numpy.typing import NDArray
 
-from gpufair.api.detection import as_dataset, in_order_of
-from gpufair.api.evaluation import Partitions, read_partitions, score_batch
+from gpufair.api.detection import as_dataset, order_as_passed
+from gpufair.api.loading import is_raw_source
 from gpufair.api.scores import Scores
 from gpufair.backend import get_device, to_host
-from gpufair.core import Dataset, Graph, InputError, Labels, as_seeds
+from gpufair.core import UNASSIGNED, InputError, LabelBatch, Labels, NodeLabels, as_seeds
+from gpufair.formats.labels.parsing import integer_labels, parse_labels
 from gpufair.methods.repair import repair_labels
-from gpufair.metrics.labels import as_int32
 
 
 def repair(
@@ -40,8 +41,9 @@ def repair(
     Returns
     -------
     numpy.ndarray
-        int32 labels in the node order of `graph` as it was passed, and of an array's shape. Where the labels given
-        are integers, a community that lives on keeps its own, so `repaired != labels` marks the nodes that moved.
+        int32 labels, in the shape and node order of an array that was given, and otherwise in the node order of `graph`
+        as it was passed. Where the labels given are integers, a community that lives on keeps its own, so
+        `repaired != labels` marks the nodes that moved. If the sides −1 and 1 of a cut become more, −1 becomes 0.
 
     Examples
     --------
@@ -50,20 +52,37 @@ def repair(
     [3, 3, 3, 3, 3, 3, 7, 7, 7, 7, 7, 7]
     """
     data, place, seeds = as_dataset(graph), get_device(device), as_seeds(seed).tolist()
-    given = as_int32(to_host(read_partitions(labels, data, not isinstance(graph, Graph | Dataset), place).labels))
+    given = parse_labels(labels, data, as_listed=is_raw_source(graph)).batch
     if len(seeds) not in (1, len(given)):
         raise InputError(f"Give one seed, or one for each of the {len(given):,} partitions, not {len(seeds):,}.")
     names = [attributes] if isinstance(attributes, str) else attributes
     found = repair_labels(data.graph, given, np.resize(seeds, len(given)).tolist(), place, sorted(set(names)))
-    found = in_order_of(graph, data, found)
-    return found if len(found) > 1 or (getattr(labels, "shape", None) == found.shape) else np.asarray(found[0])
+    own_order = labels.order.within(data.graph) if isinstance(labels, NodeLabels) and labels.order else None
+    order = own_order or order_as_passed(graph, data)
+    repaired = NodeLabels.of(order.arranged(found), order)
+    if (array := integer_labels(labels)) is not None and array.size == repaired.size:
+        _restore_sides(np.asarray(repaired), to_host(array).reshape(repaired.shape), to_host(given.labels))
+    is_batch = len(repaired) > 1 or getattr(labels, "shape", None) == repaired.shape
+    return repaired if is_batch else cast(NodeLabels, repaired[0])
 
 
-def beside_repaired(scores: Scores, tie_seed: int, device: str) -> Scores:
+def _restore_sides(repaired: Labels, passed: NDArray[Any], parsed: Labels) -> None:
+    """Give the label −1 back to each cut that was passed as −1 and 1, and that still has only those two sides."""
+    was_cut = (passed == -1).any(axis=1) & (parsed != UNASSIGNED).all(axis=1)
+    for row in np.flatnonzero(was_cut):
+        if np.array_equal(np.unique(repaired[row]), [0, 1]):
+            repaired[row] = 2 * repaired[row] - 1
+
+
+def beside_repaired(scores: Scores, tie_seed: int) -> Scores:
     """Return the scores of some given partitions, followed by those of each once repaired."""
-    given, names, place = to_host(scores.labels), scores.summary["name"].tolist(), get_device(device)
-    labels = np.vstack([given, repair(scores.data, given, device=device)])
-    both = Partitions(
-        labels, [*names, *(f"{name} repair=true" for name in names)], notes=scores.notes[len(scores.data.notes) :]
+    names = scores.summary["name"].tolist()
+    repaired = repair_labels(scores.data.graph, scores.batch, [0] * len(names), scores.scorer.device)
+    return Scores(
+        scores.scorer,
+        LabelBatch.join([scores.batch, repaired]),
+        names=[*names, *(f"{name} repair=true" for name in names)],
+        tie_seeds=as_seeds(tie_seed),
+        matching=scores.matching,
+        notes=scores.notes[len(scores.data.notes) :],
     )
-    return score_batch(scores.data, both, place, tie_seed, None, scores.matching)

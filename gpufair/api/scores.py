@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 
 from gpufair.api.protected import n_sampled_runs
 from gpufair.api.summary import inputs_of, mark, name_settings, unused_inputs
-from gpufair.backend import get_device, to_host
-from gpufair.core import Counts, Cover, Dataset, DeviceArray, Floats
+from gpufair.backend import get_device
+from gpufair.core import Counts, Cover, Dataset, Floats, LabelBatch, NodeOrder
 from gpufair.core.groups import groupings_of
 from gpufair.core.memory import require_memory
 from gpufair.core.wording import counted
@@ -58,8 +58,8 @@ class Scores:
 
     Attributes
     ----------
-    data, labels, tie_seeds, matching
-        What was scored, and how. Read overlapping communities with `covers`, not from `labels`.
+    data, tie_seeds, matching
+        What was scored against, and how.
     runs
         Each partition's `method`, `engine`, `parameters`, `given_true_k` and `seed`, if gpufair found them.
     notes
@@ -68,26 +68,41 @@ class Scores:
 
     def __init__(
         self,
-        data: Dataset,
         scorer: Scorer,
-        labels: DeviceArray,
-        tie_seeds: Counts,
+        batch: LabelBatch,
         *,
         names: Sequence[str],
-        summary: Mapping[str, NDArray[Any]],
-        is_empty: NDArray[np.bool_],
+        tie_seeds: Counts,
         matching: str,
-        runs: Mapping[str, Sequence[Any]],
-        notes: Sequence[str],
+        runs: Mapping[str, Sequence[Any]] | None = None,
+        notes: Sequence[str] = (),
+        summary: Mapping[str, NDArray[Any]] | None = None,
+        is_empty: NDArray[np.bool_] | None = None,
     ) -> None:
-        self.data, self.labels, self.tie_seeds, self.matching = data, labels, tie_seeds, matching
-        self.runs, self.notes = runs, tuple(notes)
-        self.scorer, self._is_empty, self._listed_names, self._scores = scorer, is_empty, list(names), summary
+        """Score a batch, unless its `summary` is given. The rows that `is_empty` marks get no scores."""
+        self.scorer = scorer
+        self.data = scorer.data
+        self.batch = LabelBatch(batch.labels, batch.covers, NodeOrder(scorer.data.graph))
+        self.tie_seeds = tie_seeds
+        self.matching = matching
+        self.runs = runs or {}
+        self.notes = (*scorer.data.notes, *notes)
+        self._listed_names = list(names)
+        self._scores = summary or scorer.summary(batch, tie_seeds, matching)
+        self._is_empty = np.zeros(len(batch), bool) if is_empty is None else is_empty
 
     def __getstate__(self) -> dict[str, Any]:
-        state = {**vars(self), "labels": to_host(self.labels)}
+        state = {**vars(self), "batch": self.batch.on_host()}
         state.pop("scorer", None)
         return state
+
+    @property
+    def labels(self) -> Any:
+        """What was scored, a row per partition, in the order of `data.graph`. Every call that takes labels reads it.
+
+        It is an array, as from `detect`, unless some rows are covers. Those then come out of it as `Cover`s.
+        """
+        return self.batch.for_user()
 
     @cached_property
     def scorer(self) -> Scorer:
@@ -124,7 +139,7 @@ class Scores:
         """A row per partition and labelled node: its true community or communities, and its individual bias."""
         self._check_size("nodes")
         known = slice(None) if self.data.labelled is None else self.data.labelled
-        bias = self.scorer.node_bias(self.labels)[:, known]
+        bias = self.scorer.node_bias(self.batch)[:, known]
         truth = self.data.labelled_part.truth
         names = truth.describe(range(truth.n_nodes)) if isinstance(truth, Cover) else self._community_ids[truth]
         described = {"node": self.data.graph.node_ids[known], "community": names}
@@ -151,7 +166,7 @@ class Scores:
         tables = []
         for one in self.scorer.groupings:
             order = np.argsort(~one.is_known, kind="stable")
-            scores = {name: values[:, order] for name, values in self.scorer.groups(self.labels, one).items()}
+            scores = {name: values[:, order] for name, values in self.scorer.groups(self.batch, one).items()}
             table = self._table({"group": one.names[order], "size": one.sizes[order]}, scores)
             compared = np.tile(one.compared()[order], len(self._names))
             tables.append(table.assign(attribute=one.attribute, compared=compared))
@@ -183,7 +198,7 @@ class Scores:
         """A row per partition, attribute and score of how communities mix the groups: its `value`, and its `chance`."""
         tables = []
         for one in self.scorer.groupings:
-            value = np.column_stack(list(self.scorer.mix(self.labels, one).values()))
+            value = np.column_stack(list(self.scorer.mix(self.batch, one).values()))
             chance = [np.column_stack(list(mix_by_chance(self.scorer, one, part).values())) for part in self._pieces()]
             described = {"attribute": np.repeat([one.attribute], len(MIX_SCORES)), "score": np.array(MIX_SCORES)}
             tables.append(self._table(described, {"value": value, "chance": np.concatenate(chance)}))
@@ -196,17 +211,17 @@ class Scores:
 
         self._check_size("balance")
         tables = []
-        for (name, labels), one in product(zip(self._names, to_host(self.labels), strict=True), self.scorer.groupings):
-            table = community_balance(one, labels)
+        for (row, name), one in product(enumerate(self._names), self.scorer.groupings):
+            table = community_balance(one, self.batch.cover(row))
             table["first_node"] = self.data.graph.node_ids[table["first_node"]]
             tables.append(pd.DataFrame({"name": name, **table, "attribute": one.attribute}))
         return pd.concat(tables, ignore_index=True)
 
     def covers(self) -> list[Cover]:
         """Return each prediction as a `Cover`, whether or not it overlaps."""
-        return [Cover.unpack(row, self.data.graph.n_nodes) for row in to_host(self.labels)]
+        return [self.batch.cover(row) for row in range(len(self.batch))]
 
-    def first_runs(self, most_methods: int) -> dict[str, DeviceArray]:
+    def first_runs(self, most_methods: int) -> dict[str, LabelBatch]:
         """Return the first runs of the first methods, by name. Given partitions that share a name are one method's."""
         names, rows = self._listed_names, defaultdict(list)
         if self.runs:
@@ -214,7 +229,7 @@ class Scores:
         for row in np.flatnonzero(~self._is_empty).tolist():
             rows[names[row]].append(row)
         return {
-            name: np.stack([to_host(self.labels[row]) for row in own[: n_sampled_runs(self.data.graph.n_nodes)]])
+            name: self.batch.rows(own[: n_sampled_runs(self.data.graph.n_nodes)])
             for name, own in list(rows.items())[:most_methods]
         }
 
@@ -235,9 +250,9 @@ class Scores:
         seeing = {name for name, method in METHODS.all().items() if method.uses_groups and has_groups}
         return [mark(False, own, "", name in seeing) for own, name in zip(unused, self.runs["method"], strict=True)]
 
-    def _pieces(self) -> Iterator[DeviceArray]:
+    def _pieces(self) -> Iterator[LabelBatch]:
         step = max(1, _PIECE_LABELS // self.data.graph.n_nodes)
-        return (self.labels[start : start + step] for start in range(0, len(self._names), step))
+        return (self.batch.rows(slice(start, start + step)) for start in range(0, len(self._names), step))
 
     def _by_partition(self, tables: Sequence["pd.DataFrame"]) -> "pd.DataFrame":
         """Join tables that each have equally many rows for every partition, keeping a partition's rows together."""
@@ -259,7 +274,7 @@ class Scores:
     @cached_property
     def _matches(self) -> dict[str, NDArray[Any]]:
         self._check_size("communities")
-        return self.scorer.communities(self.labels, self.tie_seeds, self.matching)
+        return self.scorer.communities(self.batch, self.tie_seeds, self.matching)
 
     @cached_property
     def _instability(self) -> tuple[dict[str, Floats], Floats]:
@@ -268,12 +283,10 @@ class Scores:
         by_method, by_run = {}, np.full(len(methods), np.nan)
         for method in dict.fromkeys(methods.tolist()):
             if len(rows := np.flatnonzero((methods == method) & ~self._is_empty)) > 1:
-                device = self.scorer.device
-                if rows[-1] - rows[0] < len(rows):
-                    labels = self.labels[int(rows[0]) : int(rows[-1]) + 1]
-                else:
-                    labels = self.labels[rows if isinstance(self.labels, np.ndarray) else device.to_device(rows)]
-                by_method[method], by_run[rows] = measure_instability(labels, device, self.data.graph.n_nodes)
+                # A slice leaves the labels where they are, on a GPU or in a file.
+                is_stretch = rows[-1] - rows[0] < len(rows)
+                runs = self.batch.rows(slice(int(rows[0]), int(rows[-1]) + 1) if is_stretch else rows)
+                by_method[method], by_run[rows] = measure_instability(runs, self.scorer.device)
         return by_method, by_run
 
     def _method_names(self) -> list[str]:

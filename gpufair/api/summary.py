@@ -8,7 +8,7 @@ import numpy as np
 from rich.cells import cell_len, chop_cells
 
 from gpufair.api.protected import gaps_by_method, like_the_truth, mix_by_method, not_compared, worst_served
-from gpufair.core import Dataset, DeviceArray
+from gpufair.core import Dataset, LabelBatch
 from gpufair.core.wording import spell, varying
 from gpufair.methods import METHODS
 from gpufair.metrics import SCORES, Score, Scorer, all_scores
@@ -112,7 +112,7 @@ def format_partitions(partitions: Sequence[Row], marks: Sequence[str] = (), of_g
         blocks, legends = [lay_out(names, [k, *shown])], ["instability"]
     else:
         # Each kind of prediction leaves some scores of the other undefined.
-        has_covers = "omega" in partitions[0]
+        has_covers = any(row["omega"] is not None and row["ari"] is None for row in partitions)
         shown_scores = {
             name: one
             for name, one in all_scores("individual", "quality").items()
@@ -141,7 +141,7 @@ def explain_marks(marks: Iterable[str]) -> list[str]:
     return [f"{sign} {meaning}" for sign, meaning in _MARKS.items() if sign in used]
 
 
-def format_groups(scorer: Scorer, runs: Mapping[str, DeviceArray]) -> list[str]:
+def format_groups(scorer: Scorer, runs: Mapping[str, LabelBatch]) -> list[str]:
     """Return lines about protected groups: each gap and the mix beside their chance levels, and then the conclusion."""
     gaps, mix, scores, lines = gaps_by_method(scorer, runs), mix_by_method(scorer, runs), all_scores(), []
     for attribute, own in mix.groupby("attribute", sort=False):

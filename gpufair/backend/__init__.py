@@ -11,25 +11,36 @@ from gpufair.backend.devices.device import Device, is_gpu_array, to_host
 from gpufair.backend.devices.gpu_probe import count_gpus, gpu_problem, rapids_installed, unused_gpu_warning
 from gpufair.backend.devices.kernel_device import KernelDevice
 from gpufair.backend.scoring import reduce_each, reducer_on, sum_pair_bias
-from gpufair.backend.scoring.covers import Comparison, PlacedCover, PlacedEdges, PlacedTruth
+from gpufair.backend.scoring.cells import find_cells, numbered
+from gpufair.backend.scoring.cover_cells import Comparison, FullCover
+from gpufair.backend.scoring.cover_reducer import CoverReducer
 from gpufair.backend.scoring.plain import PlainReducer
-from gpufair.backend.scoring.reductions import GroupReductions, Matches, Reductions, TruthProfile
+from gpufair.backend.scoring.reductions import (
+    LOST_BIAS,
+    GroupReductions,
+    Matches,
+    Reducer,
+    Reductions,
+    TruthProfile,
+    membership_entropy,
+)
 from gpufair.backend.selection import DEVICE_NAMES, check_launch, cugraph_labels, get_device
 
 __all__ = [
     "DEVICE_NAMES",
+    "LOST_BIAS",
     "Algebra",
     "Comparison",
+    "CoverReducer",
     "Device",
+    "FullCover",
     "GroupReductions",
     "KernelDevice",
     "KernelJobs",
     "Links",
     "Matches",
-    "PlacedCover",
-    "PlacedEdges",
-    "PlacedTruth",
     "PlainReducer",
+    "Reducer",
     "Reductions",
     "Sparse",
     "Transporter",
@@ -40,10 +51,13 @@ __all__ = [
     "cugraph_labels",
     "detect_with_kernel",
     "edge_betweenness",
+    "find_cells",
     "get_device",
     "gpu_problem",
     "grow_hich_ba",
     "is_gpu_array",
+    "membership_entropy",
+    "numbered",
     "propagate_beliefs",
     "random_walks",
     "rapids_installed",

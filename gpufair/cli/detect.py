@@ -19,7 +19,7 @@ from gpufair.cli.method_options import (
 )
 from gpufair.cli.output_files import check_output
 from gpufair.cli.reading_options import GraphArgument, TruthColumnOption, TruthOption, with_reading_options
-from gpufair.core import Cover, InputError
+from gpufair.core import InputError
 from gpufair.core.memory import require_memory
 from gpufair.formats import ReadOptions, write_csv
 from gpufair.formats.writing import cover_table
@@ -67,13 +67,13 @@ def detect(
     for message in (*data.notes, *runs.notes):
         note(message)
     with redirect_stdout(sys.stderr):
-        names, labels = runs.describe()[0], runs.labels()
-    if labels.shape[1] > data.graph.n_nodes:
-        covers = {name: Cover.unpack(row, data.graph.n_nodes) for name, row in zip(names, labels, strict=True)}
+        names, batch = runs.describe()[0], runs.labels()
+    if batch.covers:
+        covers = {name: batch.cover(row) for row, name in enumerate(names)}
         write_csv(cover_table(data.graph, covers), out)
         note(f"Wrote {out}, with a row for each of a node's communities. Read it with --overlapping.")
         return
     # A column of just −1 and 1 would be read back as two communities, so a node left out gets an empty cell.
-    columns = {name: pd.arrays.IntegerArray(row, row < 0) for name, row in zip(names, labels, strict=True)}
+    columns = {name: pd.arrays.IntegerArray(row, row < 0) for name, row in zip(names, batch.labels, strict=True)}
     write_csv(pd.DataFrame({"node": data.graph.node_ids, **columns}), out)
     note(f"Wrote {len(names):,} partition{'s' * (len(names) > 1)} of {data.graph.n_nodes:,} nodes to {out}.")

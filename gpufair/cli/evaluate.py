@@ -155,7 +155,7 @@ def evaluate(
             overlapping=reading.overlapping,
         )
         if repair:
-            scores = beside_repaired(scores, tie_seed, device)
+            scores = beside_repaired(scores, tie_seed)
     _present(scores, as_json, out, inputs)
     if out and report:
         report_afterwards(scores, out, n_jobs=len(scores.summary), overwrite=overwrite)

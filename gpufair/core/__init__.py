@@ -13,6 +13,9 @@ from gpufair.core.errors import (
     unknown_name,
 )
 from gpufair.core.graph import Graph
+from gpufair.core.label_batch import LabelBatch
+from gpufair.core.node_labels import NodeLabels
+from gpufair.core.node_order import NodeOrder
 from gpufair.core.parameters import Parameter, resolve_parameters
 from gpufair.core.registry import Registry, register
 from gpufair.core.seeds import as_seeds
@@ -30,8 +33,11 @@ __all__ = [
     "GpufairError",
     "Graph",
     "InputError",
+    "LabelBatch",
     "Labels",
     "MissingLibraryError",
+    "NodeLabels",
+    "NodeOrder",
     "NotApplicableError",
     "Parameter",
     "Registry",

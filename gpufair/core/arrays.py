@@ -50,3 +50,13 @@ def number_labels(labels: ArrayLike, names: ArrayLike | None, what: str) -> tupl
         raise InputError(
             f"The {what} must be all numbers or all text, with none missing and a name for each."
         ) from None
+
+
+def is_gpu_array(array: object) -> bool:
+    """Tell whether this is an array in GPU memory, such as CuPy's."""
+    return hasattr(array, "__cuda_array_interface__") and hasattr(array, "get")
+
+
+def to_host(array: DeviceArray) -> NDArray[Any]:
+    """Return an array from any device as a NumPy array."""
+    return np.asarray(array.get() if is_gpu_array(array) else array)

@@ -1,10 +1,6 @@
-"""Communities that may overlap, and the rows of labels in which they travel.
+"""Communities that may overlap."""
 
-A cover is packed as a partition's row with a tail: each node's first community, and then a node and a community for
-every further membership. Rows of one batch are padded with −1. So a batch holds covers if it is wider than the graph.
-"""
-
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -14,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from gpufair.core.arrays import UNASSIGNED, Counts, Labels, number_labels
 from gpufair.core.errors import InputError
+from gpufair.core.node_order import NodeOrder
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +23,8 @@ class Cover:
         An entry per membership, in order of node and then of community. Communities are numbered with no gaps.
     names
         The communities' names, or None where they are simply their numbers.
+    order
+        Which node of which graph each number stands for, if gpufair made the cover. `node_ids` has their ids.
 
     Examples
     --------
@@ -39,6 +38,7 @@ class Cover:
     communities: Labels = field(repr=False)
     n_communities: int
     names: NDArray[Any] | None = field(default=None, repr=False)
+    order: NodeOrder | None = field(default=None, repr=False)
 
     @classmethod
     def from_pairs(
@@ -59,25 +59,23 @@ class Cover:
         )
 
     @classmethod
-    def unpack(cls, row: NDArray[Any], n_nodes: int) -> "Cover":
-        """Build a cover from its packed row, or from a partition's labels."""
-        nodes = np.concatenate([np.arange(n_nodes), row[n_nodes::2]])
-        communities = np.concatenate([row[:n_nodes], row[n_nodes + 1 :: 2]])
-        is_member = communities != UNASSIGNED
-        return cls.from_pairs(nodes[is_member], communities[is_member], n_nodes)
+    def from_labels(cls, labels: NDArray[Any]) -> "Cover":
+        """Build the cover that a partition is. A node with the label −1 is in no community."""
+        nodes = np.flatnonzero(labels != UNASSIGNED).astype(np.int32)
+        numbers, names = number_labels(labels[nodes], None, "communities")
+        return cls(len(labels), nodes, numbers, int(numbers.max(initial=-1)) + 1, names)
 
-    def pack(self) -> Labels:
-        """Return the cover as one row, which has a tail even if no node needs one."""
-        is_further = np.diff(self.nodes, prepend=-1) == 0
-        tail = np.column_stack([self.nodes[is_further], self.communities[is_further]]).ravel()
-        return np.concatenate([self.first, tail if len(tail) else [UNASSIGNED] * 2]).astype(np.int32)
+    @property
+    def node_ids(self) -> NDArray[Any] | None:
+        """The id of each node, if gpufair made the cover."""
+        return None if self.order is None else self.order.ids
 
     @cached_property
     def counts(self) -> Counts:
         """Each node's number of communities."""
         return np.bincount(self.nodes, minlength=self.n_nodes)
 
-    @property
+    @cached_property
     def overlaps(self) -> bool:
         """Whether some node is in several communities."""
         return bool(self.counts.max(initial=0) > 1)
@@ -129,25 +127,3 @@ class Cover:
 
     def __array__(self, dtype: Any = None, copy: Any = None) -> NDArray[Any]:
         raise InputError("Overlapping communities have no one label for each node. Use the cover's sets() or matrix().")
-
-
-def stack_rows(rows: Sequence[NDArray[Any]]) -> NDArray[Any]:
-    """Join partitions and packed covers into one batch."""
-    batch = np.full((len(rows), max(map(len, rows))), UNASSIGNED, np.result_type(*{row.dtype for row in rows}, np.int8))
-    for padded, row in zip(batch, rows, strict=True):
-        padded[: len(row)] = row
-    return batch
-
-
-def overlapping_rows(batch: NDArray[Any], n_nodes: int) -> NDArray[np.bool_]:
-    """Mark the rows of a batch that put some node in several communities."""
-    return np.asarray((batch[:, n_nodes : n_nodes + 1] != UNASSIGNED).any(axis=1))
-
-
-def on_nodes(batch: NDArray[Any], kept: NDArray[np.bool_] | None) -> NDArray[Any]:
-    """Cut a batch down to the nodes that a mask keeps, or to all."""
-    if kept is None:
-        return batch
-    if batch.shape[1] == len(kept):
-        return batch[:, kept]
-    return stack_rows([Cover.unpack(row, len(kept)).take(kept).pack() for row in batch])

@@ -11,28 +11,10 @@ from gpufair.core.arrays import Labels, distinct, number_labels
 from gpufair.core.cover import Cover
 from gpufair.core.errors import InputError
 from gpufair.core.graph import Graph
+from gpufair.core.node_labels import NodeLabels
+from gpufair.core.node_order import NodeOrder
 
 UNLABELLED = -1
-
-
-class Truth(np.ndarray[Any, np.dtype[np.int32]]):
-    """Each node's true community, as a number. It and its copies remember the communities' `names`.
-
-    Callers pass `data.graph` and `data.truth` apart, and the graph must not carry what a method may not see.
-    """
-
-    names: NDArray[Any] | None = None
-    column: str | None = None
-
-    def __array_finalize__(self, parent: Any) -> None:
-        self.names, self.column = getattr(parent, "names", None), getattr(parent, "column", None)
-
-    def __array_wrap__(self, array: Any, context: Any = None, return_scalar: bool = False) -> Any:
-        # What is computed from the numbers is no longer the truth.
-        return array[()] if return_scalar else np.asarray(array)
-
-    def __repr__(self) -> str:
-        return repr(np.asarray(self))
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,7 +25,8 @@ class Dataset:
     ----------
     truth
         Each node's true community, numbered 0..k-1 with no gaps, or None. An unlabelled node has −1.
-        If some node is in several communities, it is a `Cover`.
+        If some node is in several communities, it is a `Cover`. Either kind remembers its nodes and its communities'
+        names, so it can be passed on apart from the graph, which must not carry what a method may not see.
     community_ids
         The true communities' names in that order, or None where they are simply 0..k-1.
     notes
@@ -66,17 +49,19 @@ class Dataset:
         if self.truth is None:
             vars(self).update(labelled=None)
             return
+        vars(self).update(truth=_in_graph_order(self.truth, self.graph))
         if isinstance(cover := self.truth, Cover):
             if cover.n_nodes != self.graph.n_nodes:
                 raise InputError(f"The truth has {cover.n_nodes} nodes, but the graph has {self.graph.n_nodes}.")
             vars(self).update(community_ids=cover.names, labelled=None if cover.counts.all() else cover.counts > 0)
             if cover.overlaps:
+                vars(self).update(truth=replace(cover, order=NodeOrder(self.graph)))
                 return
             vars(self).update(truth=cover.first)
         if (shape := np.shape(np.asarray(self.truth))) != (self.graph.n_nodes,):
             raise InputError(f"The truth has shape {shape}, but the graph has {self.graph.n_nodes} nodes.")
         labels, labelled = np.asarray(self.truth), self.labelled
-        if labelled is None and isinstance(self.truth, Truth):
+        if labelled is None and isinstance(self.truth, NodeLabels) and self.truth.has_gaps:
             labelled = labels != UNLABELLED
         if labelled is None or np.all(labelled):
             labelled, (numbers, names) = None, number_labels(labels, self.community_ids, "true communities")
@@ -85,8 +70,10 @@ class Dataset:
             if labelled.shape != shape or not labelled.any():
                 raise InputError(f"labelled must mark at least one of the {self.graph.n_nodes} nodes.")
             numbers[labelled], names = number_labels(labels[labelled], self.community_ids, "true communities")
-        truth = numbers.view(Truth)
-        truth.names, truth.column, truth.flags.writeable = names, self.truth_column, False
+        truth = NodeLabels.of(numbers, NodeOrder(self.graph), has_gaps=labelled is not None)
+        truth.names = names
+        truth.column = self.truth_column
+        truth.flags.writeable = False
         vars(self).update(truth=truth, community_ids=names, labelled=labelled)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -107,8 +94,9 @@ class Dataset:
 
         Those of the nodes that `labelled` does not mark are ignored.
         """
-        if isinstance(truth, Truth) and _are_positions(np.asarray(truth), truth.names):
-            return cls(graph, truth, name, truth.names, notes, truth.column, labelled)
+        if isinstance(truth, NodeLabels):
+            names = truth.names if _are_positions(np.asarray(truth), truth.names) else None
+            return cls(graph, truth, name, names, notes, truth.column, labelled)
         if labelled is not None:
             return cls(graph, np.asarray(truth), name, None, notes, None, labelled)
         names, numbers = distinct(np.asarray(truth))
@@ -155,7 +143,18 @@ class Dataset:
         return int(np.count_nonzero(self.crosses())) / self.graph.n_edges
 
 
+def _in_graph_order(truth: Any, graph: Graph) -> Any:
+    """Return a truth that knows its nodes, and lists them in another order than the graph does, in the graph's."""
+    own = truth.order if isinstance(truth, NodeLabels | Cover) else None
+    order = own and own.within(graph)
+    if order is None or order.nodes is None:
+        return truth
+    positions = np.argsort(order.nodes)
+    return truth.take(positions) if isinstance(truth, Cover) else truth[..., positions]
+
+
 def _are_positions(labels: NDArray[Any], names: NDArray[Any] | None) -> bool:
-    if labels.dtype.kind not in "iu" or labels.min(initial=0) < UNLABELLED:
+    """Tell whether labels are still positions in these names, as they need not be once a copy has been edited."""
+    if names is None or labels.dtype.kind not in "iu":
         return False
-    return bool(UNLABELLED in labels if names is None else labels.max(initial=0) < len(names))
+    return bool(labels.min(initial=0) >= UNLABELLED and labels.max(initial=0) < len(names))

@@ -371,6 +371,13 @@ class SourceNodes:
             return None
         return self.listed
 
+    @property
+    def is_partly_listed(self) -> bool:
+        """Whether the source lists its nodes in an order of its own, and nodes have since been added or dropped."""
+        if self.listed is None or (np.diff(self.listed) > 0).all():
+            return False
+        return self.kept is not None or len(self.listed) < len(self.ids)
+
 
 def _count_from_zero(ids: NDArray[Any]) -> bool:
     return ids.dtype.kind in "iu" and np.array_equal(ids, np.arange(len(ids)))

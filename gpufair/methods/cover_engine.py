@@ -6,8 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from gpufair.backend import Device
-from gpufair.core import Cover, DeviceArray
-from gpufair.core.cover import stack_rows
+from gpufair.core import Cover, LabelBatch
 from gpufair.methods.method import Request, graph_for
 
 
@@ -24,9 +23,9 @@ class CoverEngine:
     uses_gpu = True
     library = None
 
-    def run(self, requests: Sequence[Request], device: Device) -> list[DeviceArray]:
+    def run(self, requests: Sequence[Request], device: Device) -> list[LabelBatch]:
         found = (self.function(graph_for(self, one.graph), one.seeds, device, **one.parameters) for one in requests)
-        return [device.to_device(stack_rows([cover.pack() for cover in covers])) for covers in found]
+        return [LabelBatch.join(list(covers)) for covers in found]
 
 
 def without_nested(cover: Cover) -> Cover:

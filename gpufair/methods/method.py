@@ -12,6 +12,7 @@ from gpufair.core import (
     DeviceArray,
     Graph,
     InputError,
+    LabelBatch,
     Parameter,
     Registry,
     resolve_parameters,
@@ -64,7 +65,10 @@ class Engine(Protocol):
         """The library that it calls, beyond NumPy, SciPy and the device's own."""
 
     def run(self, requests: Sequence[Request], device: Device) -> list[DeviceArray]:
-        """Return a (seeds, n) int32 array on the device for each request. −1 marks a node left out."""
+        """Return a (seeds, n) int32 array on the device for each request. −1 marks a node left out.
+
+        An engine that can find covers returns a `LabelBatch` in place of the array.
+        """
 
 
 def graph_for(engine: Engine, graph: Graph) -> Graph:
@@ -183,7 +187,8 @@ class SeedBySeed:
     def run(self, requests: Sequence[Request], device: Device) -> list[DeviceArray]:
         if self.library:
             self.library.require()
-        return [device.stack(self._labels(request)) for request in requests]
+        batches = [LabelBatch.join(self._labels(request), device.arrays) for request in requests]
+        return [batch if batch.covers else batch.labels for batch in batches]
 
     def _labels(self, request: Request) -> list[DeviceArray]:
         graph = graph_for(self, request.graph)

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpufair.backend import Device, KernelJobs, detect_with_kernel, to_host
-from gpufair.core import UNASSIGNED, Counts, DeviceArray, Graph, InputError, Labels
+from gpufair.core import UNASSIGNED, Counts, Graph, InputError, LabelBatch, Labels
 from gpufair.core.arrays import sum_by
 from gpufair.methods.attribute_evidence import attribute_values
 from gpufair.methods.kernel_engine import kernel_runner
@@ -25,7 +25,7 @@ _SPLITTING_RESOLUTION = 0.5
 _SPLITTING_NATS_PER_EDGE = 0.03
 
 
-def run_method(method: Method, engine: str, requests: Sequence[Request], device: Device) -> list[DeviceArray]:
+def run_method(method: Method, engine: str, requests: Sequence[Request], device: Device) -> list[LabelBatch]:
     """Return each request's labels from one of the method's engines, repaired where its parameters ask for that."""
     wanted = [method.repair_in(one.parameters) for one in requests]
     plain = [
@@ -34,22 +34,20 @@ def run_method(method: Method, engine: str, requests: Sequence[Request], device:
         else one
         for one, attributes in zip(requests, wanted, strict=True)
     ]
-    found: list[DeviceArray] = method.engines[engine].run(plain, device)
+    found = [LabelBatch.of(labels) for labels in method.engines[engine].run(plain, device)]
     for index, (one, attributes) in enumerate(zip(requests, wanted, strict=True)):
         if attributes is not None:
-            found[index] = device.to_device(
-                repair_labels(one.graph, to_host(found[index]), one.seeds, device, attributes)
-            )
+            found[index] = LabelBatch(repair_labels(one.graph, found[index], one.seeds, device, attributes))
     return found
 
 
 def repair_labels(
-    graph: Graph, labels: Labels, seeds: Sequence[int], device: Device, attributes: Sequence[str] = ()
+    graph: Graph, batch: LabelBatch, seeds: Sequence[int], device: Device, attributes: Sequence[str] = ()
 ) -> Labels:
     """Return each row of labels repaired with its seed. A community that lives on keeps its label."""
-    if labels.shape[1] > graph.n_nodes:
+    if batch.overlaps.any():
         raise InputError("repair takes partitions, and these are overlapping communities. Do without it.")
-    linked, repaired = np.flatnonzero(graph.degrees), np.array(labels, np.int32)
+    linked, repaired = np.flatnonzero(graph.degrees), np.array(to_host(batch.labels), np.int32)
     values = [attribute_values(graph, name)[linked] for name in attributes]
     if graph.n_edges == 0:
         return repaired

@@ -2,9 +2,8 @@
 
 import numpy as np
 
-from gpufair.backend import Comparison, Device, PlacedCover, sum_pair_bias, to_host
-from gpufair.core import Cover, DeviceArray, Floats, InputError, Labels
-from gpufair.metrics.labels import as_int32
+from gpufair.backend import Comparison, Device, FullCover, sum_pair_bias
+from gpufair.core import DeviceArray, Floats, InputError, LabelBatch, Labels
 
 # Each run is compared with at most twice this many others, which keeps the cost linear in the number of runs.
 _N_OFFSETS = 8
@@ -12,19 +11,20 @@ _N_OFFSETS = 8
 SAMPLE_RUNS, SAMPLE_GRAPHS = 17, 3
 
 
-def measure_instability(labels: DeviceArray, device: Device, n_nodes: int | None = None) -> tuple[Floats, Floats]:
+def measure_instability(labels: LabelBatch | DeviceArray, device: Device) -> tuple[Floats, Floats]:
     """Return the mean IB between pairs of runs: for each node, and for each run over its pairs and all nodes.
 
     0 means that every run gives the same company. Up to 17 runs every pair counts, and beyond that an even sample.
-    It cannot show an error that all the runs share. Rows that are longer than `n_nodes` are packed covers.
+    It cannot show an error that all the runs share.
     """
-    if labels.ndim != 2 or labels.shape[0] < 2 or labels.shape[1] == 0:
-        raise InputError(f"Instability needs a (runs, nodes) array with two runs or more, not shape {labels.shape}.")
-    pairs, n_nodes = _pairs(len(labels)), n_nodes or labels.shape[1]
-    if n_nodes == labels.shape[1]:
-        by_node, by_pair = sum_pair_bias(device, as_int32(labels), pairs)
+    batch = LabelBatch.of(labels).as_int32()
+    if len(batch) < 2 or batch.n_nodes == 0:
+        raise InputError(f"Instability needs two runs or more, of at least one node, not shape {batch.labels.shape}.")
+    pairs, n_nodes = _pairs(len(batch)), batch.n_nodes
+    if not batch.overlaps.any():
+        by_node, by_pair = sum_pair_bias(device, batch.labels, pairs)
     else:
-        covers = [PlacedCover(Cover.unpack(row, n_nodes), device) for row in to_host(labels)]
+        covers = [FullCover(batch.cover(row)) for row in range(len(batch))]
         by_node, by_pair = np.zeros(n_nodes), np.zeros(len(pairs))
         for index, (one, other) in enumerate(pairs):
             by_node += (bias := Comparison(covers[one], covers[other]).bias)

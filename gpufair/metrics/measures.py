@@ -1,7 +1,9 @@
 """What the built-in scores are formulas of."""
 
-from collections.abc import Mapping
+import math
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 
 from gpufair.backend import Reductions
 from gpufair.core import Floats
@@ -9,23 +11,38 @@ from gpufair.core import Floats
 
 @dataclass(frozen=True)
 class Baseline:
-    """What the scores need to know of the graph and the truth alone."""
+    """What the scores need to know of the graph and the truth alone. With overlap, the last four are NaN."""
 
     n_nodes: int
     weight: float  # of all the edges, in the unit of `Reductions.inside`
     n_communities: int
-    pairs: int  # pairs of nodes that share a true community
-    entropy: float  # Σ |A| ln(n/|A|)
-    code_length_alone: float  # nats that send the truth with no partition to help
-    code_length_known: float  # and with the truth itself as the partition
+    membership_entropy: float  # as in `Reductions`, of the true communities
+    pairs: float = math.nan  # pairs of nodes that share a true community
+    entropy: float = math.nan  # Σ |A| ln(n/|A|)
+    code_length_alone: float = math.nan  # nats that send the truth with no partition to help
+    code_length_known: float = math.nan  # and with the truth itself as the partition
 
 
 @dataclass(frozen=True)
 class Measures:
-    """A batch of partitions, boiled down by a device. With a partial truth, those of the labelled nodes."""
+    """A batch of partitions or of covers, boiled down by a device when a score first asks.
 
-    found: Reductions
+    Attributes
+    ----------
+    groups
+        Each protected group's scores as `Scorer.groups` returns them, and each row's gaps and mix by their columns.
+    """
+
+    reduce: Callable[[], Reductions]
+    lean: Callable[[Reductions], Floats]
     truth: Baseline
-    phi: Floats  # [partition, property, score]
-    groups: Mapping[str, Floats]  # as `Scorer.groups` returns them, or empty
-    between_groups: Mapping[str, Floats]  # the gaps and the mix, by their columns, or empty
+    groups: Mapping[str, Floats]
+
+    @cached_property
+    def found(self) -> Reductions:
+        return self.reduce()
+
+    @cached_property
+    def phi(self) -> Floats:
+        """Φ as [row, property, score]."""
+        return self.lean(self.found)

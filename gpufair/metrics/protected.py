@@ -6,11 +6,22 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpufair.backend import GroupReductions
-from gpufair.core import Cover, Floats, Graph, Labels
+from gpufair.core import Cover, Floats, Graph, LabelBatch
 from gpufair.core.groups import Grouping
-from gpufair.metrics.labels import numbered
+from gpufair.metrics.layout import PlacedData, Rows
 
+GROUP_SCORES = ("ib_mean", "ib_g", "modularity", "excess")
 MIX_SCORES = ("group_imbalance", "group_balance", "group_proportional_balance")
+
+
+def reduce_by_group(placed: PlacedData, batch: LabelBatch, grouping: Grouping) -> dict[str, Floats]:
+    """Return the `GROUP_SCORES` as [row, group], and each row's `MIX_SCORES`."""
+
+    def measure(rows: Rows) -> dict[str, Floats]:
+        reductions = rows.layout.reducer.reduce_groups(rows.labels, grouping.of_node, grouping.is_known)
+        return group_scores(reductions, placed.data.graph, grouping) | mix_scores(reductions, grouping)
+
+    return placed.gather(batch, measure)
 
 
 def group_scores(reductions: GroupReductions, graph: Graph, grouping: Grouping) -> dict[str, Floats]:
@@ -57,22 +68,13 @@ def widest_gap(values: Floats, compared: NDArray[np.bool_]) -> Floats:
     return np.ptp(values[:, compared], axis=1) if compared.any() else np.full(len(values), np.nan)
 
 
-def node_modularity(graph: Graph, labels: Labels) -> Floats:
-    """Return each node's terms of the undirected modularity. Those of a group's nodes add up to the group's."""
-    community, ends = numbered(labels), graph.edges.T
-    total = graph.strengths.sum() or np.nan
-    enclosed = (community[ends[0]] == community[ends[1]]) * (1.0 if graph.weights is None else graph.weights)
-    inside, shares = sum(np.bincount(end, enclosed, graph.n_nodes) for end in ends), graph.strengths / total
-    return np.asarray(inside / total - shares * np.bincount(community, shares)[community])
-
-
-def community_balance(grouping: Grouping, labels: Labels) -> dict[str, NDArray[Any]]:
+def community_balance(grouping: Grouping, predicted: Cover) -> dict[str, NDArray[Any]]:
     """Return a row for each predicted community and known group, with Manolis and Pitoura's balance.
 
     That is the group's share of the community less its share of the graph, from −1 to 1, among the nodes of known
     group. A community is named by its lowest node.
     """
-    cover, n_groups = Cover.unpack(labels, len(grouping.of_node)).filled(), len(grouping.names)
+    cover, n_groups = predicted.filled(), len(grouping.names)
     community = cover.communities.astype(np.int64)
     lowest_node = cover.nodes[np.unique(community, return_index=True)[1]]
     counts = np.bincount(community * n_groups + grouping.of_node[cover.nodes], minlength=len(lowest_node) * n_groups)

@@ -33,7 +33,8 @@ class Score:
         The least and greatest values, to which the report cuts its intervals.
     needs
         "truth" or "groups" makes it undefined on a graph that lacks them. `compute` is then not called.
-        Only a score that needs "cover" is taken of overlapping communities, and it is handed a `Cover` for the labels.
+        "cover" is "truth" for a score that also takes overlapping communities, and is always handed a `Cover` for the
+        labels. Any other score of your own is undefined where the truth or the prediction overlaps.
     revision
         Raise it when values can change, so that stored partitions are scored again.
     family
@@ -42,7 +43,6 @@ class Score:
         Its heading in a sweep's closing table, in one or two lines. By default its title; None leaves it out.
     batched
         Whether `compute` takes the `Measures` of a batch of partitions, and returns a number for each.
-        With `needs="cover"`, it takes a `Comparison` and returns one.
 
     Examples
     --------

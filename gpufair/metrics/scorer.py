@@ -1,258 +1,240 @@
-"""Scoring batches of partitions of one graph."""
+"""Scoring batches of partitions and covers of one graph."""
 
 from collections.abc import Collection, Iterable, Sequence
-from functools import cached_property, lru_cache
+from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from gpufair.backend import Device, PlainReducer, Reductions, reduce_each, reducer_on, to_host
-from gpufair.core import Counts, Dataset, DeviceArray, Floats, Graph, InputError, as_seeds, unknown_name
+from gpufair.backend import Device, Reductions, numbered, reduce_each, to_host
+from gpufair.core import Counts, Dataset, DeviceArray, Floats, InputError, LabelBatch, as_seeds, unknown_name
 from gpufair.core.arrays import distinct
 from gpufair.core.groups import Grouping, groupings_of
 from gpufair.metrics import group, protected
-from gpufair.metrics.covers import CoverScorer
-from gpufair.metrics.labels import as_int32, numbered
-from gpufair.metrics.measures import Baseline, Measures
-from gpufair.metrics.score import Score, all_scores
+from gpufair.metrics.layout import Columns, CoverLayout, PartitionLayout, PlacedData, Rows
+from gpufair.metrics.measures import Measures
+from gpufair.metrics.score import SCORES, Score, all_scores
 
 MATCHINGS = ("greedy", "optimal")
-_MOST_KEPT_ITEMS = 1_000_000
+_NEEDING_TRUTH = ("truth", "cover")
 
 
 class Scorer:
-    """A data set held on a device, ready to score any number of partitions.
+    """A data set held on a device, ready to score any number of partitions and covers.
 
-    `labels` is always a (partitions, n) array of integers in node order, on the host or on the device.
-    Labels are names, so any values will do, except that −1 leaves a node in a community of its own.
-    `tie_seeds` is one seed for all partitions or one for each. Results are NumPy arrays.
-    With no truth, the scores that need one are NaN. With a partial one, they are those of the labelled nodes' subgraph.
-    A batch that is wider than the graph holds packed covers (see `gpufair.core.cover`).
+    `labels` is always a `LabelBatch` in the graph's own order, or a (partitions, n) array of integers on the host or
+    the device. Labels are names, so any values will do, except that −1 leaves a node in a community of its own.
+    `tie_seeds` is one seed for all rows or one for each. Results are NumPy arrays with an entry per row.
+
+    With no truth, the scores that need one are NaN. When only some nodes are labelled, they are those of the labelled
+    nodes' subgraph.
     """
 
     def __init__(self, data: Dataset, device: Device) -> None:
         if data.graph.n_nodes == 0:
             raise InputError(f"{data.name} has no nodes.")
+        self.data = data
         self.device = device
-        self.data, self._n_nodes = data, data.graph.n_nodes
-        # With a partial truth, this scorer has none, and another has all of the labelled nodes' own.
-        self._labelled = None if data.labelled is None or data.overlaps else Scorer(data.labelled_part, device)
-        lacks_truth = data.truth is None or data.overlaps or self._labelled
-        self._truth = np.zeros(self._n_nodes, np.int32) if lacks_truth else np.asarray(data.truth)
-        is_small = data.graph.n_nodes + data.graph.n_edges <= _MOST_KEPT_ITEMS
-        lay_out = _lay_out_again if is_small else _Layout
-        self._layout = lay_out(data.graph, self._truth.tobytes(), device)
-        self._reducer, self._properties, self._weights = (
-            self._layout.reducer,
-            self._layout.properties,
-            self._layout.weights,
-        )
+        if data.labelled is None:
+            self._whole = self._labelled = PlacedData(data, device)
+        else:
+            self._whole = PlacedData(Dataset(data.graph), device)
+            self._labelled = PlacedData(data.labelled_part, device)
 
     @classmethod
     def for_each(cls, datasets: Iterable[Dataset], device: Device) -> list["Scorer"]:
-        """Return a scorer for each data set. Small graphs' baselines share a launch."""
+        """Return a scorer for each data set, with its graph on the device. Small graphs share a launch."""
         scorers = [cls(data, device) for data in datasets]
-        _measure_baselines(scorer._layout for scorer in scorers)
+        layouts = [placed.usual_layout for scorer in scorers for placed in {scorer._whole, scorer._labelled}]
+        PartitionLayout.measure_baselines(layout for layout in layouts if isinstance(layout, PartitionLayout))
         return scorers
 
     @staticmethod
     def summaries(
-        batches: Sequence[tuple["Scorer", DeviceArray, Counts, str]], scores: Collection[Score]
-    ) -> list[dict[str, NDArray[Any]]]:
+        batches: Sequence[tuple["Scorer", LabelBatch | DeviceArray, Counts, str]], scores: Collection[Score]
+    ) -> list[Columns]:
         """Return the `summary` for each scorer, labels, tie seed of each and matching. Small graphs share a launch."""
-        plain = {index: batch for index, batch in enumerate(batches) if not batch[0].meets_covers(batch[1])}
-        asked = [
-            (one._reducer, one._checked(labels), _seed_each(seeds, len(labels)), one._weights)
-            for one, labels, seeds, _ in plain.values()
-        ]
-        found = dict(zip(plain, reduce_each(asked), strict=True))
+        asked = {}
+        for index, (scorer, labels, seeds, _) in enumerate(batches):
+            batch, layout = scorer._checked(labels), scorer._whole.usual_layout
+            if isinstance(layout, PartitionLayout) and not batch.covers:
+                asked[index] = layout.reducer, batch.labels, _seed_each(seeds, len(batch)), layout.weights
+        found = dict(zip(asked, reduce_each(list(asked.values())), strict=True))
         return [
             scorer.summary(labels, seeds, matching, scores, reductions=found.get(index))
             for index, (scorer, labels, seeds, matching) in enumerate(batches)
         ]
 
-    def meets_covers(self, labels: DeviceArray) -> bool:
-        """Tell whether the truth or this batch has overlapping communities."""
-        return bool(labels.ndim == 2 and (self.data.overlaps or labels.shape[1] > self._n_nodes))
-
-    @cached_property
-    def covers(self) -> CoverScorer:
-        return CoverScorer(self.data, Scorer(Dataset(self.data.graph), self.device) if self.data.overlaps else self)
-
     def summary(
         self,
-        labels: DeviceArray,
+        labels: LabelBatch | DeviceArray,
         tie_seeds: int | Iterable[int] = 0,
         matching: str = "greedy",
         scores: Iterable[Score] | None = None,
         *,
         reductions: Reductions | None = None,
-    ) -> dict[str, NDArray[Any]]:
-        """Return these scores, or all, with an entry per partition. With no groups or covers, theirs are left out."""
-        seeds, matching = _seed_each(tie_seeds, len(labels)), check_matching(matching)
-        wanted = list(all_scores().values() if scores is None else scores)
-        if self.meets_covers(labels):
-            return self.covers.summary(labels, seeds, matching, wanted)
-        labels, data, summary = self._checked(labels), self.data, {}
-        wanted = [score for score in wanted if score.needs != "cover"]
-        if self._labelled and (of_truth := [score for score in wanted if score.needs == "truth"]):
-            others = [score for score in wanted if score.needs != "truth"]
-            summary = self._labelled.summary(self._cut_down(labels), seeds, matching, of_truth)
-            summary |= self.summary(labels, seeds, "greedy", others, reductions=reductions)
-            return {score.name: summary[score.name] for score in wanted if score.name in summary}
-        batch = self._measure(labels, seeds, matching, reductions) if any(one.batched for one in wanted) else None
-        for score in wanted:
-            if score.needs == "truth" and data.truth is None:
-                summary[score.name] = np.full(len(labels), np.nan)
-            elif score.needs != "groups" or data.graph.groups is not None:
-                summary[score.name] = score.compute(batch) if score.batched else self._one_by_one(score, labels)
-        return summary
+    ) -> Columns:
+        """Return these scores, or all of them. With no protected groups, theirs are left out."""
+        batch = self._checked(labels)
+        seeds = _seed_each(tie_seeds, len(batch))
+        check_matching(matching)
+        wanted = all_scores().values() if scores is None else scores
+        wanted = [score for score in wanted if score.needs != "groups" or self.data.graph.groups is not None]
+        of_groups = {}
+        if any(score.needs == "groups" and score.batched for score in wanted):
+            of_groups = self._protected(batch, self._first_grouping)
 
-    def _measure(
-        self, labels: DeviceArray, tie_seeds: Counts, matching: str, reductions: Reductions | None
-    ) -> Measures:
-        reductions = reductions or self._reducer.reduce(labels, tie_seeds, self._weights)
-        if self._layout.baseline is None:
-            _measure_baselines([self._layout])
-        assert self._layout.baseline
-        slopes = reductions.weighted_scores
-        if matching == "optimal" and self.data.truth is not None:
-            found = self.communities(labels, tie_seeds, matching)
-            slopes = np.stack([(found[name] - 1) @ self._weights for name in group.COMMUNITY_SCORES], axis=2)
-        by_group, between = ({}, {}) if self._first_grouping is None else self._protected(labels, self._first_grouping)
-        return Measures(reductions, self._layout.baseline, group.phi(slopes, self._weights), by_group, between)
+        def score_on(
+            placed: PlacedData, part: LabelBatch, chosen: Sequence[Score], known: Reductions | None
+        ) -> Columns:
+            def measure(rows: Rows) -> Columns:
+                own_groups = {name: values[rows.positions] for name, values in of_groups.items()}
+                measures = _measures(rows, seeds[rows.positions], matching, known, own_groups)
+                return self._scores_of(rows, placed, chosen, measures)
 
-    def _one_by_one(self, score: Score, labels: DeviceArray) -> Floats:
-        return np.array([score.of_one(self.data, numbered(row)) for row in to_host(labels)])
+            return placed.gather(part, measure)
 
-    def properties(self) -> dict[str, NDArray[Any]]:
+        if self._labelled is self._whole:
+            return score_on(self._whole, batch, wanted, reductions)
+        of_truth = [score for score in wanted if score.needs in _NEEDING_TRUTH]
+        others = [score for score in wanted if score.needs not in _NEEDING_TRUTH]
+        found = score_on(self._whole, batch, others, reductions)
+        found |= score_on(self._labelled, self._on_labelled(batch), of_truth, None)
+        return {score.name: found[score.name] for score in wanted}
+
+    def _scores_of(self, rows: Rows, placed: PlacedData, scores: Sequence[Score], measures: Measures) -> Columns:
+        has_overlap = isinstance(rows.layout, CoverLayout) or self.data.overlaps
+        found = {}
+        for score in scores:
+            lacks_truth = score.needs in _NEEDING_TRUTH and self.data.truth is None
+            is_for_partitions = score.needs != "cover" and score.name not in SCORES.built_in
+            if lacks_truth or (has_overlap and is_for_partitions):
+                found[score.name] = np.full(len(rows.batch), np.nan)
+            elif score.batched:
+                found[score.name] = score.compute(measures)
+            else:
+                data = placed.data if score.needs in _NEEDING_TRUTH else self.data
+                found[score.name] = _one_by_one(score, data, rows.batch)
+        return found
+
+    def properties(self) -> Columns:
         """Return `size`, `density` and `conductance`, with an entry per true community."""
         self._require_truth()
-        if self.data.overlaps:
-            return {
-                **dict(zip(group.PROPERTIES, self.covers.properties.T, strict=True)),
-                "size": self.covers.truth.sizes,
-            }
-        if self._labelled:
-            return self._labelled.properties()
-        return {**dict(zip(group.PROPERTIES, self._properties.T, strict=True)), "size": self._reducer.profile.size}
+        layout = self._labelled.usual_layout
+        return {**dict(zip(group.PROPERTIES, layout.properties.T, strict=True)), "size": layout.reducer.profile.size}
 
     def communities(
-        self, labels: DeviceArray, tie_seeds: int | Iterable[int] = 0, matching: str = "greedy"
-    ) -> dict[str, NDArray[Any]]:
-        """Return `overlap`, `matched_size`, `fccn`, `f1` and `fcce` as [partition, true community]."""
+        self, labels: LabelBatch | DeviceArray, tie_seeds: int | Iterable[int] = 0, matching: str = "greedy"
+    ) -> Columns:
+        """Return `overlap`, `matched_size`, `fccn`, `f1` and `fcce` as [row, true community]."""
         self._require_truth()
-        if self.meets_covers(labels):
-            return self.covers.communities(labels, _seed_each(tie_seeds, len(labels)), check_matching(matching))
-        if self._labelled:
-            return self._labelled.communities(self._cut_down(labels), tie_seeds, matching)
-        matcher = self._optimal_matcher if check_matching(matching) == "optimal" else self._reducer
-        matches = matcher.match(self._checked(labels), _seed_each(tie_seeds, len(labels)))
-        scores = group.community_scores(self._reducer.profile, matches)
-        return {"overlap": matches.overlap, "matched_size": matches.partner_size, **scores}
+        batch = self._on_labelled(self._checked(labels))
+        seeds = _seed_each(tie_seeds, len(batch))
+        check_matching(matching)
+        return self._labelled.gather(batch, lambda rows: _matched(rows, seeds[rows.positions], matching))
 
-    def node_bias(self, labels: DeviceArray) -> Floats:
-        """Return IB as [partition, node]: 1 − t / √(|A|·|B|), from 0 for a node placed perfectly towards 1.
+    def node_bias(self, labels: LabelBatch | DeviceArray) -> Floats:
+        """Return IB as [row, node]: 1 − t / √(|A|·|B|), from 0 for a node placed perfectly towards 1.
 
         An unlabelled node has NaN.
         """
         self._require_truth()
-        if self.meets_covers(labels):
-            return self.covers.node_bias(labels)
-        if self._labelled:
-            bias = np.full(labels.shape, np.nan)
-            bias[:, self.data.labelled] = self._labelled.node_bias(self._cut_down(labels))
-            return bias
-        return self._reducer.node_bias(self._checked(labels))
+        batch = self._on_labelled(self._checked(labels))
+        found = self._labelled.gather(batch, lambda rows: {"ib": rows.layout.reducer.node_bias(rows.labels)})["ib"]
+        if self.data.labelled is None:
+            return found
+        bias = np.full((len(batch), self.data.graph.n_nodes), np.nan)
+        bias[:, self.data.labelled] = found
+        return bias
 
-    def groups(self, labels: DeviceArray, grouping: Grouping | None = None) -> dict[str, Floats]:
-        """Return `ib_mean`, `ib_g`, `modularity` and `excess` as [partition, group], for one grouping or the first."""
-        if self.meets_covers(labels):
-            return self.covers.groups(labels, grouping or self.groupings[0])
-        return self._protected(self._checked(labels), grouping or self.groupings[0])[0]
+    def node_modularity(self, labels: LabelBatch | DeviceArray) -> Floats:
+        """Return each node's terms of the undirected modularity as [row, node]. A group's add up to the group's."""
+        batch = self._checked(labels)
+        terms = self._without_truth.for_covers.reducer.node_modularity([batch.cover(row) for row in range(len(batch))])
+        return terms if self.data.graph.n_edges else np.full(terms.shape, np.nan)
 
-    def mix(self, labels: DeviceArray, grouping: Grouping) -> dict[str, Floats]:
-        """Return each partition's imbalance and its two balances."""
-        if self.meets_covers(labels):
-            return self.covers.mix(labels, grouping)
-        reductions = self._reducer.reduce_groups(self._checked(labels), grouping.of_node, grouping.is_known)
-        return protected.mix_scores(reductions, grouping)
+    def groups(self, labels: LabelBatch | DeviceArray, grouping: Grouping | None = None) -> dict[str, Floats]:
+        """Return `ib_mean`, `ib_g`, `modularity` and `excess` as [row, group], for one grouping or the first."""
+        found = self._protected(self._checked(labels), grouping or self.groupings[0])
+        return {name: found[name] for name in protected.GROUP_SCORES}
+
+    def mix(self, labels: LabelBatch | DeviceArray, grouping: Grouping) -> dict[str, Floats]:
+        """Return each row's imbalance and its two balances."""
+        placed = self._without_truth if self.data.overlaps else self._whole
+        found = protected.reduce_by_group(placed, self._checked(labels), grouping)
+        return {name: found[name] for name in protected.MIX_SCORES}
 
     @cached_property
     def groupings(self) -> list[Grouping]:
         """Each protected attribute, and then their crossing."""
-        if self._first_grouping is None:
+        if self.data.graph.groups is None:
             raise InputError(f"{self.data.name} has no protected groups. Give them with --groups.")
         return list(groupings_of(self.data.graph))
 
     @cached_property
-    def _first_grouping(self) -> Grouping | None:
-        return next(groupings_of(self.data.graph), None)
-
-    def _protected(self, labels: DeviceArray, grouping: Grouping) -> tuple[dict[str, Floats], dict[str, Floats]]:
-        """Return each group's scores, and the partitions' gaps and mix."""
-        reductions = self._reducer.reduce_groups(labels, grouping.of_node, grouping.is_known)
-        scores, labelled = protected.group_scores(reductions, self.data.graph, grouping), self.data.labelled
-        if self.data.truth is None or self._labelled:
-            scores |= {name: np.full_like(scores[name], np.nan) for name in ("ib_mean", "ib_g")}
-        if self._labelled:
-            present, of_node = distinct(grouping.of_node[labelled])
-            found = self._labelled.groups(self._cut_down(labels), Grouping("", of_node, grouping.names[present]))
-            for name in ("ib_mean", "ib_g"):
-                scores[name][:, present] = found[name]
-        return scores, protected.gaps(scores, grouping, labelled) | protected.mix_scores(reductions, grouping)
+    def _first_grouping(self) -> Grouping:
+        return next(groupings_of(self.data.graph))
 
     @cached_property
-    def _optimal_matcher(self) -> PlainReducer:
-        # An assignment problem does not divide among threads, so the host solves it for every device.
-        return PlainReducer(self.data.graph, self._truth, optimal=True)
+    def _without_truth(self) -> PlacedData:
+        return self._whole if self._whole.data.truth is None else PlacedData(Dataset(self.data.graph), self.device)
+
+    def _protected(self, batch: LabelBatch, grouping: Grouping) -> Columns:
+        """Return each group's scores, and each row's gaps and mix."""
+        found, labelled = protected.reduce_by_group(self._whole, batch, grouping), self.data.labelled
+        if self._whole.data.truth is None:
+            found |= {name: np.full_like(found[name], np.nan) for name in ("ib_mean", "ib_g")}
+        if labelled is not None:
+            present, of_node = distinct(grouping.of_node[labelled])
+            among_labelled = replace(grouping, of_node=of_node, names=grouping.names[present])
+            of_labelled = protected.reduce_by_group(self._labelled, self._on_labelled(batch), among_labelled)
+            for name in ("ib_mean", "ib_g"):
+                found[name][:, present] = of_labelled[name]
+        return found | protected.gaps(found, grouping, labelled)
 
     def _require_truth(self) -> None:
         if self.data.truth is None:
             raise InputError(f"{self.data.name} has no true communities. Give them with --truth or --truth-column.")
 
-    def _cut_down(self, labels: DeviceArray) -> DeviceArray:
-        """Return the labelled nodes' labels."""
-        assert self.data.labelled is not None
-        nodes = np.flatnonzero(self.data.labelled)
-        return self._checked(labels)[:, nodes if isinstance(labels, np.ndarray) else self.device.to_device(nodes)]
+    def _on_labelled(self, batch: LabelBatch) -> LabelBatch:
+        return batch.on_nodes(self.data.labelled, self.device.arrays)
 
-    def _checked(self, labels: DeviceArray) -> DeviceArray:
-        if labels.ndim != 2 or labels.shape[0] == 0 or labels.shape[1] != self._n_nodes:
-            raise InputError(f"Labels must have shape (partitions, {self._n_nodes}), not {labels.shape}.")
-        return as_int32(labels)
+    def _checked(self, labels: LabelBatch | DeviceArray) -> LabelBatch:
+        shape, n_nodes = (labels.labels if isinstance(labels, LabelBatch) else labels).shape, self.data.graph.n_nodes
+        if len(shape) != 2 or shape[0] == 0 or shape[1] != n_nodes:
+            raise InputError(f"Labels must have shape (partitions, {n_nodes}), not {shape}.")
+        return LabelBatch.of(labels).as_int32()
 
 
-class _Layout:
-    """A graph and its truth on the device, the communities' properties, their weights in Φ, and the baseline."""
+def _measures(rows: Rows, tie_seeds: Counts, matching: str, known: Reductions | None, of_groups: Columns) -> Measures:
+    layout = rows.layout
 
-    def __init__(self, graph: Graph, truth_bytes: bytes, device: Device) -> None:
-        self.truth = np.frombuffer(truth_bytes, np.int32)
-        self.reducer = reducer_on(device, graph, self.truth)
-        self.properties = group.community_properties(self.reducer.profile)
-        self.weights = group.slope_weights(self.properties)
-        self.baseline: Baseline | None = None
+    def slopes(reductions: Reductions) -> Floats:
+        if matching == "greedy":
+            return reductions.weighted_scores
+        found = _matched(rows, tie_seeds, matching)
+        return np.stack([(found[name] - 1) @ layout.weights for name in group.COMMUNITY_SCORES], axis=2)
 
-
-def _measure_baselines(layouts: Iterable[_Layout]) -> None:
-    # Measuring the truth as the partitions are measured makes a perfect score exactly 1 on every device.
-    new, seeds = [layout for layout in layouts if layout.baseline is None], np.zeros(2, np.int64)
-    batches = [(one.reducer, np.stack([np.zeros_like(one.truth), one.truth]), seeds, one.weights) for one in new]
-    for layout, reference in zip(new, reduce_each(batches), strict=True):
-        layout.baseline = Baseline(
-            n_nodes=len(layout.truth),
-            weight=float(reference.inside[0]),
-            n_communities=len(layout.properties),
-            pairs=int(reference.community_pairs[1]),
-            entropy=reference.community_entropy[1],
-            code_length_alone=reference.code_length[0],
-            code_length_known=reference.code_length[1],
-        )
+    return Measures(
+        reduce=lambda: known or layout.reducer.reduce(rows.labels, tie_seeds, layout.weights),
+        lean=lambda reductions: group.phi(slopes(reductions), layout.weights),
+        truth=layout.baseline,
+        groups=of_groups,
+    )
 
 
-# Scoring in a loop meets the same graph again. Only small ones are kept, since this keeps them alive.
-_lay_out_again = lru_cache(maxsize=4)(_Layout)
+def _matched(rows: Rows, tie_seeds: Counts, matching: str) -> Columns:
+    matches = rows.layout.matcher(matching).match(rows.labels, tie_seeds)
+    scores = group.community_scores(rows.layout.reducer.profile, matches)
+    return {"overlap": matches.overlap, "matched_size": matches.partner_size, **scores}
+
+
+def _one_by_one(score: Score, data: Dataset, batch: LabelBatch) -> NDArray[Any]:
+    if score.needs == "cover":
+        return np.array([score.of_one(data, batch.cover(row).filled()) for row in range(len(batch))])
+    return np.array([score.of_one(data, numbered(row).astype(np.int32)) for row in to_host(batch.labels)])
 
 
 def check_matching(matching: object) -> str:

@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpufair.backend import to_host
-from gpufair.core import Counts, DeviceArray, Floats
+from gpufair.core import Counts, Floats, LabelBatch
 from gpufair.core.groups import Grouping
-from gpufair.metrics.protected import MIX_SCORES, node_modularity
+from gpufair.metrics.protected import MIX_SCORES
 from gpufair.metrics.scorer import Scorer
 
 TESTED_SCORES = ("ib_mean", "modularity")
@@ -24,13 +24,11 @@ _CHUNK = 2**22
 Columns = dict[str, NDArray[Any]]
 
 
-def node_scores(scorer: Scorer, labels: DeviceArray) -> dict[str, Floats]:
+def node_scores(scorer: Scorer, labels: LabelBatch) -> dict[str, Floats]:
     """Return each node's IB and its part of the modularity, as [partition, node]. Undefined ones are NaN."""
-    has_truth, on_host = scorer.data.truth is not None, to_host(labels)
-    bias = scorer.node_bias(labels) if has_truth else np.full((len(labels), scorer.data.graph.n_nodes), np.nan)
-    if scorer.meets_covers(labels):
-        return {"ib_mean": bias, "modularity": scorer.covers.node_modularity(labels)}
-    return {"ib_mean": bias, "modularity": np.array([node_modularity(scorer.data.graph, row) for row in on_host])}
+    modularity = scorer.node_modularity(labels)
+    bias = np.full(modularity.shape, np.nan) if scorer.data.truth is None else scorer.node_bias(labels)
+    return {"ib_mean": bias, "modularity": modularity}
 
 
 def measure_gaps(grouping: Grouping, score: str, values: Floats) -> Columns:
@@ -108,10 +106,11 @@ def _group_sums(orders: Counts, sizes: Counts, weights: Floats, by_node: Floats)
     return np.asarray(members @ by_node).reshape(len(orders), len(sizes), -1)
 
 
-def mix_by_chance(scorer: Scorer, grouping: Grouping, labels: DeviceArray) -> dict[str, Floats]:
+def mix_by_chance(scorer: Scorer, grouping: Grouping, labels: LabelBatch) -> dict[str, Floats]:
     """Return each partition's mean imbalance and balances when the known groups are shuffled among their nodes."""
     nodes = np.flatnonzero(grouping.is_known[grouping.of_node])
-    on_host, defined = scorer.covers.as_partitions(labels) if scorer.meets_covers(labels) else (to_host(labels), 1)
+    on_host = to_host(labels.labels)
+    defined = np.where(labels.overlaps, np.nan, 1)
     n_shuffles = int(np.clip(_MIXED_NODES // on_host.shape[1], _LEAST_MIXES, _MOST_MIXES))
     totals = np.zeros((len(MIX_SCORES), len(on_host)))
     for orders in _shuffles(nodes, n_shuffles, _CHUNK // on_host.size):

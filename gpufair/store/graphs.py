@@ -13,6 +13,7 @@ from gpufair.core import Cover, Dataset, Graph
 from gpufair.core.dataset import UNLABELLED
 from gpufair.formats.graphs.stored import ATTRIBUTE, GRAPH_FACTS, GROUPING, stored_dataset
 from gpufair.store.folder import Store
+from gpufair.store.label_lists import cover_as_list
 from gpufair.store.parts import Encoded, encode, flagging_damage, read_facts, read_part, write_encoded
 
 
@@ -31,7 +32,7 @@ def graph_facts(store: Store, key: str) -> dict[str, Any]:
 def content_digest(data: Dataset) -> str:
     """Return a hash of all that is stored of a data set except its name."""
     content = hashlib.sha256(data.graph.digest.encode())
-    truth = data.truth.pack() if isinstance(data.truth, Cover) else data.truth
+    truth = cover_as_list(data.truth) if isinstance(data.truth, Cover) else data.truth
     content.update(b"none" if truth is None else truth.astype("<i4").tobytes())
     all_names = [data.graph.ids, data.community_ids]
     if data.graph.groups is not None:

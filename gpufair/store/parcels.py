@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from gpufair.core import Counts, Floats
+from gpufair.core import Counts, Floats, LabelBatch
 from gpufair.store.labels import encode_labels
 from gpufair.store.parts import Encoded, encode
 from gpufair.store.schema import RESULTS, SCORES_REVISION, job_name, join_rows
@@ -36,7 +36,7 @@ class FinishedJobs:
     shared: Mapping[str, Any]
     seeds: Counts
     scores: Mapping[str, NDArray[Any]] | None = None
-    labels: NDArray[Any] | None = None
+    labels: LabelBatch | None = None
 
 
 @dataclass(frozen=True)

@@ -19,6 +19,7 @@ from gpufair.core.wording import counted
 from gpufair.metrics import SCORES, Score, Scorer
 from gpufair.store.folder import Store, new_run_id
 from gpufair.store.graphs import read_graph
+from gpufair.store.label_lists import from_lists
 from gpufair.store.labels import read_labels
 from gpufair.store.parcels import score_array
 from gpufair.store.parts import write_part
@@ -113,13 +114,11 @@ class _Rescorer:
         for part in rows["labels_part"].filter(chosen).unique().to_pylist():
             members = np.flatnonzero(chosen & pc.equal(rows["labels_part"], part).fill_null(False).to_numpy())
             for positions, labels in read_labels(self._store.part("labels", part), rows["job"].take(members)):
-                found, widths = members[positions], labels.value_lengths().to_numpy()
-                for key, matching, width in dict.fromkeys(
-                    zip(graph_keys[found], matchings[found], widths, strict=True)
-                ):
-                    of_graph = (graph_keys[found] == key) & (matchings[found] == matching) & (widths == width)
+                found = members[positions]
+                for key, matching in dict.fromkeys(zip(graph_keys[found], matchings[found], strict=True)):
+                    of_graph = (graph_keys[found] == key) & (matchings[found] == matching)
                     batch, scorer, started = found[of_graph], self._scorer_of(key), time.perf_counter()
-                    partitions = labels.filter(of_graph).flatten().to_numpy().reshape(len(batch), -1)
+                    partitions = from_lists(labels.filter(of_graph), scorer.data.graph.n_nodes)
                     for name, scored in scorer.summary(partitions, seeds[batch], matching, self.scores).items():
                         values[name][batch] = scored
                     values["score_seconds"][batch] = (time.perf_counter() - started) / len(batch)

@@ -4,10 +4,9 @@ import os
 from collections.abc import Iterable
 
 from gpufair.api import Scores
-from gpufair.api.evaluation import Partitions, score_batch
 from gpufair.backend import get_device
 from gpufair.core import InputError
-from gpufair.core.cover import stack_rows
+from gpufair.metrics import Scorer
 from gpufair.store import Store, find_labels, load_results, matching_of, read_graph
 
 
@@ -26,14 +25,22 @@ def load_scores(folder: str | os.PathLike[str], jobs: Iterable[str] | str, *, de
     if not names:
         raise InputError("Give at least one job.")
     store = Store.open(folder)
-    labels = find_labels(store, names)
-    rows = load_results(folder).set_index("job").loc[names]
+    rows = load_results(folder).set_index("job")
+    if unknown := [name for name in names if name not in rows.index]:
+        raise InputError(f"{store.path} has no labels for job {unknown[0]}.")
+    rows = rows.loc[names]
     matchings = set(map(matching_of, rows["parameters"]))
     if rows["graph_key"].nunique() > 1 or len(matchings) > 1:
         raise InputError("These jobs differ in their graph or their matching. Load those of each apart.")
     runs = rows[["method", "engine", "parameters", "given_true_k", "used_weights", "used_direction", "seed"]].to_dict(
         "list"
     )
-    batch = Partitions(stack_rows(labels), names, runs={str(name): column for name, column in runs.items()})
-    data = read_graph(store, rows["graph_key"].iloc[0])
-    return score_batch(data, batch, get_device(device), rows["seed"].to_numpy(), None, matchings.pop())
+    labels = find_labels(store, names)
+    return Scores(
+        Scorer(read_graph(store, rows["graph_key"].iloc[0]), get_device(device)),
+        labels,
+        names=names,
+        tie_seeds=rows["seed"].to_numpy(),
+        matching=matchings.pop(),
+        runs={str(name): column for name, column in runs.items()},
+    )

@@ -27,8 +27,7 @@ from gpufair.api.summary import (
     unused_inputs,
 )
 from gpufair.backend import get_device
-from gpufair.core import InputError
-from gpufair.core.cover import stack_rows
+from gpufair.core import InputError, LabelBatch
 from gpufair.core.wording import counted, spell, varying
 from gpufair.metrics import Score, Scorer, measure_instability
 from gpufair.metrics.instability import SAMPLE_GRAPHS, SAMPLE_RUNS
@@ -119,12 +118,14 @@ def _tables(block: "pd.DataFrame", scores: Sequence[Score]) -> Iterator[str]:
     rows, has = block.to_dict("records"), block.notna().any()
     names = list(map(_name, rows))
     ok = ["ok", *(f"{r['n_ok']}" + (f"/{r['n_planned']}" if r["n_ok"] < r["n_planned"] else "") for r in rows)]
+    has_covers = (block["omega"].notna() & block["ari"].isna()).any()
+    scores = [score for score in scores if has_covers or score.needs != "cover" or score.family == "yours"]
     lacks_truth = has["n_communities"] and not has["ib_g"]
     main = ("quality", "count") if lacks_truth else ("quality", "individual", "group")
     for families in (main, ["protected"], ["yours"]):
         shown = [score for family in families for score in scores if score.family == family and score.heading]
         shown += [INSTABILITY] if lacks_truth and families is main else []
-        shows_blanks = families is main and not lacks_truth and not has["omega"]
+        shows_blanks = families is main and not lacks_truth and not has_covers
         if shown := [score for score in shown if has[score.name] or (shows_blanks and score.needs != "cover")]:
             yield from lay_out(names, [ok, *(column(score.heading or "", score, rows) for score in shown)])
 
@@ -210,7 +211,9 @@ def _about_groups(store: Store, states: JobStates, index: int, names: Sequence[s
         ]
         labels = iter(find_labels(store, jobs))
         runs = {
-            name: stack_rows(list(islice(labels, len(own)))) for name, own in zip(names, seeds, strict=True) if len(own)
+            name: LabelBatch.join(list(islice(labels, len(own))))
+            for name, own in zip(names, seeds, strict=True)
+            if len(own)
         }
         if runs:
             where = "of the first graph, " if graph.generator or graph.member else ""
@@ -231,9 +234,9 @@ def _instability(store: Store, states: JobStates, index: int) -> list[float]:
         if len(seeds) > 1:
             found.append(math.nan)
             with suppress(InputError):  # The labels may be lost.
-                n_nodes = _n_nodes(store, graph.key)
-                labels = stack_rows(find_labels(store, [job_name(graph.key, setting.key, seed) for seed in seeds]))
-                found[-1] = float(measure_instability(labels, get_device("cpu"), n_nodes)[0].mean())
+                _n_nodes(store, graph.key)
+                labels = find_labels(store, [job_name(graph.key, setting.key, seed) for seed in seeds])
+                found[-1] = float(measure_instability(labels, get_device("cpu"))[0].mean())
         else:
             found.append(0.0 if len(seeds) and not setting.method.randomised else math.nan)
     return found

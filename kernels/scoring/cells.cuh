@@ -38,7 +38,7 @@ DEVICE void find_cells(Team team, const Partition& partition) {
         const int node = (int)index, cell = cell_of(partition, node);
         if (cell == node) {
             partition.cell_list[atomic_add(&partition.totals->n_cells, 1)] = cell;
-            partition.predicted[cell] = {0, NONE, NONE};
+            partition.predicted[cell] = {0, NONE, NONE, 0, 0};
             n_unassigned += partition.labels[node] == UNASSIGNED;
         }
         atomic_add(&partition.cells[cell].tally, tally_of_node(partition.truth.degree[node]));

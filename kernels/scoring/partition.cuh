@@ -50,6 +50,7 @@ struct Truth {
     int n_true_sizes;
     const SizeCount* true_sizes;  // [n_true_sizes]: the distinct sizes of the A's
     const double* x_log_x;   // [N_LOGS]
+    const double* entropy_of;  // [n_nodes + 1]: k ln(n/k) for each count k of nodes
     i64* chance_by_size;     // [n_nodes + 1]: see chance.cuh
 };
 
@@ -67,6 +68,8 @@ struct Predicted {
     u64 tally;
     int largest_cell;
     int suitor;  // the candidate that it is matched with so far
+    i64 best_f1;  // of its cells, like the next: see communities.cuh
+    i64 best_information;
 };
 
 // A cell as the matching sees it.
@@ -88,6 +91,16 @@ struct TrueCommunity {
     i64 enclosed;  // and inside any of its cells
 };
 
+// The sums of communities.cuh.
+struct Agreement {
+    ExactSum squared_bias;
+    ExactSum split;
+    ExactSum merged;
+    ExactSum true_f1;
+    ExactSum predicted_f1;
+    ExactSum information;
+};
+
 struct Totals {
     int n_cells;
     int n_communities;
@@ -95,6 +108,7 @@ struct Totals {
     int n_community_sizes;
     int n_unassigned;
     int n_paired;
+    int n_lost;
     i64 inside;
     i64 least_bias;  // in units of BIAS_UNIT, like the next
     i64 greatest_bias;
@@ -105,6 +119,7 @@ struct Totals {
     ExactSum squared_deviation;
     ExactSum paired_f1;
     ExactSum weighted_scores[9];
+    Agreement agreement;
 };
 
 // A row for every partition that is scored at the same time.

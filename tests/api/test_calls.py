@@ -119,7 +119,7 @@ def test_tie_seeds_break_ties():
 def test_generate_detect_and_evaluate():
     data = generate("abcd", n=600, xi=0.1, max_community=200, seed=3)
     found = detect(data.graph, "Leiden", seeds=[4, 5, 4], resolution=1)
-    assert (found.shape, found.dtype, type(found)) == ((3, 600), np.int32, np.ndarray)
+    assert (found.shape, found.dtype, isinstance(found, np.ndarray)) == ((3, 600), np.int32, True)
     assert (found[0] == found[2]).all()
     assert evaluate(data, predicted=found).summary["nmi"].min() > 0.95
     assert generate("abcd", n=600, xi=0.1, max_community=200, seed=4).graph.digest != data.graph.digest

@@ -87,7 +87,7 @@ def test_two_methods_are_never_pooled_under_one_name():
     [
         (lambda graph: 0, r"cannot be called as `function\(graph, \*, seed"),
         (lambda graph, *, seed: 1 / 0, r"lambda failed: ZeroDivisionError.*test_own_parts.py, line"),
-        (lambda graph, *, seed: [0], r"lambda failed: .*each of the 34 nodes"),
+        (lambda graph, *, seed: [0], r"lambda failed: .*the graph has 34 nodes"),
         (7, "a name, a function or an object with fit_predict"),
         ("nowhere:f", "Cannot import nowhere"),
     ],
@@ -163,7 +163,7 @@ def test_many_runs_go_in_pieces_with_the_same_tables(data, monkeypatch):
     whole = gpufair.compare(data, ["louvain", scatter], seeds=7)
     monkeypatch.setattr(detection, "_PIECE_LABELS", 100)
     pieces = gpufair.compare(data, ["louvain", scatter], seeds=7)
-    assert isinstance(pieces.labels, np.memmap)
+    assert isinstance(pieces.batch.labels, np.memmap)
     for table in ("summary", "nodes" if data is KARATE else "instability"):
         pd.testing.assert_frame_equal(getattr(pieces, table), getattr(whole, table))
 

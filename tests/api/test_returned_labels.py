@@ -42,7 +42,7 @@ def test_any_form_of_labels_is_read(returned, expected):
     ("returned", "message"),
     [
         (None, "returned None"),
-        ([0, 1], r"shape \(2,\)"),
+        ([0, 1], "2 labels, but the graph has 3 nodes"),
         ("abc", "returned str"),
         (3, "returned int"),
         (object(), "cannot be read from object"),
@@ -50,9 +50,9 @@ def test_any_form_of_labels_is_read(returned, expected):
         ([{0, 1}], "no label for node 2"),
         ({0: 1, 1: 1, 2: 1, 9: 2}, "a label for node 9"),
         (pd.DataFrame({"a": [0, 0, 1], "b": [0, 1, 1]}), "one partition"),
-        ([0, np.nan, 1], "missing or fractional"),
-        ([0.2, 0.5, 0.9], "missing or fractional"),
-        (np.ma.array([0, 1, 1], mask=[0, 1, 0]), "missing"),
+        ([0, np.nan, 1], "no label for node 1"),
+        ([0.2, 0.5, 0.9], "fractions"),
+        (np.ma.array([0, 1, 1], mask=[0, 1, 0]), "no label for node 1"),
     ],
 )
 def test_anything_else_is_refused_with_a_reason(returned, message):

@@ -14,7 +14,7 @@ from pathlib import Path
 import numpy as np
 
 import standins
-from gpufair import Graph
+from gpufair import Cover, Dataset, Graph
 from gpufair.backend import (
     KernelJobs,
     Transporter,
@@ -28,6 +28,7 @@ from gpufair.backend import (
 )
 from gpufair.backend.devices.cuda import CudaDevice
 from gpufair.backend.launch.source import Program, join_source, load_program, program_names, variants_of
+from gpufair.core import LabelBatch
 from gpufair.methods.catalogue.sbm import szekeres_table
 from gpufair.metrics import Scorer, measure_instability
 from samples import BARBELL, noisy_partitions
@@ -172,6 +173,15 @@ def scoring(variants):
             data = replace(data, graph=Graph.from_edges(data.graph.edges, n_nodes, weights, directed=True))
         data = replace(data, graph=replace(data.graph, groups=np.arange(n_nodes, dtype=np.int32) % 3))
         assert_close(scores(small_gpu(variants), data, labels), scores(get_device("cpu"), data, labels))
+
+
+@exercises("sum_enclosed_edges", "sum_inside_edges")
+def scoring_covers(variants):
+    rng = np.random.default_rng(0)
+    truth, predicted = (Cover.from_pairs(rng.integers(44, size=90), rng.integers(5, size=90), 44) for _ in range(2))
+    for graph in (HUB, graph_for(["WEIGHTED"], HUB)):
+        scorers = (Scorer(Dataset(graph, truth), device) for device in (small_gpu(variants), get_device("cpu")))
+        assert_close(*(scorer.summary(LabelBatch.of(predicted)) for scorer in scorers))
 
 
 @exercises("sum_pair_bias", "add_rows")

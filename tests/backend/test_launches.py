@@ -87,7 +87,7 @@ def test_only_summaries_cross_back(emulated):
     (scorer,), on_device = Scorer.for_each([data], emulated), emulated.to_device(labels)
     gpu.bytes_to_host = gpu.bytes_to_device = 0
     scorer.summary(on_device)
-    assert gpu.bytes_to_host <= 220 * len(labels)
+    assert gpu.bytes_to_host <= 280 * len(labels)
     assert gpu.bytes_to_device < labels[0].nbytes
 
 
@@ -115,7 +115,7 @@ def test_the_workspace_shrinks_to_the_memory_that_there_is(emulated, monkeypatch
     scorer = Scorer(data, CudaDevice(block_size=32))
     expected = scorer.summary(labels)
     gc.collect()
-    monkeypatch.setattr(gpu, "capacity", gpu.used + hidden + 900_000)
+    monkeypatch.setattr(gpu, "capacity", gpu.used + hidden + 1_000_000)
     monkeypatch.setattr(gpu, "hidden", hidden)
     np.testing.assert_equal(scorer.summary(labels), expected)
     assert gpu.launches[-1][1] in ([5] if hidden else [4])

@@ -50,7 +50,7 @@ def test_the_table_fits_80_columns_whatever_the_names():
     scores = dict.fromkeys(SCORE_COLUMNS, -0.987) | {"n_communities": 2**31 - 1}
     table = format_partitions([{"name": name, **scores} for name in ("x" * 100, "a\x1b[31m\nb", "Label Propagation")])
     assert max(map(len, table.splitlines())) <= 80
-    assert (table.count("-0.987"), table.count("-0.99"), table.count("2147483647")) == (33, 27, 3)
+    assert (table.count("-0.987"), table.count("-0.99"), table.count("2147483647")) == (42, 27, 3)
     assert "\x1b" not in table
 
 

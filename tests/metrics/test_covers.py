@@ -1,16 +1,18 @@
 """The scores of overlapping communities, against dense literal versions."""
 
+from dataclasses import replace
 from itertools import combinations
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import gpufair
 from gpufair import Cover, Dataset, Graph, InputError
-from gpufair.backend import get_device
-from gpufair.backend.scoring import covers
-from gpufair.core.cover import stack_rows
-from gpufair.metrics import Scorer, all_scores
+from gpufair.backend.scoring import cover_pairs
+from gpufair.core import LabelBatch
+from gpufair.metrics import Scorer
+from gpufair.metrics.layout import PlacedData
 
 
 def random_cover(rng, n_nodes, n_communities, share):
@@ -53,11 +55,11 @@ def test_the_worked_values():
 
 @pytest.mark.parametrize("seed", [0, 2, 3, 5])
 def test_scores_are_those_of_the_dense_definitions(device, seed, monkeypatch):
-    monkeypatch.setattr(covers, "_AT_ONCE", 150)
+    monkeypatch.setattr(cover_pairs, "_VISITS_AT_ONCE", 150)
     rng = np.random.default_rng(seed)
     graph, truth = random_graph(rng, 40, directed=seed % 2), random_cover(rng, 40, 3 + seed, 0.06 * (seed + 1))
     predicted = random_cover(rng, 40, 7, 0.08 * (5 - seed))
-    summary = Scorer(Dataset(graph, truth), device).summary(stack_rows([predicted.pack(), truth.pack()]))
+    summary = Scorer(Dataset(graph, truth), device).summary(LabelBatch.join([predicted, truth]))
     for name, value in literal(graph, truth, predicted).items():
         assert summary[name][0] == pytest.approx(value, abs=1e-12), name
     assert [summary[name][1] for name in ("ib_g", "ib_mean", "omega", "onmi")] == pytest.approx([0, 0, 1, 1], abs=1e-14)
@@ -90,7 +92,7 @@ def test_the_matching_and_phi_are_those_of_sets(device):
         "density": [sum(ends <= a for ends, _ in edges) / len(list(combinations(a, 2))) for a in true],
         "conductance": [weight(a, 1) / (2 * weight(a) + weight(a, 1)) for a in true],
     }
-    summary = Scorer(Dataset(graph, truth), device).summary(predicted.pack()[np.newaxis])
+    summary = Scorer(Dataset(graph, truth), device).summary(LabelBatch.of(predicted))
     for name, x in properties.items():
         for score, y in scores.items():
             slope = np.polyfit((np.array(x) - min(x)) / np.ptp(x), y, 1)[0]
@@ -113,19 +115,50 @@ def test_onmi_is_networkits(seed):
 
 @pytest.mark.parametrize("matching", ["greedy", "optimal"])
 @pytest.mark.parametrize("is_partial", [False, True])
-def test_both_paths_agree_on_partitions(matching, is_partial):
+def test_both_paths_agree_on_partitions(matching, is_partial, device, monkeypatch):
     rng = np.random.default_rng(0)
     graph = Graph(
         80, **{"edges": (graph := random_graph(rng, 80)).edges}, weights=graph.weights, groups=np.arange(80) % 3
     )
     data = Dataset.from_labels(graph, rng.integers(9, size=80), labelled=rng.random(80) > 0.2 * is_partial)
-    scorer, labels = Scorer(data, get_device("cpu")), rng.integers(-1, 12, size=80)
-    plain = scorer.summary(labels[np.newaxis], 5, matching)
-    # `summary` would hand a row that does not overlap to the partitions' path.
-    found = scorer.covers._score(Cover.unpack(labels, 80), 5, matching, all_scores().values())
-    assert found.pop("omega") == pytest.approx(plain["ari"][0])
-    assert len(shared := found.keys() & plain.keys()) == 19
-    assert {name: found[name] for name in shared} == pytest.approx({name: plain[name][0] for name in shared})
+    labels = rng.integers(-1, 12, size=(2, 80))
+    plain = Scorer(data, device).summary(labels, 5, matching)
+    monkeypatch.setattr(PlacedData, "usual_layout", property(lambda placed: placed.for_covers))
+    found = Scorer(data, device).summary(labels, 5, matching)
+    undefined = {name for name, values in found.items() if np.isnan(values).any()}
+    assert undefined == {"nmi", "ami", "rmi", "ari", "ecs", "ib_split", "ib_merge"}
+    for name in plain.keys() - undefined:
+        assert found[name] == pytest.approx(plain[name], abs=1e-12), name
+
+
+@pytest.mark.parametrize("side", ["truth", "prediction"])
+def test_a_pair_with_two_arcs_counts_twice_on_an_unweighted_directed_graph(side, device):
+    rng = np.random.default_rng(3)
+    arcs = np.unique(rng.integers(20, size=(200, 2)), axis=0)
+    cover, labels = random_cover(rng, 20, 4, 0.15), rng.integers(4, size=20)
+    truth, predicted = (cover, labels) if side == "truth" else (labels, cover)
+
+    def score(weights):
+        graph = replace(Graph.from_edges(arcs, 20, weights, directed=True), groups=np.arange(20) % 2)
+        scorer, batch = Scorer(Dataset(graph, truth), device), LabelBatch.of(predicted)
+        found = scorer.summary(batch) | scorer.properties() | scorer.communities(batch)
+        by_node = scorer.node_modularity(batch)
+        assert scorer.groups(batch)["modularity"][0] == pytest.approx([by_node[0, ::2].sum(), by_node[0, 1::2].sum()])
+        return graph, found | {"by_node": by_node}
+
+    graph, unweighted = score(None)
+    for name, values in score(np.full(len(arcs), 2.5))[1].items():
+        assert unweighted[name] == pytest.approx(values, abs=1e-12, nan_ok=True), name
+    expected = literal(graph, cover, LabelBatch.of(predicted).cover(0))["modularity"]
+    assert unweighted["modularity"][0] == pytest.approx(expected, abs=1e-12)
+
+
+def test_a_rows_scores_do_not_depend_on_its_batch():
+    both = gpufair.compare("karate", ["leiden", "slpa"], seeds=3).summary
+    assert both["ari"].isna().any(), "some cover overlaps"
+    apart = pd.concat([gpufair.compare("karate", [name], seeds=3).summary for name in ("leiden", "slpa")])
+    pd.testing.assert_frame_equal(both, apart.reset_index(drop=True), check_exact=True)
+    assert both[["onmi", "omega", "average_f1"]].notna().all(axis=None)
 
 
 def test_renaming_communities_changes_no_tie():

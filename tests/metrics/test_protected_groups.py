@@ -8,11 +8,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import literal_scores
-from gpufair import Dataset
+from gpufair import Cover, Dataset
 from gpufair.backend import get_device
 from gpufair.backend.devices.cuda import CudaDevice
 from gpufair.metrics import Scorer
-from gpufair.metrics.protected import community_balance, node_modularity
+from gpufair.metrics.protected import community_balance
 from samples import BARBELL, GROUP_COLUMNS, noisy_partitions
 from strategies import scoring_cases
 
@@ -59,7 +59,7 @@ def test_group_scores_follow_their_definitions(device, case, seed, n_groups):
     for name, own in expected.items():
         assert found[name][0] == pytest.approx(own, abs=1e-8, nan_ok=True), name
     assert sum(expected["modularity"]) == pytest.approx(summary["modularity"][0], abs=1e-12, nan_ok=True)
-    by_node = node_modularity(data.graph, labels)
+    by_node = scorer.node_modularity(labels[None])[0]
     assert [by_node[list(g)].sum() for g in members] == pytest.approx(expected["modularity"], abs=1e-12, nan_ok=True)
     if is_known.sum() < 2:
         assert np.isnan(summary["group_balance"][0])
@@ -72,7 +72,9 @@ def test_group_scores_follow_their_definitions(device, case, seed, n_groups):
     weights = counts.sum(axis=1) / totals.sum()
     balance = counts / counts.sum(axis=1, keepdims=True) - totals / totals.sum()
     assert found["excess"][0][is_known] == pytest.approx(weights @ np.maximum(balance, 0), abs=1e-12)
-    assert community_balance(scorer.groupings[0], labels)["balance"] == pytest.approx(balance.ravel(), abs=1e-12)
+    assert community_balance(scorer.groupings[0], Cover.from_labels(labels))["balance"] == pytest.approx(
+        balance.ravel(), abs=1e-12
+    )
     scores = [
         np.ptp(expected["ib_mean"][compared]),
         np.ptp(expected["modularity"][compared]),

@@ -10,6 +10,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from gpufair import Dataset, Graph, InputError, load_results
+from gpufair.core import LabelBatch
 from gpufair.store import (
     FinishedJobs,
     Store,
@@ -123,7 +124,7 @@ def test_parts_grow_to_a_limit_so_that_many_flushes_leave_few_files(tmp_path, mo
         adding = Writer(store)
         for seeds in np.split(np.arange(50), range(1, 41)):
             shared = {"graph_key": "0" * 16, "method_key": "m", "status": "ok"}
-            rows = FinishedJobs(shared, seeds, {"nmi": np.zeros(len(seeds))}, labels[seeds])
+            rows = FinishedJobs(shared, seeds, {"nmi": np.zeros(len(seeds))}, LabelBatch(labels[seeds]))
             adding.add(adding.packer.pack([rows], adding.new_name()))
             if seeds[0] < 20:
                 adding.flush_if_due()
@@ -140,7 +141,7 @@ def test_joined_labels_are_one_sound_file_to_other_readers(tmp_path):
     rng, joined = np.random.default_rng(0), JoinedFile()
     batches = [rng.integers(-1, 300, shape) for shape in [(1, 1), (3, 400_000), *[(2, 50)] * 20]]
     for number, batch in enumerate(batches):
-        joined.append(encode_labels(pa.array([f"job {number}"] * len(batch)), [batch]).content)
+        joined.append(encode_labels(pa.array([f"job {number}"] * len(batch)), [LabelBatch(batch)]).content)
     (path := tmp_path / "joined.parquet").write_bytes(b"".join(joined.pieces()))
     expected = [(f"job {number}", row) for number, batch in enumerate(batches) for row in batch.tolist()]
     assert duckdb.read_parquet(str(path)).fetchall() == expected

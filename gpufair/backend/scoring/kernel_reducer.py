@@ -175,7 +175,7 @@ def _split(array: DeviceArray, lengths: Iterable[int]) -> list[DeviceArray]:
 
 
 def _columns(structs: NDArray[Any], record: type) -> dict[str, NDArray[Any]]:
-    return {name: structs[name] for name in record.__annotations__}
+    return {name: structs[name] for name in record.__annotations__ if name in (structs.dtype.names or ())}
 
 
 @cache

@@ -10,7 +10,7 @@ from gpufair.backend.devices.kernel_device import KernelDevice
 from gpufair.backend.launch.packing import Packed, pack
 from gpufair.backend.launch.source import load_program
 from gpufair.backend.launch.units import TOTAL_UNITS, node_volumes, uneven_weights
-from gpufair.backend.scoring.reductions import TruthProfile
+from gpufair.backend.scoring.reductions import TruthProfile, entropy_terms
 from gpufair.core import Floats, Graph, Labels
 from gpufair.core.arrays import sum_by
 
@@ -79,6 +79,7 @@ def lay_out_truth(device: KernelDevice, graph: Graph, truth: Labels) -> tuple[Pa
         "n_true_sizes": len(true_sizes),
         "true_sizes": device.to_device(true_sizes.view(np.uint8)),
         "x_log_x": device.to_device(small * np.log(np.maximum(small, 1))),
+        "entropy_of": device.to_device(entropy_terms(np.arange(graph.n_nodes + 1), graph.n_nodes)),
         "chance_by_size": device.arrays.zeros(graph.n_nodes + 1, np.int64),
     }
     return pack(program, "Truth", layout, device.address), profile

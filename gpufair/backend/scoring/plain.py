@@ -1,45 +1,32 @@
 """The `numpy` device: plain array code that shares nothing with the kernels, and so checks them."""
 
-from dataclasses import dataclass, fields
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from gpufair.backend.devices.device import to_host
-from gpufair.backend.scoring.assignment import heaviest_matching
-from gpufair.backend.scoring.reductions import GroupReductions, Matches, Reductions, TruthProfile
+from gpufair.backend.scoring.cells import (
+    PartitionCells,
+    find_cells,
+    match_greedily,
+    match_optimally,
+    numbered,
+    reduce_cells,
+)
+from gpufair.backend.scoring.reductions import LOST_BIAS, GroupReductions, Matches, Reductions, TruthProfile
 from gpufair.core import UNASSIGNED, Counts, DeviceArray, Floats, Graph, Labels
 from gpufair.core.arrays import sum_by
 
 
 def sum_pair_bias(labels: DeviceArray, pairs: Labels) -> tuple[Floats, Floats]:
-    communities = [_numbered(row) for row in to_host(labels)]
+    communities = [numbered(row) for row in to_host(labels)]
     by_node, by_pair = np.zeros(labels.shape[1]), np.zeros(len(pairs))
     for index, (one, other) in enumerate(pairs):
-        cells = _find_cells(communities[one], communities[other])
+        cells = find_cells(communities[one], communities[other])
         by_node += (bias := cells.bias[cells.of_node])
         by_pair[index] = bias.sum()
     return by_node, by_pair
-
-
-@dataclass(frozen=True)
-class Cells:
-    of_node: Counts
-    lowest_node: Counts
-    size: Counts
-    true: Counts
-    predicted: Counts
-    true_size: Counts
-    predicted_size: Counts
-
-    @property
-    def jaccard(self) -> Floats:
-        return self.size / (self.true_size + self.predicted_size - self.size)
-
-    @property
-    def bias(self) -> Floats:
-        return np.asarray(1 - self.size / np.sqrt(self.true_size * self.predicted_size))
 
 
 class PlainReducer:
@@ -68,23 +55,23 @@ class PlainReducer:
 
     def reduce(self, labels: DeviceArray, tie_seeds: Counts, weights: Floats) -> Reductions:
         rows = [self._reduce_one(row, seed, weights) for row, seed in zip(to_host(labels), tie_seeds, strict=True)]
-        return Reductions(**{field.name: np.array([row[field.name] for row in rows]) for field in fields(Reductions)})
+        return Reductions(**{name: np.array([row[name] for row in rows]) for name in rows[0]})
 
     def match(self, labels: DeviceArray, tie_seeds: Counts) -> Matches:
         rows = [self._match_one(self._cells(row), seed) for row, seed in zip(to_host(labels), tie_seeds, strict=True)]
         return Matches(*map(np.array, zip(*rows, strict=True)))
 
     def reduce_groups(self, labels: DeviceArray, groups: Labels, is_known: NDArray[np.bool_]) -> GroupReductions:
-        rows = [(*self._reduce_groups_one(row, groups), *_mix(row, groups, is_known)) for row in to_host(labels)]
+        rows = [(*self._reduce_groups_one(row, groups), *reduce_mix(row, groups, is_known)) for row in to_host(labels)]
         return GroupReductions(*map(np.array, zip(*rows, strict=True)))
 
     def node_bias(self, labels: DeviceArray) -> Floats:
         return np.array([cells.bias[cells.of_node] for cells in map(self._cells, to_host(labels))])
 
-    def _cells(self, labels: Labels) -> Cells:
-        return _find_cells(self._truth, _numbered(labels))
+    def _cells(self, labels: Labels) -> PartitionCells:
+        return find_cells(self._truth, numbered(labels))
 
-    def _match_one(self, cells: Cells, tie_seed: int) -> tuple[Counts, Counts, Floats]:
+    def _match_one(self, cells: PartitionCells, tie_seed: int) -> tuple[Counts, Counts, Floats]:
         """Return the rows of `Matches` for one partition."""
         matched, inside = self._choose_matches(cells, tie_seed), self.profile.inside
         source_cell = cells.of_node[self._source]
@@ -96,33 +83,25 @@ class PlainReducer:
 
     def _reduce_groups_one(self, labels: Labels, groups: Labels) -> tuple[NDArray[Any], ...]:
         """Return the first four fields of `GroupReductions` for one partition."""
-        cells, predicted = self._cells(labels), _numbered(labels)
-        sizes, bias = np.bincount(groups), cells.bias[cells.of_node]
-        mean = np.bincount(groups, bias) / sizes
-        spread = np.sqrt(np.bincount(groups, (bias - mean[groups]) ** 2) / sizes)
+        cells, predicted = self._cells(labels), numbered(labels)
         enclosed = self._weights * (predicted[self._source] == predicted[self._target]) / (2 * self._total)
-        inside = sum(np.bincount(groups[end], enclosed, len(sizes)) for end in (self._source, self._target))
+        inside = sum(np.bincount(groups[end], enclosed, groups.max() + 1) for end in (self._source, self._target))
         strengths = (self._out + self._in) / (2 * self._total)
         expected = np.bincount(groups, strengths * np.bincount(predicted, strengths)[predicted])
-        return mean, spread, np.asarray(inside), expected
+        return *bias_by_group(cells.bias[cells.of_node], groups), np.asarray(inside), expected
 
     def _reduce_one(self, labels: Labels, tie_seed: int, weights: Floats) -> dict[str, Any]:
         cells = self._cells(labels)
         predicted = cells.predicted[cells.of_node]
         sizes = np.bincount(predicted)
         leaving, entering = (np.bincount(predicted, volumes) for volumes in (self._out, self._in))
-        bias = cells.bias[cells.of_node]
-
-        paired = pair_predicted(cells, tie_seed)
-        (overlap, partner_size, fcce), size = self._match_one(cells, tie_seed), self.profile.size
-        scores = np.stack([overlap / size, 2 * overlap / (size + partner_size), fcce], axis=1)
-
+        bias, size = cells.bias[cells.of_node], self.profile.size
         return {
-            "n_cells": len(cells.size),
+            **reduce_cells(cells, len(labels), tie_seed),
+            **reduce_bias(bias, sum_by(self._truth, bias) / size, sum_by(self._truth, bias**2) / size),
             "n_communities": len(sizes),
             "n_unassigned": np.count_nonzero(labels == UNASSIGNED),
             "inside": self._weights[predicted[self._source] == predicted[self._target]].sum(),
-            "n_paired": len(np.unique(cells.true[paired])),
             "cell_pairs": (cells.size * (cells.size - 1) // 2).sum(),
             "community_pairs": (sizes * (sizes - 1) // 2).sum(),
             "expected_inside": (leaving / (leaving.sum() or 1)) @ (entering / (entering.sum() or 1)),
@@ -131,21 +110,43 @@ class PlainReducer:
             "cell_entropy": _entropy(cells.size),
             "community_entropy": _entropy(sizes),
             "code_length": _code_length(sizes, cells.size, len(size)),
-            "bias_mean": bias.mean(),
-            "bias_spread": (bias - bias[0]).std(),
-            "paired_f1": (2 * cells.size / (cells.true_size + cells.predicted_size))[paired].sum(),
-            "weighted_scores": np.einsum("cp,cs->ps", weights, scores - 1),
+            "split_mean": (1 - cells.size / cells.true_size) @ cells.size / len(labels),
+            "merge_mean": (1 - cells.size / cells.predicted_size) @ cells.size / len(labels),
+            "weighted_scores": weigh_scores(weights, size, *self._match_one(cells, tie_seed)),
         }
 
 
-def _mix(labels: Labels, groups: Labels, is_known: NDArray[np.bool_]) -> tuple[Counts, float, float]:
+def reduce_bias(bias: Floats, mean_by_community: Floats, mean_square_by_community: Floats) -> dict[str, Any]:
+    """Return the fields of `Reductions` that follow from the nodes' bias."""
+    return {
+        "bias_mean": bias.mean(),
+        "bias_spread": (bias - bias[0]).std(),
+        "n_lost": np.count_nonzero(mean_by_community >= LOST_BIAS),
+        "community_squared_bias": mean_square_by_community.sum(),
+    }
+
+
+def weigh_scores(weights: Floats, size: Counts, overlap: Counts, partner_size: Counts, fcce: Floats) -> Floats:
+    """Return one row of `Reductions.weighted_scores`."""
+    scores = np.stack([overlap / size, 2 * overlap / (size + partner_size), fcce], axis=1)
+    return np.asarray(np.einsum("cp,cs->ps", weights, scores - 1))
+
+
+def bias_by_group(bias: Floats, groups: Labels) -> tuple[Floats, Floats]:
+    """Return the mean and the spread of each group's bias."""
+    sizes = np.bincount(groups)
+    mean = sum_by(groups, bias) / sizes
+    return mean, np.sqrt(sum_by(groups, (bias - mean[groups]) ** 2) / sizes)
+
+
+def reduce_mix(labels: Labels, groups: Labels, is_known: NDArray[np.bool_]) -> tuple[Counts, float, float]:
     """Return the last three fields of `GroupReductions` for one partition."""
     excess, n_groups, kept = np.zeros(len(is_known), np.int64), int(is_known.sum()), is_known[groups]
     if n_groups < 2:
         return excess, 0.0, 0.0
-    n_nodes, predicted, totals = int(kept.sum()), _numbered(labels[kept]), np.bincount(groups)[is_known]
-    # `_find_cells` needs both sides numbered below the count of nodes.
-    shares = _find_cells((np.cumsum(is_known) - 1)[groups[kept]], predicted)
+    n_nodes, predicted, totals = int(kept.sum()), numbered(labels[kept]), np.bincount(groups)[is_known]
+    # `find_cells` needs both sides numbered below the count of nodes.
+    shares = find_cells((np.cumsum(is_known) - 1)[groups[kept]], predicted)
     surplus = np.maximum(shares.size * n_nodes - shares.true_size * shares.predicted_size, 0)
     np.add.at(excess, np.flatnonzero(is_known)[shares.true], surplus)
     sizes = np.bincount(predicted)
@@ -158,62 +159,6 @@ def _mix(labels: Labels, groups: Labels, is_known: NDArray[np.bool_]) -> tuple[C
     expected = n_groups * even * sizes + (even + n_groups - 1 - even * n_groups) * spare
     expected /= n_groups * sizes + (even - 1) * spare
     return excess, float(sizes @ balance / n_nodes), float(sizes @ np.minimum(1, 1 - expected + balance) / n_nodes)
-
-
-def _numbered(labels: Labels) -> Counts:
-    """Number the communities from 0, with each unassigned node as one."""
-    return np.unique(np.where(labels == UNASSIGNED, 2**31 + np.arange(len(labels)), labels), return_inverse=True)[1]
-
-
-def _find_cells(truth: Counts, predicted: Counts) -> Cells:
-    keys, lowest_node, of_node, size = np.unique(
-        truth * len(truth) + predicted, return_index=True, return_inverse=True, return_counts=True
-    )
-    a, b = np.divmod(keys, len(truth))
-    return Cells(of_node, lowest_node, size, a, b, np.bincount(truth)[a], np.bincount(predicted)[b])
-
-
-def pair_predicted(cells: Cells, tie_seed: int) -> Counts:
-    """Return for each predicted community its largest cell: of equals, that of the smaller true community."""
-    order = np.lexsort((_tie_order(tie_seed, cells.lowest_node), cells.true_size, -cells.size))
-    return order[np.unique(cells.predicted[order], return_index=True)[1]]
-
-
-def match_greedily(cells: Cells, tie_seed: int) -> list[int]:
-    order = np.lexsort((_tie_order(tie_seed, cells.lowest_node), -cells.jaccard))
-    matched: dict[int, int] = {}
-    taken = set()
-    for cell, true, predicted in np.stack([order, cells.true[order], cells.predicted[order]], axis=1).tolist():
-        if true not in matched and predicted not in taken:
-            matched[true] = cell
-            taken.add(predicted)
-    return list(matched.values())
-
-
-def match_optimally(cells: Cells, tie_seed: int) -> list[int]:
-    """Return the cells of the matching with the greatest total Jaccard index."""
-    # Communities go in the order of their lowest nodes, so that their names cannot decide a tie.
-    order = np.argsort(cells.lowest_node)
-    rows, columns = (_in_order_of_appearance(side[order]) for side in (cells.true, cells.predicted))
-    weights = cells.jaccard[order] - 1e-12 * _tie_order(tie_seed, cells.lowest_node[order]) / 2**32
-    return list(order[heaviest_matching(rows, columns, weights)])
-
-
-def _in_order_of_appearance(values: Counts) -> Counts:
-    _, first, positions = np.unique(values, return_index=True, return_inverse=True)
-    return np.argsort(np.argsort(first))[positions]
-
-
-def _tie_order(tie_seed: int, nodes: Counts) -> NDArray[np.uint32]:
-    """Return a seeded rank for each node. The lowest wins a tie, and no two nodes share one."""
-
-    def scramble(x: NDArray[Any]) -> NDArray[np.uint32]:
-        x = (x ^ (x >> 16)) * np.uint32(0x85EBCA6B)
-        x = (x ^ (x >> 13)) * np.uint32(0xC2B2AE35)
-        return np.asarray(x ^ (x >> 16))
-
-    high, low = np.array(divmod(int(tie_seed), 2**32), np.uint32).reshape(2, 1)
-    return scramble(nodes.astype(np.uint32) ^ scramble(low + scramble(high + np.uint32(0x9E3779B9))))
 
 
 def _entropy(sizes: Counts) -> float:

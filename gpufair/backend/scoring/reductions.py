@@ -11,6 +11,19 @@ from numpy.typing import NDArray
 
 from gpufair.core import Counts, DeviceArray, Floats, Labels
 
+# From this bias on, a node is badly placed and a community lost. The margin keeps rounding from deciding a tie.
+LOST_BIAS = 0.5 - 1e-12
+
+
+def entropy_terms(counts: Counts, n_nodes: int) -> Floats:
+    """Return k ln(n/k) for each count k of nodes."""
+    return np.asarray(counts * np.log1p((n_nodes - counts) / np.maximum(counts, 1)))
+
+
+def membership_entropy(sizes: Counts, n_nodes: int) -> Floats:
+    """Return the entropy of being in a community of each size or not, over all the nodes."""
+    return entropy_terms(sizes, n_nodes) + entropy_terms(n_nodes - sizes, n_nodes)
+
 
 @dataclass(frozen=True)
 class TruthProfile:
@@ -24,13 +37,14 @@ class TruthProfile:
 
 @dataclass(frozen=True)
 class Reductions:
-    """An entry per partition."""
+    """An entry per partition or cover. A cover has NaN for what only partitions define."""
 
     n_cells: Counts
     n_communities: Counts
     n_unassigned: Counts
     inside: Floats  # the weight of the edges with both ends in one B, in a unit that the device chooses
     n_paired: Counts  # distinct A's that some B overlaps most
+    n_lost: Counts  # A's whose nodes' mean bias is `LOST_BIAS` or more
     cell_pairs: Counts  # Σ t(t − 1)/2
     community_pairs: Counts  # Σ |B|(|B| − 1)/2
     expected_inside: Floats  # Σ over B of its share of the weight that leaves nodes × of that which enters them
@@ -41,8 +55,18 @@ class Reductions:
     code_length: Floats  # nats that send the truth to one who has the partition (Dirichlet-multinomial code)
     bias_mean: Floats
     bias_spread: Floats
+    split_mean: Floats  # the mean over nodes of 1 − t / |A|
+    merge_mean: Floats  # and of 1 − t / |B|
+    community_squared_bias: Floats  # Σ over A of its nodes' mean squared bias
+    true_best_f1: Floats  # Σ over A of its best F1 against a B
+    predicted_best_f1: Floats  # and the other way round
+    best_information: Floats  # Σ over A and over B of the most that one community of the other side tells of it
+    membership_entropy: Floats  # Σ over B of the entropy of being in it or not
     paired_f1: Floats  # Σ over B of its F1 against the A that it overlaps most
     weighted_scores: Floats  # [partition, property, score]: Σ over A of weight × (score − 1), for FCCN, F1 and FCCE
+    # Only covers have these two. For partitions they follow from the counts of pairs above.
+    unlike_pairs: Floats | None = None  # pairs of nodes that share unequally many true and predicted communities
+    chance_unlike_pairs: Floats | None = None
 
 
 @dataclass(frozen=True)
@@ -71,6 +95,7 @@ class Reducer(Protocol):
     """A graph and its truth, held on a device.
 
     `labels` is a (partitions, n) int32 array on that device or the host, in which −1 leaves a node on its own.
+    For a `CoverReducer` it is a list of covers.
     `tie_seeds` has an entry per partition. Results are on the host.
     """
 

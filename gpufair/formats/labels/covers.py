@@ -6,7 +6,6 @@ import numpy as np
 import pyarrow as pa
 
 from gpufair.core import UNASSIGNED, Cover, InputError, Labels
-from gpufair.core.wording import counted
 from gpufair.formats.labels.label_tables import Labelling
 from gpufair.formats.tables.cells import as_cells
 from gpufair.formats.tables.names import Names
@@ -19,10 +18,6 @@ def as_cover(codes: Labels, names: Names, rows: Labels, n_nodes: int) -> Cover |
         return None
     cover = Cover.from_pairs(rows[is_present], codes[is_present], n_nodes, names)
     return cover if cover.overlaps else None
-
-
-def overlap_note(what: str, cover: Cover) -> str:
-    return f"{what} puts {counted(int((cover.counts > 1).sum()), 'node')} in several communities: scored as a cover."
 
 
 def from_cover(name: str, cover: Cover) -> Labelling:

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from gpufair.core import InputError
+from gpufair.core import Graph, InputError
 from gpufair.formats.tables.cells import INTEGER, NOTHING, NUMBER, TEXT, Cells, matches
 from gpufair.formats.tables.names import Names, as_names, show
 from gpufair.formats.tables.table import Table, is_unnamed, list_titles, plain_word
@@ -36,6 +36,8 @@ class Labelling:
         Whether the source's form lets a node be in several communities.
     repeats
         With no `ids`, the number of rows of each node, unless all have one.
+    has_own_gaps
+        Whether it comes from gpufair, so that the nodes that it leaves out are no mistake.
     """
 
     name: str
@@ -47,6 +49,7 @@ class Labelling:
     node_names: dict[str, Cells] = field(default_factory=dict)
     may_overlap: bool = False
     repeats: NDArray[np.int64] | None = None
+    has_own_gaps: bool = False
 
 
 @dataclass(frozen=True)
@@ -59,14 +62,13 @@ class LabelRequest:
         "truth", "predicted" or "groups".
     are_nodes
         Tells which of some names are nodes.
-    n_nodes, n_connected, n_dropped
-        The number of nodes, of those that have an edge, and of further ones that an option dropped.
+    n_dropped
+        The number of nodes that an option dropped from the graph.
     """
 
     role: str
+    graph: Graph
     are_nodes: Callable[[Cells], NDArray[np.bool_]]
-    n_nodes: int
-    n_connected: int
     n_dropped: int = 0
     columns: Sequence[str | int] = ()
     format: str = "auto"
@@ -76,6 +78,15 @@ class LabelRequest:
     comments: bool | None = None
     encoding: str | None = None
     overlapping: bool = False
+
+    @property
+    def n_nodes(self) -> int:
+        return self.graph.n_nodes
+
+    @property
+    def n_connected(self) -> int:
+        """The number of nodes that have an edge."""
+        return self.graph.n_nodes - self.graph.n_isolated
 
     def count_nodes(self, cells: Cells) -> int:
         """Count the different nodes that the cells name."""

@@ -10,11 +10,13 @@ from typing import Any
 import numpy as np
 
 from gpufair.backend import is_gpu_array, to_host
-from gpufair.core import Cover, InputError
+from gpufair.core import Cover, InputError, LabelBatch, NodeLabels
 from gpufair.formats.graphs.objects import as_pandas
 from gpufair.formats.labels.covers import from_cover, from_matrix
 from gpufair.formats.labels.label_files import read_label_file
 from gpufair.formats.labels.label_tables import Labelling, LabelRequest, labelling_from_table
+from gpufair.formats.labels.own_labels import from_own_labels
+from gpufair.formats.labels.parsed import STORED_LABELS
 from gpufair.formats.tables.cells import as_cells
 from gpufair.formats.tables.names import as_names
 from gpufair.formats.tables.table import table_from_frame
@@ -25,6 +27,8 @@ def read_labels(source: Any, request: LabelRequest, name: str | None = None) -> 
     name = name or ("The truth" if request.role == "truth" else "The prediction")
     if isinstance(source, str | os.PathLike):
         return [read_label_file(Path(source).expanduser(), request)]
+    if isinstance(source, Cover | LabelBatch) or (isinstance(source, NodeLabels) and source.ndim in (1, 2)):
+        return from_own_labels(name, source, request)
     source = as_pandas(source)
     if (labelling := _from_library(name, source, request)) is not None:
         return [labelling]
@@ -47,16 +51,17 @@ def read_labels(source: Any, request: LabelRequest, name: str | None = None) -> 
 
 
 def _from_library(name: str, source: Any, request: LabelRequest) -> Labelling | None:
-    """Read a frame, a Series, a cover, a sparse matrix, or a clustering of igraph or CDlib."""
-    if isinstance(source, Cover):
-        return from_cover(name, source)
+    """Read a frame, a Series, a sparse matrix, or a clustering of igraph or CDlib."""
     if hasattr(source, "tocoo"):
         return from_matrix(name, source)
     if hasattr(source, "columns") and hasattr(source, "index"):
         return labelling_from_table(table_from_frame(name, source), request)
     if hasattr(source, "index") and hasattr(source, "dtype"):
         title = "" if source.name is None else str(source.name)
-        return labels_by_id(name, source.index, source if source.dtype != object else source.tolist(), title)
+        labelling = labels_by_id(name, source.index, source if source.dtype != object else source.tolist(), title)
+        # `load_labels` marks what it returns, so that a stored cover or a node left out needs no option.
+        is_stored = bool(source.attrs.get(STORED_LABELS))
+        return replace(labelling, may_overlap=labelling.may_overlap or is_stored, has_own_gaps=is_stored)
     if hasattr(source, "membership"):
         return _from_igraph(name, source)
     if hasattr(source, "communities") and hasattr(source, "method_name"):
@@ -75,7 +80,9 @@ def _is_collection(value: object) -> bool:
 
 def _is_partition(value: Any, request: LabelRequest) -> bool:
     """Tell a whole partition from a label or a community's members."""
-    if isinstance(value, Mapping | os.PathLike) or any(
+    if getattr(value, "node_ids", None) is not None:
+        return True
+    if isinstance(value, Mapping | os.PathLike | LabelBatch) or any(
         hasattr(value, key) for key in ("membership", "communities", "iloc", "tocoo")
     ):
         return True

@@ -11,9 +11,10 @@ from gpufair.core import UNASSIGNED, Cover, Dataset, Graph, InputError, Labels
 from gpufair.core.components import component_labels
 from gpufair.core.wording import counted
 from gpufair.formats.graphs.network import Network, renumbered
-from gpufair.formats.labels.covers import as_cover, overlap_note
+from gpufair.formats.labels.covers import as_cover
 from gpufair.formats.labels.label_tables import Labelling, LabelRequest
 from gpufair.formats.labels.matching import Nodes, encode_labels, mark_unassigned, spread
+from gpufair.formats.labels.parsed import overlap_note
 from gpufair.formats.labels.reading import labels_by_id, read_labels
 from gpufair.formats.options import ReadOptions
 from gpufair.formats.tables.cells import TEXT, as_cells
@@ -99,9 +100,8 @@ def label_request(
     """Return the request for the truth or the groups, with the options whose names start with that role."""
     return LabelRequest(
         role,
+        graph,
         nodes.are_nodes,
-        graph.n_nodes,
-        graph.n_nodes - graph.n_isolated,
         len(nodes.ids) - graph.n_nodes,
         columns=() if column is None else (column,),
         id_column=options.id_column,
@@ -130,7 +130,7 @@ def _join(network: Network, labelling: Labelling, options: ReadOptions) -> tuple
         _, rows = Nodes.of(network).find(labelling, in_own_order=True)
     ((column, cells),) = labelling.columns.items()
     names, codes, notes = encode_labels(cells, labelling.name)
-    if options.unlabelled == "keep":
+    if options.unlabelled == "keep" or labelling.has_own_gaps:
         codes = mark_unassigned(codes, names)
     is_new = (rows < 0) & (codes != UNASSIGNED)
     if is_new.any():
@@ -146,13 +146,15 @@ def _join(network: Network, labelling: Labelling, options: ReadOptions) -> tuple
     labels = spread(codes, names, rows, network.graph.node_ids, labelling.name)
     if len(labels) == 0:
         raise InputError(f"{network.name} has no nodes.")
-    if (is_blank := labels == UNASSIGNED).all() or (is_blank.any() and options.unlabelled == "error"):
+    if (is_blank := labels == UNASSIGNED).all() or (
+        is_blank.any() and options.unlabelled == "error" and not labelling.has_own_gaps
+    ):
         advice = "Add them, or pass --unlabelled keep to score only the others and leave the graph whole."
         missing = show_some(network.graph.node_ids[is_blank])
         raise InputError(
             f"{labelling.name} has no label for {missing}. {'Check --truth-column.' if is_blank.all() else advice}"
         )
-    if len(names) > 2 and names[0] == -1 and options.unlabelled != "keep":
+    if len(names) > 2 and names[0] == -1 and options.unlabelled != "keep" and not labelling.has_own_gaps:
         notes += (f"{labelling.name}: -1 is scored as a true community. --unlabelled keep takes it for no label.",)
     own_rows = np.full(len(labels), -1)
     own_rows[rows[rows >= 0]] = np.flatnonzero(rows >= 0)

@@ -20,7 +20,7 @@ def _ego_splitting(graph: Graph, seeds: Sequence[int], device: Device, *, base: 
     if METHODS.built_in.get(method.name) is not method or method.takes_k or method.uses_groups or _overlaps(method):
         raise InputError(f"base must be a built-in method that partitions with no k and no groups, not {base!r}.")
     if graph.n_edges == 0:
-        yield from [Cover.unpack(np.arange(graph.n_nodes), graph.n_nodes)] * len(seeds)
+        yield from [Cover.from_labels(np.arange(graph.n_nodes))] * len(seeds)
         return
     setting, copies = resolve(method, {}), _copies(graph)
     owners = np.empty(copies.max() + 1, np.int32)

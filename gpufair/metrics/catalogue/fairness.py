@@ -6,8 +6,15 @@ from typing import Literal
 
 import numpy as np
 
+from gpufair.core import Floats
 from gpufair.metrics.group import COMMUNITY_SCORES, PROPERTIES
+from gpufair.metrics.measures import Measures
 from gpufair.metrics.score import Score
+
+
+def ib_rms_balanced(batch: Measures) -> Floats:
+    """Return the root mean square of IB with each true community counting once, however small it is. From 0 to 1."""
+    return np.sqrt(batch.found.community_squared_bias / batch.truth.n_communities)
 
 
 def _phi(feature: str, score: str) -> Score:
@@ -28,7 +35,7 @@ def _phi(feature: str, score: str) -> Score:
 def _between_groups(name: str, title: str, better: Literal["higher", "lower"], most: float) -> Score:
     return Score(
         name=name,
-        compute=lambda batch: batch.between_groups[name],
+        compute=lambda batch: batch.groups[name],
         title=title,
         heading=title.replace(" b", "\nb"),
         range=(0, most),
@@ -52,6 +59,9 @@ SCORES = [
         range=(0, 1),
         compute=lambda batch: np.hypot(batch.found.bias_mean, batch.found.bias_spread),
     ),
+    _bias(name="ib_split", title="split", heading=None, range=(0, 1), compute=lambda batch: batch.found.split_mean),
+    _bias(name="ib_merge", title="merge", heading=None, range=(0, 1), compute=lambda batch: batch.found.merge_mean),
+    _bias(name="ib_rms_balanced", title="balanced RMS IB", heading=None, range=(0, 1), compute=ib_rms_balanced),
     *(_phi(feature, score) for feature in PROPERTIES for score in COMMUNITY_SCORES),
     _between_groups("group_ib_gap", "IB gap", "lower", 1),
     _between_groups("group_unfairness", "unfairness", "lower", math.inf),

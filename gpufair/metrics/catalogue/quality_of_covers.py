@@ -1,53 +1,35 @@
-"""How well a cover agrees with the truth. Each takes the `Comparison` of two covers."""
+"""Scores of agreement with the truth that hold for overlapping communities as well as for partitions."""
 
-from collections import Counter
 from functools import partial
 
 import numpy as np
 
-from gpufair.backend import Comparison
-from gpufair.core import Counts, Floats
+from gpufair.core import Floats
+from gpufair.metrics.catalogue.quality import ari, one_if_equal
+from gpufair.metrics.measures import Measures
 from gpufair.metrics.score import Score
 
 
-def onmi(compared: Comparison) -> float:
+def onmi(batch: Measures) -> Floats:
     """Return McDaid, Greene and Hurley's overlapping NMI, over the greater entropy: in [0, 1], 1 for equal covers."""
-    cells, n_nodes = compared.cells, compared.truth.n_nodes
-
-    def h(counts: Counts) -> Floats:
-        return np.asarray(counts * np.log(n_nodes / np.maximum(counts, 1)))
-
-    alike = h(cells.size) + h(n_nodes - cells.true_size - cells.predicted_size + cells.size)
-    unlike = h(cells.true_size - cells.size) + h(cells.predicted_size - cells.size)
-    true, predicted = (h(one.sizes) + h(n_nodes - one.sizes) for one in (compared.truth, compared.predicted))
-    # A community that is nearer to another's complement tells nothing of it.
-    shared = np.where(alike >= unlike, true[cells.true] + predicted[cells.predicted] - alike - unlike, 0)
-    information = (_best(cells.true, shared).sum() + _best(cells.predicted, shared).sum()) / 2
-    return min(float(information / most), 1.0) if (most := max(true.sum(), predicted.sum())) else 1.0
+    most = np.maximum(batch.truth.membership_entropy, batch.found.membership_entropy)
+    # Where every community holds every node, there is nothing to know and nothing wrong.
+    information = np.where(most > 0, batch.found.best_information / 2, 1)
+    return np.minimum(one_if_equal(batch, information, np.where(most > 0, most, 1)), 1)
 
 
-def omega(compared: Comparison) -> float:
-    """Return Collins and Dent's Omega index: near 0 by chance, 1 for equal covers, and ARI on partitions."""
-    counts, true, predicted = compared.pair_counts(), Counter[int](), Counter[int]()
-    for (t, p), count in counts.items():
-        true[t] += count
-        predicted[p] += count
-    n_pairs, n_agreed = counts.total(), sum(count for (t, p), count in counts.items() if t == p)
-    expected = sum(count * predicted[shared] for shared, count in true.items())
-    return 1.0 if n_agreed == n_pairs else (n_agreed * n_pairs - expected) / (n_pairs**2 - expected)
+def omega(batch: Measures) -> Floats:
+    """Return Collins and Dent's Omega index: near 0 by chance, and 1 for equal covers. On partitions it is ARI."""
+    unlike, by_chance = batch.found.unlike_pairs, batch.found.chance_unlike_pairs
+    if unlike is None or by_chance is None:
+        return ari(batch)
+    return np.asarray(1 - np.divide(unlike, by_chance, out=np.zeros(len(unlike)), where=unlike > 0))
 
 
-def average_f1(compared: Comparison) -> float:
+def average_f1(batch: Measures) -> Floats:
     """Return each community's best F1 in the other cover, averaged within each cover and then over the two."""
-    cells = compared.cells
-    f1 = 2 * cells.size / (cells.true_size + cells.predicted_size)
-    return float(_best(cells.true, f1).mean() + _best(cells.predicted, f1).mean()) / 2
-
-
-def _best(communities: Counts, values: Floats) -> Floats:
-    best = np.zeros(communities.max() + 1)
-    np.maximum.at(best, communities, values)
-    return best
+    found = batch.found
+    return (found.true_best_f1 / batch.truth.n_communities + found.predicted_best_f1 / found.n_communities) / 2
 
 
 _agreement = partial(Score, family="quality", better="higher", needs="cover", batched=True)

@@ -13,8 +13,7 @@ import pandas as pd
 
 from gpufair.api.protected import gaps_by_method, mix_by_method, n_sampled_runs
 from gpufair.backend import get_device
-from gpufair.core import Counts, Cover, Dataset, Floats, Graph, InputError, Labels
-from gpufair.core.cover import on_nodes, stack_rows
+from gpufair.core import Counts, Cover, Dataset, Floats, Graph, InputError, LabelBatch, Labels
 from gpufair.core.significance import ALPHA
 from gpufair.metrics import Scorer, all_scores
 from gpufair.metrics.group import COMMUNITY_SCORES, PROPERTIES
@@ -58,7 +57,7 @@ def measure_details(kind: Kind, ok: pd.DataFrame, most_points: int) -> Details:
         properties, which = scorer.properties(), {name: jobs[name].fillna("").iloc[0] for name in WHICH_GRAPH}
         correlations.append(pd.DataFrame(properties).corr().stack())
         for method, runs in jobs.groupby("method").indices.items():
-            labels, tie_seeds = on_nodes(by_method[str(method)], whole.labelled), jobs["tie_seed"].to_numpy()[runs]
+            labels, tie_seeds = by_method[str(method)].on_nodes(whole.labelled), jobs["tie_seed"].to_numpy()[runs]
             matching = jobs["matching"].iloc[runs[0]]
             matched = scorer.communities(labels, tie_seeds, matching)
             scores = {name: values.mean(axis=0) for name, values in matched.items()}
@@ -66,7 +65,7 @@ def measure_details(kind: Kind, ok: pd.DataFrame, most_points: int) -> Details:
                 *_node_tables(data, degrees, scorer.node_bias(labels), properties["size"]),
                 ("worst_communities", _worst_communities(data, properties, scores)),
                 ("linearity", _linearity(properties, matched["f1"], jobs.iloc[runs])),
-                ("ties", _tie_ranges(scorer, labels[0], tie_seeds[0], matching)),
+                ("ties", _tie_ranges(scorer, labels, tie_seeds[0], matching)),
             ]
             if method not in drawn:
                 drawn.add(method)
@@ -119,7 +118,7 @@ def measure_groups(kind: Kind, ok: pd.DataFrame) -> GroupDetails:
     return GroupDetails(**{name: pd.concat(tables, ignore_index=True) for name, tables in found.items()})
 
 
-def _each_group(scorer: Scorer, runs: Mapping[str, Labels]) -> pd.DataFrame:
+def _each_group(scorer: Scorer, runs: Mapping[str, LabelBatch]) -> pd.DataFrame:
     parts = [
         {
             "method": method,
@@ -135,13 +134,11 @@ def _each_group(scorer: Scorer, runs: Mapping[str, Labels]) -> pd.DataFrame:
     return _stack(parts).dropna(axis=1, how="all")
 
 
-def samples(kind: Kind, ok: pd.DataFrame) -> Iterator[tuple[Dataset, pd.DataFrame, dict[str, Labels]]]:
+def samples(kind: Kind, ok: pd.DataFrame) -> Iterator[tuple[Dataset, pd.DataFrame, dict[str, LabelBatch]]]:
     """Yield each sampled graph, its sampled jobs, and each method's partitions."""
     for _, jobs in _sample(ok).groupby("graph_key", sort=False):
         partitions, runs_of = kind.read_labels(jobs), jobs.groupby("method", sort=False).indices
-        by_method = {
-            str(method): stack_rows([partitions[int(run)] for run in runs]) for method, runs in runs_of.items()
-        }
+        by_method = {str(method): partitions.rows(runs) for method, runs in runs_of.items()}
         yield kind.read_graph(jobs), jobs, by_method
 
 
@@ -151,7 +148,7 @@ def better_for_every_node(kind: Kind, ok: pd.DataFrame, method: str, others: Seq
     for data, _, by_method in samples(kind, ok[ok["method"].isin([method, *others])]):
         scorer = Scorer(data.labelled_part, get_device("cpu"))
         bias = {
-            name: scorer.node_bias(on_nodes(labels, data.labelled)).mean(axis=0) for name, labels in by_method.items()
+            name: scorer.node_bias(labels.on_nodes(data.labelled)).mean(axis=0) for name, labels in by_method.items()
         }
         for other in bias if method in bias else ():
             gain = bias[method] - bias[other]
@@ -201,7 +198,7 @@ def _node_tables(data: Dataset, degrees: Labels, bias: Floats, sizes: Labels) ->
     counts = np.bincount(np.minimum(bias * N_BINS + 1e-9, N_BINS - 1).astype(int).ravel(), minlength=N_BINS)
     yield "histogram", {"ib": np.arange(N_BINS) / N_BINS, "share": counts / bias.size}
     mean = bias.mean(axis=0)
-    cover = data.truth if isinstance(data.truth, Cover) else Cover.unpack(np.asarray(data.truth), len(mean))
+    cover = data.truth if isinstance(data.truth, Cover) else Cover.from_labels(np.asarray(data.truth))
     mean_size = np.bincount(cover.nodes, sizes[cover.communities]) / cover.counts
     for name, values in (("by_degree", degrees), ("by_size", mean_size), ("by_memberships", cover.counts)):
         octaves = np.frexp(values)[1]
@@ -255,9 +252,9 @@ def _linearity(properties: _Columns, f1: Floats, jobs: pd.DataFrame) -> _Columns
     return {"property": PROPERTIES, **margins, **{key: [np.mean(one[key]) for one in trends] for key in trends[0]}}
 
 
-def _tie_ranges(scorer: Scorer, labels: Labels, own_seed: int, matching: str) -> _Columns:
+def _tie_ranges(scorer: Scorer, labels: LabelBatch, own_seed: int, matching: str) -> _Columns:
     seeds: Sequence[int] = [own_seed, *[seed for seed in range(N_TIE_SEEDS) if seed != own_seed][: N_TIE_SEEDS - 1]]
-    summary = scorer.summary(np.tile(labels, (N_TIE_SEEDS, 1)), seeds, matching, all_scores("group").values())
+    summary = scorer.summary(labels.rows([0] * N_TIE_SEEDS), seeds, matching, all_scores("group").values())
     phi = np.array(list(summary.values()))
     return {"score": list(summary), "lowest": phi.min(axis=1), "highest": phi.max(axis=1), "swing": np.ptp(phi, axis=1)}
 

@@ -34,7 +34,7 @@ class Findings:
     def __init__(self, kind: Kind, quality: str, *, most_points: int) -> None:
         self.kind, self._most_points = kind, most_points
         self.ok = kind.jobs[kind.jobs["status"] == "ok"]
-        if has_covers := "omega" in self.ok and self.ok["omega"].notna().any():
+        if has_covers := (self.ok["omega"].notna() & self.ok["ari"].isna()).any():
             # Omega is ARI on partitions, so it ranks them and covers together.
             self.ok = self.ok.assign(omega=self.ok["omega"].fillna(self.ok["ari"]))
         self.n_graphs = kind.jobs["graph_key"].nunique()
@@ -44,7 +44,7 @@ class Findings:
         stored = [name for name in self.records if name in self.ok]
         # A gap between groups, or a user's score, that no job has is not undefined: it was never asked for.
         asked = [s for s in stored if self.records[s].family not in ("protected", "yours") or self.ok[s].notna().any()]
-        asked = [s for s in asked if self.records[s].needs != "cover" or self.ok[s].notna().any()]
+        asked = [s for s in asked if self.records[s].needs != "cover" or has_covers]
         self._values = self.ok[asked].astype(float)
         #: The scores that some job defines.
         self.scores = [str(score) for score in self._values if self._values[score].notna().any()]

@@ -3,7 +3,7 @@
 import json
 import os
 import warnings
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import lru_cache, partial
 from typing import Any
@@ -13,8 +13,7 @@ import pandas as pd
 
 from gpufair.api import Scores
 from gpufair.api.summary import name_settings
-from gpufair.backend import to_host
-from gpufair.core import Dataset, Labels
+from gpufair.core import Dataset, LabelBatch
 from gpufair.core.wording import spell, varying
 from gpufair.methods import METHODS, count_parameter
 from gpufair.report.names import learn_scores
@@ -45,7 +44,7 @@ class Kind:
     methods: pd.DataFrame
     jobs: pd.DataFrame
     read_graph: Callable[[pd.DataFrame], Dataset]
-    read_labels: Callable[[pd.DataFrame], Sequence[Labels]]
+    read_labels: Callable[[pd.DataFrame], LabelBatch]
 
 
 def kinds_of_store(folder: str | os.PathLike[str]) -> list[Kind]:
@@ -74,7 +73,7 @@ def kinds_of_store(folder: str | os.PathLike[str]) -> list[Kind]:
         name = first["graph_member"] if isinstance(first["graph_member"], str) else f"graph {first['graph_seed']}"
         return replace(graph_of(first["graph_key"]), name=name)
 
-    def read_labels(jobs: pd.DataFrame) -> Sequence[Labels]:
+    def read_labels(jobs: pd.DataFrame) -> LabelBatch:
         return find_labels(store, jobs["job"].tolist())
 
     for (name, parameters), (key, methods) in zip(recipes, settings.groupby(_KIND, sort=False), strict=True):
@@ -114,7 +113,7 @@ def kind_of_scores(scores: Scores) -> Kind:
         _by_label(settings),
         _relabel(jobs, settings),
         lambda chosen: data,
-        lambda chosen: [to_host(scores.labels[row]) for row in chosen["job"]],
+        lambda chosen: scores.batch.rows(chosen["job"].to_numpy()),
     )
 
 

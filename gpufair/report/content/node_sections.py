@@ -8,8 +8,7 @@ import pandas as pd
 
 from gpufair.api.protected import like_the_truth, not_compared, worst_served
 from gpufair.backend import get_device
-from gpufair.core import Dataset, InputError, Labels
-from gpufair.core.cover import stack_rows
+from gpufair.core import Dataset, InputError, LabelBatch
 from gpufair.core.wording import listing
 from gpufair.metrics import measure_instability
 from gpufair.metrics.instability import SAMPLE_GRAPHS, SAMPLE_RUNS
@@ -29,12 +28,12 @@ def without_blank_names(rows: pd.DataFrame) -> pd.DataFrame:
     return rows.drop(columns="name") if "name" in rows and (rows["name"] == "").all() else rows
 
 
-def _first_runs(found: Findings) -> Iterator[tuple[str, Dataset, Labels]]:
+def _first_runs(found: Findings) -> Iterator[tuple[str, Dataset, LabelBatch]]:
     """Yield each method's first runs on each of its first graphs."""
     for method in found.standings.index:
         by_graph = found.ok[found.ok["method"] == method].groupby("graph_key", sort=False)
         for _, jobs in islice(by_graph, SAMPLE_GRAPHS):
-            yield method, found.kind.read_graph(jobs), stack_rows(found.kind.read_labels(jobs.head(SAMPLE_RUNS)))
+            yield method, found.kind.read_graph(jobs), found.kind.read_labels(jobs.head(SAMPLE_RUNS))
 
 
 def _sample(found: Findings) -> str:
@@ -50,14 +49,14 @@ def instability(found: Findings) -> Section | None:
     try:
         runs = [run for run in _first_runs(found) if len(run[2]) > 1]
         if not runs and len(jobs) > 1 and not jobs["engine"].any():
-            runs = [("all partitions", found.kind.read_graph(jobs), stack_rows(found.kind.read_labels(jobs)))]
+            runs = [("all partitions", found.kind.read_graph(jobs), found.kind.read_labels(jobs))]
     except InputError as error:
         return unreadable("instability", heading, str(error))
     if not runs:
         return Section("instability", heading, "Too few runs", ["This takes several runs of a randomised method."])
     for method, data, labels in runs:
         where = f" of {data.name}" if found.n_graphs > 1 else ""
-        found_here = measure_instability(labels, get_device("cpu"), data.graph.n_nodes)[0]
+        found_here = measure_instability(labels, get_device("cpu"))[0]
         methods.append((method, len(labels), found_here.mean(), found_here.std(), np.mean(found_here > 0.5)))
         worst = np.argsort(-found_here, kind="stable")[: min(N_WORST, np.count_nonzero(found_here))]
         named = pd.DataFrame({"method": method, **node_names(data.graph, worst), "degree": data.graph.degrees[worst]})

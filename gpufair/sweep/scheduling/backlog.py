@@ -8,9 +8,8 @@ from functools import cache
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from gpufair.core import Counts
+from gpufair.core import Counts, LabelBatch
 from gpufair.sweep.planning.job_states import JobStates
 from gpufair.sweep.planning.plan import PlannedSetting
 from gpufair.sweep.scheduling.pace import Pace
@@ -38,12 +37,12 @@ class Piece:
     graph: int
     setting: int | None
     seeds: Counts
-    labels: NDArray[Any] | None = None
+    labels: LabelBatch | None = None
     detection: Mapping[str, Any] = field(default_factory=dict)
     most_jobs: int | None = None
 
     def cut(self, start: int, stop: int | None = None) -> "Piece":
-        labels = None if self.labels is None else self.labels[start:stop]
+        labels = None if self.labels is None else self.labels.rows(slice(start, stop))
         return replace(self, seeds=self.seeds[start:stop], labels=labels)
 
 
@@ -155,7 +154,7 @@ class Backlog:
             route = self._route(piece.setting, graph.n_edges) if piece.labels is None else ("score", None)
         self._queues[route[0]][route[1]].appendleft(piece)
         self.n_jobs[route[0]] += len(piece.seeds)
-        self.n_unscored_labels += 0 if piece.labels is None else piece.labels.size
+        self.n_unscored_labels += 0 if piece.labels is None else piece.labels.labels.size
 
     def _route(self, index: int, n_edges: float) -> tuple[str, Hashable]:
         setting = self._plan.settings[index]
@@ -235,5 +234,5 @@ class Backlog:
         batch.n_jobs += len(taken.seeds)
         batch.n_labels += len(taken.seeds) * n_nodes
         batch.graph_bytes += n_bytes
-        self.n_unscored_labels -= 0 if taken.labels is None else taken.labels.size
+        self.n_unscored_labels -= 0 if taken.labels is None else taken.labels.labels.size
         return not taken.most_jobs and len(taken.seeds) < room and len(batch.pieces) < _MOST_PIECES

@@ -8,8 +8,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from gpufair.core.cover import stack_rows
 from gpufair.store import Store, read_rows
+from gpufair.store.label_lists import from_lists
 from gpufair.store.labels import read_labels
 from gpufair.store.upkeep import can_be_scored
 from gpufair.sweep.planning.job_states import JobStates
@@ -22,7 +22,7 @@ def borrow_labels(store: Store, states: JobStates) -> Iterator[Piece]:
     """Mark those jobs as borrowing at once, and return their pieces, whose labels are read as they are taken."""
     twins = {key: index for index, setting in enumerate(states.plan.settings) for key in setting.twin_keys}
     lenders, keys = [], pa.array(twins, pa.string())
-    for rows in read_rows(store, ["job", "graph_key", "method_key", "seed", "labels_part", *_DETECTION]):
+    for rows in read_rows(store, ["job", "graph_key", "method_key", "seed", "labels_part", "n_nodes", *_DETECTION]):
         rows = rows.filter(pc.is_in(rows["method_key"], keys))
         rows = rows.filter(can_be_scored(store, rows))
         positions, graphs, settings, columns = states.locate(rows, twins)
@@ -45,6 +45,6 @@ def _pieces(store: Store, rows: pa.Table) -> Iterator[Piece]:
                 columns["own_parts"] = json.loads(columns["own_parts"] or "{}")
                 seeds, stacked = (
                     np.array([job["seed"] for job in found]),
-                    stack_rows([row.values.to_numpy() for row in partitions]),
+                    from_lists(pa.array(partitions, labels.type), found[0]["n_nodes"]),
                 )
                 yield Piece(graph, setting, seeds, stacked, columns)

@@ -18,10 +18,9 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 import numpy as np
-from numpy.typing import NDArray
 
 from gpufair.backend import Device, KernelDevice, get_device, to_host
-from gpufair.core import MAX_COUNT, Dataset, DeviceArray, GpufairError, Graph, MissingLibraryError
+from gpufair.core import MAX_COUNT, Dataset, GpufairError, Graph, LabelBatch, MissingLibraryError
 from gpufair.core.errors import describe_error
 from gpufair.generators import GENERATORS
 from gpufair.methods import METHODS, Method, Request, resolve
@@ -137,7 +136,7 @@ class Runner:
             out_of_memory = self._device.is_out_of_memory(error)
         else:
             # If another call of this batch followed and crashed, reports in transit would be lost, and it not blamed.
-            n_bytes = sum(done.labels.nbytes for done in outcomes if done.labels is not None)
+            n_bytes = sum(done.labels.labels.nbytes for done in outcomes if done.labels is not None)
             if parts is batch.parts and n_bytes > _MOST_WAITED_BYTES:
                 send_in_background(self._connection, outcomes)
             else:
@@ -183,7 +182,7 @@ class Runner:
                 )
         if batch.action == "score":
             self._begin(limit)
-            return list(self._score(parts, [part.labels for part in parts]))
+            return list(self._score(parts, [part.labels for part in parts if part.labels is not None]))
 
         method = self._method(batch, n_jobs)
         requests = [Request(self._graphs[part.graph_key].graph, part.seeds.tolist(), part.parameters) for part in parts]
@@ -206,13 +205,13 @@ class Runner:
             for done, labels, share in zip(outcomes, fetched, shares, strict=True)
         ]
 
-    def _score(self, parts: Sequence[JobGroup], labels: Sequence[DeviceArray]) -> Iterator[Done]:
+    def _score(self, parts: Sequence[JobGroup], labels: Sequence[LabelBatch]) -> Iterator[Done]:
         """Yield each part's scores. All are scored in one call, and share its time by the size of their graphs."""
         started, batches, counts = self._clock(), [], []
         for (key, matching), run in groupby(zip(parts, labels, strict=True), lambda x: (x[0].graph_key, x[0].matching)):
             members, found = zip(*run, strict=True)
             seeds = np.concatenate([part.seeds for part in members])
-            batches.append((self._scorers[key], self._device.stack(found), seeds, matching))
+            batches.append((self._scorers[key], LabelBatch.join(found, self._device.arrays), seeds, matching))
             counts.append([len(part.seeds) for part in members])
         summaries = Scorer.summaries(batches, SCORES.built_in.values())
         for own in map(self._own.__getitem__, self._own_scores):
@@ -278,7 +277,9 @@ class Runner:
 
 
 def _cut(part: JobGroup, start: int, stop: int | None) -> JobGroup:
-    return replace(part, seeds=part.seeds[start:stop], labels=None if part.labels is None else part.labels[start:stop])
+    return replace(
+        part, seeds=part.seeds[start:stop], labels=None if part.labels is None else part.labels.rows(slice(start, stop))
+    )
 
 
 def _halves(parts: Sequence[JobGroup], n_first: int) -> tuple[list[JobGroup], list[JobGroup]]:
@@ -293,9 +294,10 @@ def _halves(parts: Sequence[JobGroup], n_first: int) -> tuple[list[JobGroup], li
     return first, second
 
 
-def _fetch(batches: Sequence[DeviceArray], device: Device) -> Sequence[NDArray[Any]]:
+def _fetch(batches: Sequence[LabelBatch], device: Device) -> Sequence[LabelBatch]:
     """Bring labels to the host in one copy, and in the fewest bytes: they are most of what leaves the device."""
-    labels = device.arrays.concatenate([batch.reshape(-1) for batch in batches]) if batches[1:] else batches[0]
+    flat = [device.to_device(batch.labels).reshape(-1) for batch in batches]
+    labels = device.arrays.concatenate(flat) if flat[1:] else flat[0]
     narrow = to_host(labels.astype(np.min_scalar_type(min(int(labels.min()), -1 - int(labels.max()), -1))))
-    pieces = np.split(narrow.reshape(-1), np.cumsum([batch.size for batch in batches])[:-1])
-    return [piece.reshape(batch.shape) for piece, batch in zip(pieces, batches, strict=True)]
+    pieces = np.split(narrow, np.cumsum([len(one) for one in flat])[:-1])
+    return [replace(one, labels=piece.reshape(one.labels.shape)) for piece, one in zip(pieces, batches, strict=True)]

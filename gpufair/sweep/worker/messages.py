@@ -9,7 +9,7 @@ from typing import Any, Literal
 
 from numpy.typing import NDArray
 
-from gpufair.core import Counts, Dataset
+from gpufair.core import Counts, Dataset, LabelBatch
 from gpufair.sweep.planning.own_part import OwnPart
 
 Action = Literal["generate", "detect", "detect and score", "score"]
@@ -30,7 +30,7 @@ class JobGroup:
     graph_key: str
     parameters: Mapping[str, Any]
     seeds: Counts
-    labels: NDArray[Any] | None = None
+    labels: LabelBatch | None = None
     matching: str = "greedy"
 
 
@@ -84,7 +84,7 @@ class Done:
     n_jobs: int
     status: str = "ok"
     reason: str | None = None
-    labels: NDArray[Any] | None = None
+    labels: LabelBatch | None = None
     scores: Mapping[str, NDArray[Any]] | None = None
     detect_seconds: float | None = None
     score_seconds: float | None = None

@@ -191,7 +191,7 @@ class _Running:
     def _rows(self, done: Done) -> FinishedJobs:
         order, jobs = self._order, slice(self._start, self._start + done.n_jobs)
         part, shared = order.batch.parts[self._part], row_columns(order.columns[self._part], done, self._device)
-        labels = done.labels if part.labels is None else part.labels[jobs]
+        labels = done.labels if part.labels is None else part.labels.rows(jobs)
         return FinishedJobs(shared, part.seeds[jobs], done.scores, labels if done.scores and order.keeps_all else None)
 
 

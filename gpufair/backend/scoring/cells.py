@@ -1,0 +1,140 @@
+"""The cells of a truth and a prediction on the host, and matching their communities. It serves covers too.
+
+A is a true community, B a predicted one, and a cell is a non-empty A ∩ B.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gpufair.backend.scoring.assignment import heaviest_matching
+from gpufair.backend.scoring.reductions import entropy_terms, membership_entropy
+from gpufair.core import UNASSIGNED, Counts, Floats, Labels
+from gpufair.core.arrays import distinct
+
+
+@dataclass(frozen=True)
+class Cells:
+    """An entry per cell."""
+
+    lowest_node: Counts
+    size: Counts
+    true: Counts
+    predicted: Counts
+    true_size: Counts
+    predicted_size: Counts
+
+    @property
+    def jaccard(self) -> Floats:
+        return self.size / (self.true_size + self.predicted_size - self.size)
+
+    @property
+    def f1(self) -> Floats:
+        return 2 * self.size / (self.true_size + self.predicted_size)
+
+
+@dataclass(frozen=True)
+class PartitionCells(Cells):
+    """The cells of two partitions, in which each node has just one."""
+
+    of_node: Counts
+
+    @property
+    def bias(self) -> Floats:
+        return np.asarray(1 - self.size / np.sqrt(self.true_size * self.predicted_size))
+
+
+def numbered(labels: Labels) -> Counts:
+    """Number one partition's communities from 0, with each unassigned node as one."""
+    alone = int(labels.max()) + 1 + np.arange(len(labels))
+    return distinct(np.where(labels == UNASSIGNED, alone, labels))[1].astype(np.int64)
+
+
+def find_cells(truth: Counts, predicted: Counts) -> PartitionCells:
+    """Return the cells of two partitions whose communities are numbered below the count of nodes."""
+    keys, lowest_node, of_node, size = np.unique(
+        truth * len(truth) + predicted, return_index=True, return_inverse=True, return_counts=True
+    )
+    a, b = np.divmod(keys, len(truth))
+    return PartitionCells(lowest_node, size, a, b, np.bincount(truth)[a], np.bincount(predicted)[b], of_node)
+
+
+def reduce_cells(cells: Cells, n_nodes: int, tie_seed: int) -> dict[str, Any]:
+    """Return those fields of `Reductions` that take each community as a set, and so hold for covers too."""
+    paired, f1, information = pair_predicted(cells, tie_seed), cells.f1, _shared_information(cells, n_nodes)
+    return {
+        "n_cells": len(cells.size),
+        "n_paired": len(np.unique(cells.true[paired])),
+        "paired_f1": f1[paired].sum(),
+        "true_best_f1": _sum_of_best(cells.true, f1),
+        "predicted_best_f1": _sum_of_best(cells.predicted, f1),
+        "best_information": _sum_of_best(cells.true, information) + _sum_of_best(cells.predicted, information),
+        "membership_entropy": membership_entropy(cells.predicted_size[paired], n_nodes).sum(),
+    }
+
+
+def _shared_information(cells: Cells, n_nodes: int) -> Floats:
+    """Return what being in each cell's A tells of being in its B, as McDaid, Greene and Hurley count it."""
+    n_in_neither = n_nodes - cells.true_size - cells.predicted_size + cells.size
+    alike = entropy_terms(cells.size, n_nodes) + entropy_terms(n_in_neither, n_nodes)
+    unlike = entropy_terms(cells.true_size - cells.size, n_nodes)
+    unlike += entropy_terms(cells.predicted_size - cells.size, n_nodes)
+    apart = membership_entropy(cells.true_size, n_nodes) + membership_entropy(cells.predicted_size, n_nodes)
+    # A community that is nearer to the other's complement tells nothing of it. Rounding must not decide a tie.
+    return np.where(alike >= unlike * (1 - 1e-14), apart - alike - unlike, 0)
+
+
+def _sum_of_best(communities: Counts, values: Floats) -> float:
+    best = np.zeros(communities.max() + 1)
+    np.maximum.at(best, communities, values)
+    return float(best.sum())
+
+
+def pair_predicted(cells: Cells, tie_seed: int) -> Counts:
+    """Return for each predicted community its largest cell: of equals, that of the smaller true community."""
+    order = np.lexsort((_tie_order(tie_seed, cells.lowest_node), cells.true_size, -cells.size))
+    return order[np.unique(cells.predicted[order], return_index=True)[1]]
+
+
+def match_greedily(cells: Cells, tie_seed: int) -> list[int]:
+    order = np.lexsort((_tie_order(tie_seed, cells.lowest_node), -cells.jaccard))
+    # A cell that is the best of both its communities is matched whatever else happens, and that settles most of them.
+    firsts = [order[np.unique(side[order], return_index=True)[1]] for side in (cells.true, cells.predicted)]
+    settled = np.intersect1d(firsts[0], firsts[1], assume_unique=True)
+    is_taken = np.isin(cells.true, cells.true[settled]) | np.isin(cells.predicted, cells.predicted[settled])
+    order = order[~is_taken[order]]
+    matched: dict[int, int] = {}
+    taken = set()
+    for cell, true, predicted in np.stack([order, cells.true[order], cells.predicted[order]], axis=1).tolist():
+        if true not in matched and predicted not in taken:
+            matched[true] = cell
+            taken.add(predicted)
+    return [*settled.tolist(), *matched.values()]
+
+
+def match_optimally(cells: Cells, tie_seed: int) -> list[int]:
+    """Return the cells of the matching with the greatest total Jaccard index."""
+    # Communities go in the order of their lowest nodes, so that their names cannot decide a tie.
+    order = np.argsort(cells.lowest_node)
+    rows, columns = (_in_order_of_appearance(side[order]) for side in (cells.true, cells.predicted))
+    weights = cells.jaccard[order] - 1e-12 * _tie_order(tie_seed, cells.lowest_node[order]) / 2**32
+    return list(order[heaviest_matching(rows, columns, weights)])
+
+
+def _in_order_of_appearance(values: Counts) -> Counts:
+    _, first, positions = np.unique(values, return_index=True, return_inverse=True)
+    return np.argsort(np.argsort(first))[positions]
+
+
+def _tie_order(tie_seed: int, nodes: Counts) -> NDArray[np.uint32]:
+    """Return a seeded rank for each node. The lowest wins a tie, and no two nodes share one."""
+
+    def scramble(x: NDArray[Any]) -> NDArray[np.uint32]:
+        x = (x ^ (x >> 16)) * np.uint32(0x85EBCA6B)
+        x = (x ^ (x >> 13)) * np.uint32(0xC2B2AE35)
+        return np.asarray(x ^ (x >> 16))
+
+    high, low = np.array(divmod(int(tie_seed), 2**32), np.uint32).reshape(2, 1)
+    return scramble(nodes.astype(np.uint32) ^ scramble(low + scramble(high + np.uint32(0x9E3779B9))))

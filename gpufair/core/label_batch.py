@@ -1,0 +1,141 @@
+"""The one type in which partitions and covers travel through gpufair."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gpufair.core.arrays import UNASSIGNED, DeviceArray, distinct, is_gpu_array, to_host
+from gpufair.core.cover import Cover
+from gpufair.core.errors import InputError
+from gpufair.core.node_labels import NodeLabels
+from gpufair.core.node_order import NodeOrder
+
+
+@dataclass(frozen=True, eq=False)
+class LabelBatch:
+    """Several divisions of the same nodes into communities, each a partition or a cover.
+
+    Indexing it gives what `detect` would: an array for partitions, and a `Cover` for overlapping communities.
+
+    Attributes
+    ----------
+    labels
+        [row, node] integers on the host or on a GPU. −1 marks a node that is left out. Of a cover, the row has each
+        node's first community.
+    covers
+        The rows that are covers, by their position.
+    order
+        Which node each column is. None stands for the own order of whatever graph the batch is used with.
+    """
+
+    labels: DeviceArray = field(repr=False)
+    covers: Mapping[int, Cover] = field(default_factory=dict)
+    order: NodeOrder | None = field(default=None, repr=False)
+
+    @classmethod
+    def of(cls, found: "LabelBatch | Cover | DeviceArray") -> "LabelBatch":
+        """Return a cover, a partition or an array of partitions as a batch, in the order that it has."""
+        if isinstance(found, LabelBatch):
+            return found
+        if isinstance(found, Cover):
+            return cls(found.first[np.newaxis], {0: found}, found.order)
+        order = found.order if isinstance(found, NodeLabels) else None
+        if isinstance(found, np.ndarray):
+            found = np.asarray(found)
+        return cls(found.reshape(1, -1) if found.ndim == 1 else found, order=order)
+
+    @classmethod
+    def join(cls, parts: Sequence[Any], arrays: Any = np) -> "LabelBatch":
+        """Put batches that have one order under each other. `arrays` is NumPy, or CuPy for a result on the GPU."""
+        batches = [cls.of(part) for part in parts]
+        covers: dict[int, Cover] = {}
+        n_rows = 0
+        for batch in batches:
+            covers |= {n_rows + row: cover for row, cover in batch.covers.items()}
+            n_rows += len(batch)
+        pieces = [to_host(batch.labels) if arrays is np else arrays.asarray(batch.labels) for batch in batches]
+        return cls(pieces[0] if len(pieces) == 1 else arrays.concatenate(pieces), covers, batches[0].order)
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+    @property
+    def n_nodes(self) -> int:
+        return int(self.labels.shape[1])
+
+    @property
+    def overlaps(self) -> NDArray[np.bool_]:
+        """Marks the rows that put some node in several communities."""
+        marks = np.zeros(len(self), bool)
+        marks[[row for row, cover in self.covers.items() if cover.overlaps]] = True
+        return marks
+
+    def on_host(self) -> "LabelBatch":
+        return replace(self, labels=to_host(self.labels))
+
+    def rows(self, chosen: Any) -> "LabelBatch":
+        """Return some rows, chosen by a slice, a mask or their positions. Only a slice leaves them on a GPU."""
+        labels = self.labels[chosen] if isinstance(chosen, slice) else to_host(self.labels)[chosen]
+        positions = np.arange(len(self))[chosen].tolist() if self.covers else []
+        covers = {new: self.covers[old] for new, old in enumerate(positions) if old in self.covers}
+        return LabelBatch(labels, covers, self.order)
+
+    def on_nodes(self, nodes: NDArray[Any] | None, arrays: Any = np) -> "LabelBatch":
+        """Return the batch on some distinct nodes, in the order given. `nodes` may be a mask, or None for all.
+
+        With CuPy as `arrays`, partitions that are on a GPU stay there.
+        """
+        if nodes is None:
+            return self
+        positions = np.flatnonzero(nodes) if nodes.dtype == np.bool_ else nodes
+        covers = {row: cover.take(positions) for row, cover in self.covers.items()}
+        if arrays is not np and is_gpu_array(self.labels) and not covers:
+            return LabelBatch(self.labels.take(arrays.asarray(positions), axis=1))
+        labels = to_host(self.labels).take(positions, axis=1)
+        for row, cover in covers.items():
+            labels[row] = cover.first
+        return LabelBatch(labels, covers)
+
+    def in_order(self, order: NodeOrder) -> "LabelBatch":
+        """Return a batch that is in a graph's own order in another order of that graph's nodes."""
+        return replace(self.on_nodes(order.nodes), order=order)
+
+    def cover(self, row: int) -> Cover:
+        """Return one row as a `Cover`, whether or not it overlaps."""
+        cover = self.covers.get(row) or Cover.from_labels(to_host(self.labels[row]))
+        return cover if self.order is None else replace(cover, order=self.order)
+
+    def as_int32(self) -> "LabelBatch":
+        """Return the batch with labels as the kernels take them, renaming the communities if theirs do not fit."""
+        labels = self.labels
+        if labels.dtype == np.int32:
+            return self
+        if labels.dtype.kind not in "iub":
+            raise InputError(f"Labels must be integers, not {labels.dtype}.")
+        if not np.can_cast(labels.dtype, np.int32) and (int(labels.min()) < -(2**31) or int(labels.max()) >= 2**31):
+            wide = to_host(labels)
+            labels = np.where(wide == UNASSIGNED, UNASSIGNED, [distinct(row)[1] for row in wide])
+        return replace(self, labels=labels.astype(np.int32))
+
+    def for_user(self) -> Any:
+        """Return the labels as an array that knows its nodes or, if some rows are covers, this batch on the host."""
+        if self.covers:
+            return self.on_host()
+        return to_host(self.labels) if self.order is None else NodeLabels.of(to_host(self.labels), self.order)
+
+    def __getitem__(self, key: Any) -> Any:
+        if not isinstance(key, int | np.integer):
+            return self.rows(key).for_user()
+        row = range(len(self))[key]
+        return self.cover(row) if row in self.covers else self.rows(slice(row, row + 1)).for_user()[0]
+
+    def __iter__(self) -> Iterator[Any]:
+        return map(self.__getitem__, range(len(self)))
+
+    def __array__(self, dtype: Any = None, copy: Any = None) -> NDArray[Any]:
+        if self.overlaps.any():
+            raise InputError("Overlapping communities have no one label for each node. Take each row by its position.")
+        return np.array(to_host(self.labels), dtype, copy=copy)
