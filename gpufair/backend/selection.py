@@ -75,8 +75,9 @@ def _open_with_rapids() -> Device:
     # Importing cuDF hands CuPy's allocations to RMM, which may be the part that is broken.
     cupy.cuda.set_allocator(allocator)
     device = _checked(CudaDevice())
+    remedy = reinstall(needs_rapids=True)
     warnings.warn(
-        f"Using the GPU without cuDF and cuGraph, because they failed ({cause}). To use them, {reinstall()}.",
+        f"Using the GPU without cuDF and cuGraph, because they failed ({cause}). To use them, {remedy}.",
         RuntimeWarning,
         stacklevel=2,
     )

@@ -108,7 +108,7 @@ def test_a_card_before_volta_is_refused_with_no_advice_to_install_anything(softw
 def test_if_rapids_does_not_import_the_gpu_runs_on_cupy_alone(monkeypatch, broken):
     with standins.installed(rapids=True):
         monkeypatch.setitem(sys.modules, f"standins.{broken}", None)
-        with pytest.warns(RuntimeWarning, match=f"Using the GPU without cuDF and cuGraph.*{broken}"):
+        with pytest.warns(RuntimeWarning, match=rf"without cuDF and cuGraph.*{broken}.*its \[rapids\] extra"):
             device = get_device()
     assert (device.name, device.has_rapids) == ("cuda", False)
 

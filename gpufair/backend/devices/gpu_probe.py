@@ -9,7 +9,6 @@ from importlib.util import find_spec
 
 _NO_DRIVER = "no NVIDIA driver was found"
 _HIDDEN = "no GPU is visible"
-_CUDA_12_EXTRAS = "[cuda12] or [rapids12]"
 
 # The kernels let the two halves of a warp run apart, and call `__nanosleep`. Both came with Volta.
 _LEAST_CAPABILITY = (7, 0)
@@ -68,14 +67,15 @@ def unused_gpu_warning() -> str | None:
     return None if problem in (None, _NO_DRIVER, _HIDDEN) else f"Using the CPU, because {problem}."
 
 
-def suitable_extras() -> str:
+def suitable_extras(*, needs_rapids: bool = False) -> str:
     runs_cuda_13 = _driver_version() >= 13000 and not _card_is_below(_LEAST_CAPABILITY_OF_CUDA_13)
-    return "[cuda] or [rapids]" if runs_cuda_13 else _CUDA_12_EXTRAS
+    suffix = "" if runs_cuda_13 else "12"
+    return f"[rapids{suffix}]" if needs_rapids else f"[cuda{suffix}] or [rapids{suffix}]"
 
 
-def reinstall() -> str:
+def reinstall(*, needs_rapids: bool = False) -> str:
     # The wheels for two versions of CUDA overwrite each other's files.
-    return f"install gpufair in a new environment with its {suitable_extras()} extra"
+    return f"install gpufair in a new environment with its {suitable_extras(needs_rapids=needs_rapids)} extra"
 
 
 def cuda_version(number: int) -> str:
