@@ -78,8 +78,9 @@ def resolve(
     """Check the parameters and choose the engine.
 
     `auto` is an engine that is `stored` with earlier rows; else one that uses direction, if a graph is `directed`; else
-    cuGraph, if the smallest graph has `n_edges` enough or there is no kernel; else the method's first. One whose
-    library is missing is chosen only if it was asked for or there is no other, and running it says what to install.
+    cuGraph, if the smallest graph has `n_edges` enough or there is no kernel; else the method's first. It is never one
+    of `_ONLY_ON_REQUEST`. An engine whose library is missing is chosen only if it was asked for or there is no other,
+    and running it says what to install.
     """
     given = {"k": TRUE_K, **given} if method.takes_k else given
     count = count_parameter(given)

@@ -36,7 +36,8 @@ class HostDevice(KernelDevice):
             built = folder / file.relative_to(sources)
             if not built.is_file() or built.read_bytes() != file.read_bytes():
                 raise DeviceError("The compiled kernels are out of date. Run `pip install -e .` to rebuild them.")
-        # A kernel lets go of the interpreter's lock itself, and can return with a signal handler's exception set.
+        # PyDLL keeps the interpreter's lock, which a kernel releases itself. It also raises the exception that a signal
+        # handler set while the kernel ran, which is how Ctrl-C gets out.
         self._library = cache(lambda name: ctypes.PyDLL(str(folder / f"{name}.so")))
         self.n_threads = n_threads or _default_threads()
 
@@ -57,7 +58,7 @@ class HostDevice(KernelDevice):
         if not isinstance(array, np.ndarray):
             raise TypeError(f"The cpu device takes NumPy arrays, not {type(array).__name__}")
         if array.flags.carray and array.size:
-            # This is several times quicker, but takes only writable arrays.
+            # This is several times quicker than `array.ctypes`, but takes only writable arrays.
             return ctypes.addressof(ctypes.c_char.from_buffer(array.data))
         return int(array.ctypes.data)
 
@@ -69,7 +70,7 @@ class HostDevice(KernelDevice):
 
 @cache
 def _interpreter(handles_signals: bool) -> ctypes.Array[ctypes.c_void_p]:
-    """Return the kernels' `Interpreter`."""
+    """Return the struct `Interpreter` of host_threads.cuh: the functions of Python's C API that a kernel calls."""
     names = ["PyEval_SaveThread", "PyEval_RestoreThread", *(["PyErr_CheckSignals"] if handles_signals else [])]
     return (ctypes.c_void_p * 3)(*(ctypes.cast(getattr(ctypes.pythonapi, name), ctypes.c_void_p) for name in names))
 

@@ -67,7 +67,7 @@ class KernelDevice(Device, ABC):
     has_time_limit = False
 
     def __init__(self) -> None:
-        # Kernels are compiled inside this, so that whoever times a job can leave that out.
+        # Kernels are compiled inside this context. Whoever times a job can replace it, to leave the compiling out.
         self.compiling: Callable[[], AbstractContextManager[None]] = nullcontext
         self._kept: WeakKeyDictionary[Graph, dict[object, Any]] = WeakKeyDictionary()
 
@@ -141,7 +141,7 @@ class KernelDevice(Device, ABC):
         row_bytes = sum(lengths[array.name] * program.dtype(array.type).itemsize for array in arrays)
         if n_rows > 1 and n_rows * row_bytes > _SMALL_BYTES:
             n_rows = max(1, min(n_rows, self.free_bytes() // 2 // row_bytes))
-        # An allocation each lets a sanitizer see an overrun of any of them.
+        # Each array gets an allocation of its own, so that a sanitizer sees an overrun of any one.
         fields = {array.name: self.empty(program, array.type, n_rows, lengths[array.name]) for array in arrays}
         return n_rows, pack(program, struct, {"all": None, "row": 0, **sizes, **fields}, self.address)
 
