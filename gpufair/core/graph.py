@@ -46,6 +46,9 @@ class Graph:
         The groups' names, or None where they are simply their numbers.
     groupings
         Each protected attribute's values in node order, by its name. The first gives `groups` and `group_ids`.
+    absent_by_group
+        For each protected attribute, how many members of each group are not in the graph, because they had no edge or
+        an option dropped them. Groups go by their names as text, and only those that lost a member are listed.
     node_values
         Each node attribute's values in node order. `attributes` gives them as a frame.
     source_nodes
@@ -67,6 +70,7 @@ class Graph:
     weights_name: str | None = field(default=None, repr=False)
     unused_numbers: tuple[str, ...] = field(default=(), repr=False)
     groupings: Mapping[str, NDArray[Any]] = field(default_factory=dict, repr=False)
+    absent_by_group: Mapping[str, Mapping[str, int]] = field(default_factory=dict, repr=False)
     # What is known to be canonical, which spares `dataclasses.replace` a pass over the edges.
     _checked: tuple[Any, ...] = field(default=(0, None, None, None), repr=False, kw_only=True)
 

@@ -16,7 +16,7 @@ from gpufair.core.dataset import UNLABELLED
 
 # What the name of a column of the nodes file begins with, if it is a node attribute or a protected one.
 ATTRIBUTE, GROUPING = "attribute:", "group:"
-GRAPH_FACTS = ("n_self_loops", "n_duplicates", "n_zero_weights", "weights_name", "unused_numbers")
+GRAPH_FACTS = ("n_self_loops", "n_duplicates", "n_zero_weights", "weights_name", "unused_numbers", "absent_by_group")
 STORED_NAME = re.compile(r"(.+)\.(edges|nodes)\.parquet")
 
 

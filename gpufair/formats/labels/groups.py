@@ -8,9 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from gpufair.core import UNASSIGNED, Dataset, InputError
+from gpufair.core import UNASSIGNED, Dataset, InputError, Labels
 from gpufair.core.wording import counted
 from gpufair.formats.graphs.network import Network
+from gpufair.formats.labels.absences import absence_note, count_by_group
 from gpufair.formats.labels.label_tables import Labelling
 from gpufair.formats.labels.matching import Nodes, describe, encode_labels, spread
 from gpufair.formats.labels.reading import read_labels
@@ -24,6 +25,7 @@ _MOST_TINY_GROUPS = 1000
 def add_groups(data: Dataset, network: Network | None, truth: Any, options: ReadOptions) -> Dataset:
     """Return the data set with `options.groups` on its graph. `network` is None for a graph that was read earlier."""
     nodes, groupings, notes = Nodes.of(data.graph), {}, list(data.notes)
+    absent = {}
     for labelling in _read(data, nodes, network or Network.of(data.graph), truth, options):
         _, rows = nodes.find(labelling, in_own_order=network is not None)
         notes += labelling.notes
@@ -33,6 +35,7 @@ def add_groups(data: Dataset, network: Network | None, truth: Any, options: Read
             if title in groupings:
                 raise InputError(f"Two protected attributes are called {show(title)}. Give each once, by its own name.")
             names, codes, remarks = encode_labels(cells, what)
+            absent_codes = _codes_of_absent(labelling, codes, rows, nodes)
             codes = spread(codes, names, rows, nodes.ids, what)[slice(None) if nodes.kept is None else nodes.kept]
             n_blank, n_groups = int((codes == UNASSIGNED).sum()), len(np.unique(codes[codes != UNASSIGNED]))
             if n_groups == 0:
@@ -45,7 +48,19 @@ def add_groups(data: Dataset, network: Network | None, truth: Any, options: Read
             groupings[title] = (np.append(names.astype(str).astype(object), "") if n_blank else names)[codes]
             blanks = f", and none for {counted(n_blank, 'node')}" if n_blank else ""
             notes += [*remarks, f"The protected attribute {show(title)} has {counted(n_groups, 'value')}{blanks}."]
-    return replace(data, graph=replace(data.graph, groupings=groupings), notes=tuple(dict.fromkeys(notes)))
+            if len(absent_codes):
+                absent[title] = count_by_group(np.append(names.astype(object), "")[absent_codes])
+                notes.append(absence_note(title, absent[title], groupings[title]))
+    graph = replace(data.graph, groupings=groupings, absent_by_group=absent)
+    return replace(data, graph=graph, notes=tuple(dict.fromkeys(notes)))
+
+
+def _codes_of_absent(labelling: Labelling, codes: Labels, rows: Labels, nodes: Nodes) -> Labels:
+    """Return the group of each id that is not in the graph, counting an id once however many rows it has."""
+    is_absent = rows < 0 if nodes.kept is None else ~np.isin(rows, nodes.kept)
+    ids = rows if labelling.ids is None else labelling.ids
+    _, first_rows = np.unique(ids[is_absent], return_index=True)
+    return codes[is_absent][first_rows]
 
 
 def _read(data: Dataset, nodes: Nodes, network: Network, truth: Any, options: ReadOptions) -> Iterator[Labelling]:

@@ -11,6 +11,7 @@ from gpufair.core import UNASSIGNED, Cover, Dataset, Graph, InputError, Labels
 from gpufair.core.components import component_labels
 from gpufair.core.wording import counted
 from gpufair.formats.graphs.network import Network, renumbered
+from gpufair.formats.labels.absences import absence_note, absent_after_dropping
 from gpufair.formats.labels.covers import as_cover
 from gpufair.formats.labels.label_tables import Labelling, LabelRequest
 from gpufair.formats.labels.matching import Nodes, encode_labels, mark_unassigned, spread
@@ -49,7 +50,9 @@ def build_dataset(network: Network, labelling: Labelling | None, options: ReadOp
         labels = found.labels[kept]
         truth = labels if found.cover is None else found.cover.take(kept)
         data = Dataset(graph, truth, name, found.names, found.notes, found.column, labels != UNASSIGNED)
-    return replace(data, notes=(_note(network, data, dropped), *network.notes, *data.notes))
+    absent = graph.absent_by_group if graph.groups is not None else {}
+    absences = (absence_note(key, counts, graph.protected_attributes[key]) for key, counts in absent.items())
+    return replace(data, notes=(_note(network, data, dropped), *network.notes, *data.notes, *absences))
 
 
 def _with_attributes(network: Network, truth: _Truth | None) -> Graph:
@@ -189,7 +192,7 @@ def _keep(graph: Graph, keep: NDArray[np.bool_], noun: str, where: str, dropped:
     """Return the graph on some of its nodes, and add what that costs to `dropped`."""
     if keep.all():
         return graph
-    smaller = graph.subgraph(keep)
+    smaller = replace(graph.subgraph(keep), absent_by_group=absent_after_dropping(graph, ~keep))
     n_nodes, n_edges = graph.n_nodes - smaller.n_nodes, graph.n_edges - smaller.n_edges
     dropped.append(f"{counted(n_nodes, noun)}{where} with {counted(n_edges, 'edge')}")
     return smaller
