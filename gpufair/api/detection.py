@@ -14,7 +14,6 @@ import numpy as np
 from gpufair.api.loading import is_raw_source, keyword_hint, load, open_source
 from gpufair.api.own_parts import as_method
 from gpufair.api.scores import Scores
-from gpufair.api.summary import name_settings
 from gpufair.backend import Device, get_device, to_host
 from gpufair.core import (
     Counts,
@@ -29,10 +28,12 @@ from gpufair.core import (
     as_seeds,
 )
 from gpufair.core.errors import describe_error
+from gpufair.core.grid import grid_points
 from gpufair.core.memory import require_memory
 from gpufair.formats import ReadOptions
 from gpufair.methods import METHODS, Method, Request, Setting, resolve
 from gpufair.methods.method import REPAIR
+from gpufair.methods.naming import name_settings
 from gpufair.methods.repair import run_method
 from gpufair.methods.setting import engine_for, engines_note
 from gpufair.metrics import Scorer, check_matching
@@ -123,6 +124,7 @@ def compare(
         A `Dataset`, or anything that `load` reads, to which `truth`, `truth_column` and `options` are passed.
     methods
         A list of anything that `detect` takes as a method. To set parameters, give `{"name": method, **parameters}`.
+        As in a sweep file, a list of values is an axis, and every combination is run. Nest a list that is one value.
         A dict of these by name gives them names of your choosing.
     seeds
         The number of runs of each method, or a list of seeds. A method that ignores its seed runs once.
@@ -150,18 +152,41 @@ def compare(
     """
     check_matching(matching)
     numbers = _some_seeds(range(int(seeds)) if isinstance(seeds, Integral) else seeds)
-    is_named = isinstance(methods, Mapping) and "name" not in methods
-    listed = methods if isinstance(methods, list | tuple) else [methods]
-    chosen = []
-    for name, entry in methods.items() if is_named else ((None, entry) for entry in listed):
-        given = dict(entry) if isinstance(entry, Mapping) else {"name": entry}
-        method = as_method(given.pop("name", None))
-        method = replace(method, name=str(name)) if is_named else method
-        ways = [False] if REPAIR in given else repair if isinstance(repair, list) and repair else [repair]
-        chosen += [(method, given if way is False else {**given, REPAIR: way}) for way in ways]
+    chosen = list(_settings_of(methods, repair))
     with keyword_hint():
         opened = open_source(data, truth, truth_column, ReadOptions.from_keywords(options))
         return Runs.plan(opened, chosen, numbers, device, engine).score(tie_seed, matching)
+
+
+def _settings_of(methods: Any, repair: Any) -> Iterator[tuple[Method, dict[str, Any]]]:
+    """Yield each method that `compare` was given, with each point of its grid of parameters."""
+    entries: Iterable[tuple[Any, Any]]
+    if isinstance(methods, Mapping) and "name" not in methods:
+        entries = methods.items()
+    else:
+        entries = [(None, entry) for entry in (methods if isinstance(methods, list | tuple) else [methods])]
+    for chosen_name, entry in entries:
+        given = dict(entry) if isinstance(entry, Mapping) else {"name": entry}
+        given.setdefault(REPAIR, repair or False)
+        for named in grid_points({"name": given.pop("name", None)}):
+            method = as_method(named["name"])
+            if chosen_name is not None:
+                method = replace(method, name=str(chosen_name))
+            for point in grid_points(_with_axes_as_lists(method, given)):
+                if point[REPAIR] is False and REPAIR not in (entry if isinstance(entry, Mapping) else ()):
+                    # A user's method with a `repair` of its own keeps its default.
+                    del point[REPAIR]
+                yield method, point
+
+
+def _with_axes_as_lists(method: Method, given: Mapping[str, Any]) -> dict[str, Any]:
+    """Turn ranges into lists, and so into axes. A tuple or an array is an axis only where it cannot be a value."""
+    scalars = {parameter.name for parameter in method.parameters if not parameter.is_list}
+    listed = {}
+    for name, value in given.items():
+        is_sequence = isinstance(value, tuple) or (isinstance(value, np.ndarray) and value.ndim == 1)
+        listed[name] = list(value) if isinstance(value, range) or (is_sequence and name in scalars) else value
+    return listed
 
 
 def _some_seeds(seeds: Any) -> Counts:
@@ -204,8 +229,13 @@ class Runs:
     ) -> "Runs":
         if not methods:
             raise InputError("Give at least one method.")
-        place, n_edges, numbers = get_device(device), data.graph.n_edges, as_seeds(seeds).tolist()
-        series, left_to_auto, notes, seen = [], [], [], Counter[str]()
+        place = get_device(device)
+        n_edges = data.graph.n_edges
+        numbers = as_seeds(seeds).tolist()
+        series = []
+        left_to_auto = []
+        notes = []
+        seen = Counter[str]()
         for method, given in methods:
             given = dict(given)
             asked = given.pop("engine", None) or engine_for(method, engine, [one for one, _ in methods])
@@ -226,7 +256,7 @@ class Runs:
             left_to_auto += [setting] if asked == "auto" else []
             if count := setting.true_k_parameter:
                 notes.append(f"{method.name} was given the true number of communities, {count} = {parameters[count]}.")
-        return cls(data, series, place, [*filter(None, [engines_note(left_to_auto)]), *notes])
+        return cls(data, series, place, [*filter(None, [engines_note(left_to_auto)]), *dict.fromkeys(notes)])
 
     def __len__(self) -> int:
         return sum(len(one.seeds) for one in self.series)

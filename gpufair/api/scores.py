@@ -11,13 +11,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpufair.api.protected import n_sampled_runs
-from gpufair.api.summary import inputs_of, mark, name_settings, unused_inputs
+from gpufair.api.summary import inputs_of, mark, unused_inputs
 from gpufair.backend import get_device
 from gpufair.core import Counts, Cover, Dataset, Floats, LabelBatch, NodeOrder
 from gpufair.core.groups import groupings_of
 from gpufair.core.memory import require_memory
 from gpufair.core.wording import counted
 from gpufair.methods import METHODS
+from gpufair.methods.naming import name_settings
 from gpufair.metrics import Scorer, measure_instability
 from gpufair.metrics.group import COMMUNITY_SCORES, PROPERTIES
 from gpufair.metrics.protected import MIX_SCORES, community_balance

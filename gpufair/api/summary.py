@@ -2,15 +2,13 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from textwrap import wrap
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from rich.cells import cell_len, chop_cells
 
 from gpufair.api.protected import gaps_by_method, like_the_truth, mix_by_method, not_compared, worst_served
 from gpufair.core import Dataset, LabelBatch
-from gpufair.core.wording import spell, varying
-from gpufair.methods import METHODS
 from gpufair.metrics import SCORES, Score, Scorer, all_scores
 from gpufair.metrics.group import PROPERTIES
 
@@ -41,29 +39,6 @@ _MARKS = {
 }
 
 Row = Mapping[Any, Any]
-
-
-class SettingName(NamedTuple):
-    label: str  # the method, with its engine and parameters where they need naming
-    parameters: str
-
-
-def name_settings(
-    settings: Iterable[tuple[str, str, Mapping[str, Any]]], *, briefly: bool = False
-) -> list[SettingName]:
-    """Name each method, engine and parameters by what sets it apart from the rest and, unless `briefly`, defaults."""
-    listed, known = list(settings), METHODS.all()
-    shown, has_engines = {}, {}
-    for name in {name for name, _, _ in listed}:
-        engines, choices = zip(*((engine, own) for other, engine, own in listed if other == name), strict=True)
-        declared = known[name].parameters if name in known and any(engines) else ()
-        shown[name] = varying([*choices] if briefly else [{one.name: one.default for one in declared}, *choices])
-        has_engines[name] = len(set(engines)) > 1
-    spelt = [spell(parameters, [*shown[name], "repair"]) for name, _, parameters in listed]
-    return [
-        SettingName(" ".join(filter(None, [name, f"({engine})" if has_engines[name] else "", text])), text)
-        for (name, engine, _), text in zip(listed, spelt, strict=True)
-    ]
 
 
 def unused_inputs(jobs: "pd.DataFrame", first_has: Sequence[bool]) -> "pd.Series[str]":

@@ -44,8 +44,8 @@ def sweep(
 
     Run the same command again to go on after any interruption. Exits 1 if a job failed or timed out.
     """
+    from gpufair.sweep.listing import list_jobs
     from gpufair.sweep.run import SweepInterrupted, preview_sweep, run_sweep
-    from gpufair.sweep.summary import list_jobs
 
     options: dict[str, Any] = {
         "device": device.value,

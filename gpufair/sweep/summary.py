@@ -23,21 +23,20 @@ from gpufair.api.summary import (
     format_groups,
     lay_out,
     mark,
-    name_settings,
     unused_inputs,
 )
 from gpufair.backend import get_device
 from gpufair.core import InputError, LabelBatch
-from gpufair.core.wording import counted, spell, varying
+from gpufair.core.wording import counted
 from gpufair.metrics import Score, Scorer, measure_instability
 from gpufair.metrics.instability import SAMPLE_GRAPHS, SAMPLE_RUNS
 from gpufair.store import FAILURES, STATUSES, Store, find_labels, job_name, load_results, read_graph, read_rows
 from gpufair.store.graphs import graph_facts, graph_paths
 from gpufair.store.parts import read_facts, read_part
 from gpufair.store.schema import BUILT_IN_SCORES
-from gpufair.sweep.planning.graphs import PlannedGraph
-from gpufair.sweep.planning.job_states import STATES, TO_RUN, JobStates
-from gpufair.sweep.planning.plan import Plan, PlannedSetting, seed_ranges
+from gpufair.sweep.listing import graph_title, setting_parameters
+from gpufair.sweep.planning.job_states import JobStates
+from gpufair.sweep.planning.plan import Plan
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -128,17 +127,6 @@ def _tables(block: "pd.DataFrame", scores: Sequence[Score]) -> Iterator[str]:
         shows_blanks = families is main and not lacks_truth and not has_covers
         if shown := [score for score in shown if has[score.name] or (shows_blanks and score.needs != "cover")]:
             yield from lay_out(names, [ok, *(column(score.heading or "", score, rows) for score in shown)])
-
-
-def _graph_title(graph: PlannedGraph) -> str:
-    declared = graph.generator.parameters if graph.generator else ()
-    defaults = {one.name: one.default for one in declared}
-    return f"{graph.name} {spell(graph.parameters, varying([defaults, graph.parameters]))}".strip()
-
-
-def _setting_parameters(settings: Sequence[PlannedSetting]) -> list[str]:
-    named = name_settings((one.method.name, one.engine_name, one.shown_parameters) for one in settings)
-    return [name.parameters for name in named]
 
 
 def summarise(store: Store, states: JobStates, *, n_run: int) -> Outcome:
@@ -252,10 +240,10 @@ def _reasons(rows: pa.Table) -> dict[tuple[str, str, str], int]:
 
 
 def _groups(plan: Plan, kind_of: np.ndarray[Any, Any]) -> Iterator[dict[str, Any]]:
-    spelt = _setting_parameters(plan.settings)
+    spelt = setting_parameters(plan.settings)
     for first, n_graphs in zip(*np.unique(kind_of, return_index=True, return_counts=True)[1:], strict=True):
         graph = plan.graphs[first]
-        title = _graph_title(graph) + (f" ({counted(n_graphs, 'graph')})" if graph.generator or graph.member else "")
+        title = graph_title(graph) + (f" ({counted(n_graphs, 'graph')})" if graph.generator or graph.member else "")
         for setting, parameters in zip(plan.settings, spelt, strict=True):
             yield {
                 "graph": title,
@@ -266,23 +254,3 @@ def _groups(plan: Plan, kind_of: np.ndarray[Any, Any]) -> Iterator[dict[str, Any
                 "uses_groups": setting.method.uses_groups,
                 "n_planned": int(n_graphs) * len(setting.seeds),
             }
-
-
-def list_jobs(states: JobStates) -> Iterator[str]:
-    """Yield a line for each graph, one under it for each setting with its seeds by state, and the totals."""
-    plan = states.plan
-    spelt = _setting_parameters(plan.settings)
-    for index, graph in enumerate(plan.graphs):
-        yield _graph_title(graph) + (
-            f", graph seed {graph.seed}" if graph.generator else f", {graph.member}" if graph.member else ""
-        )
-        for number, setting in enumerate(plan.settings):
-            parts = []
-            for state in STATES:
-                if ranges := seed_ranges(states.seeds(index, number, state)):
-                    seeds = ",".join(str(first) if first == last else f"{first}-{last}" for first, last in ranges)
-                    parts.append(f"seeds {seeds} {'done' if state == 'ok' else state}")
-            yield f"  {setting.method.name} ({setting.engine_name}) {spelt[number]}".rstrip() + f": {'; '.join(parts)}"
-    counts = states.counts()
-    failed = "".join(f", {counts[status]:,} {status}" for status in FAILURES if counts[status])
-    yield f"{counted(plan.n_jobs, 'job')}: {counts['ok']:,} done{failed}, {counts[TO_RUN]:,} to run."

@@ -12,10 +12,10 @@ import numpy as np
 import pandas as pd
 
 from gpufair.api import Scores
-from gpufair.api.summary import name_settings
 from gpufair.core import Dataset, LabelBatch
 from gpufair.core.wording import spell, varying
 from gpufair.methods import METHODS, count_parameter
+from gpufair.methods.naming import name_settings
 from gpufair.report.names import learn_scores
 from gpufair.store import Store, as_json, find_labels, load_results, matching_of, read_graph, read_records
 

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from gpufair.core import Counts, InputError, Registry
+from gpufair.core.grid import MOST_COMBINATIONS
 from gpufair.core.wording import counted
 from gpufair.generators import GENERATORS
 from gpufair.methods import METHODS, Method, Setting, resolve
@@ -20,7 +21,7 @@ from gpufair.store.schema import BUILT_IN_SCORES, OWN_ENGINES, RESULTS, own_labe
 from gpufair.sweep.planning.currency import Currency, Holdings
 from gpufair.sweep.planning.graphs import PlannedGraph, content_key, load_graphs, named_apart, recipes
 from gpufair.sweep.planning.own_part import OwnPart, pack_object, pack_reference, unpickle
-from gpufair.sweep.planning.spec import MOST_COMBINATIONS, GeneratedTable, MethodTable, Pickled, Spec, located
+from gpufair.sweep.planning.spec import GeneratedTable, MethodTable, Pickled, Spec, located
 
 MOST_JOBS = 100_000_000
 _MOST_NOTED_GRAPHS = 5

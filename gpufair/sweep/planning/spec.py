@@ -1,13 +1,12 @@
 """Reading a sweep from a file, a dict or a store, and spelling out its axes."""
 
 import json
-import math
 import os
 import tomllib
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
-from itertools import product
+from itertools import chain
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar
 
@@ -15,10 +14,10 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from gpufair.core import InputError, unknown_name
+from gpufair.core.grid import MOST_COMBINATIONS, grid_points
 from gpufair.generators import GENERATORS
 from gpufair.store import Store
 
-MOST_COMBINATIONS = 1_000_000
 _PRESETS = Path(__file__).parents[1] / "presets"
 # A list is these keys' own value, not an axis.
 _NOT_AXES = ("seeds", "columns")
@@ -153,12 +152,13 @@ def read_spec(given: str | os.PathLike[str] | Mapping[str, Any], *, engine: str 
         with located(place := f"{source}, [[graphs]] {number}"):
             if sum(key in table for key in _GRAPH_KEYS) != 1:
                 raise InputError("Give exactly one of generator, dataset and file, or in Python data.")
-            for point in (point for paired in _pairs(table, folder) for point in _points(_lists_nested(paired))):
+            grids = (grid_points(_lists_nested(paired), _NOT_AXES) for paired in _pairs(table, folder))
+            for point in chain.from_iterable(grids):
                 graph = _check(GeneratedTable, point) if "generator" in table else _check(LoadedTable, point)
                 spec.graphs.append((place, graph))
     for number, table in enumerate(top.methods, 1):
         with located(place := f"{source}, [[methods]] {number}"):
-            for point in _points({"seeds": top.seeds, "timeout": top.timeout, **table}):
+            for point in grid_points({"seeds": top.seeds, "timeout": top.timeout, **table}, _NOT_AXES):
                 spec.methods.append((place, _check(MethodTable, point)))
     return spec
 
@@ -281,16 +281,6 @@ def _lists_nested(table: Mapping[str, Any]) -> dict[str, Any]:
         key: [value] if key in listed and isinstance(value, list) and list not in map(type, value) else value
         for key, value in table.items()
     }
-
-
-def _points(table: Mapping[str, Any]) -> Iterator[dict[str, Any]]:
-    axes = {key: value if isinstance(value, list) and key not in _NOT_AXES else [value] for key, value in table.items()}
-    for key, values in axes.items():
-        if not values:
-            raise InputError(f"{key} is an empty list, which leaves nothing to run.")
-    if (n_points := math.prod(map(len, axes.values()))) > MOST_COMBINATIONS:
-        raise InputError(f"Its lists make {n_points:,} combinations. The limit is {MOST_COMBINATIONS:,}.")
-    return (dict(zip(axes, values, strict=True)) for values in product(*axes.values()))
 
 
 _Model = TypeVar("_Model", bound=_Table)

@@ -1,0 +1,49 @@
+"""What a method is called once it has an engine and parameters, and the marks that follow its name."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any, NamedTuple
+
+from gpufair.core.wording import spell, varying
+from gpufair.methods.method import METHODS, REPAIR
+
+
+class SettingName(NamedTuple):
+    """`label` is the method with its engine and `parameters`, as far as those need naming."""
+
+    label: str
+    parameters: str
+
+
+def name_settings(
+    settings: Iterable[tuple[str, str, Mapping[str, Any]]], *, briefly: bool = False
+) -> list[SettingName]:
+    """Name each method, engine and parameters by what sets it apart from the other settings of its method.
+
+    Unless `briefly`, a parameter that differs from its default is named too.
+    """
+    listed = list(settings)
+    known = METHODS.all()
+    named_parameters = {}
+    has_several_engines = {}
+    for name in {name for name, _, _ in listed}:
+        engines = {engine for other, engine, _ in listed if other == name}
+        choices = [parameters for other, _, parameters in listed if other == name]
+        # A partition from a file has no engine, and only happens to share a method's name.
+        declared = known[name].parameters if name in known and any(engines) else ()
+        defaults = {parameter.name: parameter.default for parameter in declared}
+        named_parameters[name] = [*varying(choices if briefly else [defaults, *choices]), REPAIR]
+        has_several_engines[name] = len(engines) > 1
+    names = []
+    for name, engine, parameters in listed:
+        spelt = spell(parameters, named_parameters[name])
+        words = [name, f"({engine})" if has_several_engines[name] else "", spelt]
+        names.append(SettingName(" ".join(filter(None, words)), spelt))
+    return names
+
+
+def marks(
+    *, given_true_k: bool = False, is_unfit: bool = False, lacks_inputs: bool = False, saw_groups: bool = False
+) -> str:
+    """Return the marks that follow a method's name."""
+    applies = {"*": given_true_k, "†": is_unfit, "‡": lacks_inputs, "§": saw_groups}
+    return "".join(sign for sign in applies if applies[sign])
