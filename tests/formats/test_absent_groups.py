@@ -50,4 +50,4 @@ def test_the_drug_users_who_named_nobody(test_data):
     folder = test_data / "real/drugnet"
     data = load(folder / "edges.csv", groups=folder / "nodes.csv", groups_column=["gender", "ethnicity"])
     assert [sum(counts.values()) for counts in data.graph.absent_by_group.values()] == [81, 81]
-    assert "(43%)" in data.notes[2] and "(20%)" in data.notes[2]
+    assert "(43%)" in data.notes[1] and "(20%)" in data.notes[1]

@@ -50,7 +50,7 @@ def add_groups(data: Dataset, network: Network | None, truth: Any, options: Read
             notes += [*remarks, f"The protected attribute {show(title)} has {counted(n_groups, 'value')}{blanks}."]
             if len(absent_codes):
                 absent[title] = count_by_group(np.append(names.astype(object), "")[absent_codes])
-                notes.append(absence_note(title, absent[title], groupings[title]))
+                notes[-1] += f" {absence_note(title, absent[title], groupings[title])}"
     graph = replace(data.graph, groupings=groupings, absent_by_group=absent)
     return replace(data, graph=graph, notes=tuple(dict.fromkeys(notes)))
 
