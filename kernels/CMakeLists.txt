@@ -7,7 +7,25 @@ if(NOT CMAKE_BUILD_TYPE)
 endif()
 find_package(Threads REQUIRED)
 
+# Build one library from a program's source. Any further arguments are options for the compiler.
+function(add_kernel_library library program)
+  add_library(${library} MODULE ${program})
+  string(REGEX MATCHALL "[A-Z]+" defined ${library})
+  target_compile_definitions(${library} PRIVATE ${defined})
+  set_target_properties(${library} PROPERTIES PREFIX "" SUFFIX .so CXX_VISIBILITY_PRESET hidden)
+  target_compile_features(${library} PRIVATE cxx_std_17)
+  # Fused multiply-adds round differently from one machine to the next.
+  target_compile_options(${library} PRIVATE -x c++ -Wall -Wextra -ffp-contract=off -fno-math-errno ${ARGN})
+  target_link_libraries(${library} PRIVATE Threads::Threads)
+  # A package of its own, so that a checkout's gpufair/ folder cannot shadow the compiled part.
+  install(TARGETS ${library} DESTINATION gpufair_kernels)
+endfunction()
+
+include(CheckCXXSymbolExists)
+check_cxx_symbol_exists(__x86_64__ "" is_x86_64)
+
 # A program is built once for each subset of the names on its "Variants:" line, as PROGRAM-NAME-NAME.so.
+# One that itself includes wide.cuh is built again for each wider kind of vector register, as PROGRAM.BITS.so.
 file(GLOB programs CONFIGURE_DEPENDS *.cu)
 set_source_files_properties(${programs} PROPERTIES LANGUAGE CXX)
 foreach(program ${programs})
@@ -18,17 +36,13 @@ foreach(program ${programs})
     list(TRANSFORM libraries APPEND -${variant} OUTPUT_VARIABLE more)
     list(APPEND libraries ${more})
   endforeach()
+  file(STRINGS ${program} is_wide REGEX "^#include \"common/wide.cuh\"")
   foreach(library ${libraries})
-    add_library(${library} MODULE ${program})
-    string(REGEX MATCHALL "[A-Z]+" defined ${library})
-    target_compile_definitions(${library} PRIVATE ${defined})
-    set_target_properties(${library} PROPERTIES PREFIX "" SUFFIX .so CXX_VISIBILITY_PRESET hidden)
-    target_compile_features(${library} PRIVATE cxx_std_17)
-    # Fused multiply-adds round differently from one machine to the next.
-    target_compile_options(${library} PRIVATE -x c++ -Wall -Wextra -ffp-contract=off -fno-math-errno)
-    target_link_libraries(${library} PRIVATE Threads::Threads)
-    # A package of its own, so that a checkout's gpufair/ folder cannot shadow the compiled part.
-    install(TARGETS ${library} DESTINATION gpufair_kernels)
+    add_kernel_library(${library} ${program})
+    if(is_wide AND is_x86_64)
+      add_kernel_library(${library}.256 ${program} -mavx2)
+      add_kernel_library(${library}.512 ${program} -mavx512f -mavx512vl -mavx512bw -mavx512dq)
+    endif()
   endforeach()
 endforeach()
 

@@ -1,9 +1,12 @@
 // Random walks, and the word2vec embedding that is learnt from them. A seed gives the same on any device.
+#include "common/wide.cuh"
 #include "walks/walking.cuh"
 #include "walks/word2vec.cuh"
 
 KERNEL(random_walks, WalkArgs) {
-    for (i64 walk : blocks_team(n_blocks()).share(args.n_walks)) take_walk(args, walk);
+    for (i64 turn : blocks_team(n_blocks()).share((args.n_walks + WALKS_AT_ONCE - 1) / WALKS_AT_ONCE)) {
+        take_walks(args, turn * WALKS_AT_ONCE, lesser((turn + 1) * WALKS_AT_ONCE, args.n_walks));
+    }
 }
 
 struct TrainArgs {

@@ -3,8 +3,10 @@
 from gpufair.backend.detection.belief import propagate_beliefs
 from gpufair.backend.detection.hich_ba import grow_hich_ba
 from gpufair.backend.detection.jobs import KernelJobs, detect_with_kernel, slpa_memories
+from gpufair.backend.detection.k_means import k_means_labels
 from gpufair.backend.detection.paths import Transporter, edge_betweenness
 from gpufair.backend.detection.planted import Links
+from gpufair.backend.detection.sparse_product import sparse_product
 from gpufair.backend.detection.walks import random_walks, word2vec
 from gpufair.backend.devices.algebra import Algebra, Sparse, algebra_on, sparse_to_host
 from gpufair.backend.devices.device import Device, is_gpu_array, to_host
@@ -56,6 +58,7 @@ __all__ = [
     "gpu_problem",
     "grow_hich_ba",
     "is_gpu_array",
+    "k_means_labels",
     "membership_entropy",
     "numbered",
     "propagate_beliefs",
@@ -64,6 +67,7 @@ __all__ = [
     "reduce_each",
     "reducer_on",
     "slpa_memories",
+    "sparse_product",
     "sparse_to_host",
     "sum_pair_bias",
     "to_host",

@@ -1,16 +1,18 @@
 """The engine of the methods that are written in arrays, and what those methods share."""
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from gpufair.backend import Algebra, Device, Sparse, algebra_on, to_host
 from gpufair.core import DeviceArray, Floats, Graph, Labels
 from gpufair.methods.method import Request, graph_for
 from gpufair.methods.relative_weights import with_relative_weights
+from gpufair.methods.shared_results import SHARED_RESULTS
 
 _ENTRIES_AT_ONCE = 2**21
 # The `gpu_edges` of a method that spends its time on the host, or in calls too small to fill a GPU.
@@ -25,6 +27,20 @@ class Run:
     algebra: Algebra
     seed: int
     rng: np.random.Generator
+
+    def shared(self, function: Callable[..., DeviceArray], graph: Graph, *arguments: Hashable) -> NDArray[Any]:
+        """Return `function(graph, run, *arguments)` on the host, working it out once for all of the graph's seeds.
+
+        The function must use nothing of the graph but its edges and weights. Its random numbers are always the same.
+        """
+
+        def compute() -> NDArray[Any]:
+            run = replace(self, seed=0, rng=np.random.default_rng(0))
+            # A copy does not keep alive a larger array that the result is a view of.
+            return to_host(function(graph, run, *arguments)).copy()
+
+        # A GPU rounds differently, and a result must not depend on what ran before it.
+        return SHARED_RESULTS.get((function, graph.digest, self.device.name, arguments), compute)
 
 
 @dataclass(frozen=True)
@@ -50,7 +66,10 @@ class ArrayEngine:
 
         # On matrices this narrow more threads mostly wait, and their number would change the rounding.
         with threadpool_limits(1, user_api="blas"):
-            return [device.to_device(self._labels(request, device)) for request in requests]
+            try:
+                return [device.to_device(self._labels(request, device)) for request in requests]
+            finally:
+                SHARED_RESULTS.trim()
 
     def _labels(self, request: Request, device: Device) -> Labels:
         graph, linked = graph_for(self, request.graph), np.flatnonzero(request.graph.degrees)
@@ -76,16 +95,6 @@ def modularity_of_parts(matrix: Sparse, labels: Labels, strengths: Floats, volum
     """
     inside = matrix.data @ (np.repeat(labels, np.diff(matrix.indptr)) == labels[matrix.indices])
     return float(inside / volume - ((np.bincount(labels, strengths) / volume) ** 2).sum())
-
-
-def softmax(algebra: Algebra, logs: DeviceArray) -> tuple[DeviceArray, DeviceArray]:
-    """Return each row's exponentials, scaled to sum to 1, and the logarithm of their sum before scaling."""
-    top = logs.max(axis=1, keepdims=True)
-    # Far below the top, results would be subnormal numbers, on which processors are slow.
-    shares = algebra.xp.exp(algebra.xp.maximum(logs - top, -600.0))
-    total = shares.sum(axis=1, keepdims=True)
-    shares /= total
-    return shares, algebra.xp.log(total) + top
 
 
 def row_slices(n_entries: Floats) -> list[slice]:

@@ -8,11 +8,13 @@ Where eigenvalues crowd too closely for the filter, as on very long chains, inve
 import math
 from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from gpufair.backend import Sparse, to_host
-from gpufair.core import DeviceArray, Floats, InputError
+from gpufair.backend import Sparse, sparse_product, to_host
+from gpufair.core import DeviceArray, Floats, InputError, Labels
 from gpufair.core.components import components
 from gpufair.core.memory import require_memory
 from gpufair.methods.array_engine import Run
@@ -24,12 +26,14 @@ _LEAST_RESIDUAL, _MOST_RESIDUAL = 1e-9, 1e-6
 _MAX_ROUNDS = 300
 _MAX_DEGREE = 200
 # Filtering this many vectors at a time keeps them in the cache.
-_COLUMNS = 48
+_COLUMNS = 64
 # A filter may stretch one direction this much more than another before rounding swamps the lesser.
 _MAX_STRETCH = 1e10
 _MAX_INVERSIONS = 50
 # Residuals this small are rounding error.
 _EXACT_RESIDUAL = 1e-12
+
+_LinearMap = Callable[[DeviceArray], DeviceArray]
 
 
 def leading_eigenvectors(
@@ -42,7 +46,10 @@ def leading_eigenvectors(
     """
     from scipy.sparse import diags_array, eye_array
 
-    xp, n_nodes, width = run.algebra.xp, matrix.shape[0], k + max(6, k // 4)
+    xp = run.algebra.xp
+    n_nodes = matrix.shape[0]
+    # The spare vectors open a gap between the eigenvalues that are wanted and those that the filter damps.
+    width = k + max(6, k // 4)
     degrees = matrix.sum(axis=1)
     scale = diags_array((degrees + tau) ** -0.5)
     # Equal components have equal eigenvalues. Parting these slightly leaves each eigenvector on one component.
@@ -57,21 +64,25 @@ def leading_eigenvectors(
             dense = _without(barred, _without(barred, dense).T) - 2 * barred @ barred.T
         return xp.asarray(np.linalg.eigh(dense)[1][:, : -k - 1 : -1].copy())
     require_memory(name, 56 * n_nodes * width)
-    on_device, vectors, cut = run.algebra.put(matrix), xp.asarray(run.rng.random((n_nodes, width)) - 0.5), 0.0
+    on_device = run.algebra.put(matrix)
+    vectors = xp.asarray(run.rng.random((n_nodes, width)) - 0.5)
+    cut = 0.0
     allowed = partial(_without, None if barred is None else xp.asarray(barred))
     for _ in range(_MAX_ROUNDS):
         # Chebyshev polynomials stay small from −1 to 1, where this puts the eigenvalues below the cut.
         doubled = run.algebra.put((4 * matrix + 2 * (1 - cut) * eye_array(n_nodes, format="csr")) / (1 + cut))
+        times_doubled = partial(sparse_product, run.device, doubled)
         growth = math.acosh(max((3 - cut) / (1 + cut), 1))
         degree = int(math.log(_MAX_STRETCH) / max(growth, math.log(_MAX_STRETCH) / _MAX_DEGREE))
         for first in range(0, width, _COLUMNS):
             columns = slice(first, first + _COLUMNS)
-            vectors[:, columns] = _filtered(doubled, allowed(vectors[:, columns]), degree, allowed)
+            vectors[:, columns] = _filtered(times_doubled, allowed(vectors[:, columns]), degree, allowed)
         basis = xp.linalg.qr(vectors)[0]
-        image = allowed(on_device @ basis)
+        image = allowed(sparse_product(run.device, on_device, basis))
         values, rotation = np.linalg.eigh(to_host(basis.T @ image))
         rotation = xp.asarray(rotation[:, ::-1].copy())
-        vectors, cut = basis @ rotation, max(float(values[0]), -0.9)
+        vectors = basis @ rotation
+        cut = max(float(values[0]), -0.9)
         residuals = image @ rotation[:, :k] - vectors[:, :k] * xp.asarray(values[: -k - 1 : -1].copy())
         limit = np.clip(1e-3 * (values[-k] - values[0]), _LEAST_RESIDUAL, _MOST_RESIDUAL)
         if float((residuals * residuals).sum(axis=0).max()) < limit**2:
@@ -117,28 +128,33 @@ def _by_inverse_iteration(
     raise InputError(f"{name} did not converge: this graph's leading eigenvalues lie too close. Use another method.")
 
 
-def _filtered(
-    doubled: Sparse, vectors: DeviceArray, degree: int, allowed: Callable[[DeviceArray], DeviceArray]
-) -> DeviceArray:
-    """Apply the Chebyshev polynomial of this degree in half of `doubled`."""
-    previous, current = vectors, allowed(doubled @ vectors) / 2
+def _filtered(times_doubled: _LinearMap, vectors: DeviceArray, degree: int, allowed: _LinearMap) -> DeviceArray:
+    """Apply the Chebyshev polynomial of this degree in a matrix. `times_doubled` multiplies by twice that matrix."""
+    previous = vectors
+    current = allowed(times_doubled(vectors)) / 2
     for _ in range(degree - 1):
-        following = doubled @ current
+        following = times_doubled(current)
         following -= previous
         previous, current = current, allowed(following)
     return current
 
 
-def normalised_cut(name: str, matrix: Sparse, k: int, run: Run) -> DeviceArray:
-    """Run k-means on the first k solutions of (D − A) x = λ D x.
+def cut_vectors(name: str, matrix: Sparse, k: int, run: Run) -> DeviceArray:
+    """Return the first k solutions of (D − A) x = λ D x as columns, or else a label for each node.
 
-    A graph that is already in k pieces or more has cuts of no cost, so its pieces are the answer.
+    The labels are for a graph that is already in k pieces or more. Its pieces are the answer, since they cost no cut.
     """
     pieces = components(matrix)
     if pieces.max() + 1 >= k:
         return pieces
     roots = run.algebra.xp.asarray(np.sqrt(matrix.sum(axis=1)))
-    return k_means(leading_eigenvectors(name, matrix, k, run) / roots[:, None], k, run)
+    return leading_eigenvectors(name, matrix, k, run) / roots[:, None]
+
+
+def normalised_cut(vectors: NDArray[Any], k: int, run: Run) -> Labels:
+    """Return the communities that a result of `cut_vectors` stands for."""
+    is_labels = vectors.ndim == 1
+    return vectors if is_labels else k_means(vectors, k, run)
 
 
 def unit_rows(vectors: DeviceArray) -> DeviceArray:

@@ -51,8 +51,9 @@ class WalkEngine(ArrayEngine):
             return
         k, starts, walks, length = (parameters.pop(name) for name in ("k", "starts", "walks", "length"))
         training = {name: parameters.pop(name) for name in ("dimensions", "window", "epochs", "sample")}
-        job_bytes = graph.n_nodes * (4 * walks * length + 8 * training["dimensions"] + 12)
-        require_memory(self.name, 3 * job_bytes + 8 * k * graph.n_nodes + 80 * graph.n_edges)
+        # The trainer pads each vector with up to 127 zeros.
+        job_bytes = graph.n_nodes * (4 * walks * length + 8 * (training["dimensions"] + 127) + 12)
+        require_memory(self.name, 3 * job_bytes + 80 * graph.n_edges)
         walker, host = kernel_runner(runs[0].device), kernel_runner(get_device("cpu"))
 
         def take_walks(run: Run) -> Labels:
@@ -71,4 +72,4 @@ class WalkEngine(ArrayEngine):
             corpora, seeds = list(map(take_walks, batch)), [int(run.rng.integers(2**63)) for run in batch]
             embeddings = word2vec(trainer, corpora, seeds, graph.n_nodes, skip_gram=self.skip_gram, **training)
             for run, vectors in zip(batch, embeddings, strict=True):
-                yield k_means(run.device.to_device(vectors), k, run, n_starts=starts)
+                yield k_means(vectors, k, run, n_starts=starts)

@@ -52,16 +52,25 @@ DEVICE int next_node(const WalkArgs& args, int last, int node, u32 salt) {
         if (last == NONE) return next;
         const bool near = args.keep_near != args.keep_far && has_arc(args, last, next);
         const double chance = next == last ? args.keep_back : near ? args.keep_near : args.keep_far;
-        if ((hash_of(salt, draw + 2) & INT_LIMIT) * 0x1p-31 < chance) return next;
+        if (chance == 1 || (hash_of(salt, draw + 2) & INT_LIMIT) * 0x1p-31 < chance) return next;
     }
 }
 
-DEVICE void take_walk(const WalkArgs& args, i64 walk) {
-    const u32 salt = hash_of(salt_of(args.seed), (u32)walk);
-    int* nodes = args.walks + walk * args.length;
-    allow_stop(args.length);
-    nodes[0] = args.start[walk];
+// Each step of a walk waits for memory. A host's thread takes several walks in turn, so that their waits overlap.
+constexpr int WALKS_AT_ONCE = WARP == 1 ? 32 : 1;
+
+DEVICE void take_walks(const WalkArgs& args, i64 first, i64 stop) {
+    allow_stop((stop - first) * args.length);
+    u32 salts[WALKS_AT_ONCE];
+    for (i64 walk = first; walk < stop; ++walk) {
+        salts[walk - first] = hash_of(salt_of(args.seed), (u32)walk);
+        args.walks[walk * args.length] = args.start[walk];
+    }
     for (int step = 1; step < args.length; ++step) {
-        nodes[step] = next_node(args, step > 1 ? nodes[step - 2] : NONE, nodes[step - 1], hash_of(salt, step));
+        for (i64 walk = first; walk < stop; ++walk) {
+            int* nodes = args.walks + walk * args.length;
+            const int last = step > 1 ? nodes[step - 2] : NONE;
+            nodes[step] = next_node(args, last, nodes[step - 1], hash_of(salts[walk - first], step));
+        }
     }
 }

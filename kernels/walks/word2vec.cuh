@@ -1,166 +1,205 @@
 // word2vec with negative sampling (Mikolov and others, 2013): passes of gradient descent over the walks.
+//
+// Four walks are read side by side. Their nodes at one position are a batch, whose predictions share one draw of
+// negative examples (after Ji, Satish, Li and Dubey, 2016). Most of the work is then products with a small matrix that
+// stays in the cache. Neighbours in one walk must not share: they would all push an example the same way, which adds
+// enough noise to blur the communities.
 #pragma once
 #include "../common/hashing.cuh"
-#include "chunk.cuh"
+#include "vectors.cuh"
 
-constexpr int N_NEGATIVES = 5;
-// The logistic function is tabled from -LOGIT_LIMIT to LOGIT_LIMIT. The two end entries serve all beyond.
-constexpr int N_LOGITS = 1024;
-constexpr int LOGIT_LIMIT = 6;
-constexpr float FIRST_RATE = 0.025f, LAST_RATE = 0.0001f;
+constexpr int BATCH = 4;
+constexpr int NEGATIVES_PER_PREDICTION = 5;
+// Skip-gram makes several predictions from each input vector. Each takes a share of all of the batch's negative
+// examples, so that its shares add up to five. With fewer than these, the noise shows in the communities.
+constexpr int SKIP_GRAM_NEGATIVES = 24;
+constexpr float FIRST_RATE = 0.025f;
+constexpr float LAST_RATE = 0.0001f;
 
+// A batch has room for BATCH * (2 * window + 32) examples, and 32 more: its `room`.
 struct Training {
     i64 seed;
     i64 n_walks;
     int length;
     int window;
     int n_epochs;
-    int skip_gram;          // Predict a node from each of its context in turn, not from their mean.
-    int n_chunks;           // Vectors are padded with zeros to whole chunks, and start on a chunk's boundary.
+    int skip_gram;        // Predict a node from each of its context in turn, not from their mean.
+    int width;            // of a vector, with its padding
     int n_nodes;
-    const int* walks;       // [n_walks, length]
-    const u32* keep;        // [n_nodes]: a negative example is any node, kept with this chance in 2^32,
-    const int* alias;       // [n_nodes]: and else exchanged for this one
-    const float* retain;    // [n_nodes]: the chance that a visit to the node is trained on
-    int* thinned;           // [length]: scratch for the visits of a walk that are
-    const float* logistic;  // [N_LOGITS]
-    float* inputs;          // [n_nodes] vectors, small and random. The embedding is left here.
-    float* outputs;         // [n_nodes] vectors, zeroed by the caller
-    float* scratch;         // [2] vectors
+    const int* walks;     // [n_walks, length]
+    const u32* keep;      // [n_nodes]: a negative example is any node, kept with this chance in 2^32,
+    const int* alias;     // [n_nodes]: and else exchanged for this one
+    const float* retain;  // [n_nodes]: the chance that a visit to the node is trained on
+    float* inputs;        // [n_nodes, width], small and random. The embedding is left here.
+    float* outputs;       // [n_nodes, width], zeroed by the caller, like all the scratch arrays below
+    int* thinned;         // [BATCH, length]: the visits of each walk that are trained on
+    int* reach;           // [length]: how far the window at each position extends
+    int* context;         // [BATCH + 1, 2 * window + 1]: the nodes of each walk's context, and last their positions
+    int* negatives;       // [2, 32]: this batch's and the next's
+    float* means;         // [BATCH, width]
+    int* examples;        // [room]: the nodes whose output vectors each input vector is held against
+    float* steps;         // [room]: first each example's weight, below 0 for a negative one, and then its step
+    float* terms;         // [room, 32]: of each example's logit
 };
 
-// The true node first, then the negative examples.
-struct Examples {
-    int node[1 + N_NEGATIVES];
+// What one walk has to learn at one position.
+struct Lesson {
+    Nodes sources;       // the nodes whose mean input vector predicts
+    const float* input;  // that mean
+    Nodes examples;
+    float* steps;
 };
 
-DEVICE Vector row_of(const Training& job, float* matrix, int node) {
-    return {(Chunk*)(matrix + (i64)node * job.n_chunks * CHUNK)};
-}
+// The state of one job. Every function is for one warp.
+struct Trainer : Training {
+    Matrix input_rows = {inputs, width};
+    Matrix output_rows = {outputs, width};
+    int n_negatives = skip_gram ? SKIP_GRAM_NEGATIVES : NEGATIVES_PER_PREDICTION;
+    u32 salt = scramble(salt_of(seed));
+    i64 n_batches = 0;
+    float rate = FIRST_RATE;
 
-DEVICE void prefetch_row(const Training& job, float* matrix, int node) {
-    const Vector row = row_of(job, matrix, node);
-    for (int part = 0; part < job.n_chunks; part += 2) prefetch(&row[part]);
-}
+    DEVICE int* negatives_of(i64 batch) const { return negatives + batch % 2 * N_PLACES; }
+    DEVICE int* context_of(int walk) const { return context + walk * (2 * window + 1); }
+};
 
-DEVICE float logistic_of(const Training& job, float logit) {
-    const float place = (logit + LOGIT_LIMIT) * (N_LOGITS / (2.0f * LOGIT_LIMIT));
-    return job.logistic[place > 0 ? (int)lesser(place, N_LOGITS - 1.0f) : 0];
-}
-
-// Move the examples' output vectors, and add to `moved` the move that `input` should make. The two may be one.
-DEVICE void descend(const Training& job, Vector input, const Examples& examples, float rate, Vector moved) {
-    Vector rows[1 + N_NEGATIVES];
-    for (int index = 0; index <= N_NEGATIVES; ++index) rows[index] = row_of(job, job.outputs, examples.node[index]);
-    // Groups share out the examples for the products, whose chunks must add up in order, and then the chunks.
-    constexpr int N_OWN = N_NEGATIVES / N_GROUPS + 1;
-    Chunk products[N_OWN] = {};
+// Draw the negative examples of a batch.
+DEVICE void draw_negatives(const Trainer& job, i64 batch) {
+    const u32 salt = hash_of(job.salt, (u32)batch);
+    for (i64 index : lanes(0, job.n_negatives)) {
+        const u64 draw = (u64)hash_of(salt, (u32)index) * job.n_nodes;
+        const int drawn = draw >> 32;
+        const int choices[] = {job.alias[drawn], drawn};
+        job.negatives_of(batch)[index] = choices[(u32)draw < job.keep[drawn]];
+    }
     sync_warp();
-    for (int part = 0; part < job.n_chunks; ++part) {
-        for (int own = 0; own < N_OWN; ++own) {
-            products[own] += input[part] * rows[lesser(own * N_GROUPS + group_index(), N_NEGATIVES)][part];
-        }
-    }
-    sync_warp();
-    float logits[N_OWN], steps[1 + N_NEGATIVES];
-    for (int own = 0; own < N_OWN; ++own) logits[own] = sum_of(products[own]);
-    for (int index = 0; index <= N_NEGATIVES; ++index) {
-        const float logit = from_lane(logits[index / N_GROUPS], index % N_GROUPS * LANES_PER_CHUNK);
-        const float error = (index == 0) - logistic_of(job, logit);
-        steps[index] = index > 0 && examples.node[index] == examples.node[0] ? 0 : rate * error;
-    }
-    for (i64 part : own_parts(job.n_chunks)) {
-        const Chunk from = input[part];
-        Chunk move = {};
-        for (int index = 0; index <= N_NEGATIVES; ++index) {
-            move += rows[index][part] * steps[index];
-            rows[index][part] += from * steps[index];
-        }
-        moved[part] += move;
-    }
-}
-
-// Hands out negative examples, drawing each set a turn early so that its vectors are in the cache when wanted.
-struct Sampler {
-    u32 salt;
-    u32 n_drawn;
-    Examples coming;
-
-    DEVICE Examples examples_for(const Training& job, int node) {
-        Examples examples = coming;
-        examples.node[0] = node;
-        for (int index = 1; index <= N_NEGATIVES; ++index) {
-            const u64 draw = (u64)hash_of(salt, n_drawn++) * job.n_nodes;
-            const int drawn = draw >> 32, choices[] = {job.alias[drawn], drawn};
-            coming.node[index] = choices[(u32)draw < job.keep[drawn]];
-            prefetch_row(job, job.outputs, coming.node[index]);
-        }
-        return examples;
-    }
-};
-
-// A node of a walk, and the stretch of the walk around it, whose other nodes are its context.
-struct Window {
-    const int* first;
-    const int* centre;
-    const int* last;
-};
-
-DEVICE void learn_from_each(const Training& job, Window window, float rate, Sampler& sampler) {
-    for (const int* node = window.first; node <= window.last; ++node) {
-        const Vector input = row_of(job, job.inputs, *node);
-        if (node != window.centre) descend(job, input, sampler.examples_for(job, *window.centre), rate, input);
-    }
-}
-
-DEVICE void learn_from_mean(const Training& job, Window window, float rate, Sampler& sampler) {
-    const Vector mean = row_of(job, job.scratch, 0), move = row_of(job, job.scratch, 1);
-    for (i64 part : own_parts(job.n_chunks)) mean[part] = move[part] = Chunk{};
-    for (const int* node = window.first; node <= window.last; ++node) {
-        if (node == window.centre) continue;
-        const Vector input = row_of(job, job.inputs, *node);
-        for (i64 part : own_parts(job.n_chunks)) mean[part] += input[part];
-    }
-    for (i64 part : own_parts(job.n_chunks)) mean[part] *= 1.0f / (window.last - window.first);
-    descend(job, mean, sampler.examples_for(job, *window.centre), rate, move);
-    for (const int* node = window.first; node <= window.last; ++node) {
-        if (node == window.centre) continue;
-        const Vector input = row_of(job, job.inputs, *node);
-        for (i64 part : own_parts(job.n_chunks)) input[part] += move[part];
-    }
 }
 
 // Drop visits to frequent nodes at random, and return how many are left.
-DEVICE int thin(const Training& job, const int* walk, u32 salt) {
+DEVICE int thin(const Trainer& job, const int* walk, int* thinned, u32 salt) {
     int length = 0;
-    sync_warp();
     for (int step = 0; step < job.length && lane_index() == 0; ++step) {
-        job.thinned[length] = walk[step];
+        thinned[length] = walk[step];
         length += (hash_of(salt, step) >> 8) * 0x1p-24f < job.retain[walk[step]];
     }
     sync_warp();
     return from_lane(length, 0);
 }
 
-WIDEST_VECTORS void train(const Training job) {
-    Sampler sampler = {scramble(salt_of(job.seed)), 0, {}};
-    sampler.examples_for(job, 0);
+// List the positions in the window around this one, or for skip-gram those whose windows hold it. Return their number.
+DEVICE int list_context(const Trainer& job, int position) {
+    int* positions = job.context_of(BATCH);
+    int count = 0;
+    const int last = lesser(position + job.window, job.length - 1);
+    for (int other = greater(position - job.window, 0); other <= last && lane_index() == 0; ++other) {
+        positions[count] = other;
+        const int distance = greater(other - position, position - other);
+        count += (distance > 0) & (distance <= job.reach[job.skip_gram ? other : position]);
+    }
+    sync_warp();
+    return from_lane(count, 0);
+}
+
+// Write a lesson's examples and their weights: first the negative ones, and then the nodes that it predicts.
+DEVICE void list_examples(const Trainer& job, const Nodes& predicted, int* examples, float* weights) {
+    const Wide<int> negatives = load_wide(job.negatives_of(job.n_batches));
+    // A node is no negative example for a prediction of itself.
+    Wide<float> n_uses = everywhere(0.0f);
+    for (int index = 0; index < predicted.count; ++index) {
+        n_uses = if_equal(negatives, everywhere(predicted.listed[index]), n_uses, n_uses + 1.0f);
+    }
+    store_wide(examples, negatives);
+    store_wide(weights, n_uses * (-job.rate * NEGATIVES_PER_PREDICTION / job.n_negatives));
+    sync_warp();
+    for (i64 index : lanes(0, predicted.count)) {
+        examples[job.n_negatives + index] = predicted.listed[index];
+        weights[job.n_negatives + index] = job.rate;
+    }
+    sync_warp();
+}
+
+// Work out what a walk has to learn at a position, and the terms of its logits.
+DEVICE Lesson prepare_lesson(const Trainer& job, int walk, int position, int n_context, i64 first_example) {
+    const int* nodes = job.thinned + walk * job.length;
+    int* listed = job.context_of(walk);
+    for (i64 index : lanes(0, n_context)) listed[index] = nodes[job.context_of(BATCH)[index]];
+    sync_warp();
+    const Nodes context = {listed, n_context};
+    const Nodes own = {nodes + position, 1};
+    const Nodes sources = job.skip_gram ? own : context;
+    const Nodes predicted = job.skip_gram ? context : own;
+    float* mean = job.means + walk * job.width;
+    write_mean(job.input_rows, sources, mean);
+    const Nodes examples = {job.examples + first_example, job.n_negatives + predicted.count};
+    list_examples(job, predicted, job.examples + first_example, job.steps + first_example);
+    write_product_terms(job.output_rows, examples, mean, job.terms + first_example * N_PLACES);
+    return {sources, mean, examples, job.steps + first_example};
+}
+
+// Turn each example's weight into its step: the weight times the error of the prediction.
+DEVICE void write_steps(const Trainer& job, i64 n_examples) {
+    const Wide<float> zero = everywhere(0.0f);
+    sync_warp();
+    for (i64 first = 0; first < n_examples; first += N_PLACES) {
+        const Wide<float> chances = logistic(sum_each_row(job.terms + first * N_PLACES));
+        const Wide<float> weights = load_wide(job.steps + first);
+        store_wide(job.steps + first, weights * if_less(zero, weights, 1.0f - chances, chances));
+    }
+    sync_warp();
+}
+
+// Ask for a share of the vectors that the next batch will need and this one has not used.
+DEVICE void look_ahead(const Trainer& job, int walk, int position) {
+    const int* nodes = job.thinned + walk * job.length;
+    const int next = nodes[lesser(position + 1, job.length - 1)];
+    const int entering = nodes[lesser(position + job.window + 1, job.length - 1)];
+    job.input_rows.prefetch_row(job.skip_gram ? next : entering);
+    job.output_rows.prefetch_row(job.skip_gram ? entering : next);
+    for (int index = walk; index < job.n_negatives; index += BATCH) {
+        job.output_rows.prefetch_row(job.negatives_of(job.n_batches + 1)[index]);
+    }
+}
+
+DEVICE void learn_batch(const Trainer& job, const int* lengths, int position) {
+    draw_negatives(job, job.n_batches + 1);
+    const int n_positions = list_context(job, position);
+    Lesson lessons[BATCH];
+    int n_lessons = 0;
+    i64 n_examples = 0;
+    for (int walk = 0; walk < BATCH; ++walk) {
+        int n_context = position < lengths[walk] ? n_positions : 0;
+        while (n_context > 0 && job.context_of(BATCH)[n_context - 1] >= lengths[walk]) --n_context;
+        if (n_context == 0) continue;
+        lessons[n_lessons] = prepare_lesson(job, walk, position, n_context, n_examples);
+        n_examples += lessons[n_lessons++].examples.count;
+        look_ahead(job, walk, position);
+    }
+    write_steps(job, n_examples);
+    for (int index = 0; index < n_lessons; ++index) {
+        const Lesson& lesson = lessons[index];
+        descend(job.input_rows, lesson.sources, lesson.input, job.output_rows, lesson.examples, lesson.steps);
+    }
+    sync_warp();
+}
+
+DEVICE void train(const Training& training) {
+    Trainer job = {training};
+    draw_negatives(job, 0);
     const i64 n_turns = job.n_epochs * job.n_walks;
-    for (i64 turn = 0; turn < n_turns; ++turn) {
-        const float rate = FIRST_RATE + (LAST_RATE - FIRST_RATE) * ((float)turn / n_turns);
-        sampler.salt = hash_of(sampler.salt, (u32)turn);
-        allow_stop((i64)job.length * job.window);
-        const int* nodes = job.thinned;
-        const int length = thin(job, job.walks + turn % job.n_walks * job.length, scramble(sampler.salt));
-        for (int centre = 0; centre < length && length > 1; ++centre) {
-            prefetch_row(job, job.outputs, nodes[lesser(centre + 1, length - 1)]);
-            prefetch_row(job, job.inputs, nodes[lesser(centre + job.window + 1, length - 1)]);
-            // A window of random reach gives nearer nodes more weight.
-            const int reach = 1 + scale_hash(hash_of(~sampler.salt, centre), job.window);
-            const int first = greater(centre - reach, 0), last = lesser(centre + reach, length - 1);
-            const Window window = {nodes + first, nodes + centre, nodes + last};
-            if (job.skip_gram) learn_from_each(job, window, rate, sampler);
-            else learn_from_mean(job, window, rate, sampler);
+    for (i64 turn = 0; turn < n_turns; turn += BATCH) {
+        allow_stop((i64)BATCH * job.length * job.window);
+        job.rate = FIRST_RATE + (LAST_RATE - FIRST_RATE) * ((float)turn / n_turns);
+        job.salt = hash_of(~job.salt, (u32)turn);
+        const u32 salt = scramble(job.salt + 1);
+        // A window of random reach gives nearer nodes more weight.
+        for (i64 position : lanes(0, job.length)) job.reach[position] = 1 + scale_hash(hash_of(salt, (u32)position), job.window);
+        int lengths[BATCH] = {};
+        int longest = 0;
+        for (int walk = 0; walk < BATCH && turn + walk < n_turns; ++walk) {
+            const int* visits = job.walks + (turn + walk) % job.n_walks * job.length;
+            lengths[walk] = thin(job, visits, job.thinned + walk * job.length, hash_of(~salt, walk));
+            longest = greater(longest, lengths[walk]);
         }
+        for (int position = 0; position < longest; ++position, ++job.n_batches) learn_batch(job, lengths, position);
     }
 }

@@ -21,6 +21,7 @@ from gpufair.backend import (
     detect_with_kernel,
     edge_betweenness,
     get_device,
+    k_means_labels,
     random_walks,
     slpa_memories,
     to_host,
@@ -34,7 +35,7 @@ from gpufair.metrics import Scorer, measure_instability
 from samples import BARBELL, noisy_partitions
 
 # The `cuda` device never launches these programs, so they need no exercise.
-ONLY_ON_THE_HOST = {"assignment", "belief", "hich_ba", "planted", "scoring-TOGETHER"}
+ONLY_ON_THE_HOST = {"assignment", "belief", "hich_ba", "planted", "scoring-TOGETHER", "sparse_product"}
 
 # The name of each program that it does launch, with each subset of the program's variants.
 GPU_BUILDS = [
@@ -205,10 +206,18 @@ def walking(variants):
 @exercises("word2vec")
 def embedding(variants):
     walks = _walks(get_device("cpu"))
-    options = {"n_nodes": 30, "dimensions": 44, "window": 3, "epochs": 2, "sample": 0.001}
+    options = {"n_nodes": 30, "dimensions": 144, "window": 3, "epochs": 2, "sample": 0.001}
     for skip_gram in (False, True):
         work = partial(word2vec, corpora=[walks[:2], walks[2:3]], seeds=[2, 3], skip_gram=skip_gram, **options)
         assert_same_as_on_the_cpu(work, small_gpu(variants, block_size=32))
+
+
+@exercises("tile_points", "k_means")
+def k_means(variants):
+    points = np.random.default_rng(0).normal(size=(100, 35)) + np.arange(100)[:, np.newaxis] % 7
+    assert_same_as_on_the_cpu(
+        lambda device: [k_means_labels(device, points, 11, n_starts=3, seed=1)], small_gpu(variants)
+    )
 
 
 # It has two strips and two blocks of sources, and two hubs with more sinks than a warp has lanes.

@@ -3,6 +3,13 @@
 import pytest
 
 import gpufair
+from gpufair.methods.shared_results import SHARED_RESULTS
+
+
+@pytest.fixture(autouse=True)
+def nothing_is_shared_with_other_tests():
+    """Tests change the solvers' limits and the free memory, which results from earlier tests would hide."""
+    SHARED_RESULTS.clear()
 
 
 @pytest.fixture(scope="session")

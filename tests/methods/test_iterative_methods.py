@@ -11,6 +11,7 @@ from gpufair import GpufairError, Graph, generate
 from gpufair.backend import get_device, propagate_beliefs
 from gpufair.methods import METHODS, array_engine
 from gpufair.methods.array_engine import ArrayEngine
+from gpufair.methods.catalogue import em
 from gpufair.methods.catalogue.belief import critical_beta
 from samples import cliques, published, run_method, same_partition, star
 from standins.cupy import gpu
@@ -42,6 +43,16 @@ def test_em_follows_newman_and_leichts_equations(graph, k, rounds):
         q /= q.sum(axis=1, keepdims=True)
         pi, theta = q.mean(axis=0), matrix.T @ q / (graph.degrees @ q)
     assert same_partition(detect("em", graph, k=k, rounds=rounds), q.argmax(axis=1))
+
+
+@pytest.mark.parametrize("nudge", [0.1, 1e-6])
+def test_em_stops_once_it_has_converged_and_not_before(monkeypatch, nudge):
+    products = []
+    monkeypatch.setattr(em, "sparse_product", lambda _, matrix, dense: products.append(1) or matrix @ dense)
+    early = detect("em", PLANTED.graph, k=4, nudge=nudge, rounds=300)
+    assert len(products) < 300
+    monkeypatch.setattr(em, "_SETTLED", -1)
+    assert np.array_equal(early, detect("em", PLANTED.graph, k=4, nudge=nudge, rounds=300))
 
 
 def test_em_finds_groups_that_link_only_to_each_other():

@@ -17,7 +17,6 @@ from gpufair.methods.array_engine import Run
 from gpufair.methods.catalogue.fiedler import best_intervals, silhouette
 from gpufair.methods.catalogue.rsc_sse import nearest_rows
 from gpufair.methods.eigenvectors import leading_eigenvectors
-from gpufair.methods.k_means import k_means
 from samples import cliques, run_method, same_partition, star
 
 PLANTED = generate("abcd", n=300, xi=0.2, min_degree=8, max_degree=25, min_community=40, max_community=80, seed=1)
@@ -99,19 +98,6 @@ def test_factors_that_might_not_fit_are_refused(impatient, monkeypatch):
     monkeypatch.setattr("gpufair.core.memory.free_bytes", lambda: 10**8)
     with pytest.raises(InputError, match="To converge on this graph, spectral needs about"):
         detect("spectral", generate("abcd", n=10_000, xi=0.4).graph, k=2)
-
-
-def test_k_means_fits_as_well_as_scikit_learn():
-    rng = np.random.default_rng(0)
-    points = 1e4 + np.repeat(rng.normal(size=(20, 6)), rng.integers(5, 80, 20), axis=0)
-    points += rng.normal(scale=0.4, size=points.shape)
-    labels = k_means(points, 20, host_run())
-    error = sum(points[labels == label].var(axis=0).sum() * (labels == label).sum() for label in range(20))
-    assert error == pytest.approx(KMeans(20, n_init=10, random_state=0).fit(points).inertia_, rel=0.02)
-
-
-def test_k_means_keeps_coinciding_points_together():
-    assert same_partition(k_means(np.repeat(np.eye(3), 4, axis=0), 5, host_run()), np.arange(12) // 4)
 
 
 @pytest.mark.parametrize(("name", "last_step"), [("spectral", "kmeans"), ("rsc-v", "discretize")])

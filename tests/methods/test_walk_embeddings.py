@@ -51,8 +51,10 @@ def test_the_alias_table_draws_by_weight():
     np.testing.assert_allclose(chances, weights / weights.mean(), atol=1e-6)
 
 
-def literal_word2vec(walks, n_nodes, skip_gram, rng):
-    inputs, outputs = rng.uniform(-1, 1, (n_nodes, 20)) / 20, np.zeros((n_nodes, 20))
+def literal_word2vec(walks, n_nodes, dimensions, skip_gram, rng):
+    """Each prediction has five negative examples of its own, and is learnt before the next."""
+    inputs = rng.uniform(-1, 1, (n_nodes, dimensions)) / dimensions
+    outputs = np.zeros((n_nodes, dimensions))
     noise = np.bincount(walks.ravel()) ** 0.75
     negatives = iter(rng.choice(n_nodes, (6 * walks.size, 5), p=noise / noise.sum()))
     for rate, walk in zip(np.linspace(0.025, 0.0001, len(walks)), walks.tolist(), strict=True):
@@ -68,12 +70,12 @@ def literal_word2vec(walks, n_nodes, skip_gram, rng):
     return inputs
 
 
-@pytest.mark.parametrize(("skip_gram", "n_walks"), [(False, 900), (True, 400)])
-def test_vectors_have_the_geometry_of_literal_word2vec(skip_gram, n_walks):
+@pytest.mark.parametrize(("skip_gram", "n_walks", "dimensions"), [(False, 900, 20), (True, 400, 200)])
+def test_vectors_have_the_geometry_of_literal_word2vec(skip_gram, n_walks, dimensions):
     graph, device, rng = cliques([7, 5]).graph, get_device("cpu"), np.random.default_rng(0)
     walks = random_walks(device, graph, rng.integers(12, size=n_walks, dtype=np.int32), length=12, seed=0)
-    found = word2vec(device, [walks], [0], 12, dimensions=20, window=3, epochs=1, skip_gram=skip_gram)[0]
-    expected = literal_word2vec(walks, 12, skip_gram, rng)
+    found = word2vec(device, [walks], [0], 12, dimensions=dimensions, window=3, epochs=1, skip_gram=skip_gram)[0]
+    expected = literal_word2vec(walks, 12, dimensions, skip_gram, rng)
     found, expected = found @ found.T, expected @ expected.T
     assert np.linalg.norm(found - expected) < 0.1 * np.linalg.norm(expected)
 

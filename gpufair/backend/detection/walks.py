@@ -6,13 +6,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from gpufair.backend.detection.wide import aligned_zeros, program_for
 from gpufair.backend.devices.kernel_device import KernelDevice
 from gpufair.backend.launch.packing import Packed, pack
-from gpufair.backend.launch.source import Program, load_program
+from gpufair.backend.launch.source import Program
 from gpufair.core import DeviceArray, Floats, Graph, Labels
 from gpufair.core.arcs import arc_ends, first_arcs
-
-_CACHE_LINE = 16  # floats
 
 
 def random_walks(
@@ -42,7 +41,8 @@ def random_walks(
         first_arc = np.flatnonzero(changes).astype(np.uint32)
         first_bundle = np.searchsorted(source[order][first_arc[:-1]], np.arange(graph.n_nodes + 1))
     reach = None if graph.weights is None else device.to_device(_reach(np.tile(graph.weights, 2)[order], first_arc))
-    program, odds = load_program("walks"), np.array([1 / p, 1, 1 / q])
+    program = program_for(device, "walks")
+    odds = np.array([1 / p, 1, 1 / q])
     walks = device.empty(program, "int", len(starts), length)
     device.launch(
         program,
@@ -83,7 +83,7 @@ def word2vec(
     Walks have two nodes or more. `options` are `window`, `epochs`, `skip_gram` and `sample`. Unless that is 0, a node
     with well over that share of the visits has some of them dropped.
     """
-    program = load_program("walks")
+    program = program_for(device, "walks")
     jobs = [
         _training(device, program, *job, n_nodes, dimensions, **options) for job in zip(corpora, seeds, strict=True)
     ]
@@ -113,15 +113,14 @@ def _training(
     skip_gram: bool,
     sample: float = 0,
 ) -> Packed:
-    chunk = program.constant("CHUNK")
-    width = -(-dimensions // chunk) * chunk
-    memory = device.arrays.zeros((2 * n_nodes + 2) * width + _CACHE_LINE, np.float32)
-    # The host's vector instructions need aligned chunks, and whole cache lines load fastest.
-    skipped = -memory.ctypes.data // memory.itemsize % _CACHE_LINE if isinstance(memory, np.ndarray) else 0
-    rows = memory[skipped : skipped - _CACHE_LINE].reshape(-1, width)
+    step = program.constant("VECTOR_STEP")
+    width = -(-dimensions // step) * step
+    inputs = aligned_zeros(device, (n_nodes, width), np.float32)
     uniform = np.random.default_rng(seed).random((n_nodes, dimensions), np.float32)
-    rows[:n_nodes, :dimensions] = device.to_device((2 * uniform - 1) / dimensions)
-    visits = np.bincount(walks.reshape(-1), minlength=n_nodes)
+    inputs[:, :dimensions] = device.to_device((2 * uniform - 1) / dimensions)
+    visits = np.zeros(n_nodes, np.int64)
+    # Unlike bincount, this makes no copy of the walks.
+    np.add.at(visits, walks.reshape(-1), 1)
     # Visits to the power 3/4. Square roots round alike on every machine, and powers do not.
     keep, alias = alias_table(np.sqrt(visits * np.sqrt(visits)))
     rarity = sample * walks.size / np.maximum(visits, 1) if sample else np.ones(n_nodes)
@@ -132,19 +131,34 @@ def _training(
         "window": window,
         "n_epochs": epochs,
         "skip_gram": skip_gram,
-        "n_chunks": width // chunk,
+        "width": width,
         "n_nodes": n_nodes,
         "walks": device.to_device(walks),
         "keep": device.to_device(keep),
         "alias": device.to_device(alias),
         "retain": device.to_device((np.sqrt(rarity) + rarity).astype(np.float32)),
-        "thinned": device.empty(program, "int", walks.shape[1]),
-        "logistic": device.to_device(_logistic(program.constant("N_LOGITS"), program.constant("LOGIT_LIMIT"))),
-        "inputs": rows[:n_nodes],
-        "outputs": rows[n_nodes:-2],
-        "scratch": rows[-2:],
+        "inputs": inputs,
+        "outputs": aligned_zeros(device, (n_nodes, width), np.float32),
+        **_scratch(device, program, walks.shape[1], window, width),
     }
     return pack(program, "Training", fields, device.address)
+
+
+def _scratch(device: KernelDevice, program: Program, length: int, window: int, width: int) -> dict[str, DeviceArray]:
+    batch = program.constant("BATCH")
+    n_places = program.constant("N_PLACES")
+    room = batch * (2 * window + n_places) + n_places
+    arrays = {
+        "thinned": ((batch, length), np.int32),
+        "reach": ((length,), np.int32),
+        "context": ((batch + 1, 2 * window + 1), np.int32),
+        "negatives": ((2, n_places), np.int32),
+        "means": ((batch, width), np.float32),
+        "examples": ((room,), np.int32),
+        "steps": ((room,), np.float32),
+        "terms": ((room, n_places), np.float32),
+    }
+    return {name: aligned_zeros(device, shape, dtype) for name, (shape, dtype) in arrays.items()}
 
 
 def alias_table(weights: Floats) -> tuple[NDArray[np.uint32], Labels]:
@@ -159,10 +173,3 @@ def alias_table(weights: Floats) -> tuple[NDArray[np.uint32], Labels]:
         if shares[heavy] < 1:
             light.append(heavy)
     return np.minimum(np.array(shares) * 2**32, 2**32 - 1).astype(np.uint32), alias
-
-
-def _logistic(count: int, limit: int) -> NDArray[np.float32]:
-    values = 1 / (1 + np.exp(limit * (1 - (2 * np.arange(count) + 1) / count)))
-    values[[0, -1]] = 0, 1
-    # Rounding coarsely hides the last bits of the exponentials, which differ between machines.
-    return np.asarray(np.rint(values * 2**16) / 2**16, np.float32)

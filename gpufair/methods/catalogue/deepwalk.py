@@ -10,5 +10,5 @@ METHOD = Method(
     engines={"kernel": WalkEngine(name="deepwalk", skip_gram=False)},
     # gensim's defaults. One pass leaves CBOW far from trained, and five overtrain a small graph that is not thinned.
     parameters=walk_parameters(window=5, epochs=5, sample=0.001),
-    revision=2,
+    revision=3,
 )

@@ -31,5 +31,5 @@ METHOD = Method(
         Parameter("random_groups", int, 5, "groups to draw at random if the graph has none", minimum=1, maximum=10**6),
     ],
     uses_groups=True,
-    revision=2,
+    revision=3,
 )

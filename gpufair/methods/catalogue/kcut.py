@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from gpufair.backend import Sparse, to_host
+from gpufair.backend import Sparse
 from gpufair.core import Floats, Graph, Labels, Parameter
 from gpufair.core.components import components
 from gpufair.methods.array_engine import NEVER, ArrayEngine, Run, modularity_of_parts
@@ -31,7 +31,7 @@ def _best_split(matrix: Sparse, strengths: Floats, volume: float, kmax: int, run
     if pieces.any() or len(pieces) == 1:
         return pieces
     vectors = leading_eigenvectors("kcut", matrix, min(kmax, len(pieces)), run)
-    splits = [to_host(k_means(unit_rows(vectors[:, :k]), k, run)) for k in range(2, vectors.shape[1] + 1)]
+    splits = [k_means(unit_rows(vectors[:, :k]), k, run) for k in range(2, vectors.shape[1] + 1)]
     return max([pieces, *splits], key=lambda parts: modularity_of_parts(matrix, parts, strengths, volume))
 
 
@@ -41,5 +41,5 @@ METHOD = Method(
     reference="Ruan and Zhang (2007)",
     engines={"scipy": ArrayEngine(_scipy, gpu_edges=NEVER, weighted=True)},
     parameters=[Parameter("kmax", int, 4, "the most parts of one split", minimum=2, maximum=1000)],
-    revision=2,
+    revision=3,
 )

@@ -14,4 +14,5 @@ METHOD = Method(
         Parameter("p", float, 1.0, "higher values make a walk turn back less often", minimum=0.01, maximum=100),
         Parameter("q", float, 1.0, "higher values keep a walk nearer to its last node", minimum=0.01, maximum=100),
     ],
+    revision=2,
 )

@@ -9,7 +9,11 @@ from gpufair.methods.method import Method
 
 
 def _scipy(graph: Graph, run: Run, *, k: int) -> DeviceArray:
-    return k_means(leading_eigenvectors("rsc-k", graph.adjacency(), k, run, tau=graph.strengths.mean()), k, run)
+    return k_means(run.shared(_vectors, graph, k), k, run)
+
+
+def _vectors(graph: Graph, run: Run, k: int) -> DeviceArray:
+    return leading_eigenvectors("rsc-k", graph.adjacency(), k, run, tau=graph.strengths.mean())
 
 
 METHOD = Method(
@@ -18,5 +22,5 @@ METHOD = Method(
     reference="Zhang and Rohe (2018)",
     engines={"scipy": ArrayEngine(_scipy, weighted=True)},
     parameters=[K],
-    revision=2,
+    revision=3,
 )

@@ -7,14 +7,18 @@ from gpufair.core import Counts, DeviceArray, Graph, Parameter
 from gpufair.core.memory import require_memory
 from gpufair.methods.array_engine import ArrayEngine, Run, row_slices
 from gpufair.methods.common_parameters import K
-from gpufair.methods.eigenvectors import normalised_cut
+from gpufair.methods.eigenvectors import cut_vectors, normalised_cut
 from gpufair.methods.method import Method
 
 
 def _scipy(graph: Graph, run: Run, *, k: int, neighbours: int) -> DeviceArray:
+    return normalised_cut(run.shared(_vectors, graph, k, neighbours), k, run)
+
+
+def _vectors(graph: Graph, run: Run, k: int, neighbours: int) -> DeviceArray:
     require_memory("rsc-sse", 100 * graph.n_nodes * min(neighbours, graph.n_nodes))
     nearest = nearest_rows(graph, min(neighbours, graph.n_nodes) - 1, run.rng.permutation(graph.n_nodes))
-    return normalised_cut("rsc-sse", (nearest + nearest.T) / 2, k, run)
+    return cut_vectors("rsc-sse", (nearest + nearest.T) / 2, k, run)
 
 
 def nearest_rows(graph: Graph, count: int, rank: Counts) -> Sparse:
@@ -49,5 +53,5 @@ METHOD = Method(
     reference="Zhang and Rohe (2018); Belkin and Niyogi (2003)",
     engines={"scipy": ArrayEngine(_scipy, weighted=True)},
     parameters=[K, Parameter("neighbours", int, 10, "nearest rows of each node, its own included", minimum=2)],
-    revision=2,
+    revision=3,
 )

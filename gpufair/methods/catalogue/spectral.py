@@ -5,12 +5,16 @@ from gpufair.core import DeviceArray, Graph
 from gpufair.core.components import components
 from gpufair.methods.array_engine import ArrayEngine, Run
 from gpufair.methods.common_parameters import K
-from gpufair.methods.eigenvectors import normalised_cut
+from gpufair.methods.eigenvectors import cut_vectors, normalised_cut
 from gpufair.methods.method import Method
 
 
 def _scipy(graph: Graph, run: Run, *, k: int) -> DeviceArray:
-    return normalised_cut("spectral", graph.adjacency(), k, run)
+    return normalised_cut(run.shared(_vectors, graph, k), k, run)
+
+
+def _vectors(graph: Graph, run: Run, k: int) -> DeviceArray:
+    return cut_vectors("spectral", graph.adjacency(), k, run)
 
 
 def _cugraph(graph: Graph, run: Run, *, k: int) -> DeviceArray:
@@ -30,4 +34,5 @@ METHOD = Method(
     reference="Shi and Malik (2000)",
     engines={"cugraph": ArrayEngine(_cugraph, gpu_edges=0, weighted=True), "scipy": ArrayEngine(_scipy, weighted=True)},
     parameters=[K],
+    revision=2,
 )
