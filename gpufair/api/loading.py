@@ -27,7 +27,7 @@ def load(source: Any, *, truth: Any = None, truth_column: str | int | None = Non
     ----------
     source
         A path, a name in `gpufair.formats.DATASET_NAMES`, an (m, 2) array or a frame of edges, an adjacency matrix,
-        or a graph of networkx, igraph or cuGraph.
+        an AnnData object, or a graph of networkx, igraph or cuGraph.
     truth
         A path, or labels in any form that `evaluate` takes.
     truth_column

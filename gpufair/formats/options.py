@@ -42,7 +42,8 @@ class ReadOptions:
     encoding
         That of every text file that is not Unicode, such as "shift-jis".
     sheet, truth_sheet
-        The sheet of a workbook, or the file in an archive, that holds the graph or the truth.
+        The sheet of a workbook, or the file in an archive, that holds the graph or the truth. `sheet` also picks a
+        matrix of an AnnData object's `obsp`.
     node_name
         The node attribute of the graph file that names the nodes.
     truth_format

@@ -198,7 +198,7 @@ def _two_kinds(name: str, reason: str) -> InputError:
 
 def _check_names(text: Text, head: Head, listing: Listing) -> None:
     """Refuse ids that are more likely a slip than a name."""
-    ids = np.asarray(listing.namings["id"])
+    ids = np.asarray(next(iter(listing.namings.values())))
     if ids.dtype != object and not (ids[-1] >= 10**11 and b"E+" in text.content):
         return
     cells = as_cells(ids)

@@ -20,6 +20,8 @@ from gpufair.formats.tables.names import as_names, encode, locate, plain_integer
 from gpufair.formats.tables.table import Table
 
 MAX_UNLISTED_NODES = 10_000_000
+# The naming of the nodes of a matrix that gives them no names.
+BY_ROW = "row"
 
 
 @dataclass(frozen=True)
@@ -146,7 +148,8 @@ def list_matrix(name: str, form: str, matrix: Any, ids: Iterable[Any] | None = N
     values = Table(
         name, ["weight"], [entries.data[kept]], lambda at: "{}, row {}, column {}".format(name, *ends[at] + 1)
     )
-    return Listing(form, ends, {"id": np.arange(rows.shape[0]) if ids is None else ids}, {}, values, is_directed)
+    namings = {BY_ROW: np.arange(rows.shape[0])} if ids is None else {"id": ids}
+    return Listing(form, ends, namings, {}, values, is_directed)
 
 
 def other_names(attributes: Mapping[str, list[Any]]) -> dict[str, list[Any]]:

@@ -10,6 +10,7 @@ import numpy as np
 
 from gpufair.backend import to_host
 from gpufair.core import InputError
+from gpufair.formats.graphs.annotated import is_annotated, list_annotated
 from gpufair.formats.graphs.edge_lists import list_table
 from gpufair.formats.graphs.layout import Layout
 from gpufair.formats.graphs.listing import Listing, edge_values, list_igraph, list_matrix, list_names, other_names
@@ -31,6 +32,8 @@ def list_object(source: Any, options: ReadOptions) -> Listing:
         return replace(listing, namings={**{key: listing.attributes[key] for key in own}, **listing.namings})
     if "cugraph" in libraries:
         return _list_cugraph(source)
+    if is_annotated(source):
+        return list_annotated(NAME, source, options.sheet)
     if hasattr(source, "tocoo"):
         return list_matrix(NAME, "a sparse matrix", source.get() if "cupyx" in libraries else source)
     if hasattr(frame := as_pandas(source), "columns") and hasattr(frame, "index"):
@@ -40,7 +43,7 @@ def list_object(source: Any, options: ReadOptions) -> Listing:
     if isinstance(source, dict) or not hasattr(source, "__iter__"):
         raise InputError(
             f"Cannot read a graph from {type(source).__name__}. Give a path, a data set's name, edges, a frame, "
-            "a sparse matrix, or a graph of networkx, igraph or cuGraph."
+            "a sparse matrix, an AnnData object, or a graph of networkx, igraph or cuGraph."
         )
     return _list_pairs(list(source), options)
 

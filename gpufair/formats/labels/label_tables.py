@@ -64,12 +64,15 @@ class LabelRequest:
         Tells which of some names are nodes.
     n_dropped
         The number of nodes that an option dropped from the graph.
+    is_bare_matrix
+        Whether the graph is a matrix with no names, whose nodes are known only by their rows.
     """
 
     role: str
     graph: Graph
     are_nodes: Callable[[Cells], NDArray[np.bool_]]
     n_dropped: int = 0
+    is_bare_matrix: bool = False
     columns: Sequence[str | int] = ()
     format: str = "auto"
     header: bool | None = None

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpufair.core import UNASSIGNED, Cover, Dataset, InputError, LabelBatch, Labels
+from gpufair.formats.graphs.listing import BY_ROW
 from gpufair.formats.labels.covers import as_cover
 from gpufair.formats.labels.label_tables import Labelling, LabelRequest
 from gpufair.formats.labels.matching import Nodes, describe, encode_labels, mark_unassigned, spread
@@ -33,7 +34,8 @@ class _Prediction:
 def read_predictions(source: Any, data: Dataset, *, as_listed: bool, name: str | None, **reading: Any) -> ParsedLabels:
     """Read every partition of a source, except a table's own copy of the truth."""
     nodes = Nodes.of(data.graph)
-    request = LabelRequest("predicted", data.graph, nodes.are_nodes, len(nodes.ids) - data.graph.n_nodes, **reading)
+    n_dropped = len(nodes.ids) - data.graph.n_nodes
+    request = LabelRequest("predicted", data.graph, nodes.are_nodes, n_dropped, BY_ROW in nodes.namings, **reading)
     found: list[_Prediction] = []
     notes: list[str] = []
     for labelling in takewhile(lambda one: one.columns, read_labels(source, request, name)):

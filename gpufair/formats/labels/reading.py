@@ -55,10 +55,11 @@ def _from_library(name: str, source: Any, request: LabelRequest) -> Labelling | 
     if hasattr(source, "tocoo"):
         return from_matrix(name, source)
     if hasattr(source, "columns") and hasattr(source, "index"):
-        return labelling_from_table(table_from_frame(name, source), request)
+        return _beside_matrix(labelling_from_table(table_from_frame(name, source), request), source.index, request)
     if hasattr(source, "index") and hasattr(source, "dtype"):
         title = "" if source.name is None else str(source.name)
         labelling = labels_by_id(name, source.index, source if source.dtype != object else source.tolist(), title)
+        labelling = _beside_matrix(labelling, source.index, request)
         # `load_labels` marks what it returns, so that a stored cover or a node left out needs no option.
         is_stored = bool(source.attrs.get(STORED_LABELS))
         return replace(labelling, may_overlap=labelling.may_overlap or is_stored, has_own_gaps=is_stored)
@@ -67,6 +68,28 @@ def _from_library(name: str, source: Any, request: LabelRequest) -> Labelling | 
     if hasattr(source, "communities") and hasattr(source, "method_name"):
         return _from_members(name, dict(enumerate(source.communities)), source.method_name or "")
     return None
+
+
+def _beside_matrix(labelling: Labelling, index: Any, request: LabelRequest) -> Labelling:
+    """Take labels in the order of a matrix's rows if their index is text, as that of AnnData's `obs` is.
+
+    The matrix has no names for that text to meet, even where it spells numbers: AnnData calls its rows "0", "1" and so
+    on, and they keep these names when rows are picked or reordered.
+    """
+    ids, n_rows = labelling.ids, request.n_nodes + request.n_dropped
+    if not request.is_bare_matrix or ids is None or index.inferred_type != "string" or len(index) != n_rows:
+        return labelling
+    if not index.is_unique or not np.array_equal(ids, as_names(as_cells(index))):
+        return labelling
+    if np.array_equal(ids, np.arange(n_rows)):
+        return labelling
+    if request.count_nodes(as_cells(ids)) == n_rows:
+        raise InputError(
+            f"{labelling.name} has an index of text that could be the matrix's row numbers, in another order. If it "
+            "follows the matrix row by row, call reset_index(drop=True) on it. Otherwise make its index integers."
+        )
+    note = f"{labelling.name} was matched to the matrix row by row, since the matrix does not name its rows."
+    return replace(labelling, ids=None, notes=(*labelling.notes, note))
 
 
 def _are_plain(values: Iterable[Any]) -> bool:

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from gpufair.core import UNASSIGNED, Cover, Dataset, Graph, InputError, Labels
 from gpufair.core.components import component_labels
 from gpufair.core.wording import counted
+from gpufair.formats.graphs.listing import BY_ROW
 from gpufair.formats.graphs.network import Network, renumbered
 from gpufair.formats.labels.absences import absence_note, absent_after_dropping
 from gpufair.formats.labels.covers import as_cover
@@ -106,6 +107,7 @@ def label_request(
         graph,
         nodes.are_nodes,
         len(nodes.ids) - graph.n_nodes,
+        BY_ROW in nodes.namings,
         columns=() if column is None else (column,),
         id_column=options.id_column,
         comments=options.comments,
