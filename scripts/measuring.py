@@ -45,6 +45,18 @@ def study_graphs(seed: int = 0, only: str = "") -> Iterator[tuple[str, Any]]:
     return ((name, make()) for name, make in makers.items() if re.search(only, name))
 
 
+def group_study_graphs(seed: int = 0, only: str = "") -> Iterator[tuple[str, Any]]:
+    """Yield the names and data sets of the `group` preset's kinds of generated graph, which have 10,000 nodes."""
+    import gpufair
+
+    generate = partial(partial, gpufair.generate, n=10_000, seed=seed)
+    makers = {f"LFR, μ = {mu}": generate("lfr", mu=mu) for mu in (0.2, 0.4, 0.6)}
+    makers |= {f"ABCD, ξ = {xi}": generate("abcd", xi=xi, **DENSE_ABCD) for xi in (0.2, 0.4, 0.6)}
+    makers["Many majorities"] = generate("hich-ba", shares=[0.3] * 3 + [0.03] * 3 + [0.003] * 3)
+    makers["Many minorities"] = generate("hich-ba", shares=[0.9] + [0.02] * 3 + [0.01] * 3 + [0.005] * 3)
+    return ((name, make()) for name, make in makers.items() if re.search(only, name))
+
+
 def median_seconds(contenders: Mapping[Any, Callable[[], object]], n_rounds: int) -> dict[Any, float]:
     """Return each contender's median time. They take turns, so that a busy spell slows all alike, after a warm-up."""
     times: dict[Any, list[float]] = {name: [] for name in contenders}

@@ -1,97 +1,123 @@
-// The description length of a degree-corrected block model (Peixoto 2017), and what a move or a merger takes off it.
+// The description length of one level of a block model, and the memory that its search needs.
 //
-// With e_rs edges between two blocks, e_r ends and n_r nodes in one, and n_rk nodes of degree k in it, that is
+// The lowest level describes the job's graph, with its degrees. With e_rs edges between two blocks, e_r ends and n_r
+// nodes in one, and n_rk nodes of degree k in it, that takes
 //     sum over r of [ln e_r! + ln q(e_r, n_r) - ln e_rr!! - sum over k of ln n_rk!] - sum over r < s of ln e_rs!
-// plus a cost for the number of blocks and a constant. q counts the ways to write e_r as a sum of up to n_r parts.
+// where q counts the ways to write e_r as a sum of up to n_r parts.
+//
+// The nodes of a higher level are the blocks of the level below, and it describes the edges between those. That takes
+//     sum over r <= s of ln (the ways to put e_rs edges between the pairs of their nodes) - sum over r of ln n_r!
+//
+// Either kind also pays for the sizes of its blocks. The plain model has just one block above its lowest level.
 #pragma once
-#include "../common/logarithm.cuh"
 #include "../detection/objective.cuh"
+#include "lengths.cuh"
 
-// Lengths are whole numbers of 2^-20 nats, so that sums are the same in any order.
-typedef i64 Length;
-constexpr double UNITS_PER_NAT = 0x1p20;
-constexpr Length LN_2 = 726817;
+// The last level always has one block.
+constexpr int MAX_LEVELS = 10;
 
-// The job's table has two columns at equal steps of (n^2 / e)^(1/4), from 0 to 4. Beyond that they are constant.
-constexpr int N_TABLE_STEPS = 1024;
+// A row for every team, beside its Workspace. Level d keeps at most block_room / 2^d blocks.
+struct BlockSpace {
+    const BlockSpace* all;
+    i64 row;
+    SIZE(node_room);
+    SIZE(factorial_room);
+    SIZE(block_room);
+    SIZE(column_room);
+    SIZE(level_room);  // the levels above the lowest
+    SIZE(pair_room);   // the pairs of blocks in all of those
+    ARRAY(i64, factorials, factorial_room);
+    ARRAY(int, degree_class, node_room);           // by node of the graph: the rank of its degree
+    ARRAY(int, contact, node_room);                // by node: a random neighbour
+    ARRAY(int, parent, node_room * 2);             // by block: its block in the next level
+    ARRAY(u32, counts, block_room * column_room);  // by block: its arcs to each block, then its nodes in each class
+    ARRAY(i64, shares, block_room);                // by block: the terms of the length that it is in
+    ARRAY(i64, gains, block_room);                 // by block: of its merger
+    ARRAY(u64, seats, block_room * 16);            // by block: the N_SEATS partners that it tries
+    ARRAY(i64, seat_gains, block_room * 16);
+    ARRAY(int, best_lowest, node_room);  // a Hierarchy, with the next
+    ARRAY(int, best_higher, block_room * level_room);
+    ARRAY(int, spare_lowest, node_room);  // another
+    ARRAY(int, spare_higher, block_room * level_room);
+    ARRAY(u32, higher_sizes, block_room * level_room);  // each HigherLevel, with the next three
+    ARRAY(i64, higher_savings, block_room * level_room);
+    ARRAY(u32, higher_counts, pair_room);
+    ARRAY(int, higher_prices, pair_room);
+};
 
-// Stirling's series, for a whole number.
-DEVICE double ln_factorial(double n) {
-    return n < 2 ? 0 : (n + 0.5) * ln(n) - n + 0.9189385332046727 + (1.0 / 12 - (1.0 / 360 - 1 / (1260 * n * n)) / (n * n)) / n;
-}
-
-DEVICE double ln_binomial(double n, double k) { return ln_factorial(n) - ln_factorial(k) - ln_factorial(n - k); }
-
-// The masses of a node are its degree and, if that is not 0, 1.
+// The level that is being searched. Its blocks are in run.community. A node has two masses: the ends of edges that it
+// stands for and, unless that is 0, 1. The arcs inside a node of a higher level are counted in run.outer.
 struct BlockModel : Objective {
     static constexpr int width = 2;
-    static constexpr bool needs_boundaries = true;  // for the announcing of moves. `counts` takes their place.
-    const Length* factorials;  // the logarithms, up to the number of arcs
-    const double* szekeres;
-    const int* degree_class;  // by node
-    const int* contact;       // by node: a random neighbour
-    u32* counts;              // a row for each block: its arcs to each block, and then its nodes in each class
-    int n_classes;
-    int n_blocks;
-    double n_linked;
-    double n_edges;
+    static constexpr bool needs_boundaries = true;  // so that moves are announced. `counts` takes their place.
+    BlockSpace space;
+    Lengths ln;
+    const Weight* masses;  // by block
+    int n_degrees;         // that the job's nodes have
+    bool is_nested;
+    int depth = 0;
+    int n_linked = 0;  // the nodes that have edges
+    int n_blocks = 0;
+    int n_parents = 1;
     bool keeps_apart = false;  // no node may move towards its neighbours
 
-    DEVICE void weigh(int, Weight degree, Weight* masses) const { masses[0] = degree, masses[1] = degree > 0; }
-    DEVICE int row_length() const { return n_blocks + n_classes; }
-    DEVICE u32* row(int block) const { return counts + (i64)block * row_length(); }
-
-    // What the arcs from one block to another take off the length. Inside a block, each edge has two.
-    DEVICE Length saving(u32 n_arcs, bool is_inside) const { return factorials[n_arcs >> is_inside] + is_inside * (n_arcs / 2 * LN_2); }
-
-    // ln e! + ln q(e, n), the second by Szekeres's formula.
-    DEVICE Length block_cost(u32 n_ends, u32 n_nodes) const {
-        if (n_ends == 0) return 0;
-        const double root = sqrt((double)n_ends), place = lesser(sqrt(n_nodes / root) * (N_TABLE_STEPS / 4), N_TABLE_STEPS - 0.5);
-        const double *at = szekeres + 2 * (int)place, past = place - (int)place;
-        return factorials[n_ends - 1] + (Length)(UNITS_PER_NAT * ((1 - past) * (root * at[0] + at[1]) + past * (root * at[2] + at[3])));
+    DEVICE void weigh(int, Weight degree, Weight* own) const {
+        own[0] = degree;
+        own[1] = degree > 0;
     }
 
-    // For the sizes of so many blocks, and the edges between them.
-    DEVICE Length number_cost(double count) const {
-        return (Length)(UNITS_PER_NAT * (ln_binomial(n_linked - 1, count - 1) + ln_binomial(count * (count + 1) / 2 + n_edges - 1, n_edges)));
-    }
+    DEVICE bool is_lowest() const { return depth == 0; }
+    DEVICE int row_length() const { return n_blocks + (is_lowest() ? n_degrees : 0); }
+    DEVICE u32* row(int block) const { return space.counts + (i64)block * row_length(); }
+    DEVICE u32 n_ends(int block) const { return masses[2 * block]; }
+    DEVICE u32 size(int block) const { return masses[2 * block + 1]; }
 
-    // For one warp. Return twice the block's share of the length.
-    DEVICE Length double_share(const Clusters& blocks, int block) const {
-        Length saved = 0;
-        for (i64 column : lanes(0, row_length())) saved += saving(row(block)[column], column == block) * (column == block || column >= n_blocks ? 2 : 1);
-        return 2 * block_cost(blocks.masses[2 * block], blocks.masses[2 * block + 1]) - warp_sum(saved);
-    }
+    // By the parent of another block: about what an edge between the two blocks adds to the levels above.
+    DEVICE const int* prices(int block) const { return space.higher_prices + (i64)space.parent[block] * n_parents; }
 
-    // For one warp. Return what merging two blocks gains, apart from number_cost.
-    DEVICE Length merger_gain(const Clusters& blocks, int one, int other) const {
-        const u32 *a = row(one), *b = row(other);
-        const auto pooled = [&](i64 column) { return factorials[a[column] + b[column]] - factorials[a[column]] - factorials[b[column]]; };
-        Length gain = 0;
-        for (i64 column : lanes(0, row_length())) gain += pooled(column);
-        gain = warp_sum(gain) - pooled(one) - pooled(other);
-        gain += saving(a[one] + b[other] + 2 * a[other], true) - saving(a[one], true) - saving(b[other], true) - factorials[a[other]];
-        const Weight *p = blocks.masses + 2 * one, *q = blocks.masses + 2 * other;
-        return gain + block_cost(p[0], p[1]) + block_cost(q[0], q[1]) - block_cost(p[0] + q[0], p[1] + q[1]);
+    // For one warp. Return the terms that a block is in. Two blocks both have the term for the edges between them.
+    DEVICE Length share(int block, int weight_of_own_terms = 1) const {
+        const u32* const counts = row(block);
+        Length own = 0;
+        Length shared = 0;
+        if (is_lowest()) {
+            for (i64 other : lanes(0, n_blocks)) shared -= ln.factorials[counts[other]];
+            for (i64 column : lanes(n_blocks, row_length())) own -= ln.factorials[counts[column]];
+            shared = warp_sum(shared) + ln.factorials[counts[block]];
+            own = warp_sum(own) + ln.ends(n_ends(block), size(block)) - ln.matchings(counts[block], true);
+        } else {
+            for (i64 other : lanes(0, n_blocks)) shared += ln.placements((i64)size(block) * size(other), counts[other]);
+            shared = warp_sum(shared) - ln.placements((i64)size(block) * size(block), counts[block]);
+            own = ln.placements(pairs_within(size(block)), counts[block] / 2) - ln.factorials[size(block)];
+        }
+        return shared + weight_of_own_terms * own;
     }
 };
 
-// Count the blocks in run.community, and return the length.
-STAGE Length count_blocks(const Run& run, const Level& graph, const BlockModel& model) {
+DEVICE bool has_edges(const Level& level, i64 node) { return level.mass[2 * node] > 0; }
+
+// Fill in the counts and masses of the blocks in run.community.
+STAGE void count_blocks(const Run& run, const Level level, const BlockModel& model) {
     const Clusters blocks = communities_of(run);
-    fill(run.team, model.counts, (i64)model.n_blocks * model.row_length(), 0u);
+    fill(run.team, model.space.counts, (i64)model.n_blocks * model.row_length(), 0u);
     fill(run.team, blocks.masses, 2 * model.n_blocks, (Weight)0);
     run.sync();
-    for (i64 node : run.team.share_by_warp(graph.n_nodes)) {
-        u32* const row = model.row(run.community[node]);
-        for (i64 arc : graph.arcs((int)node)) atomic_add(row + run.community[graph.target[arc]], 1u);
-        if (lane_index() != 0 || graph.degree((int)node) == 0) continue;
-        atomic_add(row + model.n_blocks + model.degree_class[node], 1u);
-        blocks.add(model, run.queue[node] = run.community[node], graph.mass + 2 * node, 1);
+    for (i64 node : run.team.share_by_warp(level.n_nodes)) {
+        const int own = run.community[node];
+        u32* const row = model.row(own);
+        for (i64 arc : level.arcs((int)node)) atomic_add(row + run.community[level.target[arc]], level.weight_of(arc));
+        if (lane_index() != 0 || !has_edges(level, node)) continue;
+        if (model.is_lowest()) atomic_add(row + model.n_blocks + model.space.degree_class[node], 1u);
+        else atomic_add(row + own, run.outer[node]);
+        blocks.add(model, own, level.mass + 2 * node, 1);
+        run.queue[node] = own;
     }
     run.sync();
-    Length sum = 0;
-    for (i64 block : run.team.share_by_warp(model.n_blocks)) sum += model.double_share(blocks, (int)block);
-    return run.sum(lane_index() == 0 ? sum : 0) / 2 + model.number_cost(model.n_blocks);
+}
+
+// Return the length of the level itself, from its counts.
+STAGE Length own_length(const Run& run, const BlockModel& model) {
+    Length twice = 0;
+    for (i64 block : run.team.share_by_warp(model.n_blocks)) twice += model.share((int)block, 2);
+    return run.sum(lane_index() == 0 ? twice : 0) / 2 + model.ln.partitions(model.n_linked, model.n_blocks);
 }

@@ -22,6 +22,7 @@ from gpufair.backend import (
     edge_betweenness,
     get_device,
     k_means_labels,
+    nested_blocks,
     random_walks,
     slpa_memories,
     to_host,
@@ -32,7 +33,7 @@ from gpufair.backend.launch.source import Program, join_source, load_program, pr
 from gpufair.core import LabelBatch
 from gpufair.methods.catalogue.sbm import szekeres_table
 from gpufair.metrics import Scorer, measure_instability
-from samples import BARBELL, noisy_partitions
+from samples import BARBELL, cliques, noisy_partitions
 
 # The `cuda` device never launches these programs, so they need no exercise.
 ONLY_ON_THE_HOST = {"assignment", "belief", "hich_ba", "planted", "scoring-TOGETHER", "sparse_product"}
@@ -138,6 +139,13 @@ EXERCISES.update({kernel: partial(detection, kernel) for kernel in DETECTION_JOB
 def slpa(variants):
     graph = graph_for(variants, HUB)
     assert_same_as_on_the_cpu(lambda device: slpa_memories(device, graph, [1, 2, 3], 4), small_gpu(variants))
+
+
+@exercises("sbm_nested")
+def nested_block_model(variants):
+    # These cliques get two levels above their own.
+    jobs = KernelJobs(cliques([7] * 10).graph, [0], n_spins=70, width=2, table=szekeres_table())
+    assert_same_as_on_the_cpu(partial(nested_blocks, jobs=jobs), small_gpu(variants))
 
 
 @exercises("list_arcs")

@@ -34,7 +34,7 @@ def test_methods_fits_80_columns_and_says_what_to_install(monkeypatch):
     assert max(map(len, lines)) <= 80
     rows = {line.split()[0]: line.split()[1:] for line in lines[1 : lines.index("")]}
     assert rows.keys() == METHODS.all().keys()
-    assert rows["sbm-nested"] == ["inference", "(graph-tool)", "NO"]
+    assert rows["sbm-nested"] == ["inference", "kernel", "(graph-tool)", "yes", "yes"]
     assert "  leidenalg: pip install leidenalg" in lines
     assert "  graph-tool: conda install -c conda-forge graph-tool" in lines
 

@@ -53,8 +53,8 @@ def as_igraph(graph):
 @pytest.mark.parametrize("block_size", [32, 128, 1024])
 @pytest.mark.parametrize("name", KERNEL_METHODS)
 def test_cuda_and_cpu_agree_for_any_block_size(emulated, name, block_size):
-    # Annealing passes tens of thousands of barriers, each of which the emulator takes every thread through.
-    graph = BARBELL if (name, block_size) == ("spinglass", 1024) else HUBS
+    # These pass tens of thousands of barriers, each of which the emulator takes every thread through.
+    graph = BARBELL if name in ("spinglass", "sbm", "sbm-nested") and block_size == 1024 else HUBS
     options = QUICK.get(name, {})
     labels = run_method(name, graph, [3], CudaDevice(block_size=block_size), **options)
     np.testing.assert_array_equal(labels, on_cpu(name, graph, [3], **options))

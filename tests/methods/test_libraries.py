@@ -37,7 +37,7 @@ def test_auto_passes_over_an_engine_whose_library_is_missing(monkeypatch):
 @pytest.mark.parametrize(
     ("module", "name", "engine", "command"),
     [
-        ("graph_tool", "sbm-nested", "auto", "conda install -c conda-forge graph-tool"),
+        ("graph_tool", "sbm-nested", "graph-tool", "conda install -c conda-forge graph-tool"),
         ("sknetwork", "paris", "auto", "pip install scikit-network"),
         ("leidenalg", "rb", "leidenalg", "pip install leidenalg"),
     ],

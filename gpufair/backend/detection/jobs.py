@@ -1,7 +1,7 @@
 """Running batches of jobs with the detection kernels."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from math import isqrt
 from typing import Any
@@ -62,6 +62,17 @@ def slpa_memories(device: KernelDevice, graph: Graph, seeds: Sequence[int], roun
     return memories
 
 
+def nested_blocks(device: KernelDevice, jobs: KernelJobs) -> DeviceArray:
+    """Return [seed, level, node] on the device: the node's block at each level of the nested block model.
+
+    The lowest level comes first. In the last, and usually well before it, all the nodes that have edges share a block.
+    """
+    n_levels = load_program("sbm").constant("MAX_LEVELS")
+    levels = device.arrays.empty((len(jobs.seeds), n_levels, jobs.graph.n_nodes), np.int32)
+    _fill(device, "sbm_nested", [replace(jobs, n_rounds=n_levels)], [levels])
+    return levels
+
+
 def _fill(device: KernelDevice, kernel: str, groups: Sequence[KernelJobs], labels: Sequence[DeviceArray]) -> None:
     if any(group.graph.n_nodes > _MAX_NODES or group.graph.n_edges > _MAX_EDGES for group in groups):
         raise InputError(f"The kernel engine takes at most {_MAX_NODES:,} nodes and as many edges.")
@@ -117,6 +128,9 @@ def _launch(
         if name == "combo":
             sizes = {"search_room": n_nodes + layout.constant("N_COLUMNS"), "transfer_room": n_arcs + n_nodes}
             n_teams, outer["space"] = device.workspace(layout, "ComboSpace", n_teams, **sizes)
+        if name == "sbm":
+            sizes = _block_rooms(kernel, n_nodes, n_arcs, max(group.n_spins for group in groups))
+            n_teams, outer["space"] = device.workspace(layout, "BlockSpace", n_teams, **sizes)
         # Under a time limit each team gets one job, so that a launch is as short as it can be.
         jobs_per_launch = n_teams if device.has_time_limit else len(jobs)
         for first in range(0, len(jobs), jobs_per_launch):
@@ -130,10 +144,10 @@ def _launch(
                 "teams": device.arrays.zeros((n_teams, program.dtype("TeamMemory").itemsize), np.uint8),
             }
             if outer:
-                device.launch(program, kernel, n_teams, detect=arguments, **outer)
-            else:
-                wide = device.with_wide_blocks(n_teams * blocks_each, n_useful_threads)
-                wide.launch(program, kernel, n_teams * blocks_each, **arguments)
+                arguments = {"detect": arguments, **outer}
+            # Combo's space has a part for each warp of an ordinary block.
+            wide = device if name == "combo" else device.with_wide_blocks(n_teams * blocks_each, n_useful_threads)
+            wide.launch(program, kernel, n_teams * blocks_each, **arguments)
             # Whatever waited next, such as a copy to the host, could not be interrupted.
             device.synchronise()
 
@@ -142,14 +156,23 @@ def _launch(
 
 
 def _extra_room(kernel: str, group: KernelJobs) -> int:
-    n_nodes, n_arcs, n_blocks = group.graph.n_nodes, 2 * group.graph.n_edges, group.n_spins
-    n_degrees = isqrt(2 * n_arcs) + 1
-    rooms = {
-        "ecg": n_arcs,
-        "infomap": 9 * n_nodes + 256,
-        "sbm": n_arcs + n_nodes + n_blocks * (17 + (n_blocks + n_degrees + 1) // 2) + 1,
-    }
+    rooms = {"ecg": 2 * group.graph.n_edges, "infomap": 9 * group.graph.n_nodes + 256}
     return rooms.get(kernel.removeprefix("directed_"), 0)
+
+
+def _block_rooms(kernel: str, n_nodes: int, n_arcs: int, n_blocks: int) -> dict[str, int]:
+    """Return the sizes of the block models' `BlockSpace`."""
+    is_nested, n_levels = kernel == "sbm_nested", load_program("sbm").constant("MAX_LEVELS")
+    # Distinct degrees add up to no more than the arcs.
+    n_degrees = isqrt(2 * n_arcs) + 1
+    return {
+        "node_room": n_nodes,
+        "factorial_room": n_arcs + 1,
+        "block_room": n_blocks,
+        "column_room": n_blocks + n_degrees,
+        "level_room": n_levels - 1 if is_nested else 1,
+        "pair_room": n_blocks**2 // 3 + n_levels if is_nested else 1,
+    }
 
 
 def _job_fields(device: KernelDevice, group: KernelJobs, labels: DeviceArray) -> dict[str, Any]:

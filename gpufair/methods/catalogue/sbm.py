@@ -43,4 +43,5 @@ METHOD = Method(
     reference="Peixoto (2014)",
     # graph-tool comes first: near the limit of detection it returns one block where the kernel finds a few.
     engines={"graph-tool": SeedBySeed(_graph_tool, library=GRAPH_TOOL), "kernel": KernelEngine("sbm", _kernel)},
+    revision=2,
 )
