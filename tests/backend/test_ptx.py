@@ -91,6 +91,12 @@ def test_the_ptx_has_the_arithmetic_of_a_gpu_where_the_host_differs(launches, st
 
 
 @pytest.mark.slow
+def test_a_thread_gets_as_much_stack_as_its_ptx_needs(launches):
+    fill_a_large_array = "volatile int own[100000]; for (int at = 0; at < in[0]; ++at) own[at] = at;"
+    assert run_statement(f"{fill_a_large_array} out = own[(int)in[1]];", [100_000, 99_999]) == 99_999
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("statement", "error", "words"),
     [

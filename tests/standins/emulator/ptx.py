@@ -30,6 +30,9 @@ _SPECIAL_REGISTERS = {
     "%nctaid.x": "emulator_grid_size()",
 }
 
+# Unoptimised code can give each temporary of a statement a place of its own.
+_STACK_BYTES_OF_A_STATEMENT = 32
+
 _TYPE = re.compile(r"[bsu](8|16|32|64)|f(32|64)|pred")
 # Comments, and the directives that say nothing of what the code does.
 _IGNORED = re.compile(r"//.*|^\s*\.(version|target|address_size|maxntid|pragma)\b.*", re.MULTILINE)
@@ -130,6 +133,8 @@ class _Translator:
         self._shared_offsets = {}
         self._shared_bytes = 0
         self._register_arrays = set()
+        # It counts the variables of every function, as if all were running at once.
+        self._stack_bytes = 0
 
     def code(self):
         lines = []
@@ -140,6 +145,7 @@ class _Translator:
                 lines.append(self._declare(variable))
         for function in _FUNCTION.finditer(self._ptx):
             lines += self._function(function)
+        lines.append(f'extern "C" unsigned long emulator_more_stack_bytes() {{ return {self._stack_bytes}; }}')
         return "\n".join([f"constexpr unsigned SHARED_BYTES = {self._shared_bytes};", '#include "ptx.h"', *lines])
 
     def _declare(self, variable):
@@ -151,6 +157,7 @@ class _Translator:
         if variable.space in ("global", "const"):
             values = ", ".join(f"(b{8 * _size_of(variable.type)}){self._value(value)}" for value in variable.values)
             return f"{variable.declaration()} = {{{values}}};"
+        self._stack_bytes += variable.alignment + variable.n_bytes
         # Like the emulator's shared memory, these start as rubbish.
         return f"{variable.declaration()}; __builtin_memset({_identifier(variable.name)}, 0xA5, {variable.n_bytes});"
 
@@ -178,6 +185,7 @@ class _Translator:
         if text.endswith(":"):
             return f"{_identifier(text[:-1])}:;"
         statement = " ".join(text[:-1].split())
+        self._stack_bytes += _STACK_BYTES_OF_A_STATEMENT
         if statement.startswith(".reg "):
             return self._declare_registers(statement.split(maxsplit=2)[2])
         if statement.startswith("."):
@@ -191,6 +199,7 @@ class _Translator:
         # `%r<15>` declares %r0 to %r14.
         if numbered := re.fullmatch(r"(%\w+)<(\d+)>", names):
             self._register_arrays.add(numbered[1])
+            self._stack_bytes += 8 * int(numbered[2])
             return f"u64 {_identifier(numbered[1])}[{numbered[2]}];"
         return f"u64 {', '.join(map(_identifier, _operands(names)))};"
 

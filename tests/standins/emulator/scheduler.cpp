@@ -19,12 +19,14 @@ __attribute__((weak)) void __tsan_acquire(void* place);
 __attribute__((weak)) void __tsan_release(void* place);
 __attribute__((weak)) int __tsan_atomic32_load(const void* place, int order);
 __attribute__((weak)) long __tsan_atomic64_load(const void* place, int order);
+// Translated PTX keeps every register on the stack, and says how much more room that takes.
+__attribute__((weak)) unsigned long emulator_more_stack_bytes();
 }
 
 namespace {
 
 constexpr int WARP = 32, MAX_THREADS = 2048, MAX_BLOCKS = MAX_THREADS / WARP, MAX_SHARED_VARIABLES = 64;
-constexpr unsigned long STACK_BYTES = 256 << 10, SHARED_BYTES = 48 << 10;
+constexpr unsigned long USUAL_STACK_BYTES = 256 << 10, SHARED_BYTES = 48 << 10;
 constexpr unsigned NO_SYNC = 1;
 enum Reason { BLOCK_BARRIER, WARP_BARRIER, SHUFFLE };
 
@@ -110,8 +112,10 @@ void run_thread() {
 void run_blocks(int count) {
     // Fresh pages, so that sanitizers carry nothing over from the last block's stacks and shared memory.
     const int n_threads = count * block_size;
-    const unsigned long bytes = count * SHARED_BYTES + n_threads * STACK_BYTES;
-    char* const memory = (char*)mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    const unsigned long stack_bytes = USUAL_STACK_BYTES + (emulator_more_stack_bytes ? emulator_more_stack_bytes() : 0);
+    const unsigned long bytes = count * SHARED_BYTES + n_threads * stack_bytes;
+    const int kind = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE;
+    char* const memory = (char*)mmap(nullptr, bytes, PROT_READ | PROT_WRITE, kind, -1, 0);
     memset(memory, 0xA5, count * SHARED_BYTES);
     for (int index = 0; index < count; ++index) blocks[index] = {{}, {}, memory + index * SHARED_BYTES, {}, 0};
     n_finished = n_ready = 0;
@@ -119,8 +123,8 @@ void run_blocks(int count) {
         warp_meetings[index].n_waiting = 0;
         Fiber& fiber = fibers[index];
         getcontext(&fiber.start);
-        fiber.start.uc_stack.ss_sp = memory + count * SHARED_BYTES + index * STACK_BYTES;
-        fiber.start.uc_stack.ss_size = STACK_BYTES;
+        fiber.start.uc_stack.ss_sp = memory + count * SHARED_BYTES + index * stack_bytes;
+        fiber.start.uc_stack.ss_size = stack_bytes;
         makecontext(&fiber.start, run_thread, 0);
         fiber.started = false;
         if (__tsan_create_fiber) fiber.tracked_as = __tsan_create_fiber(0);
