@@ -138,7 +138,8 @@ DEVICE void run_step(int step, Team team, const ScoreArgs& args, i64 index, i64 
             return record_matches(team, partition);
         case 6:
             if (groups) return count_shares(team, partition, args.groups, groups);
-            return sum_edges(team, partition);
+            if (args.summaries || args.matches) sum_edges(team, partition);
+            return;
         case 7:
             if (groups) tally_mixes(team, partition, args.groups);
             if (args.matches) write_matches(team, partition, args.matches + index * truth.n_true);

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from gpufair.api.loading import is_raw_source, keyword_hint, load, open_source
+from gpufair.api.loading import TruthColumns, is_raw_source, keyword_hint, load, open_source
 from gpufair.api.own_parts import as_method
 from gpufair.api.scores import Scores
 from gpufair.backend import Device, get_device, to_host
@@ -37,6 +37,8 @@ from gpufair.methods.naming import name_settings
 from gpufair.methods.repair import run_method
 from gpufair.methods.setting import engine_for, engines_note
 from gpufair.metrics import Scorer, check_matching
+from gpufair.metrics.layout import Columns
+from gpufair.metrics.scorer import join_columns
 
 MOST_RUNS = 1_000_000
 # The labels found, and scored, at a time.
@@ -73,7 +75,8 @@ def detect(
     numpy.ndarray
         (len(seeds), n) int32 labels, in the node order of `graph` as it was passed. −1 marks a node left out.
         The array remembers its `node_ids`, so gpufair reads it rightly beside any other form of the graph.
-        A method that finds overlapping communities gives a list with a `Cover` for each seed instead.
+        A method that finds overlapping communities gives a list with a `Cover` for each seed instead, and one
+        that finds several levels a `Hierarchy` for each.
 
     Notes
     -----
@@ -90,6 +93,8 @@ def detect(
     data = as_dataset(graph)
     runs = Runs.plan(data, [(found, parameters)], numbers, device, engine, every_seed=True)
     batch = runs.labels().in_order(order_as_passed(graph, data))
+    if batch.upper_levels:
+        return list(batch)
     return [batch.cover(row) for row in range(len(batch))] if batch.covers else batch.for_user()
 
 
@@ -113,7 +118,7 @@ def compare(
     tie_seed: int = 0,
     matching: str = "greedy",
     truth: Any = None,
-    truth_column: str | int | None = None,
+    truth_column: TruthColumns = None,
     **options: Any,
 ) -> Scores:
     """Run several methods on one graph, and score every run.
@@ -284,28 +289,28 @@ class Runs:
         """Find and score every partition. If there are many, their labels wait in a temporary file."""
         names, runs = self.describe()
         shape = len(self), self.data.graph.n_nodes
-        scorer = Scorer(self.data, self.device)
-        summaries = []
+        scorers = Scorer.by_level(self.data, self.device)
+        summaries: dict[str | None, list[Columns]] = {level: [] for level in scorers}
 
-        def scored_pieces() -> Iterator[LabelBatch]:
-            for piece in self._pieces():
-                summaries.append(scorer.summary(piece, tie_seed, matching))
-                yield piece
+        def scored(piece: LabelBatch) -> LabelBatch:
+            for level, scorer in scorers.items():
+                summaries[level].append(scorer.summary(piece, tie_seed, matching))
+            return piece
 
         if shape[0] * shape[1] <= _PIECE_LABELS:
-            batch = LabelBatch.join(list(self._pieces()), self.device.arrays)
-            summaries.append(scorer.summary(batch, tie_seed, matching))
+            batch = scored(LabelBatch.join(list(self._pieces()), self.device.arrays))
         else:
-            batch = _gathered(scored_pieces(), _labels_on_disk(*shape))
+            batch = _gathered(map(scored, self._pieces()), _labels_on_disk(*shape))
         return Scores(
-            scorer,
+            scorers,
             batch,
+            data=self.data,
             names=names,
             tie_seeds=as_seeds(tie_seed),
             matching=matching,
             runs=runs,
             notes=self.notes,
-            summary={name: np.concatenate([one[name] for one in summaries]) for name in summaries[0]},
+            summaries={level: join_columns(parts) for level, parts in summaries.items()},
         )
 
     def _pieces(self) -> Iterator[LabelBatch]:
@@ -338,12 +343,14 @@ def _labels_on_disk(n_runs: int, n_nodes: int) -> Labels:
 def _gathered(pieces: Iterable[LabelBatch], room: Labels) -> LabelBatch:
     """Copy batches under each other into an array that has room for all of them."""
     covers: dict[int, Cover] = {}
+    upper_levels: dict[int, Labels] = {}
     start = 0
     for piece in pieces:
         room[start : start + len(piece)] = to_host(piece.labels)
         covers |= {start + row: cover for row, cover in piece.covers.items()}
+        upper_levels |= {start + row: levels for row, levels in piece.upper_levels.items()}
         start += len(piece)
-    return LabelBatch(room, covers)
+    return LabelBatch(room, covers, upper_levels=upper_levels)
 
 
 def _as_text(parameters: Mapping[str, Any]) -> str:

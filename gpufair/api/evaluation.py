@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from gpufair.api.loading import is_raw_source, keyword_hint, open_source
+from gpufair.api.loading import TruthColumns, is_raw_source, keyword_hint, open_source
 from gpufair.api.scores import Scores
 from gpufair.backend import get_device, to_host
 from gpufair.core import UNASSIGNED, Counts, Dataset, Floats, Graph, InputError, as_seeds
@@ -27,7 +27,7 @@ def evaluate(
     matching: str = "greedy",
     unassigned: str = "error",
     names: Sequence[str] | None = None,
-    truth_column: str | int | None = None,
+    truth_column: TruthColumns = None,
     predicted_columns: str | Sequence[str | int] = (),
     predicted_format: str = "auto",
     predicted_header: bool | None = None,
@@ -46,6 +46,7 @@ def evaluate(
         are a (partitions, n) array, a frame's columns, a list, or a dict by name. `truth` may be None if `graph`
         has one, or with `truth_column`. With no truth at all, the scores that need one are NaN.
         Communities may overlap. They can then also be a `Cover`, or a sparse matrix of nodes × communities.
+        Either may be a `Hierarchy`. A list as `truth_column` gives several truths, each of which is scored.
     tie_seed
         Breaks ties in the matching of communities: one seed, or one for each partition.
     matching
@@ -99,21 +100,23 @@ def evaluate(
             if isinstance(names, str) or len(names) != len(parsed.names):
                 raise InputError(f"names must list a name for each of the {len(parsed.names):,} partitions.")
             parsed = replace(parsed, names=[str(name) for name in names])
-        scorer, tie_seeds = Scorer(data, place), as_seeds(tie_seed)
-        summary = scorer.summary(parsed.batch, tie_seeds, matching)
-        is_empty = summary["n_unassigned"] == data.graph.n_nodes
-        if unassigned == "error" and summary["n_unassigned"].any():
-            _refuse_gaps(data.graph, parsed, np.flatnonzero((summary["n_unassigned"] > 0) & ~is_empty))
+        scorers, tie_seeds = Scorer.by_level(data, place), as_seeds(tie_seed)
+        summaries = {level: scorer.summary(parsed.batch, tie_seeds, matching) for level, scorer in scorers.items()}
+        n_unassigned = next(iter(summaries.values()))["n_unassigned"]
+        is_empty = n_unassigned == data.graph.n_nodes
+        if unassigned == "error" and n_unassigned.any():
+            _refuse_gaps(data.graph, parsed, np.flatnonzero((n_unassigned > 0) & ~is_empty))
     empty_notes = [f"{parsed.source(int(row))} assigns no node: its scores are empty." for row in is_empty.nonzero()[0]]
     return Scores(
-        scorer,
+        scorers,
         parsed.batch,
+        data=data,
         names=parsed.names,
         tie_seeds=tie_seeds,
         matching=matching,
         notes=[*parsed.notes, *empty_notes],
-        summary=summary,
-        is_empty=is_empty,
+        summaries=summaries,
+        blanks_empty_rows=True,
     )
 
 

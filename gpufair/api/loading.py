@@ -1,17 +1,17 @@
 """Data sets from files, names, other libraries' objects and random models."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
 from gpufair.api.own_parts import as_generator
 from gpufair.backend import to_host
-from gpufair.core import Dataset, Graph, InputError, NodeLabels
+from gpufair.core import Dataset, Graph, InputError, Levels, NodeLabels
 from gpufair.formats import ReadOptions, datasets
 from gpufair.formats.labels.parsing import integer_labels
 from gpufair.formats.options import group_sources
@@ -19,8 +19,10 @@ from gpufair.formats.options import group_sources
 if TYPE_CHECKING:
     from gpufair.formats.graphs.network import Network
 
+TruthColumns: TypeAlias = str | int | Sequence[str | int] | None
 
-def load(source: Any, *, truth: Any = None, truth_column: str | int | None = None, **options: Any) -> Dataset:
+
+def load(source: Any, *, truth: Any = None, truth_column: TruthColumns = None, **options: Any) -> Dataset:
     """Read a graph and its true communities.
 
     Parameters
@@ -31,7 +33,7 @@ def load(source: Any, *, truth: Any = None, truth_column: str | int | None = Non
     truth
         A path, or labels in any form that `evaluate` takes.
     truth_column
-        The truth's column in `truth` or, without that, a node attribute of the graph.
+        The truth's column in `truth` or, without that, a node attribute of the graph. A list gives several truths.
     **options
         The fields of `gpufair.formats.ReadOptions`.
 
@@ -80,7 +82,7 @@ def generate(model: Any, *, seed: int = 0, **parameters: Any) -> Dataset:
     return as_generator(model).generate(parameters, seed=seed)
 
 
-def open_source(source: Any, truth: Any, truth_column: str | int | None, options: ReadOptions) -> Dataset:
+def open_source(source: Any, truth: Any, truth_column: TruthColumns, options: ReadOptions) -> Dataset:
     if isinstance(source, str | os.PathLike) and str(source).endswith((".edges.parquet", ".nodes.parquet")):
         from gpufair.formats.graphs.stored import read_stored
 
@@ -104,10 +106,10 @@ def open_source(source: Any, truth: Any, truth_column: str | int | None, options
     return add_groups(data, network, truth, options)
 
 
-def _read(source: Any, truth: Any, truth_column: str | int | None, options: ReadOptions) -> tuple[Dataset, "Network"]:
+def _read(source: Any, truth: Any, truth_column: TruthColumns, options: ReadOptions) -> tuple[Dataset, "Network"]:
     from gpufair.formats.graphs.reading import read_network
     from gpufair.formats.labels.matching import Nodes
-    from gpufair.formats.labels.truths import build_dataset, read_truth
+    from gpufair.formats.labels.truths import build_dataset, read_truths
 
     name = Path(source).name if isinstance(source, str | os.PathLike) else "graph"
     if known := datasets.dataset_name(source):
@@ -119,8 +121,8 @@ def _read(source: Any, truth: Any, truth_column: str | int | None, options: Read
     network = read_network(source, options)
     if known:
         name, network = known, replace(network, name=known, form=f"published by {dataset.credit}")
-    labelling = read_truth(network, Nodes.of(network), truth, truth_column, options)
-    return build_dataset(network, labelling, options, name=name), network
+    labellings = read_truths(network, Nodes.of(network), truth, truth_column, options)
+    return build_dataset(network, labellings, options, name=name), network
 
 
 def is_raw_source(graph: Any) -> bool:
@@ -139,20 +141,16 @@ def keyword_hint() -> Iterator[None]:
         raise
 
 
-def _reopen(source: Dataset | Graph, truth: Any, truth_column: str | int | None, options: ReadOptions) -> Dataset:
+def _reopen(source: Dataset | Graph, truth: Any, truth_column: TruthColumns, options: ReadOptions) -> Dataset:
     """Give a truth to a graph that is already canonical, keeping the order of its nodes."""
     data = source if isinstance(source, Dataset) else Dataset(source)
     if truth is data.truth:
         truth = None
     data = _as_asked(data, options)
-    labels = integer_labels(truth)
-    if labels is not None and labels.shape == (data.graph.n_nodes,):
-        if isinstance(labels, NodeLabels) and (labels.has_gaps or labels.names is not None):
-            data, truth = Dataset.from_labels(data.graph, labels, name=data.name), None
-        elif options.unlabelled != "keep":
-            # With "keep" it goes to the readers, which take −1 for no label.
-            labels = labels if isinstance(labels, NodeLabels) else to_host(labels)
-            data, truth = Dataset.from_labels(data.graph, labels, name=data.name), None
+    if truth_column is None and (plain := _with_plain_truth(data, truth, options)):
+        data, truth = plain, None
+    if truth is None and options.unlabelled in ("keep", "sample") and data.labelled is not None:
+        data = _as_sample(data, options.unlabelled == "sample")
     drops_nodes = options.largest_component or (data.labelled is not None and options.unlabelled == "drop")
     return (
         data
@@ -161,27 +159,51 @@ def _reopen(source: Dataset | Graph, truth: Any, truth_column: str | int | None,
     )
 
 
-def _rejoin(data: Dataset, truth: Any, truth_column: str | int | None, options: ReadOptions) -> Dataset:
+def _with_plain_truth(data: Dataset, truth: Any, options: ReadOptions) -> Dataset | None:
+    """Return the data set with a truth that needs no reader, if it is one: an integer for each node, at each level."""
+    levels = [integer_labels(level) for level in (truth if isinstance(truth, Levels) else [truth])]
+    for labels in levels:
+        if labels is None or labels.shape != (data.graph.n_nodes,):
+            return None
+        # Where nodes may have no label, the readers take −1 for that.
+        if options.unlabelled in ("keep", "sample") and not getattr(labels, "has_gaps", False):
+            return None
+    on_host = [labels if isinstance(labels, NodeLabels) else to_host(labels) for labels in levels]
+    if isinstance(truth, Levels):
+        return Dataset(data.graph, type(truth)(on_host, truth.names), data.name)
+    return Dataset.from_labels(data.graph, on_host[0], name=data.name)
+
+
+def _as_sample(data: Dataset, is_sample: bool) -> Dataset:
+    """Return a partly labelled data set whose labelled nodes are, or are not, taken for a random sample."""
+    if is_sample == (data.stands_for is not None):
+        return data
+    if is_sample:
+        return replace(data, stands_for=np.ones(data.graph.n_nodes))
+    return _rejoin(data, None, None, ReadOptions(unlabelled="keep"))
+
+
+def _rejoin(data: Dataset, truth: Any, truth_column: TruthColumns, options: ReadOptions) -> Dataset:
     from gpufair.formats.graphs.network import Network
     from gpufair.formats.labels.matching import Nodes
-    from gpufair.formats.labels.truths import build_dataset, read_truth
+    from gpufair.formats.labels.truths import build_dataset, read_truths
 
-    if truth is None and truth_column is None and data.overlaps:
+    if truth is None and (truth_column is None or _are_levels_of(data, truth_column)):
         truth = data.truth
-    elif truth is None and truth_column is None and data.truth is not None:
-        truth = np.asarray(data.truth if data.community_ids is None else data.community_ids[np.asarray(data.truth)])
-        if data.labelled is not None:
-            truth = [label if is_known else None for label, is_known in zip(truth.tolist(), data.labelled, strict=True)]
-            options = replace(options, unlabelled="drop" if options.unlabelled == "drop" else "keep")
     graph = data.graph
     network, nodes = Network.of(graph), Nodes.of(graph)
-    labelling = read_truth(network, nodes, truth, truth_column, options)
-    data = build_dataset(network, labelling and nodes.restate(labelling), options, name=data.name)
+    labellings = read_truths(network, nodes, truth, truth_column, options)
+    data = build_dataset(network, list(map(nodes.restate, labellings)), options, name=data.name)
     if graph.groups is not None and data.graph.groups is None and options.groups is None:
         raise InputError("This truth adds nodes to the graph, so give the groups again with it.")
     if data.graph.edges is graph.edges:
         return replace(data, graph=replace(data.graph, source_nodes=graph.source_nodes))
     return data
+
+
+def _are_levels_of(data: Dataset, columns: TruthColumns) -> bool:
+    listed = columns if isinstance(columns, list | tuple) else [columns]
+    return isinstance(data.truth, Levels) and all(column in data.truth.names for column in listed)
 
 
 def _as_asked(data: Dataset, options: ReadOptions) -> Dataset:

@@ -15,7 +15,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from gpufair.api.returned_labels import as_labels
-from gpufair.core import Cover, Dataset, Graph, InputError, Labels, Registry, unknown_name
+from gpufair.core import Cover, Dataset, Graph, Hierarchy, InputError, Labels, Registry, unknown_name
 from gpufair.core.errors import describe_error
 from gpufair.core.parameters import check_call
 from gpufair.generators import GENERATORS, Generator
@@ -83,9 +83,9 @@ def as_method(given: Any, name: str | None = None) -> Method:
     return replace(part, name=name, engines=engines)
 
 
-def _reading_labels(function: Callable[..., Any]) -> Callable[..., Labels | Cover]:
+def _reading_labels(function: Callable[..., Any]) -> Callable[..., Labels | Cover | Hierarchy]:
     @wraps(function, updated=())
-    def run(graph: Graph, /, *, seed: int, **parameters: Any) -> Labels | Cover:
+    def run(graph: Graph, /, *, seed: int, **parameters: Any) -> Labels | Cover | Hierarchy:
         # Each call gets its own lists and tables, so that no job depends on those before it.
         return as_labels(function(graph, seed=seed, **deepcopy(parameters)), graph)
 

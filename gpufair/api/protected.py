@@ -12,8 +12,8 @@ from gpufair.core.groups import LEAST_SIZE, NO_VALUE, groupings_of
 from gpufair.core.significance import ALPHA, holm
 from gpufair.core.wording import counted, listing
 from gpufair.metrics import Scorer
+from gpufair.metrics.group_tests import TESTED_SCORES, measure_gaps, mix_by_chance, node_scores
 from gpufair.metrics.protected import MIX_SCORES
-from gpufair.metrics.shuffles import TESTED_SCORES, measure_gaps, mix_by_chance, node_scores
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -33,7 +33,7 @@ def gaps_by_method(scorer: Scorer, runs: Mapping[str, LabelBatch]) -> "pd.DataFr
     means = [{name: own.mean(axis=0) for name, own in node_scores(scorer, labels).items()} for labels in runs.values()]
     tables = [
         pd.DataFrame({"method": list(runs), "attribute": grouping.attribute, "score": score}).assign(
-            **measure_gaps(grouping, score, np.array([own[score] for own in means]))
+            **measure_gaps(scorer.data, grouping, score, np.array([own[score] for own in means]))
         )
         for grouping in scorer.groupings
         for score in TESTED_SCORES
@@ -66,7 +66,7 @@ def worst_served(gaps: "pd.DataFrame", methods: Sequence[str]) -> Iterator[str]:
             # IB comes first. A crossing has wider gaps by chance alone, so it is named only if it adds something.
             row = real.assign(beyond=real["chance"] - real["gap"]).sort_values(["score", "beyond"]).iloc[0]
             by = "" if row["attribute"] == "group" else f", by {row['attribute']}"
-            measure = "mean IB" if row["score"] == "ib_mean" else "share of the modularity"
+            measure = "mean IB" if row["score"] == "ib_mean" else "modularity per edge end"
             yield (
                 f"Under {method}, the worst-served group is {row['worst']}{by}"
                 f"{' on ' + row['graph'] if 'graph' in row else ''}: its {measure} is {row['at_worst']:z.3f}, against "

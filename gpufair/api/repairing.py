@@ -13,6 +13,7 @@ from gpufair.backend import get_device, to_host
 from gpufair.core import UNASSIGNED, InputError, LabelBatch, Labels, NodeLabels, as_seeds
 from gpufair.formats.labels.parsing import integer_labels, parse_labels
 from gpufair.methods.repair import repair_labels
+from gpufair.metrics import Scorer
 
 
 def repair(
@@ -76,11 +77,12 @@ def _restore_sides(repaired: Labels, passed: NDArray[Any], parsed: Labels) -> No
 
 def beside_repaired(scores: Scores, tie_seed: int) -> Scores:
     """Return the scores of some given partitions, followed by those of each once repaired."""
-    names = scores.summary["name"].tolist()
+    names = scores.summary["name"].tolist()[: len(scores.batch)]
     repaired = repair_labels(scores.data.graph, scores.batch, [0] * len(names), scores.scorer.device)
     return Scores(
-        scores.scorer,
+        Scorer.by_level(scores.data, scores.scorer.device),
         LabelBatch.join([scores.batch, repaired]),
+        data=scores.data,
         names=[*names, *(f"{name} repair=true" for name in names)],
         tie_seeds=as_seeds(tie_seed),
         matching=scores.matching,

@@ -8,14 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from gpufair.core import Cover, Dataset, Graph, InputError, LabelBatch, Labels
+from gpufair.core import Cover, Dataset, Graph, Hierarchy, InputError, LabelBatch, Labels
 from gpufair.formats.labels.parsing import parse_labels
 
 _SOURCE = "The method's result"
 
 
-def as_labels(returned: Any, graph: Graph) -> Labels | Cover:
-    """Return one partition or cover in any form that `evaluate` reads, in node order. −1 leaves a node out.
+def as_labels(returned: Any, graph: Graph) -> Labels | Cover | Hierarchy:
+    """Return one partition, cover or hierarchy in any form that `evaluate` reads, in node order. −1 leaves a node out.
 
     What carries ids is matched by id or else by the nodes' numbers, which are what `graph.edges` holds. Every node that
     has an edge must be named, so the two cannot both fit unless they agree on those. A cover may leave nodes out, if
@@ -35,7 +35,8 @@ def as_labels(returned: Any, graph: Graph) -> Labels | Cover:
         if (other_reading := _read_otherwise(returned, graph)) is None:
             raise
         batch = other_reading
-    return batch.covers.get(0) or batch.labels[0]
+    found: Labels | Cover | Hierarchy = batch[0]
+    return found
 
 
 def _read_otherwise(returned: Any, graph: Graph) -> LabelBatch | None:

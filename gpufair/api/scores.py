@@ -2,44 +2,42 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from functools import cached_property, lru_cache
-from itertools import product
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from gpufair.api import group_tables, truth_tables
 from gpufair.api.protected import n_sampled_runs
+from gpufair.api.scored_rows import ScoredRows
 from gpufair.api.summary import inputs_of, mark, unused_inputs
-from gpufair.backend import get_device
-from gpufair.core import Counts, Cover, Dataset, Floats, LabelBatch, NodeOrder
+from gpufair.core import Counts, Cover, Dataset, LabelBatch, NodeOrder
 from gpufair.core.groups import groupings_of
+from gpufair.core.hierarchy import WHOLE
 from gpufair.core.memory import require_memory
 from gpufair.core.wording import counted
 from gpufair.methods import METHODS
 from gpufair.methods.naming import name_settings
-from gpufair.metrics import Scorer, measure_instability
-from gpufair.metrics.group import COMMUNITY_SCORES, PROPERTIES
-from gpufair.metrics.protected import MIX_SCORES, community_balance
-from gpufair.metrics.shuffles import TESTED_SCORES, measure_gaps, mix_by_chance, node_scores
-from gpufair.metrics.trends import trend
+from gpufair.metrics import Scorer
 
 if TYPE_CHECKING:
     import pandas as pd
 
 # A row of a table at its largest, while it is being built or written.
-_ROW_BYTES = 120
-_PIECE_LABELS = 2**23
+_ROW_BYTES = 160
 
 
 def table_names(data: Dataset) -> list[str]:
     """Return the tables of `Scores` that a data set calls for."""
-    by_truth = ["instability"] if data.truth is None else ["communities", "nodes", "trends"]
+    by_truth = ["communities", "nodes", "trends" if data.stands_for is None else "intervals"]
+    by_group = ["groups", "group_tests", *([] if data.truth is None else ["gap_parts"]), "group_mix", "balance"]
     return [
         "summary",
-        *by_truth,
-        *([] if data.graph.groups is None else ["groups", "group_tests", "group_mix", "balance"]),
+        *(["instability"] if data.truth is None else by_truth),
+        *([] if data.graph.groups is None else by_group),
     ]
 
 
@@ -51,11 +49,17 @@ def check_table_sizes(data: Dataset, n_partitions: int, tables: Iterable[str], n
     n_rows |= {"groups": n_partitions * n_groups, "balance": max(n_found, n_partitions) * n_groups}
     for table in tables:
         subject = f"The {table} table of {counted(n_partitions, 'partition')}"
-        require_memory(subject, _ROW_BYTES * n_rows.get(table, 0), "Use fewer partitions or groups, or do without it.")
+        require_memory(
+            subject,
+            _ROW_BYTES * n_rows.get(table, 0) * len(data.by_level),
+            "Use fewer partitions or groups, or do without it.",
+        )
 
 
 class Scores:
     """Tables of scores for a batch of partitions, each computed when first asked for. They can be pickled.
+
+    With several truths, every table has a `level` column: the truth's name, or "all" for the whole hierarchy.
 
     Attributes
     ----------
@@ -69,154 +73,144 @@ class Scores:
 
     def __init__(
         self,
-        scorer: Scorer,
+        scorers: Mapping[str | None, Scorer],
         batch: LabelBatch,
         *,
+        data: Dataset,
         names: Sequence[str],
         tie_seeds: Counts,
         matching: str,
         runs: Mapping[str, Sequence[Any]] | None = None,
         notes: Sequence[str] = (),
-        summary: Mapping[str, NDArray[Any]] | None = None,
-        is_empty: NDArray[np.bool_] | None = None,
+        summaries: Mapping[str | None, Mapping[str, NDArray[Any]]] | None = None,
+        blanks_empty_rows: bool = False,
     ) -> None:
-        """Score a batch, unless its `summary` is given. The rows that `is_empty` marks get no scores."""
-        self.scorer = scorer
-        self.data = scorer.data
-        self.batch = LabelBatch(batch.labels, batch.covers, NodeOrder(scorer.data.graph))
+        """Score a batch with `Scorer.by_level(data, device)`, unless each level's summary is given."""
+        self.data = data
+        self.batch = replace(batch, order=NodeOrder(data.graph))
         self.tie_seeds = tie_seeds
         self.matching = matching
         self.runs = runs or {}
-        self.notes = (*scorer.data.notes, *notes)
+        self.notes = (*data.notes, *notes)
         self._listed_names = list(names)
-        self._scores = summary or scorer.summary(batch, tie_seeds, matching)
-        self._is_empty = np.zeros(len(batch), bool) if is_empty is None else is_empty
+        self._levels: dict[str | None, ScoredRows] = {}
+        methods = self._method_names()
+        for level, scorer in scorers.items():
+            scores = summaries[level] if summaries else scorer.summary(self.batch, tie_seeds, matching)
+            self._is_empty = (scores["n_unassigned"] == data.graph.n_nodes) & blanks_empty_rows
+            rows = ScoredRows(scorer.data, self.batch, names, tie_seeds, matching, scores, self._is_empty, methods)
+            rows.scorer = scorer
+            self._levels[level] = rows
 
     def __getstate__(self) -> dict[str, Any]:
-        state = {**vars(self), "batch": self.batch.on_host()}
-        state.pop("scorer", None)
-        return state
+        return {**vars(self), "batch": self.batch.on_host()}
+
+    @cached_property
+    def by_level(self) -> dict[str | None, "Scores"]:
+        """The scores against each truth on its own, by its name. With one truth or none, the only key is None."""
+        if None in self._levels:
+            return {None: self}
+        found = {}
+        for level, rows in self._levels.items():
+            found[level] = own = object.__new__(Scores)
+            inputs = {name: value for name, value in vars(self).items() if not hasattr(Scores, name)}
+            vars(own).update(inputs, data=rows.data, _levels={None: rows})
+        return found
+
+    @property
+    def scorer(self) -> Scorer:
+        """The scorer of the only truth, or of the finest."""
+        return self._finest.scorer
+
+    @property
+    def _finest(self) -> ScoredRows:
+        return self._levels.get(None) or self._levels[self.data.finest.truth_column]
 
     @property
     def labels(self) -> Any:
         """What was scored, a row per partition, in the order of `data.graph`. Every call that takes labels reads it.
 
-        It is an array, as from `detect`, unless some rows are covers. Those then come out of it as `Cover`s.
+        It is an array, as from `detect`, unless some rows are covers or hierarchies. Each row then comes out of it as
+        what it is.
         """
         return self.batch.for_user()
-
-    @cached_property
-    def scorer(self) -> Scorer:
-        """After unpickling, perhaps on another machine."""
-        return Scorer(self.data, get_device())
-
-    @cached_property
-    def _names(self) -> "pd.Index[str]":
-        import pandas as pd
-
-        return pd.Index(self._listed_names, dtype="str")
 
     @cached_property
     def summary(self) -> "pd.DataFrame":
         """A row per partition: `name`, every score and, if gpufair found the partitions, `method` and `seed`.
 
         With protected groups it has the gaps and the mix by the first attribute. With no truth it has each
-        partition's `instability`.
+        partition's `instability`. With hierarchies it has `hmi` or `predicted_level`.
         """
-        scores = {name: self._blanked(values) for name, values in self._scores.items()}
-        scores["n_unassigned"] = self._scores["n_unassigned"]
-        if self.data.truth is None:
-            scores["instability"] = self._instability[1]
-        summary = _frame(self._listed_names, scores)
-        return summary.assign(method=self._method_names(), seed=self.runs["seed"]) if self.runs else summary
+        summary = self._at_each_level(ScoredRows.summary)
+        if not self.runs:
+            return summary
+        of_runs = {"method": self._finest.methods, "seed": self.runs["seed"]}
+        return summary.assign(**{name: list(values) * len(self._levels) for name, values in of_runs.items()})
 
     @cached_property
     def communities(self) -> "pd.DataFrame":
-        """A row per partition and true community: its properties, and how well its match serves it."""
-        return self._table({"community": self._community_ids, **self.scorer.properties()}, self._matches)
+        """A row per partition and true community: its properties, how well its match serves it, and its `fate`.
+
+        The fate is "found", "merged" with others, "split", or "scattered", which is both.
+        """
+        self._check_size("communities")
+        return self._at_each_level(truth_tables.communities, with_whole=False)
 
     @cached_property
     def nodes(self) -> "pd.DataFrame":
-        """A row per partition and labelled node: its true community or communities, and its individual bias."""
+        """A row per partition and labelled node: its true community, its IB and its two parts, and its edges."""
         self._check_size("nodes")
-        known = slice(None) if self.data.labelled is None else self.data.labelled
-        bias = self.scorer.node_bias(self.batch)[:, known]
-        truth = self.data.labelled_part.truth
-        names = truth.describe(range(truth.n_nodes)) if isinstance(truth, Cover) else self._community_ids[truth]
-        described = {"node": self.data.graph.node_ids[known], "community": names}
-        return self._table(described, {"ib": bias})
+        return self._at_each_level(truth_tables.nodes)
 
     @cached_property
     def trends(self) -> "pd.DataFrame":
         """A row per partition, property and score: Φ, the R² of its line, and two measures that need no line."""
-        properties, pairs = self.scorer.properties(), list(product(PROPERTIES, COMMUNITY_SCORES))
-        found = [
-            {"phi": self.summary[f"phi_{name}_{score}"].to_numpy(), **trend(properties[name], self._matches[score])}
-            for name, score in pairs
-        ]
-        described = dict(zip(("property", "score"), np.transpose(pairs), strict=True))
-        return self._table(described, {key: np.column_stack([one[key] for one in found]) for key in found[0]})
+        self._check_size("communities")
+        return self._at_each_level(truth_tables.trends, with_whole=False)
+
+    @cached_property
+    def intervals(self) -> "pd.DataFrame":
+        """With a labelled sample: a row per partition and estimate, with its 95% interval from `low` to `high`."""
+        return self._at_each_level(truth_tables.intervals)
 
     @cached_property
     def groups(self) -> "pd.DataFrame":
         """A row per partition, attribute and protected group: its size, IB, modularity and excess.
 
-        `compared` is false for unknown values and tiny groups, which set no gap.
+        `compared` is false for unknown values and tiny groups, which set no gap. With no truth and several runs, it
+        has the group's `instability` under the partition's method.
         """
         self._check_size("groups")
-        tables = []
-        for one in self.scorer.groupings:
-            order = np.argsort(~one.is_known, kind="stable")
-            scores = {name: values[:, order] for name, values in self.scorer.groups(self.batch, one).items()}
-            table = self._table({"group": one.names[order], "size": one.sizes[order]}, scores)
-            compared = np.tile(one.compared()[order], len(self._names))
-            tables.append(table.assign(attribute=one.attribute, compared=compared))
-        return self._by_partition(tables)
+        return self._at_each_level(group_tables.groups)
 
     @cached_property
     def group_tests(self) -> "pd.DataFrame":
-        """A row per partition, attribute and score: the `worst` and `best` served groups, and the `gap` between them.
+        """A row per partition, attribute and score: the groups with the `worst` and `best` values, and their `gap`.
 
         `chance` is the mean gap when the nodes' groups are shuffled, and `p_value` the share of shuffles that reach it.
         """
-        import pandas as pd
+        return self._at_each_level(group_tables.group_tests)
 
-        pieces: dict[tuple[str, str], list[pd.DataFrame]] = {}
-        for labels in self._pieces():
-            for (score, values), one in product(node_scores(self.scorer, labels).items(), self.scorer.groupings):
-                pieces.setdefault((one.attribute, score), []).append(pd.DataFrame(measure_gaps(one, score, values)))
-        tables = []
-        for one, score in product(self.scorer.groupings, TESTED_SCORES):
-            found = pd.concat(pieces[one.attribute, score], ignore_index=True).drop(
-                columns=["at_worst", "at_best", "p_tail"]
-            )
-            found.loc[self._is_empty] = np.nan
-            tables.append(pd.DataFrame({"name": self._names, "attribute": one.attribute, "score": score}).join(found))
-        return self._by_partition(tables)
+    @cached_property
+    def gap_parts(self) -> "pd.DataFrame":
+        """A row per partition, attribute and `part` of the gap in mean IB between the `worst` and `best` served groups.
+
+        The parts are what goes with degree, mixing and the true community, and what is unexplained. They add up to
+        the gap. This is accounting, and shows no cause.
+        """
+        return self._at_each_level(group_tables.gap_parts)
 
     @cached_property
     def group_mix(self) -> "pd.DataFrame":
         """A row per partition, attribute and score of how communities mix the groups: its `value`, and its `chance`."""
-        tables = []
-        for one in self.scorer.groupings:
-            value = np.column_stack(list(self.scorer.mix(self.batch, one).values()))
-            chance = [np.column_stack(list(mix_by_chance(self.scorer, one, part).values())) for part in self._pieces()]
-            described = {"attribute": np.repeat([one.attribute], len(MIX_SCORES)), "score": np.array(MIX_SCORES)}
-            tables.append(self._table(described, {"value": value, "chance": np.concatenate(chance)}))
-        return self._by_partition(tables)
+        return self._at_each_level(group_tables.group_mix)
 
     @cached_property
     def balance(self) -> "pd.DataFrame":
         """A row per partition, predicted community and protected group: the group's share there, less its overall."""
-        import pandas as pd
-
         self._check_size("balance")
-        tables = []
-        for (row, name), one in product(enumerate(self._names), self.scorer.groupings):
-            table = community_balance(one, self.batch.cover(row))
-            table["first_node"] = self.data.graph.node_ids[table["first_node"]]
-            tables.append(pd.DataFrame({"name": name, **table, "attribute": one.attribute}))
-        return pd.concat(tables, ignore_index=True)
+        return self._at_each_level(group_tables.balance)
 
     def covers(self) -> list[Cover]:
         """Return each prediction as a `Cover`, whether or not it overlaps."""
@@ -251,44 +245,30 @@ class Scores:
         seeing = {name for name, method in METHODS.all().items() if method.uses_groups and has_groups}
         return [mark(False, own, "", name in seeing) for own, name in zip(unused, self.runs["method"], strict=True)]
 
-    def _pieces(self) -> Iterator[LabelBatch]:
-        step = max(1, _PIECE_LABELS // self.data.graph.n_nodes)
-        return (self.batch.rows(slice(start, start + step)) for start in range(0, len(self._names), step))
+    def _at_each_level(
+        self, build: Callable[[ScoredRows], "pd.DataFrame"], *, with_whole: bool = True
+    ) -> "pd.DataFrame":
+        """Return a table for the only truth, or those of all levels under each other."""
+        if None in self._levels:
+            return build(self._levels[None])
 
-    def _by_partition(self, tables: Sequence["pd.DataFrame"]) -> "pd.DataFrame":
-        """Join tables that each have equally many rows for every partition, keeping a partition's rows together."""
         import pandas as pd
 
-        owners = [np.arange(len(self._names)).repeat(len(table) // len(self._names)) for table in tables]
-        return pd.concat(tables).iloc[np.argsort(np.concatenate(owners), kind="stable")].reset_index(drop=True)
+        tables = [
+            build(rows).assign(level=level) for level, rows in self._levels.items() if with_whole or level != WHOLE
+        ]
+        columns = dict.fromkeys([tables[0].columns[0], "level", *(name for table in tables for name in table.columns)])
+        return pd.concat(tables, ignore_index=True)[list(columns)]
 
     @cached_property
     def instability(self) -> "pd.DataFrame":
         """A row per method with several runs, and node: the node's mean IB between those runs."""
         import pandas as pd
 
-        by_method, ids = self._instability[0], self.data.graph.node_ids
+        by_method, ids = self._finest.instability[0], self.data.graph.node_ids
         values = np.reshape(list(by_method.values()), -1)
         methods = pd.Index(list(by_method), dtype="str").repeat(len(ids))
         return pd.DataFrame({"method": methods, "node": np.tile(ids, len(by_method)), "instability": values})
-
-    @cached_property
-    def _matches(self) -> dict[str, NDArray[Any]]:
-        self._check_size("communities")
-        return self.scorer.communities(self.batch, self.tie_seeds, self.matching)
-
-    @cached_property
-    def _instability(self) -> tuple[dict[str, Floats], Floats]:
-        """Each method's instability by node, and each partition's."""
-        methods = np.array(self._method_names())
-        by_method, by_run = {}, np.full(len(methods), np.nan)
-        for method in dict.fromkeys(methods.tolist()):
-            if len(rows := np.flatnonzero((methods == method) & ~self._is_empty)) > 1:
-                # A slice leaves the labels where they are, on a GPU or in a file.
-                is_stretch = rows[-1] - rows[0] < len(rows)
-                runs = self.batch.rows(slice(int(rows[0]), int(rows[-1]) + 1) if is_stretch else rows)
-                by_method[method], by_run[rows] = measure_instability(runs, self.scorer.device)
-        return by_method, by_run
 
     def _method_names(self) -> list[str]:
         """Name each partition's method. Given partitions are runs of one, or of one for each name that repeats."""
@@ -302,51 +282,7 @@ class Scores:
         return [label_of[run].label for run in runs]
 
     def _check_size(self, table: str) -> None:
-        check_table_sizes(self.data, len(self._listed_names), [table], int(self._scores["n_communities"].sum()))
+        check_table_sizes(self.data, len(self._listed_names), [table], int(self._finest.scores["n_communities"].sum()))
 
     def __repr__(self) -> str:
         return f"Scores, with {', '.join(table_names(self.data))}:\n{self.summary!r}"
-
-    @property
-    def _community_ids(self) -> NDArray[Any]:
-        ids = self.data.community_ids
-        return np.arange(self.data.n_true_communities or 0) if ids is None else ids
-
-    def _table(self, described: Mapping[str, NDArray[Any]], scored: Mapping[str, NDArray[Any]]) -> "pd.DataFrame":
-        """Join columns that hold for every partition with [partition, item] scores."""
-        import pandas as pd
-
-        n_partitions, n_items = next(iter(scored.values())).shape
-        items = np.tile(np.arange(n_items), n_partitions)
-        columns: dict[str, Any] = {"name": self._names.repeat(n_items)}
-        columns |= {name: pd.Index(values).take(items) for name, values in described.items()}
-        columns |= {name: self._blanked(values).reshape(-1) for name, values in scored.items()}
-        return pd.DataFrame(columns, copy=False)
-
-    def _blanked(self, values: NDArray[Any]) -> NDArray[Any]:
-        """Return scores with NaN for the partitions that assign no node."""
-        return np.where(self._is_empty, np.nan, values.T).T if self._is_empty.any() else values
-
-
-def _frame(names: Sequence[str], scores: Mapping[str, NDArray[Any]]) -> "pd.DataFrame":
-    """Build a summary from whole blocks. pandas's own constructor takes longer than scoring a small graph does."""
-    import pandas as pd
-    import pyarrow as pa
-    from pandas.api.internals import create_dataframe_from_blocks
-
-    places: dict[str, list[int]] = {}
-    columns = list(scores.values())
-    for place, values in enumerate(columns):
-        places.setdefault(values.dtype.char, []).append(place)
-    blocks: list[Any] = [(np.array([columns[at] for at in own]), np.add(own, 1)) for own in places.values()]
-    titles = _titles(("name", *scores))
-    blocks.append((titles.dtype.__from_arrow__(pa.array(names, pa.large_string())), np.zeros(1, np.intp)))
-    frame: pd.DataFrame = create_dataframe_from_blocks(blocks, pd.RangeIndex(len(names)), titles.view())
-    return frame
-
-
-@lru_cache(maxsize=8)
-def _titles(names: tuple[str, ...]) -> Any:
-    import pandas as pd
-
-    return pd.Index(names, dtype="str")

@@ -91,7 +91,8 @@ def format_partitions(partitions: Sequence[Row], marks: Sequence[str] = (), of_g
         shown_scores = {
             name: one
             for name, one in all_scores("individual", "quality").items()
-            if (any(row.get(name) is not None for row in partitions) if has_covers else one.needs != "cover")
+            if name in partitions[0]
+            and (any(row.get(name) is not None for row in partitions) if has_covers else one.needs != "cover")
         }
         main = [column(name, scores[name], partitions) for name in _MAIN if name in shown_scores]
         rest = [column(name, one, partitions) for name, one in shown_scores.items() if name not in _MAIN]

@@ -40,7 +40,9 @@ if TYPE_CHECKING:
 _TABLES = {
     "summary": "name,ib_g,ib_mean,",
     "communities": "name,community,size,density,",
-    "nodes": "name,node,community,ib\n",
+    "nodes": "name,node,community,ib",
+    "intervals": "name,score,attribute,value,",
+    "gap_parts": "name,attribute,worst,best,",
     "trends": "name,property,score,phi,",
     "instability": "method,node,instability\n",
     "groups": "name,group,size,ib_mean,",

@@ -13,6 +13,7 @@ from gpufair.core.errors import (
     unknown_name,
 )
 from gpufair.core.graph import Graph
+from gpufair.core.hierarchy import Hierarchy, Levels
 from gpufair.core.label_batch import LabelBatch
 from gpufair.core.node_labels import NodeLabels
 from gpufair.core.node_order import NodeOrder
@@ -32,9 +33,11 @@ __all__ = [
     "Floats",
     "GpufairError",
     "Graph",
+    "Hierarchy",
     "InputError",
     "LabelBatch",
     "Labels",
+    "Levels",
     "MissingLibraryError",
     "NodeLabels",
     "NodeOrder",

@@ -182,6 +182,18 @@ class Graph:
         return strengths
 
     @property
+    def pair_weights(self) -> Floats | None:
+        """Each edge's weight as the scores count it. With direction that is the sum of its arcs', weighted or not."""
+        return self.weights if self.directions is None else self.directions.sum(axis=1)
+
+    @cached_property
+    def arc_strengths(self) -> Floats:
+        """The total of each node's `pair_weights`: its degree, with neither weights nor direction."""
+        if self.directions is None:
+            return self.degrees.astype(float) if self.weights is None else self.strengths
+        return sum_by(self.edges.ravel(), self.directions.sum(axis=1).repeat(2), self.n_nodes)
+
+    @property
     def directed(self) -> bool:
         return self.directions is not None
 

@@ -1,4 +1,4 @@
-"""The one type in which partitions and covers travel through gpufair."""
+"""The one type in which partitions, covers and hierarchies travel through gpufair."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -7,41 +7,48 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from gpufair.core.arrays import UNASSIGNED, DeviceArray, distinct, is_gpu_array, to_host
+from gpufair.core.arrays import UNASSIGNED, DeviceArray, Labels, distinct, is_gpu_array, to_host
 from gpufair.core.cover import Cover
 from gpufair.core.errors import InputError
+from gpufair.core.hierarchy import Hierarchy
 from gpufair.core.node_labels import NodeLabels
 from gpufair.core.node_order import NodeOrder
 
 
 @dataclass(frozen=True, eq=False)
 class LabelBatch:
-    """Several divisions of the same nodes into communities, each a partition or a cover.
+    """Several divisions of the same nodes into communities, each a partition, a cover or a hierarchy.
 
-    Indexing it gives what `detect` would: an array for partitions, and a `Cover` for overlapping communities.
+    Indexing it gives what `detect` would: an array for partitions, and otherwise a `Cover` or a `Hierarchy`.
 
     Attributes
     ----------
     labels
         [row, node] integers on the host or on a GPU. −1 marks a node that is left out. Of a cover, the row has each
-        node's first community.
+        node's first community, and of a hierarchy its finest level.
     covers
         The rows that are covers, by their position.
     order
         Which node each column is. None stands for the own order of whatever graph the batch is used with.
+    upper_levels
+        The rows that are hierarchies, by their position: [level, node] on the host, for all but the finest level.
     """
 
     labels: DeviceArray = field(repr=False)
     covers: Mapping[int, Cover] = field(default_factory=dict)
     order: NodeOrder | None = field(default=None, repr=False)
+    upper_levels: Mapping[int, Labels] = field(default_factory=dict, repr=False)
 
     @classmethod
-    def of(cls, found: "LabelBatch | Cover | DeviceArray") -> "LabelBatch":
-        """Return a cover, a partition or an array of partitions as a batch, in the order that it has."""
+    def of(cls, found: "LabelBatch | Cover | Hierarchy | DeviceArray") -> "LabelBatch":
+        """Return an array of partitions, or one partition, cover or hierarchy of arrays, as a batch in its order."""
         if isinstance(found, LabelBatch):
             return found
         if isinstance(found, Cover):
             return cls(found.first[np.newaxis], {0: found}, found.order)
+        if isinstance(found, Hierarchy):
+            levels = np.asarray(found, np.int32)
+            return cls(levels[-1:], {}, found.order, {0: levels[:-1]})
         order = found.order if isinstance(found, NodeLabels) else None
         if isinstance(found, np.ndarray):
             found = np.asarray(found)
@@ -52,12 +59,16 @@ class LabelBatch:
         """Put batches that have one order under each other. `arrays` is NumPy, or CuPy for a result on the GPU."""
         batches = [cls.of(part) for part in parts]
         covers: dict[int, Cover] = {}
+        upper_levels: dict[int, Labels] = {}
         n_rows = 0
         for batch in batches:
             covers |= {n_rows + row: cover for row, cover in batch.covers.items()}
+            upper_levels |= {n_rows + row: levels for row, levels in batch.upper_levels.items()}
             n_rows += len(batch)
         pieces = [to_host(batch.labels) if arrays is np else arrays.asarray(batch.labels) for batch in batches]
-        return cls(pieces[0] if len(pieces) == 1 else arrays.concatenate(pieces), covers, batches[0].order)
+        return cls(
+            pieces[0] if len(pieces) == 1 else arrays.concatenate(pieces), covers, batches[0].order, upper_levels
+        )
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -65,6 +76,11 @@ class LabelBatch:
     @property
     def n_nodes(self) -> int:
         return int(self.labels.shape[1])
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether every row is just a partition."""
+        return not (self.covers or self.upper_levels)
 
     @property
     def overlaps(self) -> NDArray[np.bool_]:
@@ -79,9 +95,10 @@ class LabelBatch:
     def rows(self, chosen: Any) -> "LabelBatch":
         """Return some rows, chosen by a slice, a mask or their positions. Only a slice leaves them on a GPU."""
         labels = self.labels[chosen] if isinstance(chosen, slice) else to_host(self.labels)[chosen]
-        positions = np.arange(len(self))[chosen].tolist() if self.covers else []
+        positions = np.arange(len(self))[chosen].tolist() if not self.is_plain else []
         covers = {new: self.covers[old] for new, old in enumerate(positions) if old in self.covers}
-        return LabelBatch(labels, covers, self.order)
+        upper = {new: self.upper_levels[old] for new, old in enumerate(positions) if old in self.upper_levels}
+        return LabelBatch(labels, covers, self.order, upper)
 
     def on_nodes(self, nodes: NDArray[Any] | None, arrays: Any = np) -> "LabelBatch":
         """Return the batch on some distinct nodes, in the order given. `nodes` may be a mask, or None for all.
@@ -92,21 +109,26 @@ class LabelBatch:
             return self
         positions = np.flatnonzero(nodes) if nodes.dtype == np.bool_ else nodes
         covers = {row: cover.take(positions) for row, cover in self.covers.items()}
-        if arrays is not np and is_gpu_array(self.labels) and not covers:
+        if arrays is not np and is_gpu_array(self.labels) and self.is_plain:
             return LabelBatch(self.labels.take(arrays.asarray(positions), axis=1))
         labels = to_host(self.labels).take(positions, axis=1)
         for row, cover in covers.items():
             labels[row] = cover.first
-        return LabelBatch(labels, covers)
+        return LabelBatch(labels, covers, None, {row: own[:, positions] for row, own in self.upper_levels.items()})
 
     def in_order(self, order: NodeOrder) -> "LabelBatch":
         """Return a batch that is in a graph's own order in another order of that graph's nodes."""
         return replace(self.on_nodes(order.nodes), order=order)
 
     def cover(self, row: int) -> Cover:
-        """Return one row as a `Cover`, whether or not it overlaps."""
+        """Return one row as a `Cover`, whether or not it overlaps. Of a hierarchy, that is the finest level."""
         cover = self.covers.get(row) or Cover.from_labels(to_host(self.labels[row]))
         return cover if self.order is None else replace(cover, order=self.order)
+
+    def levels(self, row: int) -> Labels:
+        """Return one row as [level, node] on the host, coarsest first. A partition is one level."""
+        finest = to_host(self.labels[row : row + 1])
+        return np.vstack([self.upper_levels[row], finest]) if row in self.upper_levels else finest
 
     def as_int32(self) -> "LabelBatch":
         """Return the batch with labels as the kernels take them, renaming the communities if theirs do not fit."""
@@ -121,8 +143,8 @@ class LabelBatch:
         return replace(self, labels=labels.astype(np.int32))
 
     def for_user(self) -> Any:
-        """Return the labels as an array that knows its nodes or, if some rows are covers, this batch on the host."""
-        if self.covers:
+        """Return the labels as an array that knows its nodes or, unless they are plain, this batch on the host."""
+        if not self.is_plain:
             return self.on_host()
         return to_host(self.labels) if self.order is None else NodeLabels.of(to_host(self.labels), self.order)
 
@@ -130,12 +152,15 @@ class LabelBatch:
         if not isinstance(key, int | np.integer):
             return self.rows(key).for_user()
         row = range(len(self))[key]
-        return self.cover(row) if row in self.covers else self.rows(slice(row, row + 1)).for_user()[0]
+        if row in self.covers:
+            return self.cover(row)
+        levels = LabelBatch(self.levels(row), order=self.order).for_user()
+        return Hierarchy(levels) if row in self.upper_levels else levels[0]
 
     def __iter__(self) -> Iterator[Any]:
         return map(self.__getitem__, range(len(self)))
 
     def __array__(self, dtype: Any = None, copy: Any = None) -> NDArray[Any]:
-        if self.overlaps.any():
-            raise InputError("Overlapping communities have no one label for each node. Take each row by its position.")
+        if self.overlaps.any() or self.upper_levels:
+            raise InputError("Covers and hierarchies have no one label for each node. Take each row by its position.")
         return np.array(to_host(self.labels), dtype, copy=copy)

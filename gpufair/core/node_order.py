@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from gpufair.core.arrays import Labels
+from gpufair.core.arrays import Floats, Labels
 from gpufair.core.edges import simplify
 from gpufair.core.errors import InputError
 from gpufair.core.graph import Graph
@@ -20,10 +20,13 @@ class NodeOrder:
     ----------
     nodes
         The graph's number of the node at each position, or None for the graph's own order.
+    stands_for
+        Of a truth that is a random sample: the number of nodes that the node at each position stands for.
     """
 
     graph: Graph
     nodes: Labels | None = None
+    stands_for: Floats | None = None
 
     @classmethod
     def as_listed(cls, graph: Graph) -> "NodeOrder":

@@ -14,7 +14,7 @@ _TABLE_FORMATS = ("edgelist", "bipartite", "adjlist", "matrix")
 GRAPH_FORMATS = ("auto", *_TABLE_FORMATS, *(entry.name for entry in _CATALOGUE))
 LABEL_FORMATS = ("auto", "table", "lines", "communities")
 SEPARATORS = {"comma": ",", "semicolon": ";", "tab": "\t", "bar": "|", "space": " "}
-UNLABELLED_POLICIES = ("error", "keep", "drop")
+UNLABELLED_POLICIES = ("error", "keep", "sample", "drop")
 UNASSIGNED_POLICIES = ("error", "singleton")
 
 
@@ -52,6 +52,7 @@ class ReadOptions:
         The column of a label table that holds the node ids.
     unlabelled
         For nodes with no true label: "keep" scores the others and leaves the graph whole, and "drop" removes them.
+        "sample" says that the labelled nodes were drawn at random, and estimates the whole graph's IB from them.
     overlapping
         Whether a node that a table lists with several labels is in all those communities.
     largest_component

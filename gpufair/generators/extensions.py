@@ -52,7 +52,8 @@ def _add_groups(data: Dataset, rng: np.random.Generator, *, group_shares: list[f
         raise InputError(f"With {n_nodes:,} nodes, group_shares = {group_shares} leaves a group empty. Raise n.")
     if data.truth is None:
         raise InputError(f"{data.name} returned no true communities, which group_shares needs.")
-    truth = data.truth.first if isinstance(data.truth, Cover) else data.truth
+    finest = data.finest.truth
+    truth = finest.first if isinstance(finest, Cover) else np.asarray(finest)
     order = np.lexsort((rng.random(n_nodes), rng.permutation(truth.max() + 1)[truth]))
     groups = np.empty(n_nodes, np.int32)
     groups[order] = np.repeat(np.arange(len(sizes)), sizes)

@@ -67,7 +67,7 @@ class Engine(Protocol):
     def run(self, requests: Sequence[Request], device: Device) -> list[DeviceArray]:
         """Return a (seeds, n) int32 array on the device for each request. −1 marks a node left out.
 
-        An engine that can find covers returns a `LabelBatch` in place of the array.
+        An engine that can find covers or hierarchies returns a `LabelBatch` in place of the array.
         """
 
 
@@ -188,7 +188,7 @@ class SeedBySeed:
         if self.library:
             self.library.require()
         batches = [LabelBatch.join(self._labels(request), device.arrays) for request in requests]
-        return [batch if batch.covers else batch.labels for batch in batches]
+        return [batch.labels if batch.is_plain else batch for batch in batches]
 
     def _labels(self, request: Request) -> list[DeviceArray]:
         graph = graph_for(self, request.graph)

@@ -47,6 +47,8 @@ def repair_labels(
     """Return each row of labels repaired with its seed. A community that lives on keeps its label."""
     if batch.overlaps.any():
         raise InputError("repair takes partitions, and these are overlapping communities. Do without it.")
+    if batch.upper_levels:
+        raise InputError("repair takes partitions, and this is a hierarchy. Repair one of its levels.")
     linked, repaired = np.flatnonzero(graph.degrees), np.array(to_host(batch.labels), np.int32)
     values = [attribute_values(graph, name)[linked] for name in attributes]
     if graph.n_edges == 0:

@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from gpufair.backend import Comparison, Device, FullCover, sum_pair_bias
+from gpufair.backend import Comparison, Device, sum_pair_bias
 from gpufair.core import DeviceArray, Floats, InputError, LabelBatch, Labels
+from gpufair.metrics.hierarchies import NestedCells, as_full_cover
 
 # Each run is compared with at most twice this many others, which keeps the cost linear in the number of runs.
 _N_OFFSETS = 8
@@ -20,17 +21,25 @@ def measure_instability(labels: LabelBatch | DeviceArray, device: Device) -> tup
     batch = LabelBatch.of(labels).as_int32()
     if len(batch) < 2 or batch.n_nodes == 0:
         raise InputError(f"Instability needs two runs or more, of at least one node, not shape {batch.labels.shape}.")
-    pairs, n_nodes = _pairs(len(batch)), batch.n_nodes
-    if not batch.overlaps.any():
-        by_node, by_pair = sum_pair_bias(device, batch.labels, pairs)
+    pairs = _pairs(len(batch))
+    if batch.upper_levels or batch.overlaps.any():
+        by_node, by_pair = _sum_pair_bias_on_host(batch, pairs)
     else:
-        covers = [FullCover(batch.cover(row)) for row in range(len(batch))]
-        by_node, by_pair = np.zeros(n_nodes), np.zeros(len(pairs))
-        for index, (one, other) in enumerate(pairs):
-            by_node += (bias := Comparison(covers[one], covers[other]).bias)
-            by_pair[index] = bias.sum()
+        by_node, by_pair = sum_pair_bias(device, batch.labels, pairs)
     by_run = np.bincount(pairs.ravel(), np.repeat(by_pair, 2)) / np.bincount(pairs.ravel())
-    return by_node / len(pairs), by_run / n_nodes
+    return by_node / len(pairs), by_run / batch.n_nodes
+
+
+def _sum_pair_bias_on_host(batch: LabelBatch, pairs: Labels) -> tuple[Floats, Floats]:
+    covers = [as_full_cover(batch, row) for row in range(len(batch))] if batch.overlaps.any() else None
+    by_node, by_pair = np.zeros(batch.n_nodes), np.zeros(len(pairs))
+    for index, (one, other) in enumerate(pairs.tolist()):
+        compared = (
+            Comparison(covers[one], covers[other]) if covers else NestedCells(batch.levels(one), batch.levels(other))
+        )
+        by_node += compared.bias
+        by_pair[index] = compared.bias.sum()
+    return by_node, by_pair
 
 
 def _pairs(n_runs: int) -> Labels:

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpufair.backend import CoverReducer, Device, PlainReducer, Reducer, membership_entropy, reduce_each, reducer_on
-from gpufair.core import Cover, Dataset, Graph, LabelBatch
+from gpufair.core import Cover, Dataset, Graph, LabelBatch, Levels
 from gpufair.metrics import group
 from gpufair.metrics.measures import Baseline
 
@@ -160,6 +160,7 @@ class PlacedData:
 
     def _lay_out(self, kind: Callable[..., Any]) -> Any:
         graph, truth = self.data.graph, self.data.truth
+        assert not isinstance(truth, Levels)
         if graph.n_nodes + graph.n_edges > _MOST_KEPT_ITEMS:
             return kind(graph, _Truth(truth, ()), self._device)
         return _kept_layout(kind, graph, _Truth.of(truth), self._device)

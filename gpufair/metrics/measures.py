@@ -29,14 +29,15 @@ class Measures:
 
     Attributes
     ----------
-    groups
-        Each protected group's scores as `Scorer.groups` returns them, and each row's gaps and mix by their columns.
+    known
+        What was worked out beforehand, by its column: the gaps between protected groups and their mix, and the scores
+        of hierarchies.
     """
 
     reduce: Callable[[], Reductions]
     lean: Callable[[Reductions], Floats]
     truth: Baseline
-    groups: Mapping[str, Floats]
+    known: Mapping[str, Floats]
 
     @cached_property
     def found(self) -> Reductions:

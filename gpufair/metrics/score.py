@@ -11,7 +11,7 @@ from gpufair.core.errors import describe_error
 FAMILIES = ("individual", "group", "quality", "count", "protected", "yours")
 # What stands beside the scores in summaries and in the report's tables.
 _TAKEN = {"name", "method", "engine", "parameters", "seed", "graph", "status", "reason", "job", "matching", "family"}
-_TAKEN |= {"label", "rank", "notes", "runs", "instability", "value", "n_ok", "n_jobs", "n_planned", "x", "y"}
+_TAKEN |= {"label", "rank", "notes", "runs", "instability", "level", "value", "n_ok", "n_jobs", "n_planned", "x", "y"}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -59,7 +59,7 @@ class Score:
     better: Literal["higher", "lower", "zero"] | None = None
     title: str = ""
     range: tuple[float, float] = (-math.inf, math.inf)
-    needs: Literal["graph", "truth", "groups", "cover"] = "graph"
+    needs: Literal["graph", "truth", "groups", "cover", "levels"] = "graph"
     revision: int = 1
     family: str = "yours"
     heading: str | None = ""
@@ -68,7 +68,7 @@ class Score:
     def __post_init__(self) -> None:
         choices = {
             "better": ("higher", "lower", "zero", None),
-            "needs": ("graph", "truth", "groups", "cover"),
+            "needs": ("graph", "truth", "groups", "cover", "levels"),
             "family": FAMILIES,
         }
         for option, known in choices.items():

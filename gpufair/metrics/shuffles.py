@@ -1,122 +1,84 @@
-"""What the gaps between protected groups, and the mix of communities, would be if groups were given at random."""
-
-from collections.abc import Iterator
-from typing import Any
+"""Sums of nodes' values by group, when the groups are shuffled among the nodes."""
 
 import numpy as np
-from numpy.typing import NDArray
 
-from gpufair.backend import to_host
-from gpufair.core import Counts, Floats, LabelBatch
-from gpufair.core.groups import Grouping
-from gpufair.metrics.protected import MIX_SCORES
-from gpufair.metrics.scorer import Scorer
+from gpufair.core import Counts, Floats
 
-TESTED_SCORES = ("ib_mean", "modularity")
+# The nodes are put in this many random orders, and so are the groups. Each pair of orders is one shuffle. Any two such
+# shuffles are independent, so a p-value is as precise as from fresh ones, for a sixteenth of the random numbers.
 # A large graph gets the fewest, with which the least p-value is 0.004.
-_LEAST_SHUFFLES, _MOST_SHUFFLES, _SHUFFLED_NODES = 249, 999, 20_000_000
-# A mean needs fewer than a p-value does, and fewer still where each averages over many nodes.
-_LEAST_MIXES, _MOST_MIXES, _MIXED_NODES = 5, 40, 20_000
-# Shuffling takes seconds on a graph this large, where the sums of large groups are as good as normal.
+_LEAST_ORDERS, _MOST_ORDERS, _SHUFFLED_NODES = 16, 32, 20_000_000
+# On a graph this large the sums of large groups are as good as normal, which is much quicker to draw from.
 _LEAST_NORMAL_NODES, _NODES_PER_KURTOSIS = 20_000, 50
-_CHUNK = 2**22
-
-Columns = dict[str, NDArray[Any]]
-
-
-def node_scores(scorer: Scorer, labels: LabelBatch) -> dict[str, Floats]:
-    """Return each node's IB and its part of the modularity, as [partition, node]. Undefined ones are NaN."""
-    modularity = scorer.node_modularity(labels)
-    bias = np.full(modularity.shape, np.nan) if scorer.data.truth is None else scorer.node_bias(labels)
-    return {"ib_mean": bias, "modularity": modularity}
+# Up to this many groups, a dense product is quicker than a sparse one.
+_MOST_DENSE_GROUPS = 6
+_MOST_ENTRIES = 2**22
 
 
-def measure_gaps(grouping: Grouping, score: str, values: Floats) -> Columns:
-    """Return for each row of node scores its `worst` and `best` group, their values, the `gap`, `chance` and `p_value`.
+def shuffled_sums(values: Floats, groups: Counts, weights: Floats, strata: Counts) -> Floats:
+    """Return [shuffle, group, row]: each group's weighted sum of each row's values. Every call shuffles alike.
 
-    The groups that are compared are shuffled among their nodes. The shuffles are the same in every call.
+    `values` is [row, node]. Nodes swap values only within their stratum, and keep their group and weight.
+    `strata` must be sorted.
     """
-    has_value = ~np.isnan(values[0])
-    compared = grouping.compared(has_value)
-    nodes = np.flatnonzero(compared[grouping.of_node] & has_value)
-    if compared.sum() < 2:
-        nothing, nobody = np.full(len(values), np.nan), np.full(len(values), None)
-        return {"worst": nobody, "best": nobody} | dict.fromkeys(
-            ("at_worst", "at_best", "gap", "chance", "p_value", "p_tail"), nothing
-        )
-    nodes = nodes[np.argsort(grouping.of_node[nodes], kind="stable")]
-    sizes, by_node = np.bincount(grouping.of_node[nodes])[np.flatnonzero(compared)], np.ascontiguousarray(values.T)
-    weights = np.repeat(1 / sizes if score == "ib_mean" else np.ones(len(sizes)), sizes)
-    observed = _group_sums(nodes[np.newaxis], sizes, weights, by_node)[0]
-    n_shuffles = int(np.clip(_SHUFFLED_NODES // len(nodes), _LEAST_SHUFFLES, _MOST_SHUFFLES))
-    by_chance, is_normal = np.empty((n_shuffles, len(values))), np.zeros(len(values), bool)
-    for row in range(len(values)) if len(nodes) >= _LEAST_NORMAL_NODES else ():
-        if (sums := _normal_sums(values[row, nodes], sizes, n_shuffles)) is not None:
-            by_chance[:, row], is_normal[row] = np.ptp(sums * weights[sizes.cumsum() - 1], axis=1), True
-    if not is_normal.all():
-        batch, rest = _CHUNK // max(len(nodes), len(sizes) * len(values)), np.ascontiguousarray(by_node[:, ~is_normal])
-        shuffled = (_group_sums(orders, sizes, weights, rest) for orders in _shuffles(nodes, n_shuffles, batch))
-        by_chance[:, ~is_normal] = np.concatenate([np.ptp(sums, axis=1) for sums in shuffled])
-    order = np.argsort(observed.round(12), axis=0, kind="stable")
-    worst, best = order[[-1, 0] if score == "ib_mean" else [0, -1]]
-    gap, rows, names = np.ptp(observed, axis=0), np.arange(len(values)), grouping.names[compared].astype(object)
-    return {
-        "worst": names[worst],
-        "best": names[best],
-        "at_worst": observed[worst, rows],
-        "at_best": observed[best, rows],
-        "gap": gap,
-        "chance": by_chance.mean(axis=0),
-        **_p_values(gap, by_chance),
-    }
+    n_orders = int(np.clip(np.sqrt(_SHUFFLED_NODES / len(groups)), _LEAST_ORDERS, _MOST_ORDERS))
+    sums = np.empty((n_orders**2, groups.max() + 1, len(values)))
+    is_left = np.ones(len(values), bool)
+    for row in range(len(values)) if len(groups) >= _LEAST_NORMAL_NODES else ():
+        if (normal := _normal_sums(values[row], groups, weights, strata, len(sums))) is not None:
+            sums[:, :, row] = normal
+            is_left[row] = False
+    if is_left.any():
+        sums[:, :, is_left] = _crossed_sums(values[is_left], groups, weights, _orders(strata, 2 * n_orders))
+    return sums
 
 
-def _normal_sums(values: Floats, sizes: Counts, count: int) -> Floats | None:
-    """Draw [shuffle, group] sums from their normal limit, or return None if a group is too small for that."""
-    deviations, spread = values - values.mean(), values.std(ddof=1)
-    if sizes.min() * spread**4 < _NODES_PER_KURTOSIS * np.mean(np.square(deviations * deviations)):
-        return None
-    noise = np.random.default_rng(0).standard_normal((count, len(sizes))) * np.sqrt(sizes) * spread
-    return np.asarray(noise + sizes * (values.mean() - noise.sum(axis=1, keepdims=True) / len(values)))
+def _orders(strata: Counts, count: int) -> Counts:
+    """Return random orders of the nodes, in which each node stays among those of its stratum."""
+    random = np.random.default_rng(0)
+    orders = np.tile(np.arange(len(strata)), (count, 1))
+    sizes = np.bincount(strata)
+    # Neighbouring strata of one size are shuffled in one call.
+    firsts = np.flatnonzero(np.diff(sizes, prepend=0))
+    starts = np.append(sizes.cumsum()[firsts] - sizes[firsts], len(strata))
+    for start, stop, size in zip(starts[:-1], starts[1:], sizes[firsts], strict=True):
+        block = orders[:, start:stop].reshape(count, -1, size)
+        orders[:, start:stop] = random.permuted(block, axis=2).reshape(count, -1)
+    return orders
 
 
-def _p_values(gap: Floats, by_chance: Floats) -> Columns:
-    """Return the share of shuffles that reach each gap, and as `p_tail` a finer one where none does.
-
-    A correction for many tests needs values below 1 / shuffles. An exponential tail errs on the high side for them.
-    """
-    n_reached, top = (by_chance >= gap - 1e-12).sum(axis=0), np.sort(by_chance, axis=0)[-len(by_chance) // 10 :]
-    p_value, scale = (1 + n_reached) / (1 + len(by_chance)), (top - top[0]).mean(axis=0)
-    tail = np.exp(-np.maximum(gap - top[0], 0) / np.maximum(scale, 1e-12)) / 10
-    return {"p_value": p_value, "p_tail": np.where(n_reached | (scale < 1e-12), p_value, np.minimum(p_value, tail))}
-
-
-def _shuffles(nodes: Counts, count: int, batch: int) -> Iterator[Counts]:
-    random, batch = np.random.default_rng(0), max(batch, 1)
-    for start in range(0, count, batch):
-        yield random.permuted(np.tile(nodes, (min(batch, count - start), 1)), axis=1)
-
-
-def _group_sums(orders: Counts, sizes: Counts, weights: Floats, by_node: Floats) -> Floats:
-    """Cut each order of the nodes into groups of these sizes, and return their sums as [order, group, row]."""
+def _crossed_sums(values: Floats, groups: Counts, weights: Floats, orders: Counts) -> Floats:
     from scipy.sparse import csr_array
 
-    starts = np.concatenate([[0], np.tile(sizes, len(orders)).cumsum()])
-    members = csr_array((np.tile(weights, len(orders)), orders.ravel(), starts), shape=(len(starts) - 1, len(by_node)))
-    return np.asarray(members @ by_node).reshape(len(orders), len(sizes), -1)
+    of_groups, of_values = np.split(orders, 2)
+    (n_orders, n_nodes), n_groups = of_groups.shape, groups.max() + 1
+    by_group = np.argsort(groups, kind="stable")
+    starts = np.append(0, np.tile(np.bincount(groups), n_orders).cumsum())
+    entries = np.tile(weights[by_group], n_orders), of_groups[:, by_group].ravel(), starts
+    members = csr_array(entries, shape=(n_orders * n_groups, n_nodes))
+    if n_groups <= _MOST_DENSE_GROUPS and n_orders * n_groups * n_nodes <= _MOST_ENTRIES:
+        members = members.toarray()
+    step = max(1, _MOST_ENTRIES // (n_orders * n_nodes))
+    pieces = []
+    for start in range(0, len(values), step):
+        moved = values[start : start + step].take(of_values, axis=1).reshape(-1, n_nodes)
+        sums = (members @ moved.T).reshape(n_orders, n_groups, -1, n_orders)
+        pieces.append(sums.transpose(0, 3, 1, 2).reshape(n_orders**2, n_groups, -1))
+    return np.concatenate(pieces, axis=2)
 
 
-def mix_by_chance(scorer: Scorer, grouping: Grouping, labels: LabelBatch) -> dict[str, Floats]:
-    """Return each partition's mean imbalance and balances when the known groups are shuffled among their nodes."""
-    nodes = np.flatnonzero(grouping.is_known[grouping.of_node])
-    on_host = to_host(labels.labels)
-    defined = np.where(labels.overlaps, np.nan, 1)
-    n_shuffles = int(np.clip(_MIXED_NODES // on_host.shape[1], _LEAST_MIXES, _MOST_MIXES))
-    totals = np.zeros((len(MIX_SCORES), len(on_host)))
-    for orders in _shuffles(nodes, n_shuffles, _CHUNK // on_host.size):
-        # Moving the labels instead comes to the same, and leaves the groups where they are on the device.
-        shuffled = np.repeat(on_host[:, np.newaxis], len(orders), axis=1)
-        shuffled[:, :, nodes] = on_host[:, orders]
-        found = scorer.mix(shuffled.reshape(-1, on_host.shape[1]), grouping)
-        totals += np.reshape(list(found.values()), (*totals.shape, -1)).sum(axis=2)
-    return dict(zip(MIX_SCORES, totals / n_shuffles * defined, strict=True))
+def _normal_sums(values: Floats, groups: Counts, weights: Floats, strata: Counts, count: int) -> Floats | None:
+    """Draw [shuffle, group] sums from their normal limit, or return None if a group is too small for that."""
+    from scipy.sparse import csr_array
+
+    sizes = np.bincount(strata)
+    means = np.bincount(strata, values) / sizes
+    squares = np.square(values - means[strata])
+    if np.bincount(groups).min() * squares.mean() ** 2 < _NODES_PER_KURTOSIS * np.square(squares).mean():
+        return None
+    variances = np.bincount(strata, squares) / np.maximum(sizes - 1, 1)
+    totals = csr_array((weights, (groups, strata)))
+    covariance = np.diag(np.bincount(groups, weights**2 * variances[strata]))
+    covariance -= ((totals * (variances / sizes)) @ totals.T).toarray()
+    random = np.random.default_rng(0)
+    return random.multivariate_normal(totals @ means, covariance, count, check_valid="ignore", method="eigh")

@@ -33,7 +33,7 @@ def content_digest(data: Dataset) -> str:
     """Return a hash of all that is stored of a data set except its name."""
     content = hashlib.sha256(data.graph.digest.encode())
     truth = cover_as_list(data.truth) if isinstance(data.truth, Cover) else data.truth
-    content.update(b"none" if truth is None else truth.astype("<i4").tobytes())
+    content.update(b"none" if truth is None else np.asarray(truth, "<i4").tobytes())
     all_names = [data.graph.ids, data.community_ids]
     if data.graph.groups is not None:
         content.update(data.graph.groups.astype("<i4").tobytes())

@@ -36,9 +36,11 @@ def load_scores(folder: str | os.PathLike[str], jobs: Iterable[str] | str, *, de
         "list"
     )
     labels = find_labels(store, names)
+    data = read_graph(store, rows["graph_key"].iloc[0])
     return Scores(
-        Scorer(read_graph(store, rows["graph_key"].iloc[0]), get_device(device)),
+        Scorer.by_level(data, get_device(device)),
         labels,
+        data=data,
         names=names,
         tie_seeds=rows["seed"].to_numpy(),
         matching=matchings.pop(),

@@ -29,7 +29,7 @@ def test_the_three_tables_carry_the_users_names(save):
         ("right", "east"): 1,
         ("right", "west"): 1,
     }
-    assert scores.nodes.iloc[3].tolist() == ["worked", "n3", "east", pytest.approx(1 - 12**-0.5)]
+    assert scores.nodes.iloc[3, :4].tolist() == ["worked", "n3", "east", pytest.approx(1 - 12**-0.5)]
     assert len(scores.nodes) == 12
 
 
@@ -44,7 +44,7 @@ def test_later_tables_ignore_changes_to_the_callers_arrays(dtype):
 
 def test_integer_batches_are_not_sorted_or_read_row_by_row(monkeypatch):
     monkeypatch.setattr("gpufair.formats.labels.predictions.read_predictions", None)
-    monkeypatch.setattr("gpufair.formats.labels.truths.read_truth", None)
+    monkeypatch.setattr("gpufair.formats.labels.truths.read_truths", None)
     monkeypatch.setattr(np, "unique", None)
     assert (
         evaluate(BARBELL, np.array(TRUTH) + 1, np.array([TRUTH] * 3), device="cpu").summary["nmi"].tolist() == [1] * 3

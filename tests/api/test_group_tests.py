@@ -9,7 +9,7 @@ import pytest
 import gpufair
 from gpufair.api.protected import gaps_by_method, worst_served
 from gpufair.core.groups import Grouping
-from gpufair.metrics.shuffles import measure_gaps
+from gpufair.metrics.group_tests import measure_gaps, node_scores_of_runs
 from samples import noisy_partitions
 from sweep.kit import command  # noqa: F401
 
@@ -20,6 +20,10 @@ def with_attributes(data, **attributes):
     return replace(data, graph=replace(data.graph, groupings=attributes))
 
 
+def ring(n_nodes):
+    return gpufair.Dataset(gpufair.Graph.from_edges([(node, (node + 1) % n_nodes) for node in range(n_nodes)]))
+
+
 def said(data, labels):
     scores = gpufair.evaluate(data, predicted=labels)
     return " ".join(worst_served(gaps_by_method(scores.scorer, scores.first_runs(1)), ["0"]))
@@ -28,7 +32,7 @@ def said(data, labels):
 def test_chance_and_p_are_those_of_all_reassignments():
     values = np.array([0.0, 0.1, 0.1, 0.3, 0.4, 0.7, 0.9, 0.9, 0.5])
     grouping = Grouping("side", np.array([0, 0, 0, 1, 0, 1, 0, 1, 2]), np.array(["a", "b", "NA"]))
-    found = measure_gaps(grouping, "ib_mean", values[None])
+    found = measure_gaps(ring(len(grouping.of_node)), grouping, "ib_mean", values[None])
     gaps = [abs(values[list(b)].mean() - np.delete(values[:8], b).mean()) for b in combinations(range(8), 3)]
     assert (found["worst"][0], found["best"][0], found["gap"][0]) == ("b", "a", pytest.approx(1 / 3))
     assert found["chance"][0] == pytest.approx(np.mean(gaps), abs=0.015)
@@ -40,7 +44,7 @@ def test_groups_at_random_raise_a_false_alarm_5_percent_of_the_time(score):
     random = np.random.default_rng(0)
     grouping = Grouping("side", np.repeat([0, 1, 2], [80, 14, 6]), np.array(list("abc")))
     skewed = random.random((4000, 100)) * (random.random((4000, 100)) < 0.2)
-    found = measure_gaps(grouping, score, skewed)
+    found = measure_gaps(ring(len(grouping.of_node)), grouping, score, skewed)
     assert np.mean(found["p_value"] <= 0.05) == pytest.approx(0.05, abs=0.012)
     assert np.mean(found["p_tail"] <= 0.0005) < 0.002
     assert found["gap"].mean() == pytest.approx(found["chance"].mean(), rel=0.03)
@@ -51,9 +55,9 @@ def test_the_normal_limit_for_large_groups_agrees_with_shuffling(score, monkeypa
     grouping = Grouping("side", np.repeat([0, 1, 2], [1000, 1000, 1010]), np.array(list("abc")))
     values = np.random.default_rng(0).random((5, 3010))
     values[0, 3:] = 0
-    shuffled = measure_gaps(grouping, score, values)
+    shuffled = measure_gaps(ring(len(grouping.of_node)), grouping, score, values)
     monkeypatch.setattr("gpufair.metrics.shuffles._LEAST_NORMAL_NODES", 0)
-    normal = measure_gaps(grouping, score, values)
+    normal = measure_gaps(ring(len(grouping.of_node)), grouping, score, values)
     assert (normal["chance"] == shuffled["chance"]).tolist() == [True, False, False, False, False]
     assert normal["chance"] == pytest.approx(shuffled["chance"], rel=0.07)
     assert normal["p_value"] == pytest.approx(shuffled["p_value"], abs=0.06)
@@ -78,9 +82,7 @@ def test_a_gap_planted_in_the_crossing_is_found_and_named():
     tests = scores.group_tests
     assert list(tests) == ["name", "attribute", "score", "worst", "best", "gap", "chance", "p_value"]
     assert tests["attribute"][:6].tolist() == ["gender"] * 2 + ["age"] * 2 + ["gender × age"] * 2
-    assert tests["gap"][:2].tolist() == pytest.approx(
-        scores.summary.loc[0, ["group_ib_gap", "group_unfairness"]].tolist()
-    )
+    assert tests["gap"][0] == pytest.approx(scores.summary["group_ib_gap"][0])
     assert tests.query("name == '1' and score == 'ib_mean'")["p_value"].tolist() == [1, 1, 1]
     assert scores.groups.query("name == '0' and not compared")["group"].tolist() == [
         "n/a",
@@ -129,3 +131,46 @@ def test_the_chance_level_of_the_mix_is_its_mean_over_random_groups():
         [one.summary.iloc[0][["group_imbalance", "group_balance"]].to_numpy(float) for one in drawn], axis=0
     )
     assert drawn[0].group_mix["chance"][:2].tolist() == pytest.approx(means, abs=0.015)
+
+
+def test_modularity_is_compared_per_edge_end_among_nodes_of_like_degree(test_data):
+    folder = test_data / "real" / "twitch_de"
+    data = gpufair.load(folder / "edges.csv", groups=folder / "nodes.csv", groups_column="mature")
+    scores = gpufair.compare(data, ["leiden"], seeds=3)
+    groups, test = scores.groups[:2].set_index("group"), scores.group_tests.set_index("score").loc["modularity"].iloc[0]
+    per_end = groups["modularity"] / (np.bincount(data.graph.groups, data.graph.degrees) / (2 * data.graph.n_edges))
+    assert groups["modularity"].idxmin() == per_end.idxmax() == test["best"]
+    assert (test["gap"], test["p_value"] < 0.01) == (pytest.approx(np.ptp(per_end)), True)
+
+
+@pytest.mark.parametrize("score", ["modularity", "instability"])
+def test_groups_that_only_follow_degree_raise_few_false_alarms_with_no_truth(score):
+    data, random = gpufair.generate("abcd", n=1000, xi=0.5, seed=1), np.random.default_rng(0)
+    runs = gpufair.compare(data.graph, ["leiden"], seeds=4)
+    values = node_scores_of_runs(runs.scorer, runs.batch)[score][np.newaxis]
+    chance_of_a = np.argsort(np.argsort(data.graph.degrees + random.random(1000))) / 1000
+
+    def p_value(is_a):
+        return measure_gaps(runs.data, Grouping("side", is_a.astype(np.int32), np.array(["b", "a"])), score, values)[
+            "p_value"
+        ][0]
+
+    assert np.mean([p_value(random.random(1000) < chance_of_a) <= 0.05 for _ in range(100)]) <= 0.1
+    assert (
+        p_value(
+            values[0] / data.graph.degrees ** (score == "modularity")
+            > np.median(values[0] / data.graph.degrees ** (score == "modularity"))
+        )
+        < 0.01
+    )
+
+
+def test_with_no_truth_the_tables_have_each_groups_instability():
+    data = with_attributes(gpufair.Dataset(noisy_partitions()[0].graph), side=np.resize(list("abc"), 300))
+    scores = gpufair.compare(data, ["label-propagation", "cnm"], seeds=3)
+    by_node = scores.instability["instability"].to_numpy()
+    assert scores.groups["instability"][:3].tolist() == pytest.approx([by_node[start::3].mean() for start in range(3)])
+    tests = scores.group_tests.query("score == 'instability'")
+    assert tests["gap"].tolist() == pytest.approx(
+        [np.ptp(scores.groups["instability"][:3])] * 3 + [np.nan], nan_ok=True
+    )

@@ -48,16 +48,33 @@ class PartitionCells(Cells):
 
 def numbered(labels: Labels) -> Counts:
     """Number one partition's communities from 0, with each unassigned node as one."""
-    alone = int(labels.max()) + 1 + np.arange(len(labels))
-    return distinct(np.where(labels == UNASSIGNED, alone, labels))[1].astype(np.int64)
+    if labels.min() < 0:
+        labels = np.where(labels == UNASSIGNED, int(labels.max()) + 1 + np.arange(len(labels)), labels)
+    return distinct(labels)[1].astype(np.int64)
+
+
+def sort_into_runs(keys: Counts) -> tuple[Counts, Counts, Counts]:
+    """Return an order that sorts some keys of 0 or more, the distinct keys, and the count of each."""
+    place_bits = len(keys).bit_length()
+    if int(keys.max()).bit_length() + place_bits < 64:
+        # Sorting the keys with their places in the low bits is several times as fast as argsort.
+        packed = np.sort(keys << place_bits | np.arange(len(keys)))
+        order, ordered = packed & (1 << place_bits) - 1, packed >> place_bits
+    else:
+        order = np.argsort(keys)
+        ordered = keys[order]
+    firsts = np.flatnonzero(np.append(True, ordered[1:] != ordered[:-1]))
+    return order, ordered[firsts], np.diff(firsts, append=len(keys))
 
 
 def find_cells(truth: Counts, predicted: Counts) -> PartitionCells:
-    """Return the cells of two partitions whose communities are numbered below the count of nodes."""
-    keys, lowest_node, of_node, size = np.unique(
-        truth * len(truth) + predicted, return_index=True, return_inverse=True, return_counts=True
-    )
-    a, b = np.divmod(keys, len(truth))
+    """Return the cells of two partitions whose communities are numbered from 0."""
+    n_predicted = int(predicted.max()) + 1
+    order, keys, size = sort_into_runs(truth * n_predicted + predicted)
+    of_node = np.empty(len(order), np.int64)
+    of_node[order] = np.repeat(np.arange(len(size)), size)
+    lowest_node = np.minimum.reduceat(order, size.cumsum() - size)
+    a, b = np.divmod(keys, n_predicted)
     return PartitionCells(lowest_node, size, a, b, np.bincount(truth)[a], np.bincount(predicted)[b], of_node)
 
 

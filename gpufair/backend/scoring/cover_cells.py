@@ -8,7 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
-from gpufair.backend.scoring.cells import Cells
+from gpufair.backend.scoring.cells import Cells, sort_into_runs
 from gpufair.core import Counts, Cover, Floats, InputError
 from gpufair.core.arrays import sum_by
 from gpufair.core.memory import SMALL_BYTES, free_bytes
@@ -21,7 +21,7 @@ _MEETING_BYTES = 120
 class Meetings:
     """Two covers' communities meet at each node that they share. The meetings of one pair form a cell."""
 
-    node: Counts  # for each meeting, like the next
+    node: Counts  # for each meeting, like the next. The meetings are in order of their cells
     cell: Counts
     one: Counts  # for each cell, like the rest
     other: Counts
@@ -59,13 +59,11 @@ class FullCover:
         nodes = self.cover.nodes.astype(np.int64)
         membership, theirs = other.memberships(nodes)
         keys = self.cover.communities[membership] * np.int64(other.n_communities) + theirs
-        order = np.argsort(keys)
-        keys, node = keys[order], nodes[membership[order]]
-        firsts = np.flatnonzero(np.diff(keys, prepend=-1))
-        size = np.diff(firsts, append=len(keys))
-        own, theirs = np.divmod(keys[firsts], other.n_communities)
+        order, keys, size = sort_into_runs(keys)
+        node = nodes[membership[order]]
+        own, theirs = np.divmod(keys, other.n_communities)
         cell = np.repeat(np.arange(len(size)), size)
-        return Meetings(node, cell, own, theirs, size, np.minimum.reduceat(node, firsts))
+        return Meetings(node, cell, own, theirs, size, np.minimum.reduceat(node, size.cumsum() - size))
 
     @cached_property
     def own_meetings(self) -> Meetings:

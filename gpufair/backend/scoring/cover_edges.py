@@ -7,7 +7,7 @@ import numpy as np
 from gpufair.backend.devices.device import to_host
 from gpufair.backend.devices.kernel_device import KernelDevice
 from gpufair.backend.launch.source import load_program
-from gpufair.backend.launch.units import TOTAL_UNITS, uneven_weights
+from gpufair.backend.launch.units import TOTAL_UNITS
 from gpufair.backend.scoring.cover_cells import FullCover
 from gpufair.core import Counts, Floats, Graph
 from gpufair.core.arrays import sum_by
@@ -18,11 +18,8 @@ class PlainCoverEdges:
 
     def __init__(self, graph: Graph) -> None:
         self.graph = graph
-        self.weights = uneven_weights(graph)
-        if self.weights is None:
-            self.strengths = graph.degrees.astype(float)
-        else:
-            self.strengths = sum_by(graph.edges.ravel(), self.weights.repeat(2), graph.n_nodes)
+        self.weights = graph.pair_weights
+        self.strengths = graph.arc_strengths
         self.total_weight = float(self.strengths.sum() / 2)
 
     def enclosed(self, cover: FullCover) -> Floats:

@@ -65,11 +65,6 @@ class CoverReducer:
         """Return each node's terms of the undirected modularity as [row, node]."""
         return np.array([np.subtract(*self._modularity_terms(FullCover(cover))) for cover in labels])
 
-    @property
-    def strengths(self) -> Floats:
-        """Each node's weight of edges, in any unit. A pair's two arcs count as two."""
-        return self._edges.strengths
-
     def _compare(self, cover: Cover) -> Comparison:
         return Comparison(self._truth, FullCover(cover))
 

@@ -145,7 +145,6 @@ def reduce_mix(labels: Labels, groups: Labels, is_known: NDArray[np.bool_]) -> t
     if n_groups < 2:
         return excess, 0.0, 0.0
     n_nodes, predicted, totals = int(kept.sum()), numbered(labels[kept]), np.bincount(groups)[is_known]
-    # `find_cells` needs both sides numbered below the count of nodes.
     shares = find_cells((np.cumsum(is_known) - 1)[groups[kept]], predicted)
     surplus = np.maximum(shares.size * n_nodes - shares.true_size * shares.predicted_size, 0)
     np.add.at(excess, np.flatnonzero(is_known)[shares.true], surplus)

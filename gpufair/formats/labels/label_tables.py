@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from gpufair.core import Graph, InputError
+from gpufair.core import Floats, Graph, InputError
 from gpufair.formats.tables.cells import INTEGER, NOTHING, NUMBER, TEXT, Cells, matches
 from gpufair.formats.tables.names import Names, as_names, show
 from gpufair.formats.tables.table import Table, is_unnamed, list_titles, plain_word
@@ -38,6 +38,11 @@ class Labelling:
         With no `ids`, the number of rows of each node, unless all have one.
     has_own_gaps
         Whether it comes from gpufair, so that the nodes that it leaves out are no mistake.
+    stands_for
+        Of a truth that is a random sample: the number of nodes that each row's node stands for.
+    divides_previous
+        Whether it is a level of a hierarchy, below the labelling before it. A node with no label then stays in its
+        community there.
     """
 
     name: str
@@ -50,6 +55,8 @@ class Labelling:
     may_overlap: bool = False
     repeats: NDArray[np.int64] | None = None
     has_own_gaps: bool = False
+    stands_for: Floats | None = None
+    divides_previous: bool = False
 
 
 @dataclass(frozen=True)

@@ -70,7 +70,10 @@ class Nodes(SourceNodes):
             ids = np.where(is_known, ids, labelling.ids.astype(common_type))
         keep = np.ones(len(rows), bool) if self.kept is None else ~is_known | np.isin(rows, self.kept)
         columns = {title: cells.filter(keep) for title, cells in labelling.columns.items()}
-        return replace(labelling, ids=as_names(as_cells(ids[keep])), columns=columns, node_names={})
+        stands_for = None if labelling.stands_for is None else labelling.stands_for[keep]
+        return replace(
+            labelling, ids=as_names(as_cells(ids[keep])), columns=columns, node_names={}, stands_for=stands_for
+        )
 
     def _by_order(self, labelling: Labelling, in_own_order: bool) -> Labels:
         n_labels = len(next(iter(labelling.columns.values())) if labelling.repeats is None else labelling.repeats)

@@ -24,7 +24,13 @@ def from_own_labels(name: str, source: NodeLabels | Cover | LabelBatch, request:
 def _from_row(name: str, row: NodeLabels | Cover, request: LabelRequest) -> Labelling:
     labelling = from_cover(name, row) if isinstance(row, Cover) else Labelling(name, None, {"": _cells_of(row)})
     labelling = replace(labelling, has_own_gaps=keeps_own_gaps(row))
-    return labelling if row.order is None else _by_id(labelling, row.order, request)
+    if row.order is None:
+        return labelling
+    if (stands_for := row.order.stands_for) is not None:
+        labelling = replace(
+            labelling, stands_for=stands_for.repeat(1 if labelling.repeats is None else labelling.repeats)
+        )
+    return _by_id(labelling, row.order, request)
 
 
 def _cells_of(labels: NodeLabels) -> pa.Array:
@@ -48,4 +54,5 @@ def _by_id(labelling: Labelling, order: NodeOrder, request: LabelRequest) -> Lab
     n_rows = np.ones(len(names), int) if labelling.repeats is None else labelling.repeats
     ids = as_names(names).repeat(n_rows * is_kept)
     columns = {title: cells.filter(is_kept.repeat(n_rows)) for title, cells in labelling.columns.items()}
-    return replace(labelling, ids=ids, columns=columns, repeats=None)
+    stands_for = None if labelling.stands_for is None else labelling.stands_for[is_kept.repeat(n_rows)]
+    return replace(labelling, ids=ids, columns=columns, repeats=None, stands_for=stands_for)

@@ -1,6 +1,6 @@
 """Labels once they are matched to a graph, with what messages and tables say of them."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -34,6 +34,17 @@ class ParsedLabels:
     sources: Sequence[str] | None = None
     notes: Sequence[str] = ()
     is_named: Sequence[NDArray[np.bool_]] | None = None
+
+    @classmethod
+    def join(cls, parts: Mapping[str, "ParsedLabels"]) -> "ParsedLabels":
+        """Put predictions that were read apart under each other. Each row takes the name of its part."""
+        names = [key if len(part.names) == 1 else f"{key} {own}" for key, part in parts.items() for own in part.names]
+        return cls(
+            LabelBatch.join([part.batch for part in parts.values()]),
+            names,
+            has_own_gaps=[has for part in parts.values() for has in part.has_own_gaps],
+            notes=[note for part in parts.values() for note in part.notes],
+        )
 
     def source(self, row: int) -> str:
         if self.sources is not None:

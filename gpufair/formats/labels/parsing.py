@@ -5,15 +5,28 @@ PyArrow and so are imported only then.
 """
 
 from array import array
-from collections.abc import Mapping, Sequence, Set
+from collections.abc import Callable, Mapping, Sequence, Set
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from itertools import chain
 from typing import Any, cast
 
 import numpy as np
 
-from gpufair.core import UNASSIGNED, Cover, Dataset, DeviceArray, Graph, InputError, LabelBatch, NodeLabels, NodeOrder
+from gpufair.core import (
+    UNASSIGNED,
+    Cover,
+    Dataset,
+    DeviceArray,
+    Graph,
+    Hierarchy,
+    InputError,
+    LabelBatch,
+    Levels,
+    NodeLabels,
+    NodeOrder,
+)
 from gpufair.core.arrays import is_gpu_array, to_host
 from gpufair.formats.labels.parsed import ParsedLabels, keeps_own_gaps, overlap_note
 
@@ -33,6 +46,8 @@ def parse_labels(
     name, **reading
         What messages call the source, and fields of `LabelRequest`.
     """
+    if _holds_hierarchies(source):
+        return _parse_each(source, partial(parse_labels, data=data, as_listed=as_listed, **reading), name)
     if not reading.get("columns") and (parsed := _parse_arrays(source, data.graph, as_listed, arrays)):
         return parsed
 
@@ -41,13 +56,45 @@ def parse_labels(
     return read_predictions(source, data, as_listed=as_listed, name=name, **reading)
 
 
+def _holds_hierarchies(source: Any) -> bool:
+    if isinstance(source, LabelBatch):
+        return bool(source.upper_levels)
+    items = source.values() if isinstance(source, Mapping) else source if isinstance(source, list | tuple) else [source]
+    # A label for each node comes as a long list or dict too, which its first entry tells.
+    is_collection = not np.isscalar(next(iter(items), 0))
+    return is_collection and any(isinstance(item, Levels | LabelBatch) and _is_tree(item) for item in items)
+
+
+def _is_tree(item: Levels | LabelBatch) -> bool:
+    return isinstance(item, Levels) or bool(item.upper_levels)
+
+
+def _parse_each(source: Any, parse: Callable[..., ParsedLabels], name: str | None) -> ParsedLabels:
+    """Read a hierarchy, or several predictions of which some are hierarchies."""
+    if isinstance(source, Levels):
+        return _as_hierarchy([parse(level, name=name) for level in source], source, name or "The prediction")
+    items = source if isinstance(source, Mapping) else dict(enumerate(source))
+    parts = {str(key): parse(item, name=f"{name or 'The prediction'} {key!r}") for key, item in items.items()}
+    return ParsedLabels.join(parts)
+
+
+def _as_hierarchy(levels: Sequence[ParsedLabels], source: Levels, name: str) -> ParsedLabels:
+    if any(len(level.batch) > 1 or not level.batch.is_plain for level in levels):
+        raise InputError(f"{name}: each level of a hierarchy must be one partition.")
+    labels = LabelBatch.join([level.batch for level in levels]).labels
+    tree = Hierarchy.of_labels(labels, source.names, name)
+    # Only the first level must place every node.
+    return replace(levels[0], batch=LabelBatch.of(tree), names=["0"], notes=[n for one in levels for n in one.notes])
+
+
 def nodes_of_runs(runs: Any) -> NodeOrder:
     """Return the nodes that several runs are about, where no graph is given: those of the first run, in its order."""
     if isinstance(runs, Mapping):
         runs = list(runs.values())
-    if isinstance(runs, Cover | str) or not hasattr(runs, "__len__") or hasattr(runs, "iloc") or len(runs) < 2:
+    if isinstance(runs, Cover | Levels | str) or not hasattr(runs, "__len__") or hasattr(runs, "iloc") or len(runs) < 2:
         raise InputError("Give two runs or more, each with a label for every node.")
     first = runs[0]
+    first = first[0] if isinstance(first, Levels) else first
     if order := getattr(first, "order", None):
         return cast(NodeOrder, order)
     if isinstance(first, Mapping) or hasattr(first, "iloc"):

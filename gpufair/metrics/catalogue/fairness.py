@@ -35,7 +35,7 @@ def _phi(feature: str, score: str) -> Score:
 def _between_groups(name: str, title: str, better: Literal["higher", "lower"], most: float) -> Score:
     return Score(
         name=name,
-        compute=lambda batch: batch.groups[name],
+        compute=lambda batch: batch.known[name],
         title=title,
         heading=title.replace(" b", "\nb"),
         range=(0, most),

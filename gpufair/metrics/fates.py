@@ -1,0 +1,86 @@
+"""What a partition did to each node and each true community: how far it split them, and whom it merged them with."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gpufair.backend import find_cells, numbered
+from gpufair.core import Counts, Floats, Labels
+from gpufair.core.arrays import sum_by
+
+# A true community is whole if its largest cell has this share of it, and pure if its nodes' predicted communities do.
+_MOST_SHARE = 3 / 4
+# By whether the community is whole, and then by whether it is pure.
+FATES = np.array([["scattered", "split"], ["merged", "found"]], object)
+
+
+@dataclass(frozen=True)
+class Flows:
+    """How the nodes of each true community are spread over the predicted ones. There is an entry per cell.
+
+    Attributes
+    ----------
+    true, predicted
+        The cell's two communities. The predicted ones are numbered from 0, with a node that was left out as one.
+    size
+        Its nodes, or those that its labelled nodes stand for.
+    of_node
+        Each node's cell.
+    """
+
+    true: Counts
+    predicted: Counts
+    size: Floats
+    lowest_node: Counts
+    of_node: Counts
+
+    @classmethod
+    def of(cls, truth: Labels, labels: Labels, stands_for: Floats | None = None) -> "Flows":
+        """`truth` is numbered from 0 with no gaps, and has no unlabelled node."""
+        cells = find_cells(truth.astype(np.int64), numbered(labels))
+        size = cells.size.astype(float) if stands_for is None else sum_by(cells.of_node, stands_for)
+        return cls(cells.true, cells.predicted, size, cells.lowest_node, cells.of_node)
+
+    @cached_property
+    def true_sizes(self) -> Floats:
+        return sum_by(self.true, self.size)
+
+    @cached_property
+    def predicted_sizes(self) -> Floats:
+        return sum_by(self.predicted, self.size)
+
+    def node_parts(self) -> dict[str, Floats]:
+        """Return each node's `ib_split` and `ib_merge`, for which 1 − IB = √((1 − split)·(1 − merge))."""
+        return {
+            "ib_split": (1 - self.size / self.true_sizes[self.true])[self.of_node],
+            "ib_merge": (1 - self.size / self.predicted_sizes[self.predicted])[self.of_node],
+        }
+
+    def fates(self) -> tuple[NDArray[Any], Counts]:
+        """Return each true community's fate, and the one that it is most merged with, or −1.
+
+        That is the other true community with the most nodes in the predicted community of its largest cell.
+        """
+        # Of equal cells the one with the lowest node comes first, so that no name decides.
+        by_size = np.lexsort((self.lowest_node, -self.size))
+        largest = _first_of_each(self.true, by_size, len(self.true_sizes))
+        is_whole = self.size[largest] >= _MOST_SHARE * self.true_sizes * (1 - 1e-12)
+        own_company = sum_by(self.true, self.size**2 / self.predicted_sizes[self.predicted])
+        is_pure = own_company >= _MOST_SHARE * self.true_sizes * (1 - 1e-12)
+
+        n_predicted = len(self.predicted_sizes)
+        first = _first_of_each(self.predicted, by_size, n_predicted)
+        second = _first_of_each(self.predicted, by_size[first[self.predicted[by_size]] != by_size], n_predicted)
+        home = self.predicted[largest]
+        rival = np.where(first[home] == largest, second[home], first[home])
+        return FATES[is_whole.astype(int), is_pure.astype(int)], np.where(rival < 0, -1, self.true[rival])
+
+
+def _first_of_each(owners: Counts, order: Counts, n_owners: int) -> Counts:
+    """Return each owner's first cell in an order of some cells, or −1 if it has none there."""
+    places = np.full(n_owners, len(order))
+    np.minimum.at(places, owners[order], np.arange(len(order)))
+    return np.asarray(np.append(order, -1)[places])
