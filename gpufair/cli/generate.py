@@ -10,7 +10,7 @@ import typer
 from gpufair.cli.console import note
 from gpufair.cli.method_options import parse_number
 from gpufair.cli.output_files import check_output
-from gpufair.core import InputError, __version__
+from gpufair.core import InputError, Levels, __version__
 from gpufair.core.files import replacing
 from gpufair.formats.writing import dataset_tables, write_csv
 
@@ -75,6 +75,7 @@ def generate(
         f"{data.n_true_communities:,} communities, mixing {data.mixing:.3f}."
         + (" Read it with --directed." if graph.directed else "")
         + (" Read it with --overlapping." if data.overlaps else "")
+        + (f" The truth's columns are {' and '.join(data.truth.names)}." if isinstance(data.truth, Levels) else "")
     )
 
 

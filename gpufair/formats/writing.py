@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from gpufair.core import Cover, Dataset, Graph
+from gpufair.core import Cover, Dataset, Graph, Levels
 from gpufair.core.files import replacing
 
 if TYPE_CHECKING:
@@ -69,13 +69,13 @@ def dataset_tables(data: Dataset) -> dict[str, "pd.DataFrame"]:
     if graph.directed:
         edges["type"] = "Directed"
     tables = {"edges": edges}
-    if isinstance(data.truth, Cover):
-        tables["truth"] = cover_table(graph, {"community": data.truth})
-    elif data.truth is not None:
-        labels = np.asarray(data.truth)
-        tables["truth"] = pd.DataFrame(
-            {"node": graph.node_ids, "community": pd.arrays.IntegerArray(labels, labels < 0)}
-        )
+    names = data.truth.names if isinstance(data.truth, Levels) else [None]
+    truths = {name or "community": data.by_level[name].truth for name in names if data.truth is not None}
+    if truths:
+        covers = {
+            name: own if isinstance(own, Cover) else Cover.from_labels(np.asarray(own)) for name, own in truths.items()
+        }
+        tables["truth"] = cover_table(graph, covers)
     if graph.protected_attributes:
         tables["groups"] = pd.DataFrame({"node": graph.node_ids, **graph.protected_attributes})
     return tables

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from gpufair.core import Cover, Dataset, Floats, Graph, InputError, Parameter, resolve_parameters
+from gpufair.core import Cover, Dataset, Floats, InputError, Parameter, resolve_parameters
 
 _N_FITTING_ROUNDS = 20
 
@@ -15,12 +15,12 @@ _N_FITTING_ROUNDS = 20
 class Extension:
     """Something that a model adds to its graph if the first of `parameters` is given.
 
-    `add(data, rng, **parameters)` returns the new graph. `check` is handed the model's parameters too.
+    `add(data, rng, **parameters)` returns the new data set. `check` is handed the model's parameters too.
     So is a `sample`, which takes the place of the model's own.
     """
 
     parameters: Sequence[Parameter]
-    add: Callable[..., Graph]
+    add: Callable[..., Dataset]
     check: Callable[..., None]
     sample: Callable[..., Any] | None = None
 
@@ -44,7 +44,7 @@ def _check_groups(*, group_shares: list[float], **_: Any) -> None:
         raise InputError(f"group_shares needs a share above 0 for each of two or more groups, not {group_shares}.")
 
 
-def _add_groups(data: Dataset, rng: np.random.Generator, *, group_shares: list[float], segregation: float) -> Graph:
+def _add_groups(data: Dataset, rng: np.random.Generator, *, group_shares: list[float], segregation: float) -> Dataset:
     """Fill the communities with one group after another, and then shuffle the groups of some nodes."""
     n_nodes, totals = data.graph.n_nodes, np.cumsum(group_shares)
     sizes = np.diff(np.rint(totals / totals[-1] * n_nodes).astype(int), prepend=0)
@@ -59,7 +59,7 @@ def _add_groups(data: Dataset, rng: np.random.Generator, *, group_shares: list[f
     groups[order] = np.repeat(np.arange(len(sizes)), sizes)
     mixed = rng.permutation(n_nodes)[round(segregation * n_nodes) :]
     groups[mixed] = groups[rng.permutation(mixed)]
-    return replace(data.graph, groupings={"group": groups})
+    return replace(data, graph=replace(data.graph, groupings={"group": groups}))
 
 
 def _check_weights(*, mu: float, weight_mu: float, **_: Any) -> None:
@@ -70,7 +70,7 @@ def _check_weights(*, mu: float, weight_mu: float, **_: Any) -> None:
         )
 
 
-def _add_weights(data: Dataset, _: np.random.Generator, *, weight_mu: float, weight_exponent: float) -> Graph:
+def _add_weights(data: Dataset, _: np.random.Generator, *, weight_mu: float, weight_exponent: float) -> Dataset:
     """Give each node the strength degree^exponent, with the share `weight_mu` of it on edges to other communities."""
     # Single precision hides the last bits of the powers, which differ between machines.
     graph, strengths = data.graph, (data.graph.degrees**weight_exponent).astype(np.float32).astype(float)
@@ -78,7 +78,7 @@ def _add_weights(data: Dataset, _: np.random.Generator, *, weight_mu: float, wei
     for kind, share in ((leaves, weight_mu), (~leaves, 1 - weight_mu)):
         fitted = _fit_strengths(graph.edges[kind], strengths)
         weights[kind] = fitted * (share * strengths.sum() / 2 / (fitted.sum() or 1))
-    return replace(graph, weights=weights)
+    return replace(data, graph=replace(graph, weights=weights))
 
 
 def _fit_strengths(edges: Any, strengths: Floats) -> Floats:

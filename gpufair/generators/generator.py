@@ -96,7 +96,7 @@ class Generator:
         data = model._draw(own, rng, seed)
         for extension in self.extensions:
             if added := extension.own(parameters):
-                data = replace(data, graph=extension.add(data, rng, **added))
+                data = extension.add(data, rng, **added)
         return data
 
     def _own(self, given: Mapping[str, Any]) -> dict[str, Any]:

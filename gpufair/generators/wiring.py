@@ -28,7 +28,7 @@ def wire(
     stubs = np.repeat(np.arange(len(degrees), dtype=np.int32), degrees)
     for first, last in pairwise(np.concatenate([[0], np.cumsum(degrees)])[starts].tolist()):
         rng.shuffle(stubs[first:last])
-    keys = _keys(stubs[::2], stubs[1::2])
+    keys = keys_of(stubs[::2], stubs[1::2])
     keys.sort()
     faulty = _is_loop(keys, apart) | _contains(taken, keys)
     faulty[1:] |= keys[1:] == keys[:-1]
@@ -67,7 +67,7 @@ def _find_swaps(
 
     own, other = ends_of(waiting[tries]), ends_of(sound[partners])
     other = np.where(rng.random((len(tries), 1)) < 0.5, other, other[:, ::-1])
-    made = _keys(own, other)
+    made = keys_of(own, other)
     usable = np.flatnonzero(~(_is_loop(made, apart) | _contains(sound, made) | _contains(taken, made)).any(axis=1))
 
     # Swaps of one round may share no faulty edge, no partner and no new edge.
@@ -77,7 +77,7 @@ def _find_swaps(
     return tries[usable], partners[usable], np.sort(made[usable], axis=None)
 
 
-def _keys(first: NDArray[Any], second: NDArray[Any]) -> Counts:
+def keys_of(first: NDArray[Any], second: NDArray[Any]) -> Counts:
     keys: Counts = np.minimum(first, second).astype(np.int64)
     keys <<= 32
     keys |= np.maximum(first, second)

@@ -65,3 +65,24 @@ def test_a_users_generator_takes_groups_unless_it_has_such_a_parameter_itself():
 
     assert generate(pairs, group_shares=[3, 1]).graph.groups.sum() == 5
     assert generate(own, segregation=4).n_true_communities == 5
+
+
+@pytest.mark.parametrize("model", ["abcd", "lfr"])
+@pytest.mark.parametrize("within_parent", [0, 0.6, 1])
+def test_nesting_keeps_degrees_and_mixing_and_gathers_edges_inside_parents(model, within_parent):
+    parameters = MODELS[model] | {"min_community": 50, "max_community": 150, "max_degree": 40}
+    plain = generate(model, **parameters)
+    data = generate(model, **parameters, n_parents=4, within_parent=within_parent, group_shares=[1, 1])
+    parents, communities = data.by_level["parent"], data.by_level["community"]
+    assert (list(data.by_level), parents.n_true_communities) == (["parent", "community", "all"], 4)
+    assert np.array_equal(communities.truth, plain.truth)
+    assert np.abs(data.graph.degrees - plain.graph.degrees).sum() <= 4
+    assert communities.mixing == pytest.approx(plain.mixing, abs=0.001)
+    assert parents.mixing == pytest.approx(plain.mixing * (1 - within_parent) * 3 / 4, abs=0.012)
+
+
+def test_nesting_is_refused_where_it_cannot_be_had():
+    with pytest.raises(InputError, match="too few to give each of 50 parents two"):
+        generate("abcd", n=2000, xi=0.3, n_parents=50)
+    with pytest.raises(InputError, match="cannot nest"):
+        generate("lfr", n=2000, mu=0.3, n_parents=2, n_overlapping=10)

@@ -142,7 +142,7 @@ def _parse_arrays(source: Any, graph: Graph, as_listed: bool, arrays: Any) -> Pa
         batches.append(batch)
         has_own_gaps += [keeps_own_gaps(item)] * len(batch)
     is_on_host = all(isinstance(batch.labels, np.ndarray) for batch in batches)
-    joined = LabelBatch.join(batches, np if is_on_host else arrays)
+    joined = batches[0] if len(batches) == 1 else LabelBatch.join(batches, np if is_on_host else arrays)
     _name_sides(joined.labels, has_own_gaps)
     parsed = ParsedLabels(joined, list(map(str, range(len(joined)))), has_own_gaps)
     if not joined.covers:
@@ -169,11 +169,11 @@ def _in_graph_order(item: Any, graph: Graph, as_listed: bool, arrays: Any) -> La
         order = NodeOrder.as_listed(graph) if as_listed else NodeOrder(graph)
     if order is None:
         return None
-    batch = replace(batch, labels=to_host(batch.labels) if arrays is np else batch.labels, order=None)
-    if order.nodes is not None:
-        return batch.as_int32().on_nodes(np.argsort(order.nodes), arrays)
-    narrowed = batch.as_int32()
-    return replace(batch, labels=batch.labels.copy()) if narrowed is batch else narrowed
+    labels = to_host(batch.labels) if arrays is np else batch.labels
+    if order.nodes is None and labels.dtype == np.int32:
+        return LabelBatch(labels.copy(), batch.covers)
+    narrowed = LabelBatch(labels, batch.covers).as_int32()
+    return narrowed if order.nodes is None else narrowed.on_nodes(np.argsort(order.nodes), arrays)
 
 
 def _name_sides(labels: DeviceArray, has_own_gaps: Sequence[bool]) -> None:

@@ -6,7 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpufair.core import MAX_COUNT, Counts, InputError, Labels, Parameter
+from gpufair.generators.extensions import GROUPS
 from gpufair.generators.generator import Generator
+from gpufair.generators.nesting import NESTING
 from gpufair.generators.power_laws import can_split, community_sizes, power_law, power_law_odds
 from gpufair.generators.seating import seat
 from gpufair.generators.tolerances import DEGREE_TOLERANCE, LARGE, mixing_tolerance, overflow, redrawing
@@ -147,4 +149,5 @@ GENERATOR = Generator(
     n_edges=_n_edges,
     revision=lambda **parameters: 2 if _may_miss(**parameters) else 1,
     small_defaults=_small_defaults,
+    extensions=(NESTING, GROUPS),
 )

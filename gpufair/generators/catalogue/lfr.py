@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from gpufair.core import MAX_COUNT, Counts, Cover, Floats, Graph, InputError, Labels, Parameter
 from gpufair.generators.extensions import GROUPS, WEIGHTS, Extension
 from gpufair.generators.generator import Generator
+from gpufair.generators.nesting import NESTING
 from gpufair.generators.power_laws import can_split, community_sizes, power_law_odds
 from gpufair.generators.seating import seat, seat_several
 from gpufair.generators.tolerances import DEGREE_TOLERANCE, LARGE, mixing_tolerance, overflow, redrawing
@@ -238,7 +239,7 @@ _OVERLAP = Extension(
         Parameter("n_overlapping", int, None, "the number of nodes in several communities", minimum=0, optional=True),
         Parameter("memberships", int, 2, "the number of communities of each such node", minimum=2),
     ],
-    lambda data, rng, **_: data.graph,
+    lambda data, rng, **_: data,
     _check_overlap,
     sample=redrawing(_draw_overlapping, lambda *, n, **_: n < LARGE),
 )
@@ -260,5 +261,5 @@ GENERATOR = Generator(
     n_edges=lambda *, n, mean_degree, **_: n * mean_degree / 2,
     revision=lambda **parameters: 2 if _may_miss(**parameters) else 1,
     small_defaults=_small_defaults,
-    extensions=(_OVERLAP, WEIGHTS, GROUPS),
+    extensions=(_OVERLAP, NESTING, WEIGHTS, GROUPS),
 )
