@@ -50,31 +50,40 @@ struct EnclosedArgs {
     Edges edges;
     Memberships cover;
     double total_weight;
-    i64* enclosed;  // [n_nodes], zeroed by the caller
+    i64* total;     // [1], zeroed by the caller, like the next
+    i64* enclosed;  // [n_nodes], or null if only the total is wanted
 };
 
 // Sum each node's edges inside communities as Shen's modularity does: an edge counts once for each community that
 // holds it, divided by the product of its ends' numbers of communities.
 KERNEL(sum_enclosed_edges, EnclosedArgs) {
-    const Memberships& cover = args.cover;
-    for (i64 edge : blocks_team(n_blocks()).share(args.edges.count)) {
-        const int one = args.edges.source[edge], other = args.edges.target[edge];
-        double share = cover.only[one] == cover.only[other];
-        if ((cover.only[one] == NONE) | (cover.only[other] == NONE)) {
+    const Memberships cover = args.cover;
+    const Edges edges = args.edges;
+    const i64 units_of_one = (i64)(TOTAL_UNITS / args.total_weight);
+    i64 total = 0;
+    for (i64 edge : blocks_team(n_blocks()).share(edges.count)) {
+        const int one = edges.source[edge], other = edges.target[edge];
+        const int own = cover.only[one], theirs = cover.only[other];
+        i64 units = edges.weight ? (i64)(edges.weight[edge] / args.total_weight * TOTAL_UNITS) : units_of_one;
+        if ((own == NONE) | (theirs == NONE)) {
             int n_shared = 0;
             cover.for_shared(one, other, [&](int) { ++n_shared; });
-            share = n_shared / ((double)cover.count(one) * cover.count(other));
+            units = (i64)(units * (n_shared / ((double)cover.count(one) * cover.count(other))));
+        } else {
+            units &= -(i64)(own == theirs);
         }
-        const i64 units = (i64)(share * args.edges.weight_of(edge) / args.total_weight * TOTAL_UNITS);
+        total += units;
+        if (!args.enclosed) continue;
         atomic_add(args.enclosed + one, units);
         atomic_add(args.enclosed + other, units);
     }
+    add_from_warp(args.total, total);
 }
 
 struct InsideArgs {
     Edges edges;
     Memberships truth;
-    const double* volume;  // [n_true]: the strength of each community's nodes. Its sums are shares of this.
+    const double* volume;  // [n_true], with weights: the strength of each community's nodes. Its sums are shares of it.
     Memberships predicted;
     const int* partner;  // [n_true]: each one's predicted community, or null to count all of its edges
     i64* n_inside;       // [n_true], zeroed by the caller, like the next
@@ -83,16 +92,25 @@ struct InsideArgs {
 
 // Count and weigh the edges inside each true community that are inside its partner too.
 KERNEL(sum_inside_edges, InsideArgs) {
-    for (i64 edge : blocks_team(n_blocks()).share(args.edges.count)) {
-        const int one = args.edges.source[edge], other = args.edges.target[edge];
-        args.truth.for_shared(one, other, [&](int community) {
-            if (args.partner) {
-                const int partner = args.partner[community];
-                if (!(args.predicted.has(one, partner) && args.predicted.has(other, partner))) return;
-            }
-            atomic_add(args.n_inside + community, (i64)1);
-            if (!args.edges.weight) return;
-            atomic_add(args.inside + community, in_units(args.edges.weight[edge], args.volume[community]));
+    const Memberships truth = args.truth, predicted = args.predicted;
+    const Edges edges = args.edges;
+    const int* partners = args.partner;
+    for (i64 edge : blocks_team(n_blocks()).share(edges.count)) {
+        const int one = edges.source[edge], other = edges.target[edge];
+        const auto add = [&](int community, bool is_inside) {
+            atomic_add(args.n_inside + community, (i64)is_inside);
+            if (!edges.weight) return;
+            atomic_add(args.inside + community, is_inside * in_units(edges.weight[edge], args.volume[community]));
+        };
+        const int own = truth.only[one], theirs = truth.only[other];
+        const int label = predicted.only[one], their_label = predicted.only[other];
+        // Most nodes are in one community on each side, and then nothing needs a branch. NONE is negative.
+        if ((own | theirs | label | their_label) >= 0) {
+            add(own, (own == theirs) & (!partners || ((label == partners[own]) & (their_label == label))));
+            continue;
+        }
+        truth.for_shared(one, other, [&](int community) {
+            add(community, !partners || (predicted.has(one, partners[community]) && predicted.has(other, partners[community])));
         });
     }
 }

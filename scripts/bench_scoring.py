@@ -72,6 +72,52 @@ def with_weights(device: str) -> str:
     return markdown(["Partitions of a new LFR graph", "ms with weights", "Time beside none"], rows)
 
 
+def beside_plain_scoring(device: str) -> str:
+    """Time the slower kinds of scoring, each beside plain scoring of the same predictions."""
+    import numpy as np
+
+    import gpufair
+
+    def summary(data: gpufair.Dataset, labels: object) -> object:
+        return gpufair.evaluate(data, None, labels, device=device).summary
+
+    cover = gpufair.generate("lfr", n=10_000, mu=0.2, n_overlapping=1000)
+    groups = np.random.default_rng(0).integers(2, size=10_000)
+    plain = gpufair.Dataset(cover.graph, cover.truth.first)
+    grouped = replace(plain, graph=replace(plain.graph, groups=groups))
+    labels, covers = (gpufair.detect(cover, name, seeds=range(10)) for name in ("leiden", "slpa"))
+
+    nested = gpufair.generate("abcd", n=1_000_000, xi=0.3, n_parents=100)
+    parents, communities = (np.asarray(level) for level in nested.truth)
+    true_levels = np.stack([parents // 10, parents, communities])
+    # A tenth of the nodes take another node's place at every level.
+    rng = np.random.default_rng(0)
+    places = np.where(rng.random(10**6) < 0.1, rng.integers(10**6, size=10**6), np.arange(10**6))
+    found_levels = true_levels[:, places]
+    deep, flat = (gpufair.Dataset(nested.graph, truth) for truth in (gpufair.Hierarchy(true_levels), communities))
+
+    cases = {
+        "Ten partitions against a cover, 10,000 nodes": (
+            partial(summary, cover, labels),
+            partial(summary, plain, labels),
+        ),
+        "Ten covers against a cover": (partial(summary, cover, covers), partial(summary, plain, labels)),
+        "One partition's `group_tests`": (
+            lambda: gpufair.evaluate(grouped, None, labels[0], device=device).group_tests,
+            partial(summary, grouped, labels[0]),
+        ),
+        "Three levels against three, a million nodes": (
+            partial(summary, deep, gpufair.Hierarchy(found_levels)),
+            partial(summary, flat, found_levels[-1]),
+        ),
+    }
+    rows = []
+    for name, contenders in cases.items():
+        seconds = median_seconds(dict(enumerate(contenders)), 7)
+        rows.append((name, f"{seconds[0] * 1e3:.1f}", f"{seconds[0] / seconds[1]:.1f}×"))
+    return markdown(["Task", "ms", "Time beside plain scoring"], rows)
+
+
 def write_case(path: Path, n_nodes: int) -> None:
     """Save communities of ten scattered nodes, five edges a node, and a prediction that moves a fifth of the nodes."""
     import numpy as np
@@ -123,6 +169,7 @@ def main() -> None:
     print(f"One thread on {machine()}\n")
     print(speed(options.edges, options.nodes, options.batch, options.device), flush=True)
     print(with_weights(options.device), flush=True)
+    print(beside_plain_scoring(options.device), flush=True)
     print(growth(options.device))
 
 

@@ -98,8 +98,9 @@ class ScoredRows:
         return pd.concat(tables).iloc[np.argsort(np.concatenate(owners), kind="stable")].reset_index(drop=True)
 
     def summary(self) -> "pd.DataFrame":
-        scores = {name: self.blanked(values) for name, values in self.scores.items()}
-        scores["n_unassigned"] = self.scores["n_unassigned"]
+        scores = dict(self.scores)
+        if self.is_empty.any():
+            scores |= {name: self.blanked(values) for name, values in scores.items() if name != "n_unassigned"}
         if self.data.truth is None:
             scores["instability"] = self.instability[1]
         return _frame(self.names, scores)

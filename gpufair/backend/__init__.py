@@ -13,7 +13,7 @@ from gpufair.backend.devices.device import Device, is_gpu_array, to_host
 from gpufair.backend.devices.gpu_probe import count_gpus, gpu_problem, rapids_installed, unused_gpu_warning
 from gpufair.backend.devices.kernel_device import KernelDevice
 from gpufair.backend.scoring import reduce_each, reducer_on, sum_pair_bias
-from gpufair.backend.scoring.cells import find_cells, numbered
+from gpufair.backend.scoring.cells import find_cells, first_of_each, numbered
 from gpufair.backend.scoring.cover_cells import Comparison, FullCover
 from gpufair.backend.scoring.cover_reducer import CoverReducer
 from gpufair.backend.scoring.plain import PlainReducer
@@ -54,6 +54,7 @@ __all__ = [
     "detect_with_kernel",
     "edge_betweenness",
     "find_cells",
+    "first_of_each",
     "get_device",
     "gpu_problem",
     "grow_hich_ba",

@@ -61,9 +61,12 @@ class Cover:
     @classmethod
     def from_labels(cls, labels: NDArray[Any]) -> "Cover":
         """Build the cover that a partition is. A node with the label −1 is in no community."""
-        nodes = np.flatnonzero(labels != UNASSIGNED).astype(np.int32)
-        numbers, names = number_labels(labels[nodes], None, "communities")
-        return cls(len(labels), nodes, numbers, int(numbers.max(initial=-1)) + 1, names)
+        is_member = labels != UNASSIGNED
+        numbers, names = number_labels(labels[is_member], None, "communities")
+        nodes = np.arange(len(labels), dtype=np.int32)[is_member]
+        cover = cls(len(labels), nodes, numbers, int(numbers.max(initial=-1)) + 1, names)
+        vars(cover).update(counts=is_member.astype(np.int64), overlaps=False)
+        return cover
 
     @property
     def node_ids(self) -> NDArray[Any] | None:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from gpufair.backend import find_cells, numbered
+from gpufair.backend import find_cells, first_of_each, numbered
 from gpufair.core import Counts, Floats, Labels
 from gpufair.core.arrays import sum_by
 
@@ -66,21 +66,14 @@ class Flows:
         """
         # Of equal cells the one with the lowest node comes first, so that no name decides.
         by_size = np.lexsort((self.lowest_node, -self.size))
-        largest = _first_of_each(self.true, by_size, len(self.true_sizes))
+        largest = first_of_each(self.true, by_size, len(self.true_sizes))
         is_whole = self.size[largest] >= _MOST_SHARE * self.true_sizes * (1 - 1e-12)
         own_company = sum_by(self.true, self.size**2 / self.predicted_sizes[self.predicted])
         is_pure = own_company >= _MOST_SHARE * self.true_sizes * (1 - 1e-12)
 
         n_predicted = len(self.predicted_sizes)
-        first = _first_of_each(self.predicted, by_size, n_predicted)
-        second = _first_of_each(self.predicted, by_size[first[self.predicted[by_size]] != by_size], n_predicted)
+        first = first_of_each(self.predicted, by_size, n_predicted)
+        second = first_of_each(self.predicted, by_size[first[self.predicted[by_size]] != by_size], n_predicted)
         home = self.predicted[largest]
         rival = np.where(first[home] == largest, second[home], first[home])
         return FATES[is_whole.astype(int), is_pure.astype(int)], np.where(rival < 0, -1, self.true[rival])
-
-
-def _first_of_each(owners: Counts, order: Counts, n_owners: int) -> Counts:
-    """Return each owner's first cell in an order of some cells, or −1 if it has none there."""
-    places = np.full(n_owners, len(order))
-    np.minimum.at(places, owners[order], np.arange(len(order)))
-    return np.asarray(np.append(order, -1)[places])

@@ -5,6 +5,9 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
+import numpy as np
+from numpy.typing import NDArray
+
 from gpufair.backend import Reductions
 from gpufair.core import Floats
 
@@ -42,6 +45,13 @@ class Measures:
     @cached_property
     def found(self) -> Reductions:
         return self.reduce()
+
+    @cached_property
+    def is_unequal(self) -> NDArray[np.bool_]:
+        """Marks the rows that are not the truth itself."""
+        return np.asarray(
+            (self.found.n_cells != self.truth.n_communities) | (self.found.n_cells != self.found.n_communities)
+        )
 
     @cached_property
     def phi(self) -> Floats:

@@ -83,11 +83,11 @@ def reduce_cells(cells: Cells, n_nodes: int, tie_seed: int) -> dict[str, Any]:
     paired, f1, information = pair_predicted(cells, tie_seed), cells.f1, _shared_information(cells, n_nodes)
     return {
         "n_cells": len(cells.size),
-        "n_paired": len(np.unique(cells.true[paired])),
+        "n_paired": np.count_nonzero(np.bincount(cells.true[paired])),
         "paired_f1": f1[paired].sum(),
-        "true_best_f1": _sum_of_best(cells.true, f1),
-        "predicted_best_f1": _sum_of_best(cells.predicted, f1),
-        "best_information": _sum_of_best(cells.true, information) + _sum_of_best(cells.predicted, information),
+        "true_best_f1": _best(cells.true, f1).sum(),
+        "predicted_best_f1": _best(cells.predicted, f1).sum(),
+        "best_information": _best(cells.true, information).sum() + _best(cells.predicted, information).sum(),
         "membership_entropy": membership_entropy(cells.predicted_size[paired], n_nodes).sum(),
     }
 
@@ -103,25 +103,41 @@ def _shared_information(cells: Cells, n_nodes: int) -> Floats:
     return np.where(alike >= unlike * (1 - 1e-14), apart - alike - unlike, 0)
 
 
-def _sum_of_best(communities: Counts, values: Floats) -> float:
+def _best(communities: Counts, values: Floats) -> Floats:
+    """Return each community's greatest value, or 0."""
     best = np.zeros(communities.max() + 1)
     np.maximum.at(best, communities, values)
-    return float(best.sum())
+    return best
+
+
+def first_of_each(owners: Counts, order: Counts, n_owners: int) -> Counts:
+    """Return each owner's first cell in an order of some cells, or −1 if it has none there."""
+    places = np.full(n_owners, len(order))
+    np.minimum.at(places, owners[order], np.arange(len(order)))
+    return np.asarray(np.append(order, -1)[places])
 
 
 def pair_predicted(cells: Cells, tie_seed: int) -> Counts:
     """Return for each predicted community its largest cell: of equals, that of the smaller true community."""
-    order = np.lexsort((_tie_order(tie_seed, cells.lowest_node), cells.true_size, -cells.size))
-    return order[np.unique(cells.predicted[order], return_index=True)[1]]
+    largest = np.zeros(cells.predicted.max() + 1, np.int64)
+    np.maximum.at(largest, cells.predicted, cells.size)
+    rivals = np.flatnonzero(cells.size == largest[cells.predicted])
+    if len(rivals) > len(largest):
+        rivals = rivals[np.lexsort((_tie_order(tie_seed, cells.lowest_node[rivals]), cells.true_size[rivals]))]
+    return first_of_each(cells.predicted, rivals, len(largest))
 
 
 def match_greedily(cells: Cells, tie_seed: int) -> list[int]:
-    order = np.lexsort((_tie_order(tie_seed, cells.lowest_node), -cells.jaccard))
-    # A cell that is the best of both its communities is matched whatever else happens, and that settles most of them.
-    firsts = [order[np.unique(side[order], return_index=True)[1]] for side in (cells.true, cells.predicted)]
-    settled = np.intersect1d(firsts[0], firsts[1], assume_unique=True)
-    is_taken = np.isin(cells.true, cells.true[settled]) | np.isin(cells.predicted, cells.predicted[settled])
-    order = order[~is_taken[order]]
+    # A cell that alone is the best of both its communities is matched whatever else happens, which settles most.
+    jaccard, is_settled, is_open = cells.jaccard, np.ones(len(cells.size), bool), np.ones(len(cells.size), bool)
+    for side in (cells.true, cells.predicted):
+        is_best = jaccard == _best(side, jaccard)[side]
+        is_settled &= is_best & (np.bincount(side, is_best)[side] == 1)
+    for side in (cells.true, cells.predicted):
+        is_open &= np.bincount(side, is_settled)[side] == 0
+    settled, order = np.flatnonzero(is_settled), np.flatnonzero(is_open)
+    if len(order):
+        order = order[np.lexsort((_tie_order(tie_seed, cells.lowest_node[order]), -jaccard[order]))]
     matched: dict[int, int] = {}
     taken = set()
     for cell, true, predicted in np.stack([order, cells.true[order], cells.predicted[order]], axis=1).tolist():

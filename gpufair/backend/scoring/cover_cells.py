@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 
 from gpufair.backend.scoring.cells import Cells, sort_into_runs
-from gpufair.core import Counts, Cover, Floats, InputError
+from gpufair.core import Counts, Cover, Floats, InputError, Labels
 from gpufair.core.arrays import sum_by
 from gpufair.core.memory import SMALL_BYTES, free_bytes
 
@@ -34,21 +34,28 @@ class FullCover:
 
     def __init__(self, cover: Cover) -> None:
         self.n_unassigned = int(np.count_nonzero(cover.counts == 0))
-        self.cover = cover.filled()
+        self.cover = cover.filled() if self.n_unassigned else cover
         self.n_nodes = cover.n_nodes
         self.n_communities = self.cover.n_communities
         self.counts = self.cover.counts
         self.sizes = np.bincount(self.cover.communities)
-        self.starts = np.append(0, self.counts.cumsum())
+
+    @cached_property
+    def starts(self) -> Labels:
+        """Where each node's memberships start, and last their number."""
+        if not self.cover.overlaps:
+            return np.arange(self.n_nodes + 1, dtype=np.int32)
+        return np.append(0, self.counts.cumsum()).astype(np.int32)
 
     def totals(self, by_node: Floats) -> Floats:
         """Return the sum of some values over each community's nodes."""
-        return sum_by(self.cover.communities, by_node[self.cover.nodes], self.n_communities)
+        by_membership = by_node.take(self.cover.nodes) if self.cover.overlaps else by_node
+        return sum_by(self.cover.communities, by_membership, self.n_communities)
 
     def memberships(self, nodes: Counts) -> tuple[Counts, Counts]:
         """Return a position in `nodes` and a community for each membership of these nodes."""
         if not self.cover.overlaps:
-            return np.arange(len(nodes)), self.cover.communities[nodes].astype(np.int64)
+            return np.arange(len(nodes)), self.cover.communities.take(nodes).astype(np.int64)
         counts = self.counts[nodes]
         owner = np.repeat(np.arange(len(nodes)), counts)
         places = np.arange(len(owner)) + (self.starts[nodes] + counts - counts.cumsum())[owner]
@@ -58,7 +65,7 @@ class FullCover:
         self._refuse_too_many_meetings(other)
         nodes = self.cover.nodes.astype(np.int64)
         membership, theirs = other.memberships(nodes)
-        keys = self.cover.communities[membership] * np.int64(other.n_communities) + theirs
+        keys = self.cover.communities.take(membership) * np.int64(other.n_communities) + theirs
         order, keys, size = sort_into_runs(keys)
         node = nodes[membership[order]]
         own, theirs = np.divmod(keys, other.n_communities)
@@ -73,14 +80,14 @@ class FullCover:
     def squared_norms(self) -> Floats:
         """The squared length of each node's row of the co-occurrence matrix."""
         if not self.cover.overlaps:
-            return self.sizes[self.cover.communities].astype(float)
+            return self.sizes.astype(float).take(self.cover.communities)
         return _row_products(self.own_meetings, self.n_nodes)
 
     @cached_property
     def fingerprints(self) -> Counts:
         """A hash of each community's members, which its name does not change."""
         sums = np.zeros(self.n_communities, np.int64)
-        np.add.at(sums, self.cover.communities, hashes(self.n_nodes, 0)[self.cover.nodes])
+        np.add.at(sums, self.cover.communities, hashes(self.n_nodes, 0).take(self.cover.nodes))
         return sums
 
     def _refuse_too_many_meetings(self, other: "FullCover") -> None:
@@ -112,7 +119,9 @@ class Comparison:
     def cells(self) -> Cells:
         """The intersections of true with predicted communities, in an order that no renaming changes."""
         met, truth, predicted = self._met, self.truth, self.predicted
-        order = np.argsort(truth.fingerprints[met.one] * 3 + predicted.fingerprints[met.other])
+        # Cells that tie in everything else have the same lowest node, which they can only where communities overlap.
+        names = predicted.fingerprints[met.other] if predicted.cover.overlaps else met.lowest_node
+        order = np.argsort(truth.fingerprints[met.one] * 3 + names)
         true, found = met.one[order], met.other[order]
         return Cells(met.lowest_node[order], met.size[order], true, found, truth.sizes[true], predicted.sizes[found])
 

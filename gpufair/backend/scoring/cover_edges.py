@@ -1,15 +1,17 @@
 """The passes over the edges that scoring covers takes: with the kernels of `covers.cu`, and in plain SciPy."""
 
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from gpufair.backend.devices.device import to_host
 from gpufair.backend.devices.kernel_device import KernelDevice
+from gpufair.backend.launch.packing import Packed, pack
 from gpufair.backend.launch.source import load_program
 from gpufair.backend.launch.units import TOTAL_UNITS
 from gpufair.backend.scoring.cover_cells import FullCover
-from gpufair.core import Counts, Floats, Graph
+from gpufair.core import Counts, DeviceArray, Floats, Graph
 from gpufair.core.arrays import sum_by
 
 
@@ -27,6 +29,10 @@ class PlainCoverEdges:
         ends = self.graph.edges.T
         shares = self._holding(cover).sum(axis=1) / cover.counts[ends].prod(axis=0) * self._each_weight()
         return sum_by(ends.ravel(), np.tile(shares, 2), self.graph.n_nodes) / (self.total_weight or 1)
+
+    def enclosed_share(self, cover: FullCover) -> float:
+        """Return the share of all weight that is inside communities."""
+        return float(self.enclosed(cover).sum() / 2)
 
     def inside(self, truth: FullCover, within: tuple[FullCover, Counts] | None = None) -> tuple[Counts, Floats]:
         """Return the number and the weight of each true community's edges.
@@ -53,22 +59,34 @@ class KernelCoverEdges(PlainCoverEdges):
         self._device = device
         self._program = load_program("covers")
         edge_list = device.edge_list(graph)
-        self._edges = {
+        edges = {
             "count": graph.n_edges,
             "source": edge_list.source,
             "target": edge_list.target,
             "weight": None if self.weights is None else device.to_device(self.weights),
         }
+        self._edges = pack(self._program, "Edges", edges, device.address)
+        self._memberships: WeakKeyDictionary[FullCover, Packed] = WeakKeyDictionary()
 
     def enclosed(self, cover: FullCover) -> Floats:
         sums = self._device.arrays.zeros(cover.n_nodes, np.int64)
-        self._launch("sum_enclosed_edges", cover=self._placed(cover), total_weight=self.total_weight, enclosed=sums)
+        self._sum_enclosed(cover, sums)
         return np.asarray(to_host(sums) / TOTAL_UNITS)
+
+    def enclosed_share(self, cover: FullCover) -> float:
+        return self._sum_enclosed(cover, None)
+
+    def _sum_enclosed(self, cover: FullCover, by_node: DeviceArray | None) -> float:
+        total = self._device.arrays.zeros(1, np.int64)
+        arguments = {"cover": self._placed(cover), "total_weight": self.total_weight or 1.0}
+        self._launch("sum_enclosed_edges", **arguments, total=total, enclosed=by_node)
+        return float(to_host(total)[0] / TOTAL_UNITS)
 
     def inside(self, truth: FullCover, within: tuple[FullCover, Counts] | None = None) -> tuple[Counts, Floats]:
         device = self._device
         counts, sums = (device.arrays.zeros(truth.n_communities, np.int64) for _ in range(2))
-        volumes, placed = truth.totals(self.strengths), self._placed(truth)
+        placed = self._placed(truth)
+        volumes = np.ones(1) if self.weights is None else truth.totals(self.strengths)
         self._launch(
             "sum_inside_edges",
             truth=placed,
@@ -81,12 +99,15 @@ class KernelCoverEdges(PlainCoverEdges):
         n_inside = to_host(counts)
         return n_inside, n_inside.astype(float) if self.weights is None else to_host(sums) / TOTAL_UNITS * volumes
 
-    def _placed(self, cover: FullCover) -> dict[str, Any]:
+    def _placed(self, cover: FullCover) -> Packed:
         """Return the kernels' `Memberships`."""
-        communities = cover.cover.communities
-        only = np.where(cover.counts == 1, cover.cover.first, -1) if cover.cover.overlaps else communities
-        arrays = {"first": cover.starts.astype(np.int32), "community": communities, "only": only}
-        return {name: self._device.to_device(array) for name, array in arrays.items()}
+        if cover not in self._memberships:
+            communities = cover.cover.communities
+            only = np.where(cover.counts == 1, cover.cover.first, -1) if cover.cover.overlaps else communities
+            arrays = {"first": cover.starts, "community": communities, "only": only}
+            placed = {name: self._device.to_device(array) for name, array in arrays.items()}
+            self._memberships[cover] = pack(self._program, "Memberships", placed, self._device.address)
+        return self._memberships[cover]
 
     def _launch(self, kernel: str, **arguments: Any) -> None:
         n_blocks = self._device.blocks_for_items(self.graph.n_edges)

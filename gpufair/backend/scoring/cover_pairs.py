@@ -1,8 +1,9 @@
 """Counting the pairs of nodes by how many communities they share in each of two covers, for the Omega index."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,6 +15,8 @@ from gpufair.core.arrays import sum_by
 _VISITS_AT_ONCE = 2**19
 # Some ten million pairs are visited in a second.
 _MOST_VISITS = 2 * 10**10
+_MOST_LISTED = 2**18
+_LISTED: WeakKeyDictionary[FullCover, tuple[Counts, Counts, Counts] | None] = WeakKeyDictionary()
 
 PairCounts = Counter[tuple[int, int]]
 
@@ -50,6 +53,11 @@ def _pair_counts(compared: Comparison) -> PairCounts:
 
 def _deep_pairs(truth: FullCover, predicted: FullCover) -> PairCounts:
     counts = PairCounts()
+    if not predicted.cover.overlaps and (listed := _listed_deep_pairs(truth)) is not None:
+        one, other, n_shared = listed
+        labels = predicted.cover.communities
+        totals = np.bincount(2 * n_shared + (labels[one] == labels[other]))
+        return PairCounts({divmod(key, 2): int(totals[key]) for key in np.flatnonzero(totals).tolist()})
     several = np.flatnonzero(truth.counts + predicted.counts > 2)
     if len(several) == 0:
         return counts
@@ -59,12 +67,25 @@ def _deep_pairs(truth: FullCover, predicted: FullCover) -> PairCounts:
     stands_for = np.zeros(truth.n_nodes)
     stands_for[several[firsts]] = n_alike
     most = int(predicted.counts.max()) + 1
-    for one, other in _meeting_twice(truth, predicted, stands_for > 0):
+    for one, other in _meeting_twice([truth, predicted], stands_for > 0):
         weight = stands_for[one]
         n_pairs = np.where(one == other, weight * (weight - 1) / 2, weight * stands_for[other])
         totals = np.bincount(_n_shared(truth, one, other) * most + _n_shared(predicted, one, other), n_pairs)
         counts.update({divmod(key, most): int(totals[key]) for key in np.flatnonzero(totals).tolist()})
     return counts
+
+
+def _listed_deep_pairs(truth: FullCover) -> tuple[Counts, Counts, Counts] | None:
+    """Return the pairs of nodes that share several true communities, and how many, if they are few enough to keep."""
+    if truth not in _LISTED:
+        met, listed = truth.own_meetings, None
+        sizes = met.size[met.one < met.other]
+        if 0 < sizes @ sizes <= _MOST_LISTED:
+            one, other = map(np.concatenate, zip(*_meeting_twice([truth], truth.counts > 1), strict=True))
+            one, other = one[one < other], other[one < other]
+            listed = one, other, _n_shared(truth, one, other) if len(one) else one
+        _LISTED[truth] = listed
+    return _LISTED[truth]
 
 
 def _signatures(cover: FullCover, nodes: Counts, seed: int) -> Counts:
@@ -88,25 +109,23 @@ def _n_shared(cover: FullCover, ones: Counts, others: Counts) -> Counts:
     return counts
 
 
-def _meeting_twice(
-    truth: FullCover, predicted: FullCover, is_chosen: NDArray[np.bool_]
-) -> Iterator[tuple[Counts, Counts]]:
+def _meeting_twice(covers: Sequence[FullCover], is_chosen: NDArray[np.bool_]) -> Iterator[tuple[Counts, Counts]]:
     """Yield in pieces each pair of chosen nodes, or node with itself, that two communities of one cover share."""
     from scipy.sparse import csr_array
 
     found, n_cells = [], 0
-    for met in (one.own_meetings for one in (truth, predicted) if one.cover.overlaps):
+    for met in (one.own_meetings for one in covers if one.cover.overlaps):
         is_kept = (met.one < met.other)[met.cell] & is_chosen[met.node]
         found.append((met.node[is_kept], met.cell[is_kept] + n_cells))
         n_cells += len(met.size)
     nodes, cells = map(np.concatenate, zip(*found, strict=True))
-    visits = sum_by(nodes, np.bincount(cells)[cells], truth.n_nodes)
+    visits = sum_by(nodes, np.bincount(cells)[cells], len(is_chosen))
     if (n_visits := int(visits.sum())) > _MOST_VISITS:
         raise InputError(
             f"These communities overlap too much to score: Omega would visit {n_visits:,} pairs of nodes, and the "
             f"limit is {_MOST_VISITS:,}. Keep fewer communities."
         )
-    by_node = csr_array((np.ones(len(nodes), np.float32), (nodes, cells)), shape=(truth.n_nodes, n_cells))
+    by_node = csr_array((np.ones(len(nodes), np.float32), (nodes, cells)), shape=(len(is_chosen), n_cells))
     by_cell = by_node.T.tocsr()
     for part in _slices(visits):
         product = by_node[part] @ by_cell

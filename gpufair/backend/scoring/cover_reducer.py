@@ -72,7 +72,7 @@ class CoverReducer:
         found = {
             "n_communities": predicted.n_communities,
             "n_unassigned": predicted.n_unassigned,
-            "inside": self._edges.enclosed(predicted).sum() / 2,
+            "inside": self._edges.enclosed_share(predicted),
             "expected_inside": self._expected_inside(predicted),
             "weighted_scores": np.full((3, 3), np.nan),
         }

@@ -19,7 +19,7 @@ def nmi(batch: Measures) -> Floats:
     """Return mutual information over the mean of the two entropies: in [0, 1], and 1 for equal partitions."""
     entropies = batch.truth.entropy + batch.found.community_entropy
     shared = entropies - batch.found.cell_entropy
-    return one_if_equal(batch, np.maximum(2 * shared, 0), entropies)
+    return _one_if_equal(batch, np.maximum(2 * shared, 0), entropies)
 
 
 def ami(batch: Measures) -> Floats:
@@ -30,7 +30,7 @@ def ami(batch: Measures) -> Floats:
         (found.n_communities > 1) & (found.n_communities < extremes[1]) & (batch.truth.n_communities not in extremes)
     )
     best = (batch.truth.entropy + found.community_entropy) / 2
-    return one_if_equal(
+    return _one_if_equal(
         batch, varies * (found.chance_cell_entropy - found.cell_entropy), found.chance_cell_entropy - best
     )
 
@@ -43,7 +43,7 @@ def ari(batch: Measures) -> Floats:
     neither = batch.truth.n_nodes * (batch.truth.n_nodes - 1) // 2 - both - split - joined
     agreement = both.astype(float) * neither - split.astype(float) * joined
     scale = (both + split).astype(float) * (split + neither) + (both + joined).astype(float) * (joined + neither)
-    return one_if_equal(batch, 2 * agreement, scale)
+    return _one_if_equal(batch, 2 * agreement, scale)
 
 
 def rmi(batch: Measures) -> Floats:
@@ -70,10 +70,9 @@ def nf1(batch: Measures) -> Floats:
     return pf1(batch) * coverage / redundancy
 
 
-def one_if_equal(batch: Measures, numerator: Floats, denominator: Floats) -> Floats:
+def _one_if_equal(batch: Measures, numerator: Floats, denominator: Floats) -> Floats:
     """Return a ratio, or exactly 1 for a partition that is the truth."""
-    equal = (batch.found.n_cells == batch.truth.n_communities) & (batch.found.n_cells == batch.found.n_communities)
-    ratio: Floats = np.divide(numerator, denominator, out=np.ones_like(numerator), where=~equal)
+    ratio: Floats = np.divide(numerator, denominator, out=np.ones(len(numerator)), where=batch.is_unequal)
     return ratio
 
 

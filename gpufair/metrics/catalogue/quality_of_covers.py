@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 
 from gpufair.core import Floats
-from gpufair.metrics.catalogue.quality import ari, one_if_equal
+from gpufair.metrics.catalogue.quality import ari
 from gpufair.metrics.measures import Measures
 from gpufair.metrics.score import Score
 
@@ -14,8 +14,8 @@ def onmi(batch: Measures) -> Floats:
     """Return McDaid, Greene and Hurley's overlapping NMI, over the greater entropy: in [0, 1], 1 for equal covers."""
     most = np.maximum(batch.truth.membership_entropy, batch.found.membership_entropy)
     # Where every community holds every node, there is nothing to know and nothing wrong.
-    information = np.where(most > 0, batch.found.best_information / 2, 1)
-    return np.minimum(one_if_equal(batch, information, np.where(most > 0, most, 1)), 1)
+    is_ratio = batch.is_unequal & (most > 0)
+    return np.minimum(np.divide(batch.found.best_information, 2 * most, out=np.ones(len(most)), where=is_ratio), 1)
 
 
 def omega(batch: Measures) -> Floats:
