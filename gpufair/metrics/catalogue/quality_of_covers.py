@@ -15,7 +15,8 @@ def onmi(batch: Measures) -> Floats:
     most = np.maximum(batch.truth.membership_entropy, batch.found.membership_entropy)
     # Where every community holds every node, there is nothing to know and nothing wrong.
     is_ratio = batch.is_unequal & (most > 0)
-    return np.minimum(np.divide(batch.found.best_information, 2 * most, out=np.ones(len(most)), where=is_ratio), 1)
+    ratio: Floats = np.divide(batch.found.best_information, 2 * most, out=np.ones(len(most)), where=is_ratio)
+    return np.minimum(ratio, 1)
 
 
 def omega(batch: Measures) -> Floats:
