@@ -11,7 +11,7 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -33,7 +33,10 @@ def run_phases(method: str, engine: str, device: Any, n_nodes: int, n_jobs: int)
     from gpufair.core import LabelBatch
     from gpufair.methods import METHODS, Request, resolve
     from gpufair.metrics import Scorer
-    from gpufair.store import FinishedJobs, Store, Writer
+    from gpufair.store import Store
+    from gpufair.store.adding import FinishedJobs, job_files, write_files
+    from gpufair.store.folder import new_part_name
+    from gpufair.store.schema import RESULTS
 
     seconds = dict.fromkeys(PHASES, 0.0)
 
@@ -56,14 +59,9 @@ def run_phases(method: str, engine: str, device: Any, n_nodes: int, n_jobs: int)
         scores = scorer.summary(labels, seeds)
     with phase("transfer"):
         labels = to_host(labels)
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        Store.at(folder).locked(),
-        phase("store"),
-        closing(Writer(Store.at(folder))) as writer,
-    ):
+    with tempfile.TemporaryDirectory() as folder, phase("store"):
         rows = FinishedJobs({"graph_key": "graph", "method_key": method}, seeds, scores, LabelBatch(labels))
-        writer.add(writer.packer.pack([rows], writer.new_name()))
+        write_files(job_files(Store.at(folder), new_part_name(), [rows], RESULTS.names))
     return seconds
 
 

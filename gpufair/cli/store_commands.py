@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from gpufair.cli.console import DeviceName, DeviceOption, note
-from gpufair.core import InputError
+from gpufair.core import Hierarchy, InputError
 
 app = typer.Typer()
 
@@ -32,15 +32,21 @@ def labels(
     job: Annotated[str, typer.Argument(metavar="JOB", help="A value of the results' job column.")],
     out: _CsvFile,
 ) -> None:
-    """Write the partition that one job found as CSV, a row per node."""
+    """Write the partition that one job found as CSV, a row per node. A hierarchy has a column for each level."""
+    import pandas as pd
+
     from gpufair.formats import write_csv
     from gpufair.store import load_labels
 
     _check_csv_name(out)
-    partition = load_labels(folder, job)
+    found = load_labels(folder, job)
+    if isinstance(found, Hierarchy):
+        table = pd.DataFrame({f"level_{name}": found[name] for name in found.names})
+    else:
+        table = found.to_frame()
     # An empty cell is how a label file leaves a node out.
-    write_csv(partition.astype("Int32").mask(partition == -1).reset_index(), out)
-    note(f"Nodes written to {out}: {len(partition):,}.")
+    write_csv(table.astype("Int32").mask(table == -1).reset_index(), out)
+    note(f"Nodes written to {out}: {len(table):,}.")
 
 
 @app.command()

@@ -38,6 +38,9 @@ def sweep(
     dashboard: Annotated[bool, typer.Option("--dashboard", help="Serve Dask's dashboard on loopback.")] = False,
     retry_failed: Annotated[bool, typer.Option("--retry-failed", help="Redo jobs that failed or timed out.")] = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="List the jobs and which are done; run none.")] = False,
+    trust_code: Annotated[
+        bool, typer.Option("--trust-code", help="Run the code that a store keeps, when repeating its sweep.")
+    ] = False,
     report: ReportOption = True,
 ) -> None:
     """Run every graph × method × seed of a sweep file, and score each.
@@ -60,7 +63,7 @@ def sweep(
         sys.stdout.writelines(f"{line}\n" for line in list_jobs(preview_sweep(spec, out, **options)))
         return
     try:
-        outcome = run_sweep(spec, out, dashboard=dashboard, **options)
+        outcome = run_sweep(spec, out, dashboard=dashboard, trust_code=trust_code, **options)
     except SweepInterrupted as interruption:
         note(str(interruption))
         raise typer.Exit(128 + interruption.signal_number) from None

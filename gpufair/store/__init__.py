@@ -1,24 +1,21 @@
 """The folder of Parquet files that holds a sweep's results, labels and graphs."""
 
 from gpufair.store.folder import Store
-from gpufair.store.graphs import content_digest, has_graph, read_graph, write_graph
+from gpufair.store.graphs import content_digest, has_graph, read_graph
 from gpufair.store.labels import find_labels, load_labels
 from gpufair.store.merging import merge_stores
-from gpufair.store.parcels import FinishedJobs
 from gpufair.store.records import read_records
 from gpufair.store.rescoring import rescore
-from gpufair.store.results import load_results, read_rows
+from gpufair.store.results import current_rows, load_results, read_rows
 from gpufair.store.schema import FAILURES, STATUSES, as_json, job_name, matching_of, with_matching
-from gpufair.store.writer import Writer
 
 __all__ = [
     "FAILURES",
     "STATUSES",
-    "FinishedJobs",
     "Store",
-    "Writer",
     "as_json",
     "content_digest",
+    "current_rows",
     "find_labels",
     "has_graph",
     "job_name",
@@ -31,5 +28,4 @@ __all__ = [
     "read_rows",
     "rescore",
     "with_matching",
-    "write_graph",
 ]

@@ -6,6 +6,7 @@ import json
 import os
 import re
 import secrets
+import shutil
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -15,7 +16,7 @@ from pathlib import Path
 from gpufair.core import InputError
 from gpufair.core.files import UNFINISHED, explain_write_errors, replacing
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 _MARKER = "gpufair-store.json"
 _LOCK = ".gpufair.lock"
@@ -37,7 +38,8 @@ class Store:
         if store.path.exists() and not store.path.is_dir():
             raise InputError(f"{folder} is a file. Results need a folder.")
         if store.exists:
-            store._check_format()
+            if (version := store._format()) > FORMAT_VERSION:
+                raise InputError(f"{store.path} has format {version}, from a later gpufair. Upgrade to open it.")
         elif taken := [name for name in _SECTIONS if os.path.lexists(store.path / name)]:
             raise InputError(
                 f"{folder} is not a gpufair store, and already holds {taken[0]!r}, a name that a store needs. "
@@ -58,7 +60,8 @@ class Store:
 
     def parts(self, section: str) -> list[Path]:
         """Return a section's Parquet files, oldest first."""
-        return sorted(path for path in (self.path / section).glob("*.parquet") if _PART.fullmatch(path.name))
+        folder = self.path / section
+        return [folder / name for name in sorted(path.name for path in folder.glob("*")) if _PART.fullmatch(name)]
 
     def part(self, section: str, name: str) -> Path:
         """Return the path of a part whose name may come from another machine's rows."""
@@ -83,23 +86,61 @@ class Store:
                     ) from None
             else:
                 for folder in (self.path, *(self.path / section for section in _SECTIONS)):
-                    for unfinished in folder.glob(UNFINISHED):
-                        unfinished.unlink()
+                    for unfinished in list(folder.glob(UNFINISHED)):
+                        _remove(unfinished)
             if not self.exists:
-                with replacing(self.path / _MARKER) as draft:
-                    draft.write_text(json.dumps({"format_version": FORMAT_VERSION}) + "\n")
+                self.mark_format()
             yield
 
-    def _check_format(self) -> None:
+    def drafts(self, run: str) -> Path:
+        """Return the hidden folder in which a run's workers write each file before they move it into place."""
+        return self.path / UNFINISHED.replace("*", run)
+
+    @contextmanager
+    def open_to_workers(self, run: str) -> Iterator[None]:
+        """Let a run's workers add files. They can do so only while the run's folder of drafts exists.
+
+        If the driver is killed, the next command that locks the store removes the folder. So a task that outlives its
+        driver cannot write behind that command's back.
+        """
+        with explain_write_errors(self.path):
+            self.drafts(run).mkdir()
+        try:
+            yield
+        finally:
+            _remove(self.drafts(run))
+
+    def mark_format(self) -> None:
+        """Say that the store has this gpufair's format, so that earlier versions leave it alone."""
+        if not self.exists or self._format() < FORMAT_VERSION:
+            with replacing(self.path / _MARKER) as draft:
+                draft.write_text(json.dumps({"format_version": FORMAT_VERSION}) + "\n")
+
+    def _format(self) -> int:
         marker = self.path / _MARKER
         try:
-            version = int(json.loads(marker.read_bytes())["format_version"])
+            return int(json.loads(marker.read_bytes())["format_version"])
         except (OSError, ValueError, KeyError, TypeError):
-            raise InputError(f'{marker} cannot be read. It should hold {{"format_version": 1}}.') from None
-        if version > FORMAT_VERSION:
-            raise InputError(f"{self.path} has format {version}, from a later gpufair. Upgrade to open it.")
+            raise InputError(
+                f'{marker} cannot be read. It should hold {{"format_version": {FORMAT_VERSION}}}.'
+            ) from None
+
+
+def _remove(unfinished: Path) -> None:
+    if not unfinished.is_dir():
+        unfinished.unlink(missing_ok=True)
+        return
+    # Renaming shuts the folder at once, even while a worker is adding to it.
+    with explain_write_errors(unfinished):
+        shut = unfinished.rename(unfinished.with_name(UNFINISHED.replace("*", secrets.token_hex(8))))
+    shutil.rmtree(shut, ignore_errors=True)
 
 
 def new_run_id() -> str:
     """Return a name that sorts by time and that no other writer, on any machine, will choose."""
     return f"{time.strftime('%Y%m%dT%H%M%S', time.gmtime())}-{secrets.token_hex(4)}"
+
+
+def new_part_name(run: str | None = None, number: int = 0) -> str:
+    """Return a name that no other part has, not even that of the same batch if Dask runs it twice."""
+    return f"{run or new_run_id()}-{number:07}{secrets.randbelow(10**9):09}"

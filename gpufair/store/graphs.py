@@ -2,19 +2,25 @@
 
 import hashlib
 import json
-from collections.abc import Mapping, Set
+import re
+from collections.abc import Iterable, Mapping, Set
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 
-from gpufair.core import Cover, Dataset, Graph
+from gpufair.core import Cover, Dataset, Graph, Levels
 from gpufair.core.dataset import UNLABELLED
-from gpufair.formats.graphs.stored import ATTRIBUTE, GRAPH_FACTS, GROUPING, stored_dataset
+from gpufair.core.hierarchy import WHOLE
+from gpufair.formats.graphs.stored import ATTRIBUTE, GRAPH_FACTS, GROUPING, of_level, stored_dataset
 from gpufair.store.folder import Store
 from gpufair.store.label_lists import cover_as_list
-from gpufair.store.parts import Encoded, encode, flagging_damage, read_facts, read_part, write_encoded
+from gpufair.store.parts import Encoded, encode, read_facts, read_part
+
+# The folders of a path that begins a word. Their names may have spaces, but do not end in one.
+_FOLDERS = re.compile(r"""(?<![^\s'"(])/(?:[^/]*[^/\s]/)+""")
 
 
 def graph_paths(store: Store, key: str) -> tuple[Path, Path]:
@@ -29,12 +35,21 @@ def graph_facts(store: Store, key: str) -> dict[str, Any]:
     return read_facts(graph_paths(store, key)[1])
 
 
+def _truths(data: Dataset) -> dict[str | None, Dataset]:
+    """Return a data set for each of several truths, by its name; or the data set itself, under None."""
+    return {level: one for level, one in data.by_level.items() if level != WHOLE}
+
+
 def content_digest(data: Dataset) -> str:
     """Return a hash of all that is stored of a data set except its name."""
     content = hashlib.sha256(data.graph.digest.encode())
-    truth = cover_as_list(data.truth) if isinstance(data.truth, Cover) else data.truth
-    content.update(b"none" if truth is None else np.asarray(truth, "<i4").tobytes())
-    all_names = [data.graph.ids, data.community_ids]
+    all_names = [data.graph.ids]
+    for level, one in _truths(data).items():
+        truth = cover_as_list(one.truth) if isinstance(one.truth, Cover) else one.truth
+        content.update(b"none" if truth is None else np.asarray(truth, "<i4").tobytes())
+        all_names += [one.community_ids] if level is None else [np.array([level]), one.community_ids]
+    if data.stands_for is not None:
+        content.update(b"sample" + data.stands_for.astype("<f8").tobytes())
     if data.graph.groups is not None:
         content.update(data.graph.groups.astype("<i4").tobytes())
         # Groups that were read as 0..k-1 have those names in the keys of existing stores.
@@ -57,23 +72,31 @@ def attributes_digest(graph: Graph) -> str | None:
     return hashlib.sha256(text.encode()).hexdigest()[:16] if listed else None
 
 
-def write_graph(store: Store, key: str, data: Dataset) -> None:
-    for path, file in zip(graph_paths(store, key), encode_graph(data), strict=True):
-        write_encoded(path, file)
+def without_folders(notes: Iterable[str]) -> list[str]:
+    """Cut each absolute path in a reader's notes down to the file's name. Whoever gets the store need not see more."""
+    return [_FOLDERS.sub("", note) for note in notes]
 
 
-def encode_graph(data: Dataset, inputs: Mapping[str, str] | None = None) -> tuple[Encoded, Encoded]:
-    """Return the files of `graph_paths`. `inputs` are the files that a user's generator read."""
+def graph_files(store: Store, key: str, data: Dataset, inputs: Mapping[str, str] | None = None) -> dict[Path, Encoded]:
+    """Return a graph's two files. `inputs` are the files that a user's generator read to make it."""
     graph = data.graph
     nodes = {"id": pa.array(graph.node_ids), "truth": pa.nulls(graph.n_nodes, pa.int32())}
-    for column, numbers, names in (("truth", data.truth, data.community_ids), ("group", graph.groups, data.group_ids)):
-        if isinstance(numbers, Cover):
-            offsets = pa.array(np.append(0, numbers.counts.cumsum()), pa.int32())
-            nodes["memberships"] = pa.ListArray.from_arrays(offsets, numbers.communities)
-        elif numbers is not None:
-            nodes[column] = pa.array(np.asarray(numbers), pa.int32(), mask=numbers == UNLABELLED)
-            if names is not None:
-                nodes[f"{column}_name"] = pa.array(names).take(nodes[column])
+    of_truths: dict[str, Any] = {}
+    # Of several truths, the finest also has the columns that a single one has.
+    for level, one in ({None: data.finest} | _truths(data)).items():
+        if isinstance(one.truth, Cover):
+            offsets = pa.array(np.append(0, one.truth.counts.cumsum()), pa.int32())
+            nodes[of_level("memberships", level)] = pa.ListArray.from_arrays(offsets, one.truth.communities)
+            names = one.community_ids
+            of_truths[of_level("community_ids", level)] = None if names is None else names.tolist()
+        elif one.truth is not None:
+            nodes |= _numbered_columns("truth", level, np.asarray(one.truth), one.community_ids)
+    if isinstance(data.truth, Levels):
+        of_truths["levels"] = data.truth.names
+    if data.stands_for is not None:
+        nodes["stands_for"] = pa.array(data.stands_for)
+    if graph.groups is not None:
+        nodes |= _numbered_columns("group", None, graph.groups, data.group_ids)
     for prefix, columns in ((GROUPING, graph.groupings), (ATTRIBUTE, graph.node_values)):
         for name, values in columns.items():
             try:
@@ -90,19 +113,26 @@ def encode_graph(data: Dataset, inputs: Mapping[str, str] | None = None) -> tupl
         "digest": content_digest(data),
         "has_ids": graph.ids is not None,
         "directed": graph.directed,
-        "notes": data.notes,
+        "notes": without_folders(data.notes),
         **{name: getattr(graph, name) for name in GRAPH_FACTS},
+        **of_truths,
     }
-    if data.overlaps:
-        facts["community_ids"] = None if data.community_ids is None else data.community_ids.tolist()
     by_edge, by_node = pa.table(edges), pa.table(nodes)
-    return encode(by_edge.schema, [by_edge], use_dictionary=False), encode(by_node.schema, [by_node], facts)
+    edges_path, nodes_path = graph_paths(store, key)
+    return {
+        edges_path: encode(by_edge.schema, [by_edge], use_dictionary=False),
+        nodes_path: encode(by_node.schema, [by_node], facts),
+    }
+
+
+def _numbered_columns(
+    column: str, level: str | None, numbers: NDArray[Any], names: NDArray[Any] | None
+) -> dict[str, pa.Array]:
+    values = pa.array(numbers, pa.int32(), mask=numbers == UNLABELLED)
+    named = {} if names is None else {of_level(f"{column}_name", level): pa.array(names).take(values)}
+    return {of_level(column, level): values, **named}
 
 
 def read_graph(store: Store, key: str) -> Dataset:
     edges_path, nodes_path = graph_paths(store, key)
-    with flagging_damage(edges_path):
-        edges = read_part(edges_path)
-    with flagging_damage(nodes_path):
-        nodes, facts = read_part(nodes_path), read_facts(nodes_path)
-    return stored_dataset(edges, nodes, facts)
+    return stored_dataset(read_part(edges_path), read_part(nodes_path), read_facts(nodes_path))

@@ -1,7 +1,7 @@
 """Stored partitions: a row per job, with a label per node in the order of the graph's nodes file."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -9,14 +9,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from gpufair.core import UNASSIGNED, InputError, LabelBatch
+from gpufair.core import UNASSIGNED, Hierarchy, InputError, LabelBatch
 from gpufair.formats.labels.parsed import STORED_LABELS
 from gpufair.store.folder import Store
 from gpufair.store.graphs import graph_paths
 from gpufair.store.label_lists import as_lists, from_lists
-from gpufair.store.parts import Encoded, encode, flagging_damage, open_part, read_part
-from gpufair.store.results import read_rows
-from gpufair.store.schema import join_rows
+from gpufair.store.parts import Encoded, encode, open_part, read_part
+from gpufair.store.results import current_rows
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -24,39 +23,37 @@ if TYPE_CHECKING:
 # A row group is the least that can be read, so this bounds the cost of fetching one job.
 _GROUP_LABELS = 2**20
 _NOT_KEPT = 'Its sweep had keep = "scores". Run that again with keep = "all".'
+_WHEREABOUTS = ("graph_key", "labels_part", "status", "reason", "n_nodes")
 _LABELS = pa.schema([("job", pa.string()), ("labels", pa.list_(pa.int32()))])
 
 
-def encode_labels(jobs: pa.Array, batches: Sequence[LabelBatch]) -> Encoded:
-    """Return a part of batches that are on the host, whose rows belong to `jobs` in turn."""
+def encode_labels(tables: Iterable[pa.Table]) -> Encoded:
+    """Return tables of `job` and `labels` as one part. Small tables share a row group."""
 
-    def tables() -> Iterator[pa.Table]:
-        start = 0
-        for group in _row_groups(batches):
-            lists = pa.concat_arrays([as_lists(batch) for batch in group])
-            yield pa.table([jobs.slice(start, len(lists)), lists], schema=_LABELS)
-            start += len(lists)
-
-    return encode(_LABELS, tables(), write_statistics=False, use_dictionary=["labels.list.element"])
-
-
-def _row_groups(batches: Sequence[LabelBatch]) -> Iterator[list[LabelBatch]]:
-    group, n_labels = [], 0
-    for batch in batches:
-        step = max(1, _GROUP_LABELS // batch.n_nodes)
-        for start in range(0, len(batch), step):
-            group.append(batch.rows(slice(start, start + step)))
-            n_labels += group[-1].labels.size
+    def row_groups() -> Iterator[pa.Table]:
+        group, n_labels = [], 0
+        for table in tables:
+            group.append(table)
+            n_labels += pc.sum(pc.list_value_length(table["labels"])).as_py() or 0
             if 2 * n_labels >= _GROUP_LABELS:
-                yield group
+                yield pa.concat_tables(group)
                 group, n_labels = [], 0
-    if group:
-        yield group
+        if group:
+            yield pa.concat_tables(group)
+
+    return encode(_LABELS, row_groups(), write_statistics=False, use_dictionary=["labels.list.element"])
+
+
+def label_tables(jobs: pa.Array, batch: LabelBatch) -> Iterator[pa.Table]:
+    """Yield a batch that is on the host, with the job of each row, in pieces that fit a row group."""
+    step = max(1, _GROUP_LABELS // batch.n_nodes)
+    for start in range(0, len(batch), step):
+        yield pa.table([jobs.slice(start, step), as_lists(batch.rows(slice(start, start + step)))], schema=_LABELS)
 
 
 def read_labels(path: Path, jobs: pa.Array) -> Iterator[tuple[NDArray[Any], pa.ListArray]]:
     """Yield, a row group at a time, positions in `jobs` and the labels of those jobs."""
-    with flagging_damage(path), open_part(path) as (part, _):
+    with open_part(path) as (part, _):
         n_found = 0
         for group in range(part.num_row_groups):
             positions = pc.index_in(part.read_row_group(group, ["job"])["job"], jobs)
@@ -70,44 +67,49 @@ def read_labels(path: Path, jobs: pa.Array) -> Iterator[tuple[NDArray[Any], pa.L
 
 def find_labels(store: Store, jobs: Sequence[str]) -> LabelBatch:
     """Return the labels of current jobs on one graph that are `ok`, in the order asked for."""
-    wanted, columns = pa.array(jobs, pa.string()), ["job", "labels_part", "status", "n_nodes"]
-    rows = join_rows((rows.filter(pc.is_in(rows["job"], wanted)) for rows in read_rows(store, columns)), columns)
+    rows = current_rows(store, _WHEREABOUTS, jobs=jobs)
+    if unknown := set(jobs) - set(rows["job"].to_pylist()):
+        raise InputError(f"{store.path} has no labels for job {min(unknown)}.")
+    return _labels_of(store, rows, jobs)
+
+
+def _labels_of(store: Store, rows: pa.Table, jobs: Sequence[str]) -> LabelBatch:
+    for row in rows.filter(rows["labels_part"].is_null()).to_pylist():
+        why = _NOT_KEPT if row["status"] == "ok" else f"Its status is {row['status']}: {row['reason']}"
+        raise InputError(f"Job {row['job']} has no labels. {why}")
     found: dict[str, pa.ListArray] = {}
-    for part in rows["labels_part"].unique().drop_null().to_pylist():
+    for part in rows["labels_part"].unique().to_pylist():
         members = rows["job"].filter(pc.equal(rows["labels_part"], part)).unique()
         for positions, labels in read_labels(store.part("labels", part), members):
             found |= {job: labels.slice(row, 1) for row, job in enumerate(members.take(positions).to_pylist())}
-    if missing := set(jobs) - set(found):
-        is_unkept = {"job": min(missing), "labels_part": None, "status": "ok"} in rows.drop_columns(
-            "n_nodes"
-        ).to_pylist()
-        raise InputError(f"{store.path} has no labels for job {min(missing)}. {_NOT_KEPT if is_unkept else ''}".strip())
     return from_lists(pa.concat_arrays([found[job] for job in jobs]), pc.max(rows["n_nodes"]).as_py())
 
 
-def load_labels(folder: str | os.PathLike[str], job: str) -> "pd.Series[int]":
+def load_labels(folder: str | os.PathLike[str], job: str) -> "pd.Series[int] | Hierarchy":
     """Return the partition that a job found, indexed by node id. −1 marks a node that the method left out.
 
-    `job` is a value of the `job` column of `load_results`. A cover has an entry for each membership.
+    `job` is a value of the `job` column of `load_results`. A cover has an entry for each membership. A method that
+    found a hierarchy gives a `Hierarchy`, each of whose levels is such a Series.
     """
+    store = Store.open(folder)
+    rows = current_rows(store, _WHEREABOUTS, jobs=[job])
+    if not len(rows):
+        rows = current_rows(store, _WHEREABOUTS, jobs=[job], section="superseded")
+    if not len(rows):
+        raise InputError(f"{folder} has no job {job!r}. Jobs are named in the job column of its results.")
+    batch = _labels_of(store, rows, [job])
+    ids = read_part(graph_paths(store, rows["graph_key"][0].as_py())[1], ["id"])["id"].to_numpy()
+    if cover := batch.covers.get(0):
+        return _as_series(cover.communities, ids[cover.nodes], is_marked=True)
+    levels = [_as_series(level, ids, is_marked=UNASSIGNED in level) for level in batch.levels(0)]
+    return Hierarchy(levels) if batch.upper_levels else levels[0]
+
+
+def _as_series(labels: NDArray[Any], ids: NDArray[Any], *, is_marked: bool) -> "pd.Series[int]":
+    """A marked Series tells gpufair's readers that its gaps and its repeated nodes are meant."""
     import pandas as pd
 
-    store = Store.open(folder)
-    for path in store.parts("results") + store.parts("superseded"):
-        rows = read_part(path, ["job", "graph_key", "labels_part", "status", "reason"])
-        for row in rows.filter(pc.equal(rows["job"], job)).to_pylist():
-            if row["status"] != "ok":
-                raise InputError(f"Job {job} has no labels. Its status is {row['status']}: {row['reason']}")
-            if row["labels_part"] is None:
-                raise InputError(f"Job {job} has no labels. {_NOT_KEPT}")
-            _, labels = next(read_labels(store.part("labels", row["labels_part"]), pa.array([job])))
-            ids = read_part(graph_paths(store, row["graph_key"])[1], ["id"])["id"].to_numpy()
-            batch = from_lists(labels, len(ids))
-            if cover := batch.covers.get(0):
-                series = pd.Series(cover.communities, pd.Index(ids[cover.nodes], name="node"), name="community")
-            else:
-                series = pd.Series(batch.labels[0], pd.Index(ids, name="node"), name="community")
-            if cover or (series == UNASSIGNED).any():
-                series.attrs[STORED_LABELS] = True
-            return series
-    raise InputError(f"{folder} has no job {job!r}. Jobs are named in the job column of its results.")
+    series: pd.Series[int] = pd.Series(labels, pd.Index(ids, name="node"), name="community")
+    if is_marked:
+        series.attrs[STORED_LABELS] = True
+    return series

@@ -2,39 +2,27 @@
 
 import json
 import os
-import shutil
 import warnings
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 
 from gpufair.core import InputError
-from gpufair.core.files import replacing
-from gpufair.store.folder import Store, new_run_id
+from gpufair.store.folder import Store, new_part_name
 from gpufair.store.graphs import graph_paths
-from gpufair.store.parts import DamagedPartError, read_facts, read_part, write_part
-from gpufair.store.results import mixed_versions, read_result_part, read_rows
-from gpufair.store.schema import distinct_rows, generator_of, join_rows
+from gpufair.store.inventory import Inventory, RowIndex
+from gpufair.store.parts import DamagedPartError, copy_part, read_facts, write_part
+from gpufair.store.results import mixed_versions, read_result_part
+from gpufair.store.schema import distinct_rows, generator_of, with_values
 from gpufair.store.sources import moved_source
-from gpufair.store.upkeep import (
-    WORTH,
-    best_of_each_job,
-    find_damage,
-    has_labels,
-    keep_each_job_once,
-    keep_one_schema,
-    lacking_scores,
-    restated,
-    row_worth,
-    set_aside,
-)
+from gpufair.store.upkeep import Changes, GraphNames, apply_changes, renamed
 
-_NAMES = ["graph", "graph_key", "graph_member", "graph_parameters", "graph_revision", "method", "method_key"]
-_NAMES += ["method_revision", "scores_revision", "own_parts"]
-_MADE_WITH = ["method", "engine", "libraries"]
+_NAMES = ["graph", "graph_key", "graph_member", "graph_parameters", "graph_revision"]
+_NAMES += ["method", "method_revision", "own_parts"]
 _AGAIN = "Run the older one's sweep again."
 
 
@@ -47,22 +35,33 @@ def merge_stores(sources: Iterable[str | os.PathLike[str]], out: str | os.PathLi
     """
     target = Store.at(out)
     stores = [store for store in map(Store.open, sources) if store.path.resolve() != target.path.resolve()]
-    damaged = {path for store in (target, *stores) for path in find_damage(store, thorough=True)}
-    for path in sorted(damaged):
+    _, *others = inventories = [Inventory.take(store, thorough=True) for store in (target, *stores)]
+    damaged = [path for inventory in inventories for path in inventory.damaged]
+    for path in damaged:
         if path.parent.name == "results":
             raise DamagedPartError(f"{path} is damaged or missing. Run its sweep again before merging.")
-    names = _common_names([target, *stores], damaged)
+    names = _common_names(inventories)
+
     with target.locked():
-        set_aside(target, [path for path in damaged if path.is_relative_to(target.path)])
-        n_added = sum(_add(store, target, names, damaged) for store in stores)
-        keep_each_job_once(target)
-        keep_one_schema(target)
-    for path in sorted(damaged):
+        _put_in_order(target)
+        for source in others:
+            _copy_records_and_graphs(source, target)
+            # Rows whose own store has lost their labels are whole again if another has the same file.
+            _copy_labels(source, target, (path.stem for path in damaged))
+        n_added = sum(_add_rows(source, target, names) for source in others)
+        _put_in_order(target)
+
+    for path in damaged:
         if path.parent.name != "superseded" and not (target.path / path.parent.name / path.name).exists():
             warnings.warn(f"{path} is damaged or missing, and is left out. The scores are kept.", stacklevel=2)
-    for sentence in mixed_versions(join_rows(read_rows(target, _MADE_WITH), _MADE_WITH).to_pandas()):
+    for sentence in mixed_versions(RowIndex.read(target.parts("results"), ()).blocks.to_pandas()):
         warnings.warn(sentence, stacklevel=2)
     return n_added
+
+
+def _put_in_order(store: Store) -> None:
+    inventory = Inventory.take(store)
+    apply_changes(inventory, Changes(inventory.rows.best(~inventory.rows.is_superseded)))
 
 
 def _meanings(row: Mapping[str, Any], name: str) -> Iterator[tuple[object, str, object, str]]:
@@ -72,67 +71,69 @@ def _meanings(row: Mapping[str, Any], name: str) -> Iterator[tuple[object, str, 
     maker = generator_of(row["graph_revision"]), row["graph_member"] is None
     yield name, f"the graph {name!r}", maker, "Two graphs need two names."
     yield ("method", method), f"the revision of {method}", row["method_revision"], _AGAIN
-    yield (), "the revision of the scores", row["scores_revision"], "Run `gpufair rescore` on both."
     for part, inputs in json.loads(row["own_parts"] or "{}").items():
         for source, digest in inputs.items():
             yield (part, source), f"{source or 'the code'} of the {part}", digest, _AGAIN
 
 
-def _common_names(stores: Sequence[Store], damaged: Collection[Path]) -> dict[str, tuple[str, str | None]]:
+def _common_names(inventories: Sequence[Inventory]) -> GraphNames:
     """Check that each name means the same in every store, and return the first name and member of each graph."""
-    names: dict[str, tuple[str, str | None]] = {}
+    names: dict[str, str] = {}
+    members: dict[str, str | None] = {}
     meanings: dict[object, tuple[object, Store]] = {}
-    for store in stores:
-        kinds = (rows.group_by(_NAMES, use_threads=False).aggregate([]) for rows in read_rows(store, _NAMES))
-        for row in distinct_rows(join_rows(kinds, _NAMES))[0]:
-            name, row["graph_member"] = names.setdefault(key := row["graph_key"], (row["graph"], row["graph_member"]))
+    for inventory in inventories:
+        store, rows = inventory.store, inventory.rows
+        for row in distinct_rows(rows.blocks.filter(~rows.is_superseded).select(_NAMES))[0]:
+            key = row["graph_key"]
+            name = names.setdefault(key, row["graph"])
+            row["graph_member"] = members.setdefault(key, row["graph_member"])
             claims = list(_meanings(row, name))
-            if (nodes := graph_paths(store, key)[1]).is_file() and nodes not in damaged:
+            if facts := inventory.graphs.get(key):
                 remedy = "Generate graphs with one version of NumPy."
-                claims.append((key, f"the edges of {name!r} ({key})", read_facts(nodes)["digest"], remedy))
+                claims.append((key, f"the edges of {name!r} ({key})", facts["digest"], remedy))
             for identity, subject, meaning, remedy in claims:
                 first_meaning, first = meanings.setdefault(identity, (meaning, store))
                 if first_meaning != meaning:
                     raise InputError(
                         f"{first.path} and {store.path} differ in {subject}, so they cannot be merged. {remedy}"
                     )
-    return names
+    return {"graph": names, "graph_member": members}
 
 
-def _copy(source: Path, destination: Path) -> None:
-    with replacing(destination) as draft:
-        shutil.copyfile(source, draft)
+def _copy_records_and_graphs(source: Inventory, target: Store) -> None:
+    runs = (source.store.path / "sweeps").glob("????????T??????-????????*")
+    records = [path for run in runs for path in (run, *run.rglob("*")) if path.is_file()]
+    graphs = [path for key in source.graphs for path in graph_paths(source.store, key)]
+    for path in (*records, *graphs):
+        if not (copy := target.path / path.relative_to(source.store.path)).exists():
+            copy_part(path, copy)
 
 
-def _add(source: Store, target: Store, names: Mapping[str, Sequence[str | None]], damaged: Collection[Path]) -> int:
-    records = (
-        path for run in (source.path / "sweeps").glob("????????T??????-????????*") for path in (run, *run.rglob("*"))
-    )
-    for path in [*filter(Path.is_file, records), *source.parts("graphs")]:
-        if path not in damaged and not (copy := target.path / path.relative_to(source.path)).exists():
-            _copy(path, copy)
-    offered = {path: read_part(path, WORTH) for path in source.parts("results")}
-    stored, jobs = join_rows(read_rows(target, WORTH), WORTH), join_rows(offered.values(), WORTH)
-    # Labels that rows of the target already point to come first: those rows are then whole again.
-    _copy_labels(source, target, stored, damaged)
-    worth = np.concatenate([row_worth(target, stored), row_worth(source, jobs, damaged)])
-    wanted = best_of_each_job(join_rows([stored, jobs], WORTH)["job"], worth)[len(stored) :]
-    start = 0
-    for path, listed in offered.items():
-        # The part of a running sweep may have grown since it was listed.
-        rows = read_result_part(source, path)[: len(listed)].filter(wanted[start : (start := start + len(listed))])
-        if len(rows):
-            _copy_labels(source, target, rows, damaged)
-            kinds, codes = distinct_rows(rows.select(["graph_source"]))
-            moved = pa.array([moved_source(kind["graph_source"], source, target) for kind in kinds], pa.string())
-            rows = rows.set_column(rows.column_names.index("graph_source"), "graph_source", moved.take(codes))
-            rows = restated(rows, names).drop_columns(lacking_scores(path))
-            write_part(target.part("results", f"{new_run_id()}-0"), rows)
-    return int(wanted.sum())
-
-
-def _copy_labels(source: Store, target: Store, rows: pa.Table, damaged: Collection[Path]) -> None:
-    for name in rows["labels_part"].filter(has_labels(source, rows, damaged)).unique().to_pylist():
-        original, copy = source.part("labels", name), target.part("labels", name)
+def _copy_labels(source: Inventory, target: Store, names: Iterable[str]) -> None:
+    for name in source.labels & set(names):
+        original, copy = source.store.part("labels", name), target.part("labels", name)
+        # A store that was copied while its sweep ran can hold only the start of a part.
         if not copy.exists() or read_facts(copy)["n_rows"] < read_facts(original)["n_rows"]:
-            _copy(original, copy)
+            copy_part(original, copy)
+
+
+def _add_rows(source: Inventory, target: Store, names: GraphNames) -> int:
+    """Copy the rows that are better than any that the target has for their job, and count their jobs."""
+    n_added = 0
+    for path, is_wanted in _wanted_rows(source, target):
+        rows = read_result_part(path).filter(is_wanted)
+        _copy_labels(source, target, rows["labels_part"].unique().to_pylist())
+        kinds, codes = distinct_rows(rows.select(["graph_source"]))
+        moved = pa.array([moved_source(kind["graph_source"], source.store, target) for kind in kinds], pa.string())
+        rows = with_values(rows, "graph_source", moved.take(codes))
+        write_part(target.part("results", new_part_name()), renamed(rows, names))
+        n_added += len(rows["job"].unique())
+    return n_added
+
+
+def _wanted_rows(source: Inventory, target: Store) -> list[tuple[Path, NDArray[np.bool_]]]:
+    offered = [path for path in source.rows.parts if path.parent.name == "results"]
+    labels = source.labels | {path.stem for path in target.parts("labels")}
+    both = RowIndex.read([*target.parts("results"), *offered], labels)
+    is_best = both.best(~both.is_superseded)
+    return [(path, chosen) for path, chosen in both.by_part(is_best) if path in source.rows.parts and chosen.any()]

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
@@ -14,6 +15,7 @@ import pyarrow.parquet as pq
 from gpufair.core import InputError
 from gpufair.core.files import replacing
 from gpufair.store.folder import FORMAT_VERSION
+from gpufair.store.schema import REVISED_SCORES
 
 
 class DamagedPartError(InputError):
@@ -40,25 +42,36 @@ def encode(
     return Encoded(sink.getvalue().to_pybytes(), stamp)
 
 
-def write_part(path: Path, table: pa.Table) -> None:
-    write_encoded(path, encode(table.schema, [table]))
+def encode_rows(rows: pa.Table) -> Encoded:
+    # Jobs and scores seldom repeat, so a dictionary of them, or their range, would only cost time.
+    repetitive = [field.name for field in rows.schema if field.type != pa.float64() and field.name != "job"]
+    facts = {"revised_scores": REVISED_SCORES}
+    return encode(rows.schema, [rows], facts, use_dictionary=repetitive, write_statistics=repetitive)
+
+
+def write_part(path: Path, rows: pa.Table) -> None:
+    write_encoded(path, encode_rows(rows))
 
 
 def write_encoded(path: Path, file: Encoded) -> None:
-    write_pieces(path, [file.content], file.stamp)
-
-
-def write_pieces(path: Path, pieces: Iterable[bytes | memoryview], stamp: int) -> None:
     with replacing(path) as draft:
-        with draft.open("wb") as file:
-            file.writelines(pieces)
-        # Some file systems let only a file's owner do this. The part is then always checked in full.
-        with suppress(PermissionError):
-            os.utime(draft, (stamp, stamp))
+        fill(draft, file)
+
+
+def fill(draft: Path, file: Encoded) -> None:
+    draft.write_bytes(file.content)
+    # Some file systems let only a file's owner do this. The part is then always checked in full.
+    with suppress(PermissionError):
+        os.utime(draft, (file.stamp, file.stamp))
+
+
+def copy_part(source: Path, destination: Path) -> None:
+    with replacing(destination) as draft:
+        shutil.copyfile(source, draft)
 
 
 @contextmanager
-def open_part(path: Path) -> Iterator[tuple[pq.ParquetFile, dict[str, Any]]]:
+def open_part(path: Path, *, as_dictionaries: Sequence[str] = ()) -> Iterator[tuple[pq.ParquetFile, dict[str, Any]]]:
     """Yield a part and its footer's facts. Whatever shows it to be damaged is raised as `DamagedPartError`."""
     try:
         # Arrow's threads would abort the process if they freed a Python file at exit.
@@ -67,52 +80,49 @@ def open_part(path: Path) -> Iterator[tuple[pq.ParquetFile, dict[str, Any]]]:
             facts = json.loads(part.metadata.metadata[b"gpufair"])
             if part.schema_arrow.names != facts["columns"]:
                 raise ValueError
-            yield part, facts
+            if coded := [name for name in as_dictionaries if name in facts["columns"]]:
+                part = pq.ParquetFile(
+                    file, metadata=part.metadata, read_dictionary=coded, page_checksum_verification=True
+                )
+            yield part, {**facts, "n_rows": part.metadata.num_rows}
     except MemoryError:
         raise
     except (OSError, pa.ArrowException, ValueError, KeyError, TypeError) as error:
         if isinstance(error, OSError) and error.errno and not isinstance(error, FileNotFoundError):
             # No permission, or a network file system that is down, says nothing of the file's content.
             raise InputError(f"Cannot read {path}: {os.strerror(error.errno)}.") from None
+        # A changed time makes the next sweep check the part in full, which it must after a silent disk fault.
+        with suppress(OSError):
+            os.utime(path)
         raise DamagedPartError(f"{path} is damaged or missing. Run its sweep again to redo what it held.") from None
 
 
 def read_part(path: Path, columns: Sequence[str] | None = None) -> pa.Table:
     """Return those of `columns` that the part has."""
-    with open_part(path) as (part, _):
-        wanted = None if columns is None else [name for name in columns if name in part.schema_arrow.names]
+    with open_part(path) as (part, facts):
+        wanted = None if columns is None else [name for name in columns if name in facts["columns"]]
         return part.read(wanted).replace_schema_metadata()
 
 
 def read_facts(path: Path) -> dict[str, Any]:
-    with open_part(path) as (part, facts):
-        return {**facts, "n_rows": part.metadata.num_rows}
+    with open_part(path) as (_, facts):
+        return facts
 
 
-def is_intact(path: Path, *, thorough: bool, n_rows: int = 0) -> bool:
-    """Tell whether a part can be read and has at least `n_rows`.
+def check_part(path: Path, *, thorough: bool = False) -> dict[str, Any] | None:
+    """Return a part's facts, or None if it is damaged or missing.
 
-    Unless `thorough`, only the footer is read of one that is unchanged since it was written.
+    Unless `thorough`, only the footer is read of a part that is unchanged since it was written.
     """
     try:
         with open_part(path) as (part, facts):
-            changed = path.stat().st_mtime != facts["stamp"]
-            for group in range(part.num_row_groups) if thorough or changed else ():
-                part.read_row_group(group)
-            if changed:
-                with suppress(OSError):
-                    os.utime(path, (facts["stamp"], facts["stamp"]))
-            return bool(part.metadata.num_rows >= n_rows)
+            is_changed = path.stat().st_mtime != facts["stamp"]
+            if thorough or is_changed:
+                for group in range(part.num_row_groups):
+                    part.read_row_group(group)
     except DamagedPartError:
-        return False
-
-
-@contextmanager
-def flagging_damage(path: Path) -> Iterator[None]:
-    """Make the next sweep check this part in full if it proves damaged here, as after a silent disk fault."""
-    try:
-        yield
-    except DamagedPartError:
+        return None
+    if is_changed:
         with suppress(OSError):
-            os.utime(path)
-        raise
+            os.utime(path, (facts["stamp"], facts["stamp"]))
+    return facts

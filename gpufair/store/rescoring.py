@@ -4,37 +4,64 @@ import json
 import os
 import time
 import warnings
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from gpufair.backend import Device, get_device
+from gpufair.backend import get_device
+from gpufair.core import Floats, LabelBatch
 from gpufair.core.wording import counted
 from gpufair.metrics import SCORES, Score, Scorer
-from gpufair.store.folder import Store, new_run_id
-from gpufair.store.graphs import read_graph
+from gpufair.store.folder import Store, new_part_name
+from gpufair.store.graphs import has_graph, read_graph
+from gpufair.store.inventory import Inventory, RowIndex
 from gpufair.store.label_lists import from_lists
 from gpufair.store.labels import read_labels
-from gpufair.store.parcels import score_array
 from gpufair.store.parts import write_part
 from gpufair.store.results import read_result_part
-from gpufair.store.schema import BUILT_IN_SCORES, SCORES_REVISION, as_json, distinct_rows, matching_of, own_label
-from gpufair.store.upkeep import can_be_scored, has_labels, keep_one_schema, lacking_scores
+from gpufair.store.schema import (
+    BUILT_IN_SCORES,
+    SCORES_REVISION,
+    as_json,
+    distinct_rows,
+    is_among,
+    matching_of,
+    own_label,
+    score_array,
+    with_values,
+)
+from gpufair.store.upkeep import Changes, apply_changes
 
 
 @dataclass(frozen=True)
 class OwnScore:
-    """A user's score. A row's `own_parts` has its `inputs` as they were, and `is_current` judges those."""
+    """A user's score.
 
-    score: Score
+    Attributes
+    ----------
+    load
+        Returns the score. That may run the user's code, so it is called only when there is something to score.
+    inputs
+        Returns what the score rests on for the graph of some key, which a row then keeps in `own_parts`.
+    is_current
+        Tells whether the inputs that a row keeps are still as they were.
+    """
+
+    name: str
+    load: Callable[[], Score]
     inputs: Callable[[str], Mapping[str, str]] = lambda graph_key: {}
-    is_current: Callable[[Mapping[str, str]], bool] = bool
+    is_current: Callable[[Mapping[str, str]], bool] = lambda inputs: True
+
+    @property
+    def label(self) -> str:
+        return own_label("score", self.name)
 
 
 def rescore(folder: str | os.PathLike[str], *, device: str = "auto") -> int:
@@ -44,97 +71,144 @@ def rescore(folder: str | os.PathLike[str], *, device: str = "auto") -> int:
     copy in `superseded/`.
     """
     store = Store.open(folder)
-    own = [OwnScore(score) for name, score in SCORES.all().items() if name not in BUILT_IN_SCORES]
+    own = [OwnScore(name, partial(SCORES.find, name)) for name in SCORES.all() if name not in BUILT_IN_SCORES]
+    rescorer = Rescorer(store, device, own)
     with store.locked():
-        n_scored, n_lost = rescore_parts(store, store.parts("results"), device, own, only_stale=False)
-    if n_lost:
+        inventory = Inventory.take(store)
+        for path in filter(Path.exists, inventory.damaged):
+            warnings.warn(f"{path} is damaged, and moves to damaged/. A sweep redoes what it held.", stacklevel=2)
+        is_current = inventory.rows.best(~inventory.rows.is_superseded)
+        apply_changes(inventory, Changes(is_current, own_scores=[one.name for one in own]))
+        for path in store.parts("results"):
+            rescorer.rescore_part(path, only_stale=False)
+    if n_lost := rescorer.n_lost:
         warnings.warn(
             f"{counted(n_lost, 'row')} could not be scored again: labels or graphs are missing.", stacklevel=2
         )
-    return n_scored
+    return rescorer.n_scored
 
 
-def _stale(store: Store, path: Path, own: Sequence[OwnScore]) -> NDArray[np.bool_]:
-    """Mark the rows that can be scored, and that lack a score or have an outdated one."""
-    rows = read_result_part(store, path, ["scores_revision", "own_parts", "labels_part", "status"])
-    kinds, codes = distinct_rows(rows.select(["scores_revision", "own_parts"]))
-    lacks_some, stale = bool(lacking_scores(path)), []
-    for kind in kinds:
-        parts = json.loads(kind["own_parts"] or "{}")
-        is_current = all(one.is_current(parts.get(own_label("score", one.score.name), {})) for one in own)
-        stale.append(lacks_some or kind["scores_revision"] != SCORES_REVISION or not is_current)
-    is_old_failure = _has_failed(rows) & (rows["scores_revision"].to_numpy() != SCORES_REVISION)
-    return np.asarray(np.array(stale, bool)[codes] & (lacks_some | has_labels(store, rows)) | is_old_failure)
+def stale_parts(rows: RowIndex, own: Sequence[OwnScore]) -> list[Path]:
+    """Return the parts of `results/` in which `Rescorer.rescore_part` has something to do."""
+    blocks = rows.blocks.filter(~rows.is_superseded & is_among(rows.blocks["status"], ["ok"]))
+    is_due = has_stale_scores(blocks, own) & blocks["has_labels"].to_numpy()
+    for one in own:
+        is_due |= _is_outdated(blocks, one)
+    paths = list(rows.parts)
+    return [paths[number] for number in np.unique(blocks["part"].to_numpy()[is_due])]
 
 
-def _has_failed(rows: pa.Table) -> NDArray[np.bool_]:
-    return np.asarray(pc.not_equal(rows["status"], "ok").to_numpy())
+def has_stale_scores(rows: pa.Table, own: Sequence[OwnScore]) -> NDArray[np.bool_]:
+    """Mark the rows that lack a score, or have an outdated one."""
+    is_stale = rows["scores_revision"].to_numpy() != SCORES_REVISION
+    for one in own:
+        is_stale |= _by_own_parts(rows, lambda parts, label=one.label: label not in parts) | _is_outdated(rows, one)
+    return np.asarray(is_stale)
 
 
-def stale_parts(store: Store, own: Sequence[OwnScore]) -> list[Path]:
-    return [path for path in store.parts("results") if _stale(store, path, own).any()]
+def _is_outdated(rows: pa.Table, own: OwnScore) -> NDArray[np.bool_]:
+    """Mark the rows that have this score from other code or other inputs than today's."""
+    return _by_own_parts(rows, lambda parts: own.label in parts and not own.is_current(parts[own.label]))
 
 
-def rescore_parts(
-    store: Store, paths: Sequence[Path], device: str, own: Sequence[OwnScore], *, only_stale: bool
-) -> tuple[int, int]:
-    """Rescore parts of a store whose lock the caller holds. Count the rows scored, and those that could not be."""
-    keep_one_schema(store, [one.score.name for one in own])
-    rescorer, n_scored, n_lost = _Rescorer(store, get_device(device), own), 0, 0
-    for path in paths:
-        rows = read_result_part(store, path).combine_chunks()
-        is_whole = can_be_scored(store, rows)
-        chosen = is_whole & (_stale(store, path, own) if only_stale else True)
-        scored = rescorer.rescored(rows, chosen)
+def _by_own_parts(rows: pa.Table, test: Callable[..., bool]) -> NDArray[np.bool_]:
+    kinds, codes = distinct_rows(rows.select(["own_parts"]))
+    return np.array([test(json.loads(kind["own_parts"] or "{}")) for kind in kinds], bool)[codes]
+
+
+class Rescorer:
+    """Rescores the parts of a store that is in order, and whose lock the caller holds.
+
+    Attributes
+    ----------
+    n_scored, n_lost
+        The jobs that it has scored, and the rows that it could not score because their labels or graphs are missing.
+    """
+
+    def __init__(self, store: Store, device: str, own: Sequence[OwnScore]) -> None:
+        self.n_scored = 0
+        self.n_lost = 0
+        self._store = store
+        self._device = get_device(device)
+        self._own = own
+        self._scores = [*SCORES.built_in.values(), *(one.load() for one in own)]
+        self._scorers_of = lru_cache(maxsize=4)(lambda key: Scorer.by_level(read_graph(store, key), self._device))
+
+    def rescore_part(self, path: Path, *, only_stale: bool) -> None:
+        rows = read_result_part(path).combine_chunks()
+        is_whole = self._has_labels_and_graph(rows)
+        is_lost = is_among(rows["status"], ["ok"]) & ~is_whole
+        chosen = is_whole & has_stale_scores(rows, self._own) if only_stale else is_whole
+        scored = self._with_new_scores(rows, chosen)
+        # An outdated value that cannot be worked out again must not be averaged with the new ones.
+        for one in self._own:
+            scored = _without_score(scored, is_lost & _is_outdated(rows, one), one)
+
         is_changed = np.zeros(len(rows), bool)
-        for score in rescorer.scores:
+        for score in self._scores:
             old, new = (table[score.name].to_numpy().astype(float) for table in (rows, scored))
             is_changed |= ~np.isnan(old) & ~np.isclose(old, new, rtol=1e-9, atol=1e-12)
         if is_changed.any():
-            write_part(store.part("superseded", f"{new_run_id()}-0"), rows.filter(is_changed))
+            write_part(self._store.part("superseded", new_part_name()), rows.filter(is_changed))
         write_part(path, scored)
-        n_scored += int(chosen.sum())
-        n_lost += int((~is_whole & ~_has_failed(rows)).sum())
-    return n_scored, n_lost
+        self.n_scored += len(rows["job"].filter(chosen).unique())
+        self.n_lost += int(is_lost.sum())
 
+    def _has_labels_and_graph(self, rows: pa.Table) -> NDArray[np.bool_]:
+        labels = rows["labels_part"].drop_null().unique().to_pylist()
+        labels = [name for name in labels if self._store.part("labels", name).is_file()]
+        graphs = [key for key in rows["graph_key"].unique().to_pylist() if has_graph(self._store, key)]
+        return is_among(rows["labels_part"], labels) & is_among(rows["graph_key"], graphs)
 
-class _Rescorer:
-    def __init__(self, store: Store, device: Device, own: Sequence[OwnScore]) -> None:
-        self._store, self._device, self._own = store, device, own
-        self.scores = [*SCORES.built_in.values(), *(one.score for one in own)]
-        self._scorer_of = lru_cache(maxsize=4)(lambda key: Scorer(read_graph(store, key), device))
+    def _with_new_scores(self, rows: pa.Table, chosen: NDArray[np.bool_]) -> pa.Table:
+        names = [*(score.name for score in self._scores), "score_seconds"]
+        values: dict[str, Floats] = {name: np.full(len(rows), np.nan) for name in names}
+        seeds = rows["seed"].to_numpy()
+        for positions, scorer, matching, labels in self._batches(rows, chosen):
+            started = time.perf_counter()
+            for name, scores in scorer.summary(labels, seeds[positions], matching, self._scores).items():
+                values[name][positions] = scores
+            values["score_seconds"][positions] = (time.perf_counter() - started) / len(positions)
 
-    def rescored(self, rows: pa.Table, chosen: NDArray[np.bool_]) -> pa.Table:
-        values = {
-            name: np.full(len(rows), np.nan) for name in (*(score.name for score in self.scores), "score_seconds")
-        }
-        graph_keys, seeds = rows["graph_key"].to_numpy(), rows["seed"].to_numpy()
-        kinds, codes = distinct_rows(rows.select(["parameters", "own_parts", "graph_key"]))
-        matchings = np.array([matching_of(kind["parameters"]) for kind in kinds])[codes]
-        for part in rows["labels_part"].filter(chosen).unique().to_pylist():
-            members = np.flatnonzero(chosen & pc.equal(rows["labels_part"], part).fill_null(False).to_numpy())
-            for positions, labels in read_labels(self._store.part("labels", part), rows["job"].take(members)):
-                found = members[positions]
-                for key, matching in dict.fromkeys(zip(graph_keys[found], matchings[found], strict=True)):
-                    of_graph = (graph_keys[found] == key) & (matchings[found] == matching)
-                    batch, scorer, started = found[of_graph], self._scorer_of(key), time.perf_counter()
-                    partitions = from_lists(labels.filter(of_graph), scorer.data.graph.n_nodes)
-                    for name, scored in scorer.summary(partitions, seeds[batch], matching, self.scores).items():
-                        values[name][batch] = scored
-                    values["score_seconds"][batch] = (time.perf_counter() - started) / len(batch)
-        parts = [
-            json.loads(kind["own_parts"] or "{}")
-            | {own_label("score", one.score.name): one.inputs(kind["graph_key"]) for one in self._own}
-            for kind in kinds
-        ]
-        new = {
-            **{name: score_array(scored, rows.field(name).type) for name, scored in values.items()},
-            "device": self._device.name,
-            "own_parts": pa.array([as_json(part) if part else None for part in parts], pa.string()).take(codes),
-        }
-        is_revised = chosen | _has_failed(rows)
-        columns = dict(zip(rows.column_names, rows.columns, strict=True))
-        columns |= {name: pc.if_else(is_revised if name in values else chosen, new[name], rows[name]) for name in new}
-        return pa.table(
-            {**columns, "scores_revision": pc.if_else(is_revised, SCORES_REVISION, rows["scores_revision"])}
+        new: dict[str, Any] = {name: score_array(scores, rows[name].type) for name, scores in values.items()}
+        for name, column in (new | {"device": self._device.name}).items():
+            rows = with_values(rows, name, pc.if_else(chosen, column, rows[name]))
+        # A job that failed has no scores that could be outdated.
+        is_current = chosen | ~is_among(rows["status"], ["ok"])
+        rows = with_values(rows, "scores_revision", pc.if_else(is_current, SCORES_REVISION, rows["scores_revision"]))
+        return _with_own_parts(
+            rows, chosen, lambda parts, key: parts | {one.label: one.inputs(key) for one in self._own}
         )
+
+    def _batches(
+        self, rows: pa.Table, chosen: NDArray[np.bool_]
+    ) -> Iterator[tuple[NDArray[np.intp], Scorer, str, LabelBatch]]:
+        """Yield the positions of rows that can be scored in one call, with their scorer, matching and labels."""
+        kinds, kind_of = distinct_rows(rows.select(["graph_key", "parameters"]))
+        # A job comes once among the rows of one level.
+        sources, source_of = distinct_rows(rows.select(["labels_part", "level"]))
+        for source in np.unique(source_of[chosen]):
+            members = np.flatnonzero(chosen & (source_of == source))
+            path = self._store.part("labels", sources[source]["labels_part"])
+            for positions, lists in read_labels(path, rows["job"].take(members)):
+                found = members[positions]
+                for number in np.unique(kind_of[found]):
+                    kind, of_kind = kinds[number], kind_of[found] == number
+                    scorer = self._scorers_of(kind["graph_key"])[sources[source]["level"]]
+                    labels = from_lists(lists.filter(of_kind), scorer.data.graph.n_nodes)
+                    yield found[of_kind], scorer, matching_of(kind["parameters"]), labels
+
+
+def _without_score(rows: pa.Table, chosen: NDArray[np.bool_], own: OwnScore) -> pa.Table:
+    rows = with_values(rows, own.name, pc.if_else(chosen, None, rows[own.name]))
+    return _with_own_parts(rows, chosen, lambda parts, _: {key: parts[key] for key in parts.keys() - {own.label}})
+
+
+def _with_own_parts(
+    rows: pa.Table, chosen: NDArray[np.bool_], edit: Callable[[dict[str, Any], str], dict[str, Any]]
+) -> pa.Table:
+    """Replace the chosen rows' `own_parts` by a function of those and of the row's graph key."""
+    kinds, codes = distinct_rows(rows.select(["own_parts", "graph_key"]))
+    edited = (edit(json.loads(kind["own_parts"] or "{}"), kind["graph_key"]) for kind in kinds)
+    texts = pa.array([as_json(parts) if parts else None for parts in edited], pa.string()).take(codes)
+    return with_values(rows, "own_parts", pc.if_else(chosen, texts, rows["own_parts"]))

@@ -11,59 +11,75 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from gpufair.core.wording import counted
+from gpufair.store import migration
+from gpufair.store.duplicates import WORTH, best_of_each_job, worth_of
 from gpufair.store.folder import Store
-from gpufair.store.parts import DamagedPartError, read_facts, read_part
-from gpufair.store.records import read_records
-from gpufair.store.schema import OWN_ENGINES, RESULTS, distinct_rows, join_rows
+from gpufair.store.parts import DamagedPartError, open_part
+from gpufair.store.schema import RESULTS, SCORES_REVISION, is_among, join_rows, row_codes, with_columns
 
 if TYPE_CHECKING:
     import pandas as pd
 
 _ORDER = ("graph", "graph_parameters", "graph_member", "graph_seed", "method", "engine", "parameters", "seed")
 # These say where and when a row was written, so they would tell a resumed sweep from an unbroken one.
-_BOOKKEEPING = ("graph_source", "own_parts", "labels_part", "run")
+_BOOKKEEPING = ("graph_source", "own_parts", "doubt", "labels_part", "run")
 
 
-def read_result_part(store: Store, path: Path, columns: Sequence[str] | None = None) -> pa.Table:
-    """Return a part's rows with the columns that an earlier gpufair did not write, if they are asked for."""
-    rows = _with_libraries(store, path, columns)
-    for name in {"used_weights", "used_direction"} & set(rows.column_names):
-        rows = rows.set_column(rows.column_names.index(name), name, rows[name].fill_null(False))
-    return rows
+def read_result_part(path: Path, columns: Sequence[str] | None = None, *, as_dictionaries: bool = False) -> pa.Table:
+    """Return a part of `results/` or `superseded/` in today's format: these columns, or else all of them.
+
+    With `as_dictionaries`, text may come back dictionary-encoded, which is many times quicker to read.
+    """
+    with open_part(path, as_dictionaries=columns or () if as_dictionaries else ()) as (part, facts):
+        if columns is None:
+            columns = list(dict.fromkeys([*RESULTS.names, *facts["columns"]]))
+        if not migration.is_outdated(facts):
+            return with_columns(part.read([name for name in columns if name in facts["columns"]]), columns)
+    return with_columns(migration.upgraded_rows(path), columns)
 
 
-def _with_libraries(store: Store, path: Path, columns: Sequence[str] | None) -> pa.Table:
-    if "libraries" not in (columns or RESULTS.names) or "libraries" in read_facts(path)["columns"]:
-        return join_rows([read_part(path, columns)], columns)
-    # The run's record has the versions, under the engines' names.
-    versions = {
-        (record["run"], name.removesuffix("-cu13")): version
-        for record in read_records(store)
-        for worker in record["workers"].values()
-        for name, version in worker["libraries"].items()
-        if name not in OWN_ENGINES
-    }
-    kinds, codes = distinct_rows(read_part(path, ["run", "engine"]))
-    found = [(kind["engine"], versions.get((kind["run"], kind["engine"]))) for kind in kinds]
-    libraries = pa.array([version and f"{engine} {version}" for engine, version in found], pa.string()).take(codes)
-    return join_rows([read_part(path, columns).append_column("libraries", libraries)], columns)
+def read_rows(store: Store, columns: Sequence[str] | None = None, section: str = "results") -> Iterator[pa.Table]:
+    """Yield a store's rows, a part at a time. A damaged part is named in a warning and left out.
 
-
-def read_rows(store: Store, columns: Sequence[str] | None = None) -> Iterator[pa.Table]:
-    """Yield the current rows, a part at a time. A damaged part is named in a warning and left out."""
-    for path in store.parts("results"):
+    Until a sweep has ended, a job can come more than once. `current_rows` has each job once.
+    """
+    seen: set[Path] = set()
+    waiting = store.parts(section)
+    while waiting:
+        seen.add(path := waiting.pop(0))
         try:
-            yield read_result_part(store, path, columns)
+            yield read_result_part(path, columns)
         except DamagedPartError as error:
-            warnings.warn(f"Some rows are left out. {error}", stacklevel=2)
+            if path.exists():
+                warnings.warn(f"Some rows are left out. {error}", stacklevel=2)
+            else:
+                # A sweep has just joined it with others, in a part that was not there before.
+                waiting = [other for other in store.parts(section) if other not in seen]
+
+
+def current_rows(
+    store: Store, columns: Sequence[str] | None = None, *, jobs: Sequence[str] | None = None, section: str = "results"
+) -> pa.Table:
+    """Return the rows of every job, or of these jobs, with each job once. They have at least these columns."""
+    wanted = None if columns is None else list(dict.fromkeys(["job", *columns, *WORTH]))
+    parts = [
+        rows if jobs is None else rows.filter(is_among(rows["job"], jobs)) for rows in read_rows(store, wanted, section)
+    ]
+    rows = join_rows(parts, wanted or RESULTS.names)
+    has_labels = is_among(rows["labels_part"], (path.stem for path in store.parts("labels")))
+    part_of_row = np.repeat(np.arange(len(parts)), [len(part) for part in parts])
+    is_best = best_of_each_job(row_codes(rows.select(["job"])), part_of_row, worth_of(rows, has_labels))
+    return rows if is_best.all() else rows.filter(is_best)
 
 
 def load_results(folder: str | os.PathLike[str]) -> "pd.DataFrame":
     """Return a row per job of the sweeps in a folder, sorted by graph, method and seed.
 
-    Each parameter has a column of its own. One whose name is taken by another column, or that both a generator
-    and a method have, is prefixed with `graph_` or `method_`. Rows made from an input file that has since changed,
-    or by an earlier revision of a method, are left out. The sweep may still be running.
+    On a graph with several truths, a job has a row for each `level`. Each parameter has a column of its own. One whose
+    name is taken by another column, or that both a generator and a method have, is prefixed with `graph_` or `method_`.
+    Rows made from an input file that has since changed, or by an earlier revision of a method, are left out. The sweep
+    may still be running.
 
     Examples
     --------
@@ -74,20 +90,11 @@ def load_results(folder: str | os.PathLike[str]) -> "pd.DataFrame":
     """
     import pandas as pd
 
-    rows = join_rows(part.drop_columns(_BOOKKEEPING) for part in read_rows(Store.open(folder)))
-    rows = rows.drop_columns(_BOOKKEEPING)
-    if len(revisions := rows["scores_revision"].unique()) > 1:
-        warnings.warn(f"Rows with outdated scores are left out. Run `gpufair rescore {folder}`.", stacklevel=2)
-        rows = rows.filter(pc.equal(rows["scores_revision"], pc.max(revisions)))
-    # A job is stored twice while its lost labels are found again. Nulls sort last, so a row with scores comes first.
-    order = pc.sort_indices(rows, [(name, "ascending") for name in (*_ORDER, "n_communities")]).to_numpy()
-    jobs = rows["job"].combine_chunks().dictionary_encode().indices.to_numpy()[order]
-    order = order[np.sort(np.unique(jobs, return_index=True)[1])]
-    rows = rows.take(order)
+    rows = current_rows(Store.open(folder))
+    for sentence in _cautions(rows, folder):
+        warnings.warn(sentence, stacklevel=2)
+    rows = rows.drop_columns(_BOOKKEEPING).sort_by([(name, "ascending") for name in _ORDER])
     frame: pd.DataFrame = rows.to_pandas(self_destruct=True)
-    # Rows from before `ib_rms` existed determine it.
-    frame["ib_rms"] = frame["ib_rms"].fillna((frame["ib_mean"] ** 2 + frame["ib_g"] ** 2) ** 0.5)
-
     for sentence in mixed_versions(frame):
         warnings.warn(sentence, stacklevel=2)
     graph, method = (_spread(frame[name]) for name in ("graph_parameters", "parameters"))
@@ -101,6 +108,18 @@ def load_results(folder: str | os.PathLike[str]) -> "pd.DataFrame":
             taken.add(column)
             frame.insert(list(frame.columns).index(after) + 1, column, parameters[name])
     return frame
+
+
+def _cautions(rows: pa.Table, folder: str | os.PathLike[str]) -> Iterator[str]:
+    """Yield a sentence for each way in which rows of an earlier gpufair fall short."""
+    is_outdated = pc.and_(pc.equal(rows["status"], "ok"), pc.less(rows["scores_revision"], SCORES_REVISION))
+    if n_outdated := pc.sum(is_outdated).as_py():
+        yield (
+            f"Scores that have been added or corrected since are blank in {counted(n_outdated, 'row')}. "
+            f"Run their sweep again, or `gpufair rescore {folder}`."
+        )
+    for doubt in rows["doubt"].drop_null().unique().to_pylist():
+        yield f"{doubt} Run their sweep again, which redoes them."
 
 
 def mixed_versions(rows: "pd.DataFrame") -> Iterator[str]:

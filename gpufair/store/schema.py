@@ -6,8 +6,10 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from gpufair.core import Floats
 from gpufair.core.arrays import distinct
 from gpufair.metrics import SCORES, all_scores
 
@@ -17,9 +19,10 @@ FAILURES = ("failed", "timeout")
 BUILT_IN_SCORES = frozenset(SCORES.built_in)
 # These are gpufair's own code, which a revision describes. Any other built-in engine is named after its library.
 OWN_ENGINES = ("kernel", "numpy", "scipy")
-# It rises with the revision of any built-in score.
-SCORES_REVISION = 1 + sum(score.revision - 1 for score in SCORES.built_in.values())
-
+# It rises whenever a built-in score is added or revised. A row with another value is to be scored again.
+SCORES_REVISION = sum(score.revision for score in SCORES.built_in.values())
+# Each file's footer has this, which tells a later gpufair whose values it can still show.
+REVISED_SCORES = {name: score.revision for name, score in SCORES.built_in.items() if score.revision > 1}
 
 RESULTS = pa.schema(
     [
@@ -28,6 +31,7 @@ RESULTS = pa.schema(
         ("graph_parameters", pa.string()),
         ("graph_seed", pa.int64()),
         ("graph_member", pa.string()),
+        ("level", pa.string()),
         ("method", pa.string()),
         ("engine", pa.string()),
         ("libraries", pa.string()),
@@ -58,12 +62,14 @@ RESULTS = pa.schema(
         ("scores_revision", pa.int64()),
         ("graph_source", pa.string()),
         ("own_parts", pa.string()),
+        ("doubt", pa.string()),
         ("labels_part", pa.string()),
         ("run", pa.string()),
     ]
 )
 
-
+# The columns that name a graph. A sweep brings them up to date for the graphs that it has.
+GRAPH_NAMES = ("graph", "graph_member", "graph_source")
 # In `own_parts`, the input that stands for a score's own code.
 CODE = ""
 
@@ -97,24 +103,48 @@ def matching_of(parameters: str) -> str:
     return str(json.loads(parameters).get("matching", "greedy"))
 
 
-def join_rows(tables: Iterable[pa.Table], columns: Iterable[str] | None = None) -> pa.Table:
-    """Stack result tables. A column that one of them lacks, such as a score added later, is null there."""
-    names = RESULTS.names if columns is None else list(columns)
-    fields = [RESULTS.field(name) if name in RESULTS.names else pa.field(name, pa.float64()) for name in names]
-    return pa.concat_tables([pa.schema(fields).empty_table(), *tables], promote_options="default")
+def schema_of(columns: Iterable[str]) -> pa.Schema:
+    """Return the schema of these columns of the results. One that is not built in is a user's score."""
+    built_in = set(RESULTS.names)
+    return pa.schema([RESULTS.field(name) if name in built_in else pa.field(name, pa.float64()) for name in columns])
+
+
+def with_columns(rows: pa.Table, columns: Iterable[str]) -> pa.Table:
+    """Return exactly these columns. One that the rows lack, such as a score added later, is null."""
+    schema, present = schema_of(columns), set(rows.column_names)
+    values = [rows[field.name] if field.name in present else pa.nulls(len(rows), field.type) for field in schema]
+    return pa.table(values, names=schema.names)
+
+
+def with_values(rows: pa.Table, column: str, values: pa.Array | pa.ChunkedArray) -> pa.Table:
+    return rows.set_column(rows.schema.get_field_index(column), column, values)
+
+
+def join_rows(tables: Iterable[pa.Table], columns: Iterable[str] = tuple(RESULTS.names)) -> pa.Table:
+    """Stack result tables, under these columns and any others that some of them have."""
+    return pa.concat_tables([schema_of(columns).empty_table(), *tables], promote_options="default")
+
+
+def score_array(values: Floats, kind: pa.DataType) -> pa.Array:
+    """Return scores with undefined ones as null, which every reader's averages leave out."""
+    return pa.array(values, from_pandas=True).cast(kind)
+
+
+def is_among(column: pa.ChunkedArray, values: Iterable[str]) -> NDArray[np.bool_]:
+    return np.asarray(pc.is_in(column, pa.array(list(values), pa.string())).to_numpy(), bool)
 
 
 def distinct_rows(rows: pa.Table) -> tuple[list[dict[str, Any]], NDArray[np.intp]]:
     """Return a table's distinct rows, and each row's position among them."""
-    firsts, codes = first_rows(rows)
-    return rows.take(firsts).to_pylist(), codes
+    codes = row_codes(rows)
+    return rows.take(np.unique(codes, return_index=True)[1]).to_pylist(), codes
 
 
-def first_rows(rows: pa.Table) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
-    """Return where each distinct row first comes, and each row's position among those."""
+def row_codes(rows: pa.Table) -> NDArray[np.intp]:
+    """Number a table's rows from 0, so that equal rows share a number."""
     codes = np.zeros(len(rows), np.intp)
     for column in rows.columns:
         coded = column.combine_chunks().dictionary_encode("encode")
         if len(coded.dictionary) > 1:
             codes = distinct(codes * np.intp(len(coded.dictionary)) + coded.indices.to_numpy())[1].astype(np.intp)
-    return np.unique(codes, return_index=True)[1], codes
+    return codes

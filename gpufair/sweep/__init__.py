@@ -1,8 +1,7 @@
 """Sweeps: every graph × method × seed of a sweep file, run on a Dask cluster and kept in a store.
 
-The driver (`scheduling`) submits batches of jobs as Dask tasks. A task (`worker.tasks`) passes its batch to a child
-process, of which there is one for each GPU or core, and kills that if it overruns. So a hang or a crash in native code
-costs one process and one job, and never a Dask worker.
+`planning` says which jobs are left, `scheduling` hands them to Dask in batches, and `worker` runs them and writes
+their files. docs/life-of-a-job.md follows one job through all three.
 """
 
 from importlib import import_module

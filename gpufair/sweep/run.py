@@ -3,38 +3,39 @@
 import os
 import signal
 import threading
-from collections import defaultdict
-from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, closing, contextmanager
-from functools import partial
-from itertools import compress
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from functools import cached_property
+from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import pyarrow as pa
-import pyarrow.compute as pc
-
-from gpufair import store as stores
 from gpufair.backend import DEVICE_NAMES, gpu_problem, rapids_installed, unused_gpu_warning
 from gpufair.core import DeviceError, unknown_name
 from gpufair.core.wording import counted
-from gpufair.store import FAILURES, Store, Writer, upkeep
-from gpufair.store.graphs import graph_facts, graph_paths
-from gpufair.store.parts import is_intact
-from gpufair.store.records import append_output
-from gpufair.store.rescoring import rescore_parts, stale_parts
-from gpufair.store.schema import distinct_rows, own_label
-from gpufair.sweep.planning.currency import Currency
+from gpufair.store import FAILURES, Store
+from gpufair.store.compaction import join_small_parts
+from gpufair.store.folder import new_run_id
+from gpufair.store.inventory import Inventory, RowIndex
+from gpufair.store.rescoring import Rescorer, stale_parts
+from gpufair.store.schema import is_among
+from gpufair.store.upkeep import Changes, apply_changes, move_rows
+from gpufair.sweep.planning.inputs import file_digests
 from gpufair.sweep.planning.job_states import TO_RUN, JobStates
+from gpufair.sweep.planning.own_inputs import OwnInputs, graph_inputs, stored_inputs
 from gpufair.sweep.planning.plan import Plan, Planner
 from gpufair.sweep.planning.spec import Spec, read_spec
+from gpufair.sweep.planning.staleness import Review, holdings_of, review
+from gpufair.sweep.planning.stored_code import refuse_stored_code, stored_code
 from gpufair.sweep.recording import RunRecord
 from gpufair.sweep.scheduling.cluster import Cluster
-from gpufair.sweep.scheduling.driver import Driver
 from gpufair.sweep.scheduling.progress import Progress
-from gpufair.sweep.scheduling.worker_pool import WorkerPool
 from gpufair.sweep.summary import Outcome, summarise
+from gpufair.sweep.worker.resources import CORE, GPU, RAPIDS
 from gpufair.sweep.worker.survey import library_versions
+
+if TYPE_CHECKING:
+    from gpufair.sweep.scheduling.workers import Workers
 
 SpecSource = str | os.PathLike[str] | Mapping[str, Any]
 _MOST_NAMED_FILES = 10
@@ -61,6 +62,7 @@ def run_sweep(
     security: Any = None,
     dashboard: bool = False,
     retry_failed: bool = False,
+    trust_code: bool = False,
     progress: bool = True,
 ) -> Outcome:
     """Run the jobs of a sweep that `out` does not hold yet, and store their labels and scores.
@@ -87,6 +89,8 @@ def run_sweep(
         Whether the sweep's own cluster serves Dask's dashboard, on loopback. A note gives its address.
     retry_failed
         Whether to run jobs that failed or timed out again.
+    trust_code
+        Whether to run the methods, generators and scores that a store keeps, when `spec` is a store.
     progress
         Whether to show notes and a progress bar on standard error.
 
@@ -103,10 +107,12 @@ def run_sweep(
     >>> gpufair.run_sweep(sweep, out="runs/degree", progress=False).counts["ok"]
     6
     """
+    sweep = read_spec(spec, engine=engine)
+    if not trust_code:
+        refuse_stored_code(sweep)
     cluster = Cluster(workers, scheduler, scheduler_file, client, security, dashboard)
-    sweep = _Sweep(read_spec(spec, engine=engine), out, device, cluster, retry_failed, Progress(shown=progress))
     with ExitStack() as stack:
-        return sweep.run(stack)
+        return _Run(sweep, out, device, cluster, Progress(shown=progress), stack, trust_code).run(retry_failed)
 
 
 def preview_sweep(
@@ -118,14 +124,19 @@ def preview_sweep(
     retry_failed: bool = False,
     **where: Any,
 ) -> JobStates:
-    """Return the state of each job of a sweep, without running or changing anything."""
-    sweep = _Sweep(read_spec(spec, engine=engine), out, device, Cluster(**where), retry_failed, Progress())
+    """Return the state of each job of a sweep. This changes nothing, and runs none of the code that a store keeps."""
+    sweep, progress = read_spec(spec, engine=engine), Progress()
+    if names := stored_code(sweep):
+        progress.note(f"The store's own code was not loaded: {', '.join(names)}. Running it takes --trust-code.")
     with ExitStack() as stack:
-        return sweep.preview(stack)
+        return _Run(sweep, out, device, Cluster(**where), progress, stack, trust_code=False).preview(retry_failed)
 
 
-class _Sweep:
-    """Everything that can refuse a sweep happens before the store is first written to."""
+class _Run:
+    """One run of a sweep. Everything that can refuse it happens before the store is first written to.
+
+    `stack` closes what the run opens: the store's lock and, if it is needed at all, the cluster.
+    """
 
     def __init__(
         self,
@@ -133,207 +144,181 @@ class _Sweep:
         out: str | os.PathLike[str],
         device: str,
         cluster: Cluster,
-        retry_failed: bool,
         progress: Progress,
+        stack: ExitStack,
+        trust_code: bool,
     ) -> None:
         if device not in DEVICE_NAMES:
             raise unknown_name("device", device, DEVICE_NAMES)
-        self._device, self._cluster, self._progress = str(device), cluster, progress
-        self._redone = ("skipped", *FAILURES) if retry_failed else ("skipped",)
-        self._use_gpus = cluster.is_own and device in ("auto", "cuda") and gpu_problem() is None
-        if cluster.is_own and device == "cuda" and not self._use_gpus:
+        self._uses_own_gpus = cluster.is_own and device in ("auto", "cuda") and gpu_problem() is None
+        if cluster.is_own and device == "cuda" and not self._uses_own_gpus:
             raise DeviceError(f"The cuda device cannot run here: {gpu_problem()}. Choose the cpu device, or auto.")
+        self._id = new_run_id()
+        self._device = str(device)
+        self._cluster = cluster
+        self._progress = progress
+        self._stack = stack
         self._store = Store.at(out)
-        self._planner = Planner(spec, self._store)
-        self._pool: WorkerPool | None = None
+        self._planner = Planner(spec, self._store, trust_code=trust_code)
         if cluster.is_own and device == "auto" and (warning := unused_gpu_warning()):
             progress.note(warning)
         for note in self._planner.notes:
             progress.note(note)
 
-    def preview(self, stack: ExitStack) -> JobStates:
-        damaged = upkeep.find_damage(self._store)
-        self._note_damage(damaged)
-        states, _ = self._look(stack, damaged, self._expects_rapids(stack))
-        states.reopen(self._redone)
-        return states
+    def preview(self, retry_failed: bool) -> JobStates:
+        return self._review(Inventory.take(self._store), retry_failed, is_preview=True).states
 
-    def run(self, stack: ExitStack) -> Outcome:
-        store, is_new = self._store, not self._store.exists
+    def run(self, retry_failed: bool) -> Outcome:
+        store = self._store
+        is_new = not store.exists
         if not is_new:
-            stack.enter_context(store.locked())
-        damaged, has_rapids = upkeep.find_damage(store), self._expects_rapids(stack)
-        states, currency = self._look(stack, damaged, has_rapids)
-        outdated_graphs = self._outdated_graphs(states.plan, currency)
-        has_work = bool(outdated_graphs) or self._has_work(states, damaged)
-        # The GPUs that were counted on may turn out not to work, which changes the engines.
-        is_misjudged = has_work and self._assemble(stack).has_rapids != has_rapids
+            self._stack.enter_context(store.locked())
+        inventory = Inventory.take(store)
+        verdict = self._review(inventory, retry_failed, is_preview=False)
+        plan = verdict.states.plan
+        workers = self._workers if verdict.graphs_needed else None
         if is_new:
-            stack.enter_context(store.locked())
-        if is_new or is_misjudged:
-            states, currency = self._look(stack, damaged, has_rapids != is_misjudged)
+            self._stack.enter_context(store.locked())
 
-        self._note_damage(damaged)
-        upkeep.set_aside(store, damaged)
-        upkeep.set_aside(store, outdated_graphs, "superseded")
-        for change, n_rows in upkeep.keep_current(store, currency).items():
-            self._progress.note(
-                f"{change} has changed. Its {counted(n_rows, 'earlier row')} moved to {store.path / 'superseded'}."
-            )
-        upkeep.supersede(store, states.reopen(self._redone))
-        upkeep.keep_each_job_once(store)
-        plan, n_to_run = states.plan, states.counts()[TO_RUN]
-        own_scores = upkeep.keep_one_schema(store, [score.name for score in plan.scores])
-        any_lost = bool(damaged) or (has_work and plan.keeps_all and upkeep.has_scores_alone(store))
-        with closing(Writer(store, own_scores)) as writer:
-            record = RunRecord(store, writer.run, self._planner, plan, self._device)
-            if has_work:
-                self._drive(states, writer, record, self._assemble(stack), n_to_run, any_lost=any_lost)
-            else:
-                record.keep_if_new()
-        if any_lost:
-            # A job that failed this time keeps the scores that it had.
-            states = JobStates(plan, stores.read_rows(store, ["graph_key", "method_key", "seed", "status"]))
-        self._rescore(currency)
-        return summarise(store, states, n_run=n_to_run)
+        is_changed = apply_changes(inventory, verdict.changes)
+        for cause, n_rows in verdict.n_outdated.items():
+            moved = f"Its {counted(n_rows, 'earlier row')} moved to {store.path / 'superseded'}."
+            self._progress.note(f"{cause} has changed. {moved}")
 
-    def _expects_rapids(self, stack: ExitStack) -> bool:
-        if self._cluster.is_own or self._device in ("cpu", "numpy"):
-            return self._use_gpus and rapids_installed()
-        return self._assemble(stack).has_rapids
+        record = RunRecord(store, self._id, plan, self._planner.spec.text or "", self._device)
+        is_recorded = workers is not None or not record.is_same_as_last()
+        if is_recorded:
+            record.keep_sweep()
+            record.keep_facts(workers.machines if workers else {})
+        if workers:
+            self._drive(verdict, verdict.changes.columns(inventory.rows), workers, record)
 
-    def _look(self, stack: ExitStack, damaged: list[Path], has_rapids: bool) -> tuple[JobStates, Currency]:
-        """Settle names and engines beside what the store holds, and find the state of each job."""
+        rows = self._settle_duplicates() if workers or is_changed else inventory.rows
+        states = JobStates(plan, [rows.jobs(rows.each_row(~rows.is_superseded))]) if workers else verdict.states
+        if is_recorded:
+            record.keep_imported(rows)
+        if self._rescore(plan, rows):
+            rows = self._index()
+        if workers:
+            join_small_parts(store, rows)
+        return summarise(store, states, n_run=verdict.states.counts()[TO_RUN])
 
-        def currency() -> Currency:
-            found = self._planner.currency()
-            if not self._cluster.is_own:
-                found.read_digests = lambda paths: self._assemble(stack).read_digests(paths)
-            return found
+    @cached_property
+    def _workers(self) -> "Workers":
+        """The cluster's workers. Asking for them starts the cluster or joins it, which a finished sweep need not."""
+        # These import Dask, which takes longer than all the rest of a finished sweep.
+        from gpufair.sweep.scheduling.workers import Workers
+        from gpufair.sweep.worker.session import RunFacts
 
-        self._planner.take_in(currency().holdings(damaged))
-        plan, current = self._planner.plan(has_rapids=has_rapids), currency()
-        versions: dict[tuple[str, str, str], set[str]] = defaultdict(set)
+        cluster, note = self._cluster, self._progress.note
+        client = self._stack.enter_context(cluster.connect(use_gpus=self._uses_own_gpus, note=note))
+        device = "cpu" if cluster.is_own and self._device == "auto" and not self._uses_own_gpus else self._device
+        core_device = "numpy" if device == "numpy" else "cpu"
+        facts = RunFacts(self._id, self._store, self._planner.spec.keep == "all", self._planner.parts, core_device)
+        workers = Workers(client, facts, device, note)
+        self._stack.callback(workers.dismiss)
+        workers.assemble(len(client.cluster.workers) if cluster.is_own else cluster.workers or 1, not cluster.is_own)
+        return workers
 
-        def rows() -> Iterator[pa.Table]:
-            for part in upkeep.preview_rows(self._store, current, damaged):
-                made = part.select(["graph", "graph_parameters", "method_key", "libraries"]).drop_null()
-                for *pooled, version in (row.values() for row in distinct_rows(made)[0]):
-                    versions[tuple(pooled)].add(version)
-                # A job whose labels are lost, or were not kept, is run again for them.
-                yield part.filter(pc.invert(part["is_lost"])) if plan.keeps_all else part
+    def _review(self, inventory: Inventory, retry_failed: bool, *, is_preview: bool) -> Review:
+        """Plan the sweep beside what the store holds, gather what the verdict depends on, and return that."""
+        self._note_damage(inventory.damaged)
+        holdings = holdings_of(inventory.rows, self._planner.graphs)
+        has_rapids = self._planner.would_use_cugraph(holdings) and self._has_rapids(is_preview)
+        plan = self._planner.plan(has_rapids=has_rapids, holdings=holdings)
 
-        states, kinds = JobStates(plan, rows()), {graph.kind for graph in plan.graphs}
-        # Rows of an older library stand until they would be pooled with those of another.
-        for index, setting in enumerate(plan.settings):
-            if not setting.libraries:
-                continue
-            to_run = {graph.kind for graph in compress(plan.graphs, states.graphs_with(TO_RUN, index))}
-            for kind in kinds:
-                stored = versions.get((*kind, setting.key), set())
-                if stored and (kind in to_run or len(stored) > 1):
-                    now = setting.versions(self._libraries(stack))
-                    current.libraries |= {(*kind, setting.key): now} if now and stored != {now} else {}
-        return JobStates(plan, rows()) if current.libraries else states, current
+        of_graphs = ((label, read) for _, label, read in graph_inputs(inventory, plan))
+        inputs = OwnInputs.read(plan, chain(stored_inputs(inventory.rows, plan.parts), of_graphs), self._read_digests)
+        libraries: Mapping[str, str] = {}
+        if len(inventory.rows.blocks["libraries"].drop_null()):
+            libraries = library_versions(plan.parts.values()) if self._cluster.is_own else self._workers.libraries
+        return review(plan, inventory, inputs, libraries, ("skipped", *FAILURES) if retry_failed else ("skipped",))
 
-    def _libraries(self, stack: ExitStack) -> dict[str, str]:
-        return (
-            library_versions(self._planner.parts.values()) if self._cluster.is_own else self._assemble(stack).libraries
-        )
+    def _has_rapids(self, is_preview: bool) -> bool:
+        if self._device in ("cpu", "numpy"):
+            return False
+        if self._cluster.is_own and not (self._uses_own_gpus and rapids_installed()):
+            return False
+        # Only the workers know whether RAPIDS works, but a dry run does not start a cluster to find out.
+        return (is_preview and self._cluster.is_own) or self._workers.n_devices[RAPIDS] > 0
 
-    def _outdated_graphs(self, plan: Plan, currency: Currency) -> list[Path]:
-        """Return the files of graphs that a user's generator made from inputs that have changed since."""
-        return [
-            path
-            for graph in plan.graphs
-            if graph.generator and (label := own_label("generator", graph.generator.name)) in self._planner.parts
-            if all(is_intact(path, thorough=False) for path in graph_paths(self._store, graph.key))
-            if currency.changed_input(label, graph_facts(self._store, graph.key)["inputs"])
-            for path in graph_paths(self._store, graph.key)
-        ]
+    def _read_digests(self, paths: Sequence[str]) -> Sequence[str]:
+        return file_digests(paths) if self._cluster.is_own else self._workers.read_digests(paths)
 
-    def _has_work(self, states: JobStates, damaged: list[Path]) -> bool:
-        graphs = zip(states.plan.graphs, states.graphs_with("ok"), strict=True) if states.plan.keeps_all else ()
-        lacks_graph = (is_used and not graph.is_in(self._store) for graph, is_used in graphs)
-        n_jobs = sum(n for state, n in states.counts().items() if state in (TO_RUN, *self._redone))
-        return bool(n_jobs or any(path.parent.name == "graphs" for path in damaged) or any(lacks_graph))
-
-    def _assemble(self, stack: ExitStack) -> WorkerPool:
-        if self._pool is None:
-            cluster, note, parts = self._cluster, self._progress.note, list(self._planner.parts.values())
-            client = stack.enter_context(cluster.connect(use_gpus=self._use_gpus, note=note))
-            device = "cpu" if cluster.is_own and self._device == "auto" and not self._use_gpus else self._device
-            self._pool = WorkerPool(client, device, cluster.workers if cluster.is_own else None, note, parts)
-            stack.callback(self._pool.dismiss)
-            n_wanted = len(client.cluster.workers) if cluster.is_own else cluster.workers or 1
-            self._pool.assemble(n_wanted, may_grow=not cluster.is_own)
-        return self._pool
-
-    def _note_damage(self, damaged: list[Path]) -> None:
+    def _note_damage(self, damaged: Sequence[Path]) -> None:
         if self._planner.spec.keep == "scores":
             damaged = [path for path in damaged if path.parent.name not in ("labels", "graphs")]
         for path in damaged[:_MOST_NAMED_FILES]:
-            is_labels = path.parent.name == "labels"
-            fate = (
-                "Its rows keep their scores, and this sweep's own jobs among them are"
-                if is_labels
-                else "What it held is"
-            )
-            self._progress.note(f"{path} is damaged or missing. {fate} to be redone.")
+            if path.parent.name == "labels":
+                fate = "Its rows keep their scores, and this sweep's own jobs among them are to be redone."
+            else:
+                fate = "What it held is to be redone."
+            self._progress.note(f"{path} is damaged or missing. {fate}")
         if len(damaged) > _MOST_NAMED_FILES:
             self._progress.note(f"So are {len(damaged) - _MOST_NAMED_FILES:,} more files.")
 
-    def _rescore(self, currency: Currency) -> None:
-        own = currency.own_scores()
-        if paths := stale_parts(self._store, own):
-            device = (
-                "cuda" if self._use_gpus and self._device == "cuda" else "numpy" if self._device == "numpy" else "cpu"
-            )
-            self._progress.note(f"A score is new or revised. Scoring the stored labels again, here, on {device}.")
-            rescore_parts(self._store, paths, device, own, only_stale=True)
+    def _drive(self, verdict: Review, columns: Sequence[str], workers: "Workers", record: RunRecord) -> None:
+        from gpufair.sweep.scheduling.driver import Driver
 
-    def _drive(
-        self, states: JobStates, writer: Writer, record: RunRecord, pool: WorkerPool, n_to_run: int, *, any_lost: bool
-    ) -> None:
-        plan, progress = states.plan, self._progress
-        n_gpus = sum(lanes.count for lanes in pool.lanes if lanes.is_gpu)
-        places = [*([counted(n_gpus, "GPU")] if n_gpus else []), counted(pool.n_lanes - n_gpus, "core")]
-        stored = f" ({plan.n_jobs - n_to_run:,} more are already stored)" if n_to_run < plan.n_jobs else ""
+        plan, progress = verdict.states.plan, self._progress
+        n_to_run = verdict.states.counts()[TO_RUN]
+        n_stored = plan.n_jobs - n_to_run
+        devices = [
+            counted(n, name) for name, n in (("GPU", workers.n_devices[GPU]), ("core", workers.n_devices[CORE])) if n
+        ]
+        stored = f" ({n_stored:,} more are already stored)" if n_stored else ""
         if note := plan.engines_note:
             progress.note(note)
-        progress.note(f"Running {counted(n_to_run, 'job')} on {' and '.join(places)}{stored}.")
-        record.keep_sweep(pool.machines)
-        pool.on_new_device = lambda: record.keep_facts(pool.machines)
-        pool.on_output = partial(append_output, self._store, writer.run)
-        driver = Driver(states, self._store, writer, pool, progress, self._planner.parts, device=self._device)
-        with _noting_signals() as received, progress.running(plan.n_jobs - n_to_run, plan.n_jobs):
-            try:
-                driver.run(lambda: bool(received), may_wait=not self._cluster.is_own)
-            finally:
-                writer.close()
-            record.keep_imported()
-            if any_lost:
-                upkeep.keep_each_job_once(self._store)
-        if received:
-            n_finished = plan.n_jobs - states.counts()[TO_RUN]
-            message = f"Stopped with {n_finished:,} of {plan.n_jobs:,} jobs stored. Run the same command to go on."
-            raise SweepInterrupted(received[0], message)
+        progress.note(f"Running {counted(n_to_run, 'job')} on {' and '.join(devices) or 'no worker yet'}{stored}.")
+
+        workers.on_change = lambda: record.keep_facts(workers.machines)
+        options = {"scores_on_gpu": self._device == "cuda", "may_wait": not self._cluster.is_own}
+        driver = Driver(self._store, verdict, columns, workers, progress, **options)
+        try:
+            with self._store.open_to_workers(self._id), _stopping_on_signals(), progress.running(n_stored, plan.n_jobs):
+                driver.run()
+        except SweepInterrupted as stop:
+            stored = f"{progress.n_finished:,} of {plan.n_jobs:,} jobs stored"
+            raise SweepInterrupted(
+                stop.signal_number, f"Stopped with {stored}. Run the same command to go on."
+            ) from None
+
+    def _index(self) -> RowIndex:
+        """Index the store as it is now. Its damaged files have been set aside."""
+        labels = {path.stem for path in self._store.parts("labels")}
+        return RowIndex.read(self._store.parts("results") + self._store.parts("superseded"), labels)
+
+    def _settle_duplicates(self) -> RowIndex:
+        """Keep the best rows of each job that was run again or twice. Of equals, this run's are the best."""
+        rows = self._index()
+        is_current = rows.best(~rows.is_superseded, is_among(rows.blocks["run"], [self._id]))
+        return self._index() if move_rows(self._store, rows, Changes(is_current)) else rows
+
+    def _rescore(self, plan: Plan, rows: RowIndex) -> bool:
+        """Score stored labels again wherever a score is new or revised, and tell whether any was."""
+        own = OwnInputs.read(plan, stored_inputs(rows, plan.parts), self._read_digests).scores()
+        if paths := stale_parts(rows, own):
+            device = (
+                self._device if self._device == "numpy" or (self._device == "cuda" and self._uses_own_gpus) else "cpu"
+            )
+            self._progress.note(f"A score is new or revised. Scoring the stored labels again, here, on {device}.")
+            rescorer = Rescorer(self._store, device, own)
+            for path in paths:
+                rescorer.rescore_part(path, only_stale=True)
+        return bool(paths)
 
 
 @contextmanager
-def _noting_signals() -> Iterator[list[int]]:
-    """List Ctrl-C and SIGTERM as they come, so that the sweep can stop between steps. A second one stops it at once."""
-    received: list[int] = []
+def _stopping_on_signals() -> Iterator[None]:
+    """Raise `SweepInterrupted` at Ctrl-C or SIGTERM. A sweep can stop at any moment without harm to its store."""
 
-    def note(number: int, _: object) -> None:
-        received.append(number)
-        if len(received) > 1:
-            raise KeyboardInterrupt
+    def stop(number: int, _: object) -> None:
+        raise SweepInterrupted(number, "")
 
     numbers = (signal.SIGINT, signal.SIGTERM) if threading.current_thread() is threading.main_thread() else ()
-    earlier = {number: signal.signal(number, note) for number in numbers}
+    earlier = {number: signal.signal(number, stop) for number in numbers}
     try:
-        yield received
+        yield
     finally:
         for number, handler in earlier.items():
             signal.signal(number, handler)

@@ -13,7 +13,8 @@ from gpufair.store import Store, find_labels, load_results, matching_of, read_gr
 def load_scores(folder: str | os.PathLike[str], jobs: Iterable[str] | str, *, device: str = "auto") -> Scores:
     """Return what `evaluate` would for some jobs on one graph, with the tables that a store does not hold.
 
-    `jobs` are values of the `job` column of `load_results`, and name the partitions.
+    `jobs` are values of the `job` column of `load_results`, and name the partitions. One that comes several times,
+    as it does among the rows of several truths, counts once.
 
     Examples
     --------
@@ -21,11 +22,11 @@ def load_scores(folder: str | os.PathLike[str], jobs: Iterable[str] | str, *, de
     >>> gpufair.load_scores("runs/cnm", outcome.results()["job"]).communities["community"].tolist()
     ['Mr. Hi', 'Officer']
     """
-    names = [jobs] if isinstance(jobs, str) else list(jobs)
+    names = [jobs] if isinstance(jobs, str) else list(dict.fromkeys(jobs))
     if not names:
         raise InputError("Give at least one job.")
     store = Store.open(folder)
-    rows = load_results(folder).set_index("job")
+    rows = load_results(folder).drop_duplicates("job").set_index("job")
     if unknown := [name for name in names if name not in rows.index]:
         raise InputError(f"{store.path} has no labels for job {unknown[0]}.")
     rows = rows.loc[names]

@@ -33,7 +33,7 @@ from gpufair.metrics.instability import SAMPLE_GRAPHS, SAMPLE_RUNS
 from gpufair.store import FAILURES, STATUSES, Store, find_labels, job_name, load_results, read_graph, read_rows
 from gpufair.store.graphs import graph_facts, graph_paths
 from gpufair.store.parts import read_facts, read_part
-from gpufair.store.schema import BUILT_IN_SCORES
+from gpufair.store.schema import BUILT_IN_SCORES, row_codes
 from gpufair.sweep.listing import graph_title, setting_parameters
 from gpufair.sweep.planning.job_states import JobStates
 from gpufair.sweep.planning.plan import Plan
@@ -143,6 +143,9 @@ def summarise(store: Store, states: JobStates, *, n_run: int) -> Outcome:
     for stored in read_rows(
         store, ["graph_key", "method_key", "seed", "method", "status", "reason", *_USED, *averaged]
     ):
+        # A job has a row for each truth, and the last of them stands for it.
+        jobs_backwards = row_codes(stored.select(["graph_key", "method_key", "seed"]))[::-1]
+        stored = stored.take(np.sort(len(stored) - 1 - np.unique(jobs_backwards, return_index=True)[1]))
         positions, graphs, settings, _ = states.locate(stored)
         rows, groups = stored.take(positions), kind_of[graphs] * len(plan.settings) + settings
         is_ok = pc.equal(rows["status"], "ok")

@@ -6,7 +6,8 @@ import pytest
 from formats.kit import EDGES, TRUTH, labels
 from gpufair import load
 from gpufair.store import Store, content_digest
-from gpufair.store.graphs import read_graph, write_graph
+from gpufair.store.adding import write_files
+from gpufair.store.graphs import graph_files, read_graph
 
 SEXES = "fmfmfmffm"
 
@@ -42,7 +43,7 @@ def test_a_store_keeps_the_counts_under_the_same_key(tmp_path):
     assert content_digest(data) == content_digest(load(EDGES, groups=list(SEXES[:6])))
     store = Store(tmp_path)
     (tmp_path / "graphs").mkdir()
-    write_graph(store, content_digest(data)[:16], data)
+    write_files(graph_files(store, content_digest(data)[:16], data))
     assert read_graph(store, content_digest(data)[:16]).graph.absent_by_group == {"group": {"f": 2, "m": 1}}
 
 

@@ -2,6 +2,9 @@
 
 import json
 import shutil
+from contextlib import chdir
+from itertools import count
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -9,28 +12,16 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+import gpufair
 from gpufair import Dataset, Graph, InputError, load_results
-from gpufair.core import LabelBatch
-from gpufair.store import (
-    FinishedJobs,
-    Store,
-    Writer,
-    content_digest,
-    load_labels,
-    merge_stores,
-    read_graph,
-    read_records,
-    rescore,
-    write_graph,
-    writer,
-)
-from gpufair.store.joining import JoinedFile
-from gpufair.store.labels import encode_labels
-from gpufair.store.parts import is_intact, read_part, write_part
+from gpufair.store import Store, content_digest, load_labels, merge_stores, read_graph, read_records, rescore
+from gpufair.store.adding import write_files
+from gpufair.store.folder import FORMAT_VERSION
+from gpufair.store.graphs import graph_files
+from gpufair.store.parts import encode, read_part, write_encoded
 from gpufair.store.schema import RESULTS, SCORES_REVISION
-from gpufair.store.upkeep import find_damage
 from samples import SCORE_COLUMNS
-from sweep.kit import ABCD, KARATE, assert_same_rows, fingerprint, method, write_network, write_spec
+from sweep.kit import ABCD, KARATE, assert_same_rows, fingerprint, method, n_stored, write_network, write_spec
 
 
 @pytest.fixture(scope="module")
@@ -64,7 +55,7 @@ def test_pandas_and_duckdb_read_the_folder_directly(original):
 
 def test_a_store_says_what_made_it(original):
     spec, out = original
-    assert json.loads((out / "gpufair-store.json").read_text()) == {"format_version": 1}
+    assert json.loads((out / "gpufair-store.json").read_text()) == {"format_version": 2}
     (record,) = read_records(Store.open(out))
     assert record["sweep_file"] == (out / "sweeps" / f"{record['run']}.toml").read_text() == spec.read_text()
     (worker,) = record["workers"].values()
@@ -73,7 +64,7 @@ def test_a_store_says_what_made_it(original):
 
 
 def test_a_later_format_and_a_plain_folder_are_refused(copy, tmp_path):
-    (copy / "gpufair-store.json").write_text('{"format_version": 2}')
+    (copy / "gpufair-store.json").write_text(json.dumps({"format_version": FORMAT_VERSION + 1}))
     with pytest.raises(InputError, match="from a later gpufair"):
         load_results(copy)
     with pytest.raises(InputError, match="holds no results"):
@@ -103,7 +94,7 @@ def test_labels_come_back_by_node_id(original):
 def test_a_graph_comes_back_whole(tmp_path, edges, truth):
     graph, store = Graph.from_edges(edges), Store.at(tmp_path)
     data = Dataset(graph, name="g") if truth is None else Dataset.from_labels(graph, truth, name="g")
-    write_graph(store, "0" * 16, data)
+    write_files(graph_files(store, "0" * 16, data))
     back = read_graph(store, "0" * 16)
     assert content_digest(back) == content_digest(data)
     assert (back.name, back.graph.n_self_loops, back.graph.n_duplicates) == (
@@ -114,68 +105,83 @@ def test_a_graph_comes_back_whole(tmp_path, edges, truth):
     assert back.graph.node_ids.tolist() == graph.node_ids.tolist()
 
 
-def test_parts_grow_to_a_limit_so_that_many_flushes_leave_few_files(tmp_path, monkeypatch):
-    for name, value in {"_FLUSH_SECONDS": 0, "_PART_ROWS": 20, "_PART_PARCELS": 15}.items():
-        monkeypatch.setattr(writer, name, value)
-    monkeypatch.setattr("gpufair.store.parcels._OWN_FILE_ROWS", 10)
-    store, labels = Store.at(tmp_path), np.arange(150).reshape(50, 3)
-    with store.locked():
-        write_graph(store, "0" * 16, Dataset(Graph.from_edges([[0, 1], [1, 2]])))
-        adding = Writer(store)
-        for seeds in np.split(np.arange(50), range(1, 41)):
-            shared = {"graph_key": "0" * 16, "method_key": "m", "status": "ok"}
-            rows = FinishedJobs(shared, seeds, {"nmi": np.zeros(len(seeds))}, LabelBatch(labels[seeds]))
-            adding.add(adding.packer.pack([rows], adding.new_name()))
-            if seeds[0] < 20:
-                adding.flush_if_due()
-        adding.close()
-    assert [len(read_part(path)) for path in store.parts("results")] == [20, 10, 20]
-    assert [len(read_part(path)) for path in store.parts("labels")] == [15, 25, 10]
-    assert [load_labels(tmp_path, f"{'0' * 16}-m-{seed}").tolist() for seed in range(50)] == labels.tolist()
-    assert find_damage(store, thorough=True) == []
+def test_a_finished_sweep_has_joined_its_small_files(original):
+    out = original[1]
+    assert [len(list(out.glob(f"{section}/*"))) for section in ("results", "labels")] == [1, 1]
+    assert not (out / "superseded").exists()
 
 
-def test_joined_labels_are_one_sound_file_to_other_readers(tmp_path):
-    import duckdb
+def test_a_kill_while_small_files_are_joined_loses_nothing(sweep, original, tmp_path, monkeypatch):
+    unlink = Path.unlink
 
-    rng, joined = np.random.default_rng(0), JoinedFile()
-    batches = [rng.integers(-1, 300, shape) for shape in [(1, 1), (3, 400_000), *[(2, 50)] * 20]]
-    for number, batch in enumerate(batches):
-        joined.append(encode_labels(pa.array([f"job {number}"] * len(batch)), [LabelBatch(batch)]).content)
-    (path := tmp_path / "joined.parquet").write_bytes(b"".join(joined.pieces()))
-    expected = [(f"job {number}", row) for number, batch in enumerate(batches) for row in batch.tolist()]
-    assert duckdb.read_parquet(str(path)).fetchall() == expected
-    assert [tuple(row.values()) for row in read_part(path).to_pylist()] == expected
-    assert is_intact(path, thorough=True, n_rows=len(expected))
+    def until_the_second_part(path, **options):
+        if path.parent.name == "results" and path.suffix == ".parquet" and next(n_deleted) == 1:
+            raise KeyboardInterrupt
+        unlink(path, **options)
+
+    n_deleted = count()
+    monkeypatch.setattr(Path, "unlink", until_the_second_part)
+    with pytest.raises(KeyboardInterrupt):
+        sweep(original[0], tmp_path)
+    assert n_stored(tmp_path) > len(load_results(tmp_path)) == 24
+    assert sweep(original[0], tmp_path).n_run == 0
+    assert rescore(tmp_path, device="cpu") == 22
+    assert_same_rows(tmp_path, original[1])
+
+
+def test_a_store_holds_no_absolute_path_of_its_inputs(sweep, tmp_path):
+    secret, out = tmp_path / "secret place", tmp_path / "out"
+    for folder in (secret, secret / "a", secret / "b"):
+        write_network(folder, {"a": "aabbcc", "b": "abcddd"}.get(folder.name, "aaabbb"))
+    (secret / "bound.txt").write_text("2")
+    (secret / "mine.py").write_text(
+        "from pathlib import Path\ndef find(graph, *, seed):\n"
+        "    return graph.degrees > int((Path(__file__).parent / 'bound.txt').read_text())\n"
+    )
+    graphs = [
+        {"file": secret / "*/edges.txt", "truth": secret / "*/truth.txt"},
+        {"file": secret / "edges.txt", "truth": secret / "truth.txt", "groups": [secret / "a/truth.txt"]},
+        {"file": secret / "edges.txt", "truth": secret / "b/truth.txt", "groups": secret / "truth.txt"},
+        gpufair.load(secret / "edges.txt"),
+    ]
+    with chdir(tmp_path):
+        outcome = sweep({"python_path": [secret], "graphs": graphs, "methods": ["mine:find"]}, out)
+    assert outcome.counts["ok"] == 5
+    for path in filter(Path.is_file, out.rglob("*")):
+        if path.suffix == ".parquet":
+            content = f"{pq.read_table(path).to_pydict()} {pq.read_schema(path).metadata}"
+        else:
+            content = path.read_text()
+        assert str(tmp_path) not in content, path
+    assert any(
+        note.startswith("Read edges.txt as") for note in read_graph(Store(out), outcome.results()["graph_key"][0]).notes
+    )
 
 
 def _as_from_an_earlier_version(folder):
-    """Leave out one score, spoil another, and lower the scores' revision."""
+    """Leave out one score, and give another the values and the revision of other code."""
     for path in Store.open(folder).parts("results"):
         rows = read_part(path).drop_columns(["rmi", "nmi", "scores_revision"])
         rows = rows.append_column("nmi", pa.repeat(9.0, len(rows)))
-        write_part(path, rows.append_column("scores_revision", pa.repeat(SCORES_REVISION - 1, len(rows))))
+        rows = rows.append_column("scores_revision", pa.repeat(SCORES_REVISION - 1, len(rows)))
+        write_encoded(path, encode(rows.schema, [rows], {"revised_scores": {"nmi": 0}}))
 
 
-def test_rescoring_needs_no_input_and_fills_in_new_scores(original, copy):
+def test_an_outdated_score_is_never_shown_and_rescoring_needs_no_input(original, copy):
     _as_from_an_earlier_version(copy)
-    assert load_results(copy)["rmi"].isna().all()
+    with pytest.warns(UserWarning, match="blank in 22 rows.*gpufair rescore"):
+        rows = load_results(copy)
+    assert rows[["rmi", "nmi"]].isna().all(axis=None)
+    assert rows["ari"].equals(load_results(original[1])["ari"])
     assert rescore(copy, device="cpu") == 22
     assert_same_rows(copy, original[1])
+    assert pq.read_table(copy / "superseded")["nmi"].to_pylist() == [9.0] * 24
 
 
 def test_a_sweep_rescores_outdated_rows_and_detects_nothing(sweep, original, copy):
     _as_from_an_earlier_version(copy)
     assert sweep(original[0], copy).n_run == 0
     assert_same_rows(copy, original[1])
-
-
-def test_half_rescored_rows_are_never_pooled(original, copy):
-    _as_from_an_earlier_version(copy)
-    rows = read_part(Store.open(original[1]).parts("results")[0])[:1]
-    write_part(Store.open(copy).part("results", "20260101T000000-00000000-0"), rows)
-    with pytest.warns(UserWarning, match="gpufair rescore"):
-        assert len(load_results(copy)) == 1
 
 
 def test_merged_stores_equal_one_sweep(sweep, tmp_path):
@@ -195,11 +201,8 @@ def test_merged_stores_equal_one_sweep(sweep, tmp_path):
     assert_same_rows(merged, whole)
 
 
-def test_stores_that_disagree_are_not_merged(sweep, original, copy, tmp_path):
+def test_stores_that_disagree_are_not_merged(sweep, original, tmp_path):
     sweep(write_spec(tmp_path, write_network(tmp_path, "aabbcc"), method(":scatter")), tmp_path / "other")
     with pytest.raises(InputError, match="differ in the graph 'edges"):
         merge_stores([original[1], tmp_path / "other"], tmp_path / "merged")
-    _as_from_an_earlier_version(copy)
-    with pytest.raises(InputError, match="differ in the revision of the scores"):
-        merge_stores([original[1], copy], tmp_path / "merged")
     assert not (tmp_path / "merged").exists()

@@ -135,6 +135,22 @@ def local_client(n_workers=1, n_threads=1):
         yield started
 
 
+@contextmanager
+def added_worker(client, **options):
+    """Add a worker in this process to a `local_client`'s cluster."""
+    from distributed import Worker
+
+    async def start():
+        private = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "memory_limit": 0}
+        return await Worker(client.scheduler.address, **{"nthreads": 1, **private, **options})
+
+    started = client.sync(start)
+    try:
+        yield started
+    finally:
+        client.sync(started.close)
+
+
 @pytest.fixture(scope="module")
 def sweep():
     """`run_sweep` on one core of a cluster that the module's tests share."""

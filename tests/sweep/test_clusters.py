@@ -2,41 +2,46 @@
 
 import json
 import random
-import shutil
+import re
 import signal
 import socket
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
-from types import SimpleNamespace
 from urllib.request import ProxyHandler, build_opener
 
 import numpy as np
 import psutil
+import pyarrow.parquet as pq
 import pytest
 
 import gpufair
 from gpufair import InputError, load_results
 from gpufair.store import rescore
-from gpufair.sweep.scheduling import worker_pool as pool
-from gpufair.sweep.scheduling.driver import Driver
-from gpufair.sweep.worker import session
-from gpufair.sweep.worker.messages import Start
+from gpufair.sweep.worker import job_tasks, session
 from gpufair.sweep.worker.survey import mismatch, own_software
 from sweep import kit, own_methods
 from sweep.kit import ABCD, KARATE, assert_same_rows, method, n_stored, wait_until, write_network, write_spec
 
-pytestmark = pytest.mark.slow
+slow = pytest.mark.slow
+# The driver may not yet have heard of the last rows that a worker wrote.
+STOPPED = r"Stopped with [0-3] of 4 jobs stored\. Run the same command to go on\."
 
 
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
+def half_stuck(folder):
+    """Return a sweep of three jobs that finish, and one that waits for the file `gate`."""
+    return write_spec(folder, KARATE, method(":scatter"), method(":gated", gate=str(folder / "gate"), seeds=1))
+
+
+def wait_until_stuck(folder):
+    wait_until(lambda: (folder / "gate.reached").exists() and n_stored(folder / "out") == 3)
+
+
+@pytest.mark.parametrize("stop", [pytest.param(signal.SIGINT, marks=slow), signal.SIGTERM, signal.SIGKILL])
 def test_a_stopped_sweep_has_stored_its_finished_jobs_and_leaves_no_process(sweep, tmp_path, stop):
     gate, out = tmp_path / "gate", tmp_path / "out"
-    spec = write_spec(tmp_path, KARATE, method(":gated", gate=str(gate), first=30), seeds=40)
-    with kit.sweep_process(spec, out, "--workers", 1, "--device", "cpu") as driver:
-        wait_until(gate.with_suffix(".reached").exists)
-        # The jobs before the stuck one shared its batch. They reach the store although the batch never ends.
-        wait_until(lambda: n_stored(out) == 30)
+    with kit.sweep_process(spec := half_stuck(tmp_path), out, "--workers", 2, "--device", "cpu") as driver:
+        wait_until_stuck(tmp_path)
         children = kit.descendants(driver)
         listening = {
             connection.laddr.ip
@@ -48,15 +53,18 @@ def test_a_stopped_sweep_has_stored_its_finished_jobs_and_leaves_no_process(swee
         _, notes = driver.communicate(timeout=60)
     assert listening == {"127.0.0.1"}
     assert children
-    wait_until(lambda: all(map(kit.is_gone, children)), 10)
+    wait_until(lambda: all(map(kit.is_gone, children)))
     if stop != signal.SIGKILL:
         assert driver.returncode == 128 + stop
-        assert notes.splitlines()[2:] == ["Stopped with 30 of 40 jobs stored. Run the same command to go on."]
+        assert re.fullmatch(STOPPED, notes.splitlines()[-1]), notes
+        assert "Traceback" not in notes
     gate.touch()
-    assert sweep(spec, out).n_run == 10
+    assert sweep(spec, out).n_run == 1
+    assert not list(out.rglob("*.tmp"))
 
 
-def test_random_kills_of_driver_workers_and_lanes_change_no_row(sweep, tmp_path):
+@slow
+def test_random_kills_of_driver_workers_and_children_change_no_row(sweep, tmp_path):
     rng = random.Random(2)
     tables = KARATE, ABCD + "xi = [0.2, 0.4]\ninstances = 3\n", method("louvain", seeds=40)
     calm, out = tmp_path / "calm", tmp_path / "out"
@@ -71,23 +79,23 @@ def test_random_kills_of_driver_workers_and_lanes_change_no_row(sweep, tmp_path)
             return stack.enter_context(kit.sweep_process(spec, out, "--scheduler-file", file, "--device", "cpu"))
 
         workers, driver = [start_worker(), start_worker()], start_driver()
-        for victim in rng.sample(["driver", "worker", "lane"] * 2, 6):
-            wait_until(lambda: _lanes(workers))
+        for victim in rng.sample(["driver", "worker", "child"] * 2, 6):
+            wait_until(lambda: _children(workers))
             time.sleep(rng.uniform(0, 1.5))
             assert driver.poll() is None, "the sweep ended before the last kill"
             if victim == "driver":
                 driver.kill()
                 driver.wait()
-                # Its lanes would linger for a minute, and be mistaken here for the next driver's.
-                for lane in _lanes(workers):
-                    lane.kill()
+                # Its children would linger for some seconds, and be mistaken here for the next driver's.
+                for child in _children(workers):
+                    child.kill()
                 driver = start_driver()
             elif victim == "worker":
                 workers.pop(rng.randrange(2)).kill()
                 workers.append(start_worker())
             else:
                 with suppress(psutil.NoSuchProcess):
-                    rng.choice(wait_until(lambda: _lanes(workers))).kill()
+                    rng.choice(wait_until(lambda: _children(workers))).kill()
         assert wait_until(lambda: n_stored(out)) < 700
         calm.touch()
         sweep(spec, tmp_path / "unbroken")
@@ -97,11 +105,12 @@ def test_random_kills_of_driver_workers_and_lanes_change_no_row(sweep, tmp_path)
     assert_same_rows(out, tmp_path / "unbroken")
 
 
-def _lanes(workers):
-    return [lane for worker in workers for lane in kit.descendants(worker) if not kit.is_gone(lane)]
+def _children(workers):
+    return [child for worker in workers for child in kit.descendants(worker) if not kit.is_gone(child)]
 
 
-def test_workers_over_tls_need_no_shared_files_and_must_match_in_version(sweep, tmp_path, monkeypatch):
+@slow
+def test_workers_over_tls_must_match_in_version(sweep, tmp_path):
     from distributed import Client, Security
 
     pem = tmp_path / "cluster.pem"
@@ -126,10 +135,6 @@ def test_workers_over_tls_need_no_shared_files_and_must_match_in_version(sweep, 
         outdated.kill()
         with Client(address, security=security, set_as_default=False) as client:
             wait_until(lambda: len(client.nthreads()) == 1)
-        assemble = pool.WorkerPool.assemble
-        monkeypatch.setattr(
-            pool.WorkerPool, "assemble", lambda *given, **more: (shutil.rmtree(inputs), assemble(*given, **more))
-        )
         gpufair.run_sweep(spec, out, scheduler=address, security=security, device="cpu")
     assert_same_rows(out, tmp_path / "local")
 
@@ -140,38 +145,74 @@ def test_workers_must_agree_on_libraries_that_results_depend_on():
     assert "igraph: 1.0.0 and 1.1.0" in mismatch(worker, {"igraph": "1.1.0"})
 
 
-def test_lanes_of_a_silent_driver_are_killed(monkeypatch):
-    worker = SimpleNamespace(address="here", status=SimpleNamespace(name="running"))
-    with session.Session("token", worker, [Start("numpy", None)]).lane(on_gpu=False) as lane:
-        child = psutil.Process(lane._child.process.pid)
-    monkeypatch.setattr(session, "ABANDONED_SECONDS", 0)
-    wait_until(lambda: kit.is_gone(child) and ("token", "here") not in session.SESSIONS, 10)
+def test_workers_need_no_shared_file_system(sweep, tmp_path):
+    project, elsewhere = tmp_path / "project", tmp_path / "elsewhere"
+    tables = write_network(project), ABCD + "xi = 0.2\ninstances = 3\n", method(":scatter")
+    sweep(write_spec(project, *tables, seeds=2), project / "out")
+    sweep(spec := write_spec(project, *tables, ABCD + "xi = 0.3\n", seeds=4), tmp_path / "local")
+    elsewhere.mkdir()
+    # This path leads to another place in the worker, which has another working folder.
+    out = "/proc/self/cwd/out"
+    with (
+        kit.scheduler(elsewhere) as (file, _),
+        kit.sweep_process(spec, out, "--scheduler-file", file, "--device", "cpu", cwd=project) as driver,
+    ):
+        assert driver.stderr.readline().startswith("Read ")
+        for name in ("edges.txt", "truth.txt", "own_methods.py"):
+            (project / name).unlink()
+        with kit.worker(file):
+            assert driver.wait(120) == 0
+    assert not (elsewhere / "out").exists()
+    assert rescore(project / "out", device="cpu") == 20
+    assert_same_rows(project / "out", tmp_path / "local")
 
 
-def test_lanes_outlast_a_driver_that_is_busy_with_other_things(sweep, tmp_path, monkeypatch):
-    run = Driver.run
+def test_a_task_that_outlives_its_driver_writes_nothing(tmp_path, monkeypatch):
+    monkeypatch.setattr(session, "DRIVER_CHECK_SECONDS", 3600)
+    gate, out, spec = tmp_path / "gate", tmp_path / "out", half_stuck(tmp_path)
+    with kit.local_client(n_threads=2) as client:
+        (worker,) = client.cluster.workers.values()
+        with kit.sweep_process(spec, out, "--scheduler", client.scheduler.address, "--device", "cpu") as driver:
+            wait_until_stuck(tmp_path)
+            driver.kill()
+        # The next command to take the store's lock shuts the dead driver's tasks out.
+        assert rescore(out, device="cpu") == 3
+        before = kit.fingerprint(out)
+        gate.touch()
+        wait_until(lambda: not worker.state.all_running_tasks)
+        assert kit.fingerprint(out) == before
 
-    def after_a_pause(*arguments, **options):
-        time.sleep(2.2)
-        assert session.SESSIONS
-        run(*arguments, **options)
 
-    monkeypatch.setattr(session, "ABANDONED_SECONDS", 1.5)
-    monkeypatch.setattr(Driver, "run", after_a_pause)
-    assert sweep(write_spec(tmp_path, KARATE, method("louvain")), tmp_path / "out").counts["ok"] == 3
+@slow
+def test_a_dead_drivers_children_are_killed(tmp_path, monkeypatch):
+    monkeypatch.setattr(session, "DRIVER_CHECK_SECONDS", 0.1)
+    earlier = set(psutil.Process().children())
+    with kit.local_client(n_threads=2) as client:
+        options = "--scheduler", client.scheduler.address, "--device", "cpu"
+        with kit.sweep_process(half_stuck(tmp_path), tmp_path / "out", *options) as driver:
+            wait_until_stuck(tmp_path)
+            children = set(psutil.Process().children()) - earlier - {psutil.Process(driver.pid)}
+            assert children
+            driver.kill()
+        wait_until(lambda: all(map(kit.is_gone, children)))
 
 
-def test_workers_that_gave_up_on_their_driver_are_taken_on_again_and_no_job_is_blamed(sweep, tmp_path, monkeypatch):
-    run = Driver.run
+def test_a_batch_that_dask_runs_twice_leaves_each_job_once(sweep, tmp_path, monkeypatch):
+    def erratic(graph, *, seed):
+        return np.random.default_rng().integers(5, size=graph.n_nodes)
 
-    def after_a_long_silence(*arguments, **options):
-        for abandoned in list(session.SESSIONS.values()):
-            abandoned.close()
-        run(*arguments, **options)
+    compute, store = job_tasks._Task.compute, job_tasks._Task.store
 
-    monkeypatch.setattr(Driver, "run", after_a_long_silence)
-    monkeypatch.setattr(Driver, "_blame", None)
-    assert sweep(write_spec(tmp_path, KARATE, method("louvain")), tmp_path / "out").counts["ok"] == 3
+    def store_twice(task, finished):
+        store(task, compute(task, task.batch.ranges))
+        store(task, finished)
+
+    monkeypatch.setattr(job_tasks, "secede", lambda: None)
+    monkeypatch.setattr(job_tasks._Task, "store", store_twice)
+    rows = sweep({"seeds": 20, "graphs": [{"dataset": "karate"}], "methods": [erratic]}, tmp_path).results()
+    assert (len(rows), n_stored(tmp_path), len(pq.read_table(tmp_path / "superseded"))) == (20, 20, 20)
+    rescore(tmp_path, device="cpu")
+    assert load_results(tmp_path)["modularity"].equals(rows["modularity"])
 
 
 def test_a_scheduler_that_is_not_there_is_one_message(tmp_path, monkeypatch):
@@ -186,40 +227,39 @@ def test_a_scheduler_that_is_not_there_is_one_message(tmp_path, monkeypatch):
     assert not (tmp_path / "out").exists()
 
 
+@slow
 def test_a_lost_scheduler_ends_the_sweep_with_its_rows_stored(tmp_path):
-    gate, out = tmp_path / "gate", tmp_path / "out"
-    spec = write_spec(tmp_path, KARATE, method(":gated", gate=str(gate), first=2))
+    spec, out = half_stuck(tmp_path), tmp_path / "out"
     with (
         kit.scheduler(tmp_path) as (file, scheduler),
         kit.sweep_process(spec, out, "--scheduler-file", file, "--device", "cpu") as driver,
-        kit.worker(file),
+        kit.worker(file, "--nthreads", 2),
     ):
-        wait_until(lambda: n_stored(out) == 2)
+        wait_until_stuck(tmp_path)
         scheduler.kill()
         _, notes = driver.communicate(timeout=120)
-    assert (driver.returncode, len(load_results(out))) == (2, 2)
+    assert (driver.returncode, len(load_results(out))) == (2, 3)
     assert "The scheduler was lost" in notes
     assert "Traceback" not in notes, notes
 
 
+@slow
 def test_sigterm_stops_a_sweep_whose_scheduler_is_frozen(tmp_path):
-    gate, out = tmp_path / "gate", tmp_path / "out"
-    spec = write_spec(tmp_path, KARATE, method(":gated", gate=str(gate), first=2))
+    spec, out = half_stuck(tmp_path), tmp_path / "out"
     with (
         kit.scheduler(tmp_path) as (file, scheduler),
         kit.sweep_process(spec, out, "--scheduler-file", file, "--device", "cpu") as driver,
-        kit.worker(file),
+        kit.worker(file, "--nthreads", 2),
     ):
-        wait_until(lambda: n_stored(out) == 2)
+        wait_until_stuck(tmp_path)
         scheduler.send_signal(signal.SIGSTOP)
-        # By now the driver has a call that will never be answered.
-        time.sleep(1.5)
         driver.terminate()
-        _, notes = driver.communicate(timeout=30)
+        _, notes = driver.communicate(timeout=120)
     assert driver.returncode == 128 + signal.SIGTERM
-    assert notes.splitlines()[-1].startswith("Stopped with 2 of 3 jobs stored."), notes
+    assert re.fullmatch(STOPPED, notes.splitlines()[-1]), notes
 
 
+@slow
 def test_a_job_that_kills_its_workers_fails_alone(tmp_path):
     spec, out = write_spec(tmp_path, KARATE, method(":faulty", fault="parricide"), seeds=5), tmp_path / "out"
     with ExitStack() as stack:
@@ -227,7 +267,7 @@ def test_a_job_that_kills_its_workers_fails_alone(tmp_path):
         driver = stack.enter_context(kit.sweep_process(spec, out, "--scheduler-file", file, "--device", "cpu"))
         n_workers = 0
         while driver.poll() is None:
-            assert (n_workers := n_workers + 1) < 12
+            assert (n_workers := n_workers + 1) < 20
             worker = stack.enter_context(kit.worker(file))
             wait_until(lambda worker=worker: worker.poll() is not None or driver.poll() is not None)
     rows = load_results(out)
@@ -240,18 +280,18 @@ def test_a_graph_whose_worker_is_lost_is_the_stored_one_even_if_its_generator_ne
         return np.random.default_rng().integers(30, size=(200, 2)), np.arange(30) % 2
 
     gate, out = tmp_path / "gate", tmp_path / "out"
-    methods = [{"name": own_methods.gated, "gate": str(gate), "first": 2}]
+    methods = [{"name": own_methods.gated, "gate": str(gate), "first": 1}]
     sweep = {"seeds": 5, "graphs": [{"generator": erratic}], "methods": methods}
     with kit.local_client() as client, ThreadPoolExecutor() as threads:
         running = threads.submit(gpufair.run_sweep, sweep, out, client=client, device="cpu")
         try:
-            wait_until(lambda: running.done() or n_stored(out) == 2)
+            wait_until(lambda: running.done() or (n_stored(out) and gate.with_suffix(".reached").exists()))
             (first,) = client.cluster.workers.values()
-            client.cluster.scale(2)
-            wait_until(lambda: len(session.SESSIONS) == 2)
             client.sync(first.close)
         finally:
             gate.touch()
+        with kit.added_worker(client):
+            running.result()
     before = running.result().results()["modularity"]
     assert rescore(out, device="cpu") == 5
     assert load_results(out)["modularity"].equals(before)
@@ -273,6 +313,7 @@ def test_an_adaptive_cluster_grows_from_nothing_and_shrinks_again(tmp_path):
     assert "own_methods:gated" in names
 
 
+@slow
 def test_the_dashboard_is_on_loopback(tmp_path):
     pytest.importorskip("bokeh")
     spec = write_spec(tmp_path, KARATE, method(":gated", gate=str(tmp_path / "gate")))

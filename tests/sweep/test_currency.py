@@ -197,27 +197,6 @@ def test_cut_output_is_marked(sweep, tmp_path, monkeypatch):
     assert log.endswith("this log is cut here, at 200,000 bytes.]\n")
 
 
-def test_another_matching_scores_the_stored_labels(sweep, tmp_path):
-    log, table = tmp_path / "calls", KARATE + '[[graphs]]\ngenerator = "abcd"\nn = 600\nxi = 0.3\nmax_community = 250\n'
-
-    def run(out, matching, seeds):
-        log.write_text("")
-        sweep(
-            write_spec(tmp_path, table, method(":scatter", log=str(log), matching=matching), seeds=seeds),
-            tmp_path / out,
-        )
-        return len(log.read_text().splitlines())
-
-    assert [run("a", "optimal", 2), run("a", "greedy", 3), run("a", "optimal", 3)] == [4, 2, 0]
-    assert run("b", ["greedy", "optimal"], 3) == 6
-    one, other = (load_results(tmp_path / out).drop(columns=["detect_seconds", "score_seconds"]) for out in "ab")
-    pd.testing.assert_frame_equal(one, other)
-    jobs = one.query("matching == 'optimal' and graph == 'abcd'")
-    assert gpufair.load_scores(tmp_path / "a", jobs["job"]).summary["phi_size_f1"].tolist() == pytest.approx(
-        jobs["phi_size_f1"].tolist()
-    )
-
-
 def test_auto_keeps_the_engine_of_stored_rows_and_a_top_level_engine_is_for_methods_that_have_it(sweep, tmp_path):
     methods = method("louvain"), method("label-propagation")
     sweep(write_spec(tmp_path, 'engine = "igraph"\n', KARATE, *methods, seeds=1), tmp_path / "out")

@@ -2,21 +2,19 @@
 
 import os
 import re
-import signal
 
 import pytest
 
 import gpufair
 from gpufair import load_results
 from gpufair.store import load_labels
-from gpufair.sweep.worker.transit import InTransit
 from sweep import planted_method
 from sweep.kit import ABCD, KARATE, method, write_spec
 
 FAULTS = {
     "raises": ("failed", r"ValueError: no luck \(own_methods.py, line \d+\)"),
     "exits": ("failed", "SystemExit: 3"),
-    "short": ("failed", r"each of the 34 nodes.*shape \(2,\)"),
+    "short": ("failed", "2 labels.* 34 nodes"),
     "nothing": ("failed", "returned None"),
     "vandal": ("failed", "read-only"),
     "memory": ("failed", "MemoryError"),
@@ -28,7 +26,9 @@ FAULTS = {
 
 
 def test_each_fault_costs_one_job(sweep, tmp_path):
-    spec = write_spec(tmp_path, KARATE, method(":faulty", fault=list(FAULTS)), method(":scatter"), seeds=5, timeout=1)
+    # Only the jobs among which one hangs have a short limit, so a busy machine cannot make the others overrun.
+    faulty = method(":faulty", fault=list(FAULTS)[:-1]), method(":faulty", fault="hangs", timeout=1)
+    spec = write_spec(tmp_path, KARATE, *faulty, method(":scatter"), seeds=5)
     outcome = sweep(spec, tmp_path / "out")
     rows = load_results(tmp_path / "out")
     sound = rows[rows["method"] == "own_methods:scatter"].set_index("seed")["modularity"]
@@ -64,7 +64,8 @@ def test_failures_stay_until_they_are_retried(sweep, tmp_path):
     ],
 )
 def test_jobs_that_share_a_launch_with_a_bad_one_still_finish(sweep, planted, tmp_path, fault, status, reason):
-    sweep(write_spec(tmp_path, KARATE, method("planted", fault=fault), seeds=15, timeout=0.7), tmp_path / "out")
+    timeout = 0.7 if status == "timeout" else 60
+    sweep(write_spec(tmp_path, KARATE, method("planted", fault=fault), seeds=15, timeout=timeout), tmp_path / "out")
     rows = load_results(tmp_path / "out")
     assert planted()[0].n_jobs == 15
     assert rows["status"].tolist() == ["ok"] * 5 + [status] + ["ok"] * 9
@@ -73,12 +74,10 @@ def test_jobs_that_share_a_launch_with_a_bad_one_still_finish(sweep, planted, tm
 
 
 def test_a_launch_spans_graphs_and_is_halved_until_it_fits(sweep, planted, tmp_path):
-    spec = write_spec(tmp_path, ABCD + "xi = 0.2\ninstances = 4\n", method("planted", most_jobs=[30]), seeds=1)
-    sweep(spec, tmp_path / "out")
-    n_earlier = len(planted())
-    write_spec(tmp_path, ABCD + "xi = 0.2\ninstances = 4\n", method("planted", most_jobs=[30]), seeds=26)
-    assert sweep(spec, tmp_path / "out").counts["ok"] == 104
-    assert [(call.n_graphs, call.n_jobs) for call in planted()[n_earlier:]][:3] == [(4, 100), (2, 50), (1, 25)]
+    spec = write_spec(tmp_path, ABCD + "xi = 0.2\ninstances = 40\n", method("planted", most_jobs=[6]), seeds=2)
+    assert sweep(spec, tmp_path / "out").counts["ok"] == 80
+    assert max(call.n_graphs for call in planted()) > 3
+    assert sum(call.n_jobs for call in planted() if call.n_jobs <= 6) == 80
     for row in load_results(tmp_path / "out").sample(5, random_state=0).itertuples():
         assert load_labels(tmp_path / "out", row.job).tolist() == planted_method.labels(60, row.seed).tolist()
 
@@ -102,17 +101,22 @@ def test_a_missing_library_or_graph_leaves_rows(sweep, tmp_path, monkeypatch, pl
     assert sweep(spec, tmp_path / "out", retry_failed=status == "failed").counts["ok"] == 2
 
 
-def test_labels_that_are_lost_on_their_way_from_a_lane_are_found_again(sweep, planted, tmp_path, monkeypatch):
-    receive, n_received = InTransit.receive, []
+def test_a_method_that_does_not_apply_is_skipped_on_that_graph_alone(sweep, tmp_path):
+    ring = gpufair.Graph.from_edges([[node, (node + 1) % 12] for node in range(12)])
+    graphs = [{"data": ring, "name": "plain"}, {"data": ring, "name": "grouped", "groups": [0, 1] * 6}]
+    outcome = sweep({"seeds": 3, "graphs": graphs, "methods": ["fair-leiden"]}, tmp_path)
+    rows = outcome.results()
+    assert rows.groupby("graph")["status"].agg(set).to_dict() == {"grouped": {"ok"}, "plain": {"skipped"}}
+    assert "groups" in rows["reason"].dropna().iloc[0]
+    assert outcome.n_failed == 0
 
-    def after_killing_the_first_lane(reports):
-        if not n_received:
-            os.kill(planted()[-1].process, signal.SIGKILL)
-        n_received.append(len(found := receive(reports)))
-        return found
 
-    monkeypatch.setattr(InTransit, "receive", after_killing_the_first_lane)
-    graph = gpufair.Graph.from_edges([[0, 1]], 1_000_000)
-    rows = sweep({"seeds": 2, "graphs": [graph], "methods": ["planted"]}, tmp_path).results()
-    assert (n_received[0], rows["status"].tolist()) == (0, ["ok", "ok"])
-    assert (load_labels(tmp_path, rows["job"][1]) == planted_method.labels(1_000_000, 1)).all()
+def test_a_generator_that_crashes_fails_the_jobs_of_one_graph(sweep, tmp_path):
+    def fragile(*, seed):
+        if seed == 2:
+            os.abort()
+        return [(node, node + 1) for node in range(5 + seed)]
+
+    rows = sweep({"graphs": [{"generator": fragile, "instances": 5}], "methods": ["cnm"]}, tmp_path).results()
+    assert rows["status"].tolist() == ["ok", "ok", "failed", "ok", "ok"]
+    assert re.search("could not be generated.*SIGABRT", rows["reason"][2])

@@ -1,8 +1,7 @@
 """The GPU side of a sweep, on emulated GPUs."""
 
-import os
-import pickle
 import time
+from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
 
 import numpy as np
@@ -14,10 +13,11 @@ from gpufair import DeviceError, load_results
 from gpufair.methods import METHODS, resolve
 from gpufair.store import Store, read_records
 from gpufair.sweep.worker import child
-from gpufair.sweep.worker.messages import Batch, JobGroup
+from gpufair.sweep.worker.batches import Batch, Detection, JobRange
+from gpufair.sweep.worker.messages import RunBatch, as_array
 from samples import SCORE_COLUMNS
-from sweep import kit, planted_method
-from sweep.kit import ABCD, KARATE, local_client, method, n_stored, process, wait_until, write_spec
+from sweep import planted_method
+from sweep.kit import ABCD, KARATE, added_worker, local_client, method, n_stored, process, wait_until, write_spec
 
 
 @pytest.fixture
@@ -28,6 +28,13 @@ def gpus(planted, monkeypatch):
     monkeypatch.setattr("gpufair.sweep.scheduling.cluster.find_spec", lambda name: None)
     with standins.installed(rapids=False):
         yield
+
+
+@pytest.fixture
+def gpu_client(gpus):
+    """A cluster with a worker for both GPUs, and one for a core."""
+    with local_client(n_threads=2) as client, added_worker(client, resources={"GPU": 0}):
+        yield client
 
 
 def devices(out):
@@ -41,35 +48,33 @@ def test_cuda_scores_everything_on_a_gpu_and_agrees_with_the_cpu(gpus, planted, 
     gpufair.run_sweep(spec, tmp_path / "gpu", device="cuda")
     assert devices(tmp_path / "gpu") == {("kernel", "cuda", "cuda"), ("custom", "cpu", "cuda")}
     assert {call.gpu for call in planted()} <= {0, 1}
-    (machine,) = read_records(Store.open(tmp_path / "gpu"))[0]["workers"].values()
-    assert {"cuda:0", "cuda:1"} <= machine["devices"].keys()
+    workers = read_records(Store.open(tmp_path / "gpu"))[0]["workers"].values()
+    assert sorted(sorted(worker["devices"]) for worker in workers) == [["cpu"], ["cuda:0", "cuda:1"]]
     sweep(spec, tmp_path / "cpu")
     on_gpu, on_cpu = (load_results(tmp_path / name)[list(SCORE_COLUMNS)].to_numpy() for name in ("gpu", "cpu"))
     assert on_gpu == pytest.approx(on_cpu, abs=1e-9, nan_ok=True)
 
 
-def test_a_stuck_cpu_method_holds_up_no_gpu(gpus, sweep, tmp_path):
-    """The CPU method is let go only when every GPU job, on graphs generated meanwhile, is in the store."""
-    from concurrent.futures import ThreadPoolExecutor
-
+def test_a_stuck_cpu_method_holds_up_no_gpu(gpu_client, sweep, tmp_path):
+    """The CPU method is let go only when every GPU job is in the store."""
     gate, out = tmp_path / "gate", tmp_path / "out"
-    tables = KARATE, ABCD + "xi = 0.2\ninstances = 3\n", method(":gated", gate=str(gate)), method("planted")
+    tables = KARATE, method(":gated", gate=str(gate)), method("planted", seeds=12)
     with ThreadPoolExecutor() as threads:
-        running = threads.submit(sweep, write_spec(tmp_path, *tables), out, device="auto")
+        running = threads.submit(sweep, write_spec(tmp_path, *tables), out, client=gpu_client, device="auto")
         try:
-            wait_until(lambda: running.done() or n_stored(out) == 12, 30)
+            wait_until(lambda: running.done() or n_stored(out) == 12)
         finally:
             gate.touch()
-    assert running.result().counts["ok"] == 24
+    assert running.result().counts["ok"] == 15
     assert devices(out) == {("kernel", "cuda", "cuda"), ("custom", "cpu", "cpu")}
 
 
 def test_a_poisoned_gpu_gets_a_new_process_and_a_broken_one_no_jobs(
-    gpus, planted, sweep, tmp_path, monkeypatch, capsys
+    gpu_client, planted, sweep, tmp_path, monkeypatch, capsys
 ):
     monkeypatch.setenv("GPUFAIR_TEST_BROKEN_GPUS", "0")
     spec = write_spec(tmp_path, KARATE, method("planted", fault=planted_method.POISONS), seeds=8)
-    sweep(spec, tmp_path / "out", device="cuda")
+    sweep(spec, tmp_path / "out", client=gpu_client, device="cuda")
     assert load_results(tmp_path / "out")["status"].tolist() == ["ok"] * 5 + ["failed", "ok", "ok"]
     assert {call.gpu for call in planted()} == {1}
     assert len({call.process for call in planted()}) > 1
@@ -121,42 +126,31 @@ def test_a_real_local_cuda_cluster_shards_jobs_for_a_script_with_no_main_guard(p
     assert sorted(name for worker in workers for name in worker["devices"] if name != "cpu") == ["cuda:0", "cuda:1"]
 
 
-def test_a_job_goes_to_a_gpu_only_if_it_gains_and_idle_cores_take_kernel_jobs(gpus, planted, sweep, tmp_path):
-    walks = method("deepwalk", walks=1, length=5, dimensions=4)
-    sweep(
-        write_spec(tmp_path, KARATE, walks, method("kcut"), method("spectral"), seeds=1),
-        tmp_path / "arrays",
-        device="auto",
-    )
-    assert devices(tmp_path / "arrays") == {("kernel", "cpu", "cpu"), ("scipy", "cpu", "cpu")}
-    sweep(write_spec(tmp_path, KARATE, method("planted"), seeds=2), tmp_path / "few", device="auto")
-    assert devices(tmp_path / "few") == {("kernel", "cpu", "cpu")}
-    # Their time limits keep these from sharing a batch, so there is one for every lane.
-    batches = (method("planted", most_jobs=limit, timeout=limit) for limit in range(60, 66))
-    sweep(write_spec(tmp_path, KARATE, *batches, seeds=6), tmp_path / "many", device="auto")
-    assert devices(tmp_path / "many") == {("kernel", "cpu", "cpu"), ("kernel", "cuda", "cuda")}
+def test_a_job_goes_to_a_gpu_only_if_it_gains(gpu_client, sweep, tmp_path):
+    methods = method("deepwalk", walks=1, length=5, dimensions=4), method("spectral"), method("planted")
+    sweep(write_spec(tmp_path, KARATE, *methods, seeds=1), tmp_path / "out", client=gpu_client, device="auto")
+    assert devices(tmp_path / "out") == {("kernel", "cpu", "cpu"), ("scipy", "cpu", "cpu"), ("kernel", "cuda", "cuda")}
 
 
-@pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="there is only one core")
-@pytest.mark.slow
-def test_core_lanes_are_free_of_dask_cudas_pinning(tmp_path):
-    from distributed import Client
+def test_gpu_workers_alone_run_everything_and_a_note_says_what_to_add(gpus, sweep, tmp_path, capsys):
+    spec = write_spec(tmp_path, ABCD + "xi = 0.2\n", method(":scatter"), method("planted"))
+    sweep(spec, tmp_path / "out", device="auto")
+    assert devices(tmp_path / "out") == {("custom", "cpu", "cuda"), ("kernel", "cuda", "cuda")}
+    assert capsys.readouterr().err.count("dask worker --resources GPU=0") == 1
 
-    def count_cores(graph, *, seed):
-        return [node % len(os.sched_getaffinity(0)) for node in range(graph.n_nodes)]
 
-    cores, pin = os.sched_getaffinity(0), pytest.importorskip("dask_cuda.plugins").CPUAffinity
-    with (
-        kit.scheduler(tmp_path) as (file, _),
-        kit.worker(file),
-        Client(scheduler_file=file, set_as_default=False) as client,
-    ):
-        client.wait_for_workers(1)
-        client.register_plugin(pin([min(cores)]))
-        assert len(client.submit(os.sched_getaffinity, 0).result()) == 1
-        sweep = {"graphs": [{"dataset": "karate"}], "methods": [count_cores]}
-        rows = gpufair.run_sweep(sweep, tmp_path / "out", client=client, device="cpu").results()
-    assert rows["n_communities"].tolist() == [min(len(cores), 34)]
+def test_gpus_take_over_when_the_last_core_leaves(gpus, sweep, tmp_path):
+    gate, out = tmp_path / "gate", tmp_path / "out"
+    spec = write_spec(tmp_path, ABCD + "xi = 0.2\n", method(":gated", gate=str(gate)), seeds=6)
+    with local_client() as client, ThreadPoolExecutor() as threads:
+        try:
+            with added_worker(client, resources={"GPU": 0}):
+                running = threads.submit(sweep, spec, out, client=client, device="auto")
+                wait_until(lambda: running.done() or gate.with_suffix(".reached").exists())
+        finally:
+            gate.touch()
+        assert running.result().counts["ok"] == 6
+    assert devices(out) == {("custom", "cpu", "cuda")}
 
 
 def test_compiling_counts_towards_neither_a_jobs_limit_nor_its_time(emulated, monkeypatch):
@@ -173,10 +167,12 @@ def test_compiling_counts_towards_neither_a_jobs_limit_nor_its_time(emulated, mo
     monkeypatch.setattr(cupy.RawModule, "get_function", slowly)
     monkeypatch.setattr(child, "time", SimpleNamespace(perf_counter=lambda: time.perf_counter() + clock[0]))
     monkeypatch.setattr(child.Runner, "_warm_up", lambda *_: None)
-    jobs = [JobGroup("karate", resolve(METHODS.find("louvain"), {}).parameters, np.arange(1))]
-    graphs = {"karate": pickle.dumps(gpufair.load("karate"))}
-    batch = Batch("detect and score", "louvain", "kernel", jobs, 5, 5, 5, graphs=graphs)
-    child.Runner(emulated, [], SimpleNamespace(send=messages.append)).run(batch)
-    *_, began, done, ended = messages
+    parameters = resolve(METHODS.find("louvain"), {}).parameters
+    flags = {"is_batched": True, "uses_weights": False, "uses_direction": False, "repair": None}
+    louvain = Detection("louvain", "kernel", parameters, None, 5, {"greedy": "key"}, {}, gpu_edges=0, **flags)
+    batch = Batch([JobRange(0, louvain, np.arange(1))], 0, [], 5, 5, detects_on_gpu=True)
+    order = RunBatch(batch, {0: as_array(gpufair.load("karate"))}, scores=True, returns_labels=True)
+    ended = child.Runner(emulated, [], messages.append).run(order)
+    *_, began, done = messages
     assert (set(limits), began.limit_seconds, done.status) == ({900}, 5, "ok")
-    assert done.detect_seconds + done.score_seconds < ended.seconds < 100
+    assert done.columns["detect_seconds"] + done.columns["score_seconds"] < ended.seconds < 100

@@ -1,10 +1,10 @@
-"""Graphs that stay on the workers, and sweeps that keep only their scores."""
+"""Sweeps that keep only their scores."""
 
+import pyarrow.parquet as pq
 import pytest
 
 from gpufair import InputError, load_results
 from gpufair.store import load_labels, rescore
-from gpufair.sweep.scheduling import graph_supply
 from sweep.kit import ABCD, KARATE, assert_same_rows, method, write_spec
 
 TABLES = (
@@ -18,20 +18,9 @@ SCORES = 'keep = "scores"\n'
 
 @pytest.fixture(scope="module")
 def whole(sweep, tmp_path_factory):
-    """A store with everything, whose driver could not read a graph back."""
     folder = tmp_path_factory.mktemp("whole")
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(graph_supply, "read_graph", None)
-        sweep(write_spec(folder, *TABLES), folder / "out")
+    sweep(write_spec(folder, *TABLES), folder / "out")
     return folder / "out"
-
-
-@pytest.mark.parametrize("keep", ["", SCORES])
-def test_graphs_that_the_workers_have_let_go_are_read_or_made_again(sweep, whole, tmp_path, monkeypatch, keep):
-    monkeypatch.setattr(graph_supply, "_KEPT_BYTES", 0)
-    monkeypatch.setattr(graph_supply, "_LEAST_KEPT", 0)
-    sweep(write_spec(tmp_path, keep, *TABLES), tmp_path / "out")
-    assert_same_rows(tmp_path / "out", whole)
 
 
 def test_scores_alone_are_kept_until_the_labels_are_asked_for(sweep, whole, tmp_path):
@@ -61,3 +50,23 @@ def test_with_no_labels_a_new_or_changed_score_runs_the_jobs_again(sweep, tmp_pa
         (tmp_path / "mine.py").write_text(f"def constant(data, labels):\n    return {value}\n")
         assert sweep(write_spec(tmp_path, SCORES, 'scores = ["mine:constant"]\n', *tables), out).n_run == 3
         assert load_results(out)["constant"].tolist() == [value] * 3
+
+
+def test_a_new_score_for_one_seed_evicts_no_other_row(sweep, tmp_path):
+    tables, out = (KARATE, method("louvain")), tmp_path / "out"
+    before = sweep(write_spec(tmp_path, SCORES, *tables, seeds=100), out).results()
+
+    def with_score(value, seeds):
+        (tmp_path / "mine.py").write_text(f"def constant(data, labels):\n    return {value}\n")
+        spec = write_spec(tmp_path, SCORES, 'scores = ["mine:constant"]\n', *tables, seeds=seeds)
+        return sweep(spec, out).n_run, load_results(out)
+
+    n_run, rows = with_score(1, seeds=1)
+    assert (n_run, rows["nmi"].tolist()) == (1, before["nmi"].tolist())
+    assert rows["constant"].dropna().to_dict() == {0: 1}
+
+    # The value of the earlier code is not averaged with that of the present one, and is not lost either.
+    n_run, rows = with_score(2, seeds=[7])
+    assert (n_run, rows["nmi"].tolist()) == (1, before["nmi"].tolist())
+    assert rows["constant"].dropna().to_dict() == {7: 2}
+    assert any(1 in pq.read_table(path).to_pydict().get("constant", ()) for path in out.glob("superseded/*"))

@@ -89,7 +89,7 @@ def test_every_kind_of_part_gives_what_compare_gives_and_the_store_repeats_it(sw
 
     gpufair.metrics.SCORES.registered.clear(), gpufair.methods.METHODS.registered.clear()
     assert "largest" in gpufair.Report(tmp_path / "a", quality="largest").table("answer", "mine")
-    sweep((tmp_path / "a").rename(tmp_path / "moved"), tmp_path / "b")
+    sweep((tmp_path / "a").rename(tmp_path / "moved"), tmp_path / "b", trust_code=True)
     assert_same_rows(tmp_path / "moved", tmp_path / "b")
 
 
@@ -110,7 +110,7 @@ def test_a_store_repeats_a_sweep_file_whose_inputs_are_gone(sweep, tmp_path):
     original = gpufair.load(project / "edges.txt", truth=project / "truth.txt", groups=project / "truth.txt")
     shutil.rmtree(project), shutil.rmtree(library)
     assert not list(tmp_path.rglob("secret*"))
-    sweep(next(tmp_path.glob("a/sweeps/*.toml")), tmp_path / "b")
+    sweep(next(tmp_path.glob("a/sweeps/*.toml")), tmp_path / "b", trust_code=True)
     assert_same_rows(tmp_path / "a", tmp_path / "b")
     edges, nodes = sorted(tmp_path.glob("a/graphs/*"))
     for loaded in (gpufair.load(edges), gpufair.load(nodes), gpufair.load(edges, truth=nodes, truth_column="truth")):

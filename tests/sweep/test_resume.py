@@ -9,7 +9,7 @@ from itertools import count
 import pyarrow.parquet as pq
 import pytest
 
-from gpufair import GpufairError, InputError, load_results
+from gpufair import GpufairError, InputError, load_results, load_scores
 from gpufair.methods import METHODS
 from gpufair.store import Store, load_labels, rescore
 from gpufair.store.parts import read_part, write_part
@@ -142,7 +142,7 @@ def test_a_disk_that_fills_at_any_write_loses_nothing(sweep, unbroken, tmp_path,
         except GpufairError as error:
             assert "No space left on device" in str(error)
             failed.add(str(error).split("/")[-2])
-    assert {"sweeps", "graphs", "labels"} <= failed
+    assert {"sweeps", "labels"} <= failed
     assert not list(tmp_path.rglob("*.tmp"))
     assert_same_rows(tmp_path, unbroken[1])
 
@@ -165,3 +165,23 @@ def test_other_things_in_the_folder_are_never_harmed(sweep, unbroken, tmp_path):
     (tmp_path / "results" / "mine.parquet").write_text("mine")
     assert sweep(unbroken[0], tmp_path).n_run == 0
     assert (tmp_path / "notes.parquet").read_text() == (tmp_path / "results" / "mine.parquet").read_text() == "mine"
+
+
+def test_settings_that_differ_only_in_their_matching_detect_once(sweep, tmp_path):
+    log = tmp_path / "calls"
+
+    def seeds_detected(out, matching, seeds):
+        log.write_text("")
+        spec = write_spec(
+            tmp_path, ABCD + "xi = 0.3\n", method(":scatter", log=str(log), matching=matching), seeds=seeds
+        )
+        sweep(spec, tmp_path / out)
+        return sorted(int(line.split()[0]) for line in log.read_text().splitlines())
+
+    assert seeds_detected("at once", ["greedy", "optimal"], 4) == [0, 1, 2, 3]
+    assert seeds_detected("in turn", "optimal", 2) == [0, 1]
+    assert seeds_detected("in turn", ["greedy", "optimal"], 4) == [0, 1, 2, 3]
+    assert_same_rows(tmp_path / "at once", tmp_path / "in turn")
+    rows = load_results(tmp_path / "in turn").query("matching == 'optimal'")
+    scores = load_scores(tmp_path / "in turn", rows["job"])
+    assert scores.summary["phi_size_f1"].tolist() == pytest.approx(rows["phi_size_f1"].tolist())

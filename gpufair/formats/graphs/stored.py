@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from gpufair.core import Cover, Dataset, Graph, InputError, Labels
+from gpufair.core import Cover, Dataset, Graph, InputError, Labels, Levels
 from gpufair.core.dataset import UNLABELLED
 
 # What the name of a column of the nodes file begins with, if it is a node attribute or a protected one.
@@ -52,26 +52,45 @@ def stored_dataset(edges: pa.Table, nodes: pa.Table, facts: Mapping[str, Any]) -
         node_values={name: np.fromiter(column.to_pylist(), object) for name, column in _columns(nodes, ATTRIBUTE)},
         **known,
     )
-    if "memberships" in nodes.column_names:
-        own = nodes["memberships"].combine_chunks()
-        names = facts["community_ids"] and pa.array(facts["community_ids"]).to_numpy(zero_copy_only=False)
-        cover = Cover.from_pairs(own.value_parent_indices().to_numpy(), own.flatten().to_numpy(), len(nodes), names)
-        return Dataset(graph, cover, facts["name"], notes=tuple(facts["notes"]))
-    truth, community_ids = _numbered(nodes, "truth")
-    labelled = None if truth is None else truth != UNLABELLED
-    return Dataset(graph, truth, facts["name"], community_ids, tuple(facts.get("notes", ())), None, labelled)
+    name, notes = facts["name"], tuple(facts.get("notes", ()))
+    stands_for = nodes["stands_for"].to_numpy() if "stands_for" in nodes.column_names else None
+
+    def with_truth(level: str | None) -> Dataset:
+        if (column := of_level("memberships", level)) in nodes.column_names:
+            cover = _cover(nodes[column].combine_chunks(), facts[of_level("community_ids", level)])
+            return Dataset(graph, cover, name, notes=notes, stands_for=stands_for)
+        truth, community_ids = _numbered(nodes, "truth", level)
+        labelled = None if truth is None else truth != UNLABELLED
+        return Dataset(graph, truth, name, community_ids, notes, level, labelled, stands_for)
+
+    if "levels" not in facts:
+        return with_truth(None)
+    levels = Levels({level: with_truth(level).truth for level in facts["levels"]})
+    return Dataset(graph, levels, name, notes=notes, stands_for=stands_for)
+
+
+def of_level(name: str, level: str | None) -> str:
+    """Return the name of a column, or of a fact in the footer, for one of several truths."""
+    return name if level is None else f"{name}:{level}"
+
+
+def _cover(memberships: pa.ListArray, names: list[Any] | None) -> Cover:
+    nodes, communities = memberships.value_parent_indices().to_numpy(), memberships.flatten().to_numpy()
+    community_ids = pa.array(names).to_numpy(zero_copy_only=False) if names else None
+    return Cover.from_pairs(nodes, communities, len(memberships), community_ids)
 
 
 def _columns(nodes: pa.Table, prefix: str) -> list[tuple[str, pa.ChunkedArray]]:
     return [(name.removeprefix(prefix), nodes[name]) for name in nodes.column_names if name.startswith(prefix)]
 
 
-def _numbered(nodes: pa.Table, column: str) -> tuple[Labels | None, NDArray[Any] | None]:
+def _numbered(nodes: pa.Table, kind: str, level: str | None = None) -> tuple[Labels | None, NDArray[Any] | None]:
     """Return each node's number and the name of each number, where the file has them."""
+    column, names = of_level(kind, level), of_level(f"{kind}_name", level)
     if column not in nodes.column_names or nodes[column].null_count == len(nodes):
         return None, None
     numbers = nodes[column].fill_null(UNLABELLED).to_numpy()
-    if f"{column}_name" not in nodes.column_names:
+    if names not in nodes.column_names:
         return numbers, None
     used, firsts = np.unique(numbers, return_index=True)
-    return numbers, nodes[f"{column}_name"].take(firsts[used != UNLABELLED]).to_numpy()
+    return numbers, nodes[names].take(firsts[used != UNLABELLED]).to_numpy()

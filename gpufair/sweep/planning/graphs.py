@@ -5,6 +5,7 @@ import hashlib
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -13,8 +14,9 @@ from gpufair.core import Dataset, InputError, unknown_name
 from gpufair.formats import DATASET_NAMES, ReadOptions
 from gpufair.formats.options import group_sources
 from gpufair.generators import Generator
-from gpufair.store import Store, as_json, content_digest, has_graph
-from gpufair.store.graphs import attributes_digest, graph_facts
+from gpufair.store import Store, as_json, content_digest
+from gpufair.store.graphs import attributes_digest
+from gpufair.store.migration import source_by_name
 from gpufair.store.sources import Source, relative_to
 from gpufair.sweep.planning.inputs import file_digest
 from gpufair.sweep.planning.spec import GeneratedTable, LoadedTable
@@ -29,11 +31,13 @@ class PlannedGraph:
     Attributes
     ----------
     table
-        The keys of the sweep file that ask for it, as they were typed.
+        The keys of the sweep file that ask for it, as they were typed but for the start of an absolute path.
     member
         Its name within a collection.
     n_edges
         An estimate, for a recipe.
+    identities
+        What a stored row's source has as its identity, if that row is of this graph or of an earlier version of it.
     """
 
     key: str
@@ -48,6 +52,7 @@ class PlannedGraph:
     data: Dataset | None = None
     source: Source | None = None
     member: str | None = None
+    identities: tuple[str, ...] = ()
 
     @property
     def kind(self) -> tuple[str, str]:
@@ -55,14 +60,22 @@ class PlannedGraph:
         return self.name, self.parameters_json
 
     @property
-    def stored_names(self) -> tuple[str, str | None, str | None]:
-        """Its rows' `GRAPH_NAMES`."""
-        return self.name, self.member, self.source.text if self.source else None
+    def columns(self) -> dict[str, Any]:
+        """What its rows say of it before it has been made."""
+        return {
+            "graph": self.name,
+            "graph_member": self.member,
+            "graph_source": self.source.text if self.source else None,
+            "graph_key": self.key,
+            "graph_revision": self.revision,
+            "graph_parameters": self.parameters_json,
+            "graph_seed": self.seed,
+        }
 
-    def is_in(self, store: Store) -> bool:
-        """Tell whether the store has this graph, with any node attributes that it has now."""
-        digest = attributes_digest(self.data.graph) if self.data else None
-        return has_graph(store, self.key) and (not digest or graph_facts(store, self.key).get("attributes") == digest)
+    @cached_property
+    def attributes(self) -> str | None:
+        """A hash of its node attributes, if it was read and has any."""
+        return attributes_digest(self.data.graph) if self.data else None
 
     @property
     def maker(self) -> str:
@@ -98,10 +111,12 @@ def load_graphs(table: LoadedTable, folder: Path, store: Store) -> Iterator[Plan
     members = _members(given, folder)
     if members is None:
         data, source = _read(given, folder, store, table.name)
-        yield _planned(data, table.name or data.name, typed, source, None)
+        graph = _planned(data, table.name or data.name, typed, source, None)
+        by_name = source_by_name(graph.name, given.get("file") or given.get("dataset", ""))
+        yield replace(graph, identities=(source.identity, by_name.identity))
         return
     name = table.name or typed.get("file", "graphs")
-    pattern = relative_to(store, folder / Path(typed["file"]).expanduser()) if "file" in typed else name
+    pattern = relative_to(store, folder / Path(given["file"]).expanduser()) if "file" in typed else name
     collection = as_json({**typed, "file": pattern})
     for member, own in members.items():
         data, source = _read(own, folder, store, f"{name}/{member}")
@@ -113,14 +128,37 @@ def _as_typed(given: Mapping[str, Any]) -> dict[str, Any]:
     listed = (
         "columns",
         "groups_column",
+        "truth_column",
         *(["groups"] if isinstance(group_sources(given.get("groups"))[0], str) else []),
     )
-    return {key: value for key, value in given.items() if isinstance(value, str | int) or key in listed}
+    typed = {key: value for key, value in given.items() if isinstance(value, str | int) or key in listed}
+    return typed | {key: _shortened(typed[key]) for key in _FILE_KEYS if key in typed}
+
+
+def _shortened(value: Any) -> Any:
+    """Cut an absolute path down to the folder of its file, or of its first `*`, for use in names that are stored."""
+    if isinstance(value, list):
+        return list(map(_shortened, value))
+    if not (isinstance(value, str) and Path(value).is_absolute()):
+        return value
+    steps = Path(value).parts[1:]
+    first_kept = next((index for index, step in enumerate(steps) if "*" in step), len(steps) - 1) - 1
+    return "/".join(steps[max(first_kept, 0) :])
 
 
 def _planned(data: Dataset, name: str, typed: Mapping[str, Any], source: Source, member: str | None) -> PlannedGraph:
     key, data = content_digest(data)[:16], replace(data, graph=replace(data.graph, source_nodes=None))
-    return PlannedGraph(key, name, key, typed, data.graph.n_edges, data=data, source=source, member=member)
+    return PlannedGraph(
+        key,
+        name,
+        key,
+        typed,
+        data.graph.n_edges,
+        data=data,
+        source=source,
+        member=member,
+        identities=(source.identity,),
+    )
 
 
 def _read(given: Mapping[str, Any], folder: Path, store: Store, name: str | None) -> tuple[Dataset, Source]:

@@ -54,6 +54,11 @@ def _digest(path: str, size: int, modified_ns: int, _: int) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()[:16]
 
 
+def input_path(folder: str, name: str) -> str:
+    """Return the path of a file that `Inputs.found` names."""
+    return os.path.normpath(Path(folder, name))
+
+
 def file_digests(paths: Iterable[str]) -> list[str]:
     return list(map(file_digest, paths))
 
@@ -73,8 +78,8 @@ class Inputs:
 
     @property
     def found(self) -> dict[str, str]:
-        """Paths inside the sweep's folder are relative to it, so that a copy of a project has its own."""
-        return {path.removeprefix(f"{self._folder}/"): digest for path, digest in self._digests.items()}
+        """Paths are relative to the sweep's folder: a copy of a project has its own, and a store shows no more."""
+        return {os.path.relpath(path, self._folder): digest for path, digest in self._digests.items()}
 
     @contextmanager
     def watched(self, named: Iterable[str]) -> Iterator[None]:

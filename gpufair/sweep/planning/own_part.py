@@ -21,6 +21,8 @@ from gpufair.sweep.planning.reach import Reach, is_own_module
 from gpufair.sweep.planning.user_code import UserCode
 
 ADAPTERS: dict[str, Callable[..., Any]] = {"method": as_method, "generator": as_generator, "score": as_score}
+# In a row's `own_parts`, this and the graph's key name the input that stands for its node attributes.
+ATTRIBUTES = "the node attributes of "
 _CACHED: type[Any] = type(lru_cache(len))
 
 
@@ -66,6 +68,10 @@ class LoadedPart:
         self.part, self.inputs = part, Inputs(part.folder)
         self._modules: dict[str, ModuleType] = {}
         self._paths = list(part.code.folders)
+
+    @property
+    def is_loaded(self) -> bool:
+        return "record" in vars(self)
 
     @cached_property
     def record(self) -> Any:

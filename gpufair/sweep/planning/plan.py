@@ -1,9 +1,10 @@
 """The jobs that a sweep file asks for: each graph × each setting of a method × that setting's seeds."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import groupby
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -15,13 +16,12 @@ from gpufair.generators import GENERATORS
 from gpufair.methods import METHODS, Method, Setting, resolve
 from gpufair.methods.setting import engine_for, engines_note
 from gpufair.metrics import SCORES, Score, all_scores, check_matching
-from gpufair.metrics.scorer import MATCHINGS
 from gpufair.store import Store, as_json, with_matching
 from gpufair.store.schema import BUILT_IN_SCORES, OWN_ENGINES, RESULTS, own_label
-from gpufair.sweep.planning.currency import Currency, Holdings
 from gpufair.sweep.planning.graphs import PlannedGraph, content_key, load_graphs, named_apart, recipes
 from gpufair.sweep.planning.own_part import OwnPart, pack_object, pack_reference, unpickle
 from gpufair.sweep.planning.spec import GeneratedTable, MethodTable, Pickled, Spec, located
+from gpufair.sweep.planning.stored_code import is_code, stand_in
 
 MOST_JOBS = 100_000_000
 _MOST_NOTED_GRAPHS = 5
@@ -49,28 +49,35 @@ class PlannedSetting(Setting):
 
     @cached_property
     def key(self) -> str:
-        return self._key_with(self.matching)
+        return content_key(self.method.name, self.revision, self.engine_name, as_json(self.shown_parameters))
+
+    @property
+    def detection_key(self) -> tuple[str, str, str]:
+        """What it shares with the settings that differ only in their matching, and so find the same labels."""
+        return self.method.name, self.engine_name, as_json(self.parameters)
 
     def versions(self, installed: Mapping[str, str]) -> str | None:
         """Return its rows' `libraries`."""
         return ", ".join(f"{name} {installed[name]}" for name in self.libraries if name in installed) or None
 
-    @property
-    def twin_keys(self) -> list[str]:
-        """The keys of the settings that differ only in their matching, and so find the same labels."""
-        return [self._key_with(matching) for matching in MATCHINGS if matching != self.matching]
 
-    def _key_with(self, matching: str) -> str:
-        parameters = as_json(with_matching(self.parameters, matching))
-        return content_key(self.method.name, self.revision, self.engine_name, parameters)
+@dataclass(frozen=True)
+class Holdings:
+    """What a store has beside a sweep: who made its other graphs, by name, and the engines of each method's rows."""
+
+    makers: Mapping[str, set[str]] = field(default_factory=dict)
+    engines: Mapping[str, set[str]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
 class Plan:
+    """`parts` are the user's own methods, generators and scores, by their labels in `own_parts`."""
+
     graphs: Sequence[PlannedGraph]
     settings: Sequence[PlannedSetting]
     scores: Sequence[Score]
-    keep: str = "all"
+    parts: Mapping[str, OwnPart]
+    keep: str
 
     @property
     def keeps_all(self) -> bool:
@@ -123,18 +130,16 @@ def seed_ranges(seeds: Counts) -> list[tuple[int, int]]:
 class Planner:
     """Checks a sweep and reads its graphs and the user's code, once. Engines are chosen when the workers are known.
 
-    Attributes
-    ----------
-    parts
-        The user's own methods, generators and scores, by their labels in `own_parts`.
+    The code that a store names is run only with `trust_code`. Without that, it has stand-ins that cannot be run.
     """
 
-    def __init__(self, spec: Spec, store: Store) -> None:
-        self.spec, self._store = spec, store
+    def __init__(self, spec: Spec, store: Store, *, trust_code: bool = False) -> None:
+        self.spec = spec
         self.notes: list[str] = []
         self.parts: dict[str, OwnPart] = {}
+        self._store = store
+        self._untrusted = None if trust_code else spec.stored_in
         self._records: dict[tuple[str, object], Any] = {}
-        self._stored_engines: Mapping[str, set[str]] = {}
         self._methods: list[Method] = []
         for place, table in spec.methods:
             with located(place):
@@ -143,21 +148,20 @@ class Planner:
             self._scores = self._find_scores()
         self._check_size(sum(table.instances if isinstance(table, GeneratedTable) else 1 for _, table in spec.graphs))
         self.graphs: Sequence[PlannedGraph] = []
-        self.graphs = self._plan_graphs(self.plan(has_rapids=True).settings)
+        self.graphs = self._plan_graphs(self._settings(True, Holdings()))
         self._check_size(len(self.graphs))
-        self._unnamed = self.graphs
-        self.graphs = named_apart(self._unnamed, {})
 
-    def take_in(self, holdings: Holdings) -> None:
-        """Keep the names of the store's other graphs, and the engines of its rows."""
-        self._stored_engines, self.graphs = holdings.engines, named_apart(self._unnamed, holdings.makers)
+    def would_use_cugraph(self, holdings: Holdings) -> bool:
+        """Tell whether the plan depends on the workers' having RAPIDS."""
+        return any(setting.engine_name == "cugraph" for setting in self._settings(True, holdings))
 
-    def currency(self) -> Currency:
-        revisions = {method.name: self._revision(method) for method in self._methods}
-        names = {graph.key: graph.name for graph in self._unnamed}
-        return Currency(self._store, self.graphs, names, revisions, self.parts)
+    def plan(self, *, has_rapids: bool, holdings: Holdings | None = None) -> Plan:
+        """Return the plan. It leaves a store's other graphs their names, and keeps the engines of its rows."""
+        holdings = holdings or Holdings()
+        graphs = named_apart(self.graphs, holdings.makers)
+        return Plan(graphs, self._settings(has_rapids, holdings), self._scores, self.parts, self.spec.keep)
 
-    def plan(self, *, has_rapids: bool) -> Plan:
+    def _settings(self, has_rapids: bool, holdings: Holdings) -> list[PlannedSetting]:
         settings: dict[str, PlannedSetting] = {}
         n_edges = min((graph.n_edges for graph in self.graphs), default=0)
         directed = any(graph.data and graph.data.graph.directed for graph in self.graphs)
@@ -166,7 +170,7 @@ class Planner:
         }
         for method, (place, table) in zip(self._methods, self.spec.methods, strict=True):
             # Rows of an engine that the sweep also asks for by name say nothing of what `auto` meant.
-            stored = [name for name in self._stored_engines.get(method.name, ()) if (method.name, name) not in asked]
+            stored = [name for name in holdings.engines.get(method.name, ()) if (method.name, name) not in asked]
             engine = table.engine or engine_for(method, self.spec.engine, self._methods)
             with located(place):
                 chosen = resolve(
@@ -182,7 +186,7 @@ class Planner:
             if twin := settings.get(setting.key):
                 setting = replace(setting, seeds=np.union1d(setting.seeds, twin.seeds))
             settings[setting.key] = setting
-        return Plan(self.graphs, list(settings.values()), self._scores, self.spec.keep)
+        return list(settings.values())
 
     def record(self, role: str, given: Any) -> Any:
         """Return the record of a method, generator or score. One that is not built in is packed for workers."""
@@ -192,6 +196,13 @@ class Planner:
 
     def _pack(self, role: str, given: Any) -> Any:
         registry, folders, name = _REGISTRIES[role], [self.spec.folder, *self.spec.python_path], None
+        if self._untrusted and is_code(given):
+            part, record = stand_in(role, given, self.spec, self._untrusted)
+            self.parts[own_label(role, part.name)] = part
+            return record
+        if self._untrusted:
+            # A module in the store must not take the place of one that an installed plug-in imports.
+            folders = [Path.cwd()]
         if isinstance(given, Pickled):
             given, name = unpickle(given.path, folders), given.name
         elif isinstance(given, str) and ":" not in given:

@@ -11,7 +11,7 @@ import numpy as np
 
 from gpufair.methods.setting import TRUE_K
 from gpufair.store.schema import own_label
-from gpufair.sweep.planning.inputs import file_digest
+from gpufair.sweep.planning.inputs import file_digest, input_path
 from gpufair.sweep.planning.own_part import OwnPart
 from gpufair.sweep.planning.plan import Plan, seed_ranges
 from gpufair.sweep.planning.spec import REPEAT_FILE
@@ -20,9 +20,11 @@ from gpufair.sweep.planning.spec import REPEAT_FILE
 _ELSEWHERE = "elsewhere"
 
 
-def repeat_files(plan: Plan, parts: Mapping[str, OwnPart]) -> dict[str, bytes]:
+def repeat_files(plan: Plan) -> dict[str, bytes]:
     """Return each file's content by its path in the run's folder."""
-    files, references = {}, dict[str, Any]()
+    parts = plan.parts
+    files: dict[str, bytes] = {}
+    references: dict[str, Any] = {}
     for number, (label, part) in enumerate(parts.items(), 1):
         for module, (path, source) in part.code.modules.items():
             files[module.replace(".", "/") + ("/__init__.py" if path.endswith("__init__.py") else ".py")] = source
@@ -82,8 +84,9 @@ def imported_files(part: OwnPart, inputs: Mapping[str, str]) -> Iterator[tuple[s
     Data files are not copied: they can be large, and one can hold a secret.
     """
     for name, digest in inputs.items():
-        if name.endswith(".py") and file_digest(path := Path(part.folder, name)) == digest:
+        if name.endswith(".py") and file_digest(path := Path(input_path(part.folder, name))) == digest:
             root = path.parent
             while (root / "__init__.py").is_file():
                 root = root.parent
-            yield f"{_ELSEWHERE}/{path.relative_to(root)}" if Path(name).is_absolute() else name, path.read_bytes()
+            is_outside = Path(name).is_absolute() or ".." in Path(name).parts
+            yield f"{_ELSEWHERE}/{path.relative_to(root)}" if is_outside else name, path.read_bytes()

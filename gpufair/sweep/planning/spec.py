@@ -77,7 +77,7 @@ class LoadedTable(_Table):
     dataset: _Text | None = None
     data: Any = None
     truth: Any = None
-    truth_column: _Text | int | None = None
+    truth_column: _Text | int | list[_Text | int] | None = None
     name: _Text | None = None
 
 
@@ -101,7 +101,12 @@ class Pickled:
 class Spec:
     """A sweep, with a table for each point of its axes. Each comes with its place in the file, for messages.
 
-    `text` is that of a TOML file, and None for any other source.
+    Attributes
+    ----------
+    text
+        That of a TOML file, and None for any other source.
+    stored_in
+        The store that the sweep was read from, if any. It may be someone else's, and so may any code that it names.
     """
 
     text: str | None
@@ -112,6 +117,7 @@ class Spec:
     python_path: list[Path]
     graphs: list[tuple[str, GeneratedTable | LoadedTable]]
     methods: list[tuple[str, MethodTable]]
+    stored_in: Store | None
 
 
 def preset_names() -> list[str]:
@@ -147,7 +153,8 @@ def read_spec(given: str | os.PathLike[str] | Mapping[str, Any], *, engine: str 
                 document[section] = [one if type(one) is dict else {key: one} for one in document[section]]
         top = _check(_Top, document)
     python_path = [folder / path for path in top.python_path]
-    spec = Spec(text, folder, engine or top.engine, top.keep, top.scores, python_path, [], [])
+    stored_in = None if isinstance(given, Mapping) else _store_around(folder)
+    spec = Spec(text, folder, engine or top.engine, top.keep, top.scores, python_path, [], [], stored_in)
     for number, table in enumerate(top.graphs, 1):
         with located(place := f"{source}, [[graphs]] {number}"):
             if sum(key in table for key in _GRAPH_KEYS) != 1:
@@ -161,6 +168,12 @@ def read_spec(given: str | os.PathLike[str] | Mapping[str, Any], *, engine: str 
             for point in grid_points({"seeds": top.seeds, "timeout": top.timeout, **table}, _NOT_AXES):
                 spec.methods.append((place, _check(MethodTable, point)))
     return spec
+
+
+def _store_around(folder: Path) -> Store | None:
+    """Return the store in whose `sweeps/` a folder lies."""
+    stores = (Store(one.parent) for one in (folder, *folder.parents) if one.name == "sweeps")
+    return next((store for store in stores if store.exists), None)
 
 
 def _read_file(source: str) -> tuple[str | None, Path, dict[str, Any]]:
@@ -270,13 +283,12 @@ def _is_in_memory(key: str, value: Any, folder: Path) -> bool:
 
 
 def _lists_nested(table: Mapping[str, Any]) -> dict[str, Any]:
-    """Make an axis of one point from each plain list that is one value: a model's shares, or protected attributes."""
+    """Make an axis of one point from each plain list that is one value: a model's shares, truths or attributes."""
     if "generator" in table:
         listed = {one.name for model in GENERATORS.all().values() for one in model.all_parameters if one.is_list}
     else:
-        listed = {
-            key for key in ("groups", "groups_column") if isinstance(table.get(key), list) and len(table[key]) > 1
-        }
+        keys = "groups", "groups_column", "truth_column"
+        listed = {key for key in keys if isinstance(table.get(key), list) and len(table[key]) > 1}
     return {
         key: [value] if key in listed and isinstance(value, list) and list not in map(type, value) else value
         for key, value in table.items()

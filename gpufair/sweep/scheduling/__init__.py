@@ -1,1 +1,1 @@
-"""Handing batches of jobs to workers, and recording what comes back."""
+"""What runs in the driver: it cuts jobs into batches, and keeps Dask supplied with them."""

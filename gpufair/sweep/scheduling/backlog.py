@@ -1,238 +1,217 @@
-"""The jobs that wait, and cutting the next batch from them."""
+"""The jobs whose graphs are ready, and cutting the next batch from them."""
 
 import math
-from collections import Counter, defaultdict, deque
-from collections.abc import Callable, Hashable, Mapping
-from dataclasses import dataclass, field, replace
-from functools import cache
-from typing import Any
+from collections import defaultdict, deque
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from gpufair.core import Counts, LabelBatch
 from gpufair.sweep.planning.job_states import JobStates
 from gpufair.sweep.planning.plan import PlannedSetting
+from gpufair.sweep.scheduling.faults import N_PIECES
 from gpufair.sweep.scheduling.pace import Pace
-from gpufair.sweep.worker.messages import Action
-from gpufair.sweep.worker.tasks import Facts
+from gpufair.sweep.worker.batches import BatchReport, Detection, GraphSize, JobRange, take_jobs
+from gpufair.sweep.worker.resources import CORE, GPU, RAPIDS
 
-_MOST_PIECES = 2048
-_MOST_JOBS = 2**14
-# The nodes and edges, over all its jobs, of a first launch.
-_FIRST_LAUNCH = {"gpu": 20_000_000, "cpu": 30_000}
-
-
-@dataclass(frozen=True)
-class Piece:
-    """Jobs that differ only in seed; or, with no setting, a graph to generate.
-
-    Attributes
-    ----------
-    labels, detection
-        Present when the jobs are only to be scored: their labels, and the columns that say how those were found.
-    most_jobs
-        Set for jobs that shared a call that crashed. They then run apart from all others, this many at a time.
-    """
-
-    graph: int
-    setting: int | None
-    seeds: Counts
-    labels: LabelBatch | None = None
-    detection: Mapping[str, Any] = field(default_factory=dict)
-    most_jobs: int | None = None
-
-    def cut(self, start: int, stop: int | None = None) -> "Piece":
-        labels = None if self.labels is None else self.labels.rows(slice(start, stop))
-        return replace(self, seeds=self.seeds[start:stop], labels=labels)
+_MOST_RANGES = 2048
+_MOST_JOBS = 2**15
+# The nodes and edges, over all its jobs, of the first launch of a batched engine.
+_FIRST_LAUNCH_ON_GPU = 20_000_000
+_FIRST_LAUNCH_ON_CORE = 30_000
 
 
-@dataclass(eq=False)
-class Assignment:
-    """A batch as the driver remembers it.
-
-    Attributes
-    ----------
-    pieces
-        Its jobs that have not been reported.
-    load
-        The share of `budget_seconds` that its jobs would take one after another.
-    width
-        The number of them that can run side by side.
-    """
+class BatchKey(NamedTuple):
+    """Jobs with one key may share a batch, and are taken to cost the same. `need` is the resource that suits them."""
 
     need: str
-    action: Action
-    setting: PlannedSetting | None
-    budget_seconds: float
-    pieces: deque[Piece] = field(default_factory=deque)
-    sizes: dict[Hashable, float] = field(default_factory=dict)
-    load: float = 0
-    width: int = 1
-    n_jobs: int = 0
-    n_reported: int = 0
-    n_labels: int = 0
-    graph_bytes: int = 0
-    is_measured: bool = True
-
-    @property
-    def launch_load(self) -> float:
-        """Its load, where a launch too small to fill the device is no quicker for that."""
-        return self.load * max(1, self.width / self.n_jobs)
-
-    @property
-    def seconds(self) -> float:
-        """How long it should take."""
-        return self.launch_load * self.budget_seconds if self.is_measured else math.inf
-
-    def take(self, n_jobs: int) -> list[Piece]:
-        """Remove and return its next jobs."""
-        taken = []
-        while n_jobs > 0 and self.pieces:
-            taken.append(piece := _take_jobs(self.pieces, n_jobs))
-            n_jobs, self.n_reported = n_jobs - len(piece.seeds), self.n_reported + len(piece.seeds)
-        return taken
-
-
-def _take_jobs(pieces: deque[Any], n_jobs: int) -> Piece:
-    """Remove and return up to `n_jobs` from the first piece."""
-    piece: Piece = pieces.popleft()
-    if n_jobs >= len(piece.seeds):
-        return piece
-    pieces.appendleft(piece.cut(n_jobs))
-    return piece.cut(0, n_jobs)
+    method: str
+    engine: str
+    timeout: float
+    size_class: int
 
 
 @dataclass(frozen=True)
 class Capacity:
-    """What a lane can take in one batch."""
+    """What a device can take in one batch. `width` is the number of a launch's jobs that it runs side by side."""
 
     is_gpu: bool
     width: int
-    seconds: float
     most_labels: int
     most_graph_bytes: int
 
+    @classmethod
+    def of(cls, is_gpu: bool, width: int, free_bytes: int) -> "Capacity":
+        """Engines bound their own workspace, so this is for labels and graphs. Cores share their machine's memory."""
+        if is_gpu:
+            return cls(True, width, min(2**27, free_bytes // 64), min(2**30, free_bytes // 32))
+        return cls(False, 1, min(2**23, free_bytes // 256), min(2**26, free_bytes // 64))
 
-class Backlog:
-    """Queues of the jobs that may share a batch, by what they need.
 
-    A need is `generate`, `score`, `cpu`, `gpu`, `rapids` (a GPU with cuGraph) or `any`. That last is for the kernels'
-    jobs, which give the same labels wherever they run, unless a GPU was asked for. A queue holds pieces, and the
-    indices of graphs whose pieces are made only when they come to its head.
+@dataclass(frozen=True)
+class Cut:
+    """The jobs of a batch, and how long it should take.
+
+    Attributes
+    ----------
+    width
+        The number of them that run side by side, and so take as long as one.
+    expected_seconds
+        Infinite, if no such jobs have been timed.
     """
 
-    def __init__(self, states: JobStates, facts: Callable[[int], Facts], *, score_on_gpu: bool) -> None:
-        self.pace = Pace()
-        self.n_jobs: Counter[str] = Counter()
-        self.n_unscored_labels = 0
-        self._states, self._plan, self._facts, self._score_on_gpu = states, states.plan, facts, score_on_gpu
-        self._queues: dict[str, dict[Hashable, deque[Piece | int]]] = defaultdict(lambda: defaultdict(deque))
-        self._routes = cache(self._settings_by_route)
+    key: BatchKey
+    ranges: Sequence[JobRange]
+    is_gpu: bool
+    width: int
+    target_seconds: float
+    expected_seconds: float
+
+
+class Backlog:
+    """A queue of jobs for each `BatchKey`. `libraries` are the versions that the workers have."""
+
+    def __init__(self, states: JobStates, libraries: Mapping[str, str]) -> None:
+        self._states = states
+        self._libraries = libraries
+        self._queues: dict[BatchKey, deque[JobRange]] = {}
+        self._sizes: dict[int, GraphSize] = {}
+        self._pace = Pace()
+        # What has been learnt from launches that ran out of time, and out of memory.
+        self._most_width: dict[BatchKey, int] = {}
+        self._most_jobs: dict[BatchKey, int] = {}
+        self._detections: dict[tuple[int, ...], Detection] = {}
+        self._twins = _twins(states.plan.settings)
 
     def __bool__(self) -> bool:
-        return any(self._queues.values())
+        return bool(self._queues)
 
-    def add_recipe(self, graph: int) -> None:
-        self._queues["generate"][self._plan.graphs[graph].revision].append(graph)
-        self.n_jobs["generate"] += 1
+    def add_graph(self, graph: int, size: GraphSize) -> int:
+        """Queue the jobs that a graph has left to run, and return how many detections they take."""
+        self._sizes[graph] = size
+        ranges = [jobs for twins in self._twins for jobs in self._ranges(graph, twins)]
+        for jobs in ranges:
+            self._queues.setdefault(self._key(jobs), deque()).append(jobs)
+        return sum(map(len, ranges))
 
-    def add_graph(self, graph: int) -> bool:
-        """Queue a graph's jobs, and tell whether it has any."""
-        n_before = self.n_jobs.total()
-        for (need, company), settings in self._routes(self._plan.graphs[graph].n_edges).items():
-            if n_jobs := sum(len(self._states.seeds(graph, setting)) for setting in settings):
-                self._queues[need][company].append(graph)
-                self.n_jobs[need] += n_jobs
-        return self.n_jobs.total() > n_before
-
-    def put(self, piece: Piece) -> None:
+    def put_back(self, ranges: Sequence[JobRange]) -> None:
         """Queue jobs ahead of the others."""
-        graph = self._plan.graphs[piece.graph]
-        if piece.setting is None:
-            route: tuple[str, Hashable] = "generate", graph.revision
-        else:
-            route = self._route(piece.setting, graph.n_edges) if piece.labels is None else ("score", None)
-        self._queues[route[0]][route[1]].appendleft(piece)
-        self.n_jobs[route[0]] += len(piece.seeds)
-        self.n_unscored_labels += 0 if piece.labels is None else piece.labels.labels.size
+        for jobs in reversed(ranges):
+            self._queues.setdefault(self._key(jobs), deque()).appendleft(jobs)
 
-    def _route(self, index: int, n_edges: float) -> tuple[str, Hashable]:
-        setting = self._plan.settings[index]
-        company = setting.method.name, setting.engine_name, setting.timeout
-        if not setting.gains_from_gpu(n_edges):
-            return "cpu", company
-        if setting.engine_name == "cugraph":
-            return "rapids", company
-        return "any" if setting.engine.batched and not self._score_on_gpu else "gpu", company
+    def waiting_keys(self) -> list[BatchKey]:
+        """Return the keys that have jobs. Those on the earliest graphs come first, so that workers can let these go."""
+        return sorted(self._queues, key=lambda key: self._queues[key][0].graph)
 
-    def _settings_by_route(self, n_edges: float) -> dict[tuple[str, Hashable], list[int]]:
-        routes = defaultdict(list)
-        for index in range(len(self._plan.settings)):
-            routes[self._route(index, n_edges)].append(index)
-        return routes
+    def cut(self, key: BatchKey, capacity: Capacity, seconds: float, *, only_full: bool = False) -> Cut | None:
+        """Take a batch of about this many seconds from a queue. With `only_full`, leave jobs too few to fill one."""
+        queue, seconds = self._queues[key], min(seconds, key.timeout / 4)
+        first, cost_class = queue[0], (key, capacity.is_gpu)
+        size = self._sizes[first.graph]
+        width, first_size = 1, 1
+        if first.detection.is_batched:
+            width = min(capacity.width, self._most_width.get(key, capacity.width))
+            launch = _FIRST_LAUNCH_ON_GPU if capacity.is_gpu else _FIRST_LAUNCH_ON_CORE
+            first_size = launch // max(size.n_nodes + size.n_edges, 1)
+        # A launch too small to fill a GPU is no quicker for that, so it gets a whole number of fills.
+        n_jobs = max(self._pace.size(cost_class, seconds, first_size) // width, 1) * width
+        n_jobs = min(n_jobs, _MOST_JOBS, self._most_jobs.get(key, n_jobs), first.most_jobs or n_jobs)
 
-    def take(self, need: str, capacity: Capacity) -> Assignment | None:
-        """Fill a batch from the queue that is furthest behind, so that all use a graph while the workers have it."""
-        if not (queues := self._queues[need]):
+        ranges, is_full = self._take(queue, n_jobs, capacity)
+        if only_full and not is_full:
+            queue.extendleft(reversed(ranges))
             return None
-        company = min(queues, key=lambda key: head if isinstance(head := queues[key][0], int) else head.graph)
-        queue, batch = queues[company], None
-        while queue:
-            if isinstance(head := queue[0], int):
-                queue.popleft()
-                queue.extendleft(reversed(self._pieces(head, need, company)))
-                continue
-            batch = batch or self._begin(need, head, capacity)
-            if not self._fill(batch, queue, head, (company, batch.action), capacity):
-                break
         if not queue:
-            del queues[company]
-        self.n_jobs[need] -= batch.n_jobs if batch else 0
-        return batch
+            del self._queues[key]
+        rate = self._pace.rate(cost_class)
+        expected_seconds = max(sum(map(len, ranges)), width) / rate if rate else math.inf
+        return Cut(key, ranges, capacity.is_gpu, width, seconds, expected_seconds)
 
-    def _pieces(self, index: int, need: str, company: Hashable) -> list[Piece]:
-        graph = self._plan.graphs[index]
-        if need == "generate":
-            return [Piece(index, None, np.array([graph.seed]))]
-        settings = self._routes(graph.n_edges)[need, company]
-        return [Piece(index, one, seeds) for one in settings if len(seeds := self._states.seeds(index, one))]
+    def learn(self, cut: Cut, report: BatchReport) -> None:
+        """Take in how long a batch took, and whether it ran out of time or memory."""
+        n_jobs = sum(map(len, cut.ranges))
+        if report.n_run:
+            self._pace.learn((cut.key, cut.is_gpu), max(report.n_run, cut.width), report.seconds, cut.target_seconds)
+        if report.ran_out_of_memory and n_jobs > 1 and cut.ranges[0].detection.is_batched:
+            self._most_jobs[cut.key] = min(n_jobs // 2, self._most_jobs.get(cut.key, n_jobs))
+        for death, _ in report.deaths:
+            if death.cause == "timeout" and death.n_suspects > 1:
+                self._most_width[cut.key] = max(1, min(cut.width, death.n_suspects // N_PIECES))
 
-    def _begin(self, need: str, piece: Piece, capacity: Capacity) -> Assignment:
-        if piece.setting is None:
-            return Assignment(need, "generate", None, capacity.seconds)
-        setting = self._plan.settings[piece.setting]
-        detects_only = self._score_on_gpu and not capacity.is_gpu
-        action: Action = "score" if need == "score" else "detect" if detects_only else "detect and score"
-        return Assignment(need, action, setting, min(capacity.seconds, setting.timeout / 4))
+    def _take(self, queue: deque[JobRange], n_jobs: int, capacity: Capacity) -> tuple[list[JobRange], bool]:
+        """Take at least one job and at most `n_jobs`, and tell whether there were enough to reach a limit."""
+        ranges: list[JobRange] = []
+        graphs: set[int] = set()
+        labels_left, bytes_left = capacity.most_labels, capacity.most_graph_bytes
+        while queue:
+            head, size = queue[0], self._sizes[queue[0].graph]
+            room = min(n_jobs, labels_left // max(size.n_nodes, 1))
+            bytes_left -= 0 if head.graph in graphs else size.n_bytes
+            if ranges and (room < 1 or bytes_left < 0 or head.most_jobs):
+                return ranges, True
+            ranges += take_jobs(queue, min(max(room, 1), len(head)))
+            graphs.add(head.graph)
+            n_jobs -= len(ranges[-1])
+            labels_left -= len(ranges[-1]) * size.n_nodes
+            if n_jobs < 1 or head.most_jobs or len(ranges) == _MOST_RANGES:
+                return ranges, True
+        return ranges, False
 
-    def _fill(self, batch: Assignment, queue: deque[Any], piece: Piece, work: Hashable, capacity: Capacity) -> bool:
-        """Move what fits of the queue's first piece to a batch, and tell whether there is room for more."""
-        # These jobs are taken to cost the same.
-        sort = work, self._plan.graphs[piece.graph].kind, capacity.is_gpu
-        n_nodes, n_bytes, first_size, width = 1, 0, 1, 1
-        if batch.setting:
-            facts = self._facts(piece.graph)
-            n_nodes = max(facts.n_nodes, 1)
-            n_bytes = 0 if batch.pieces and batch.pieces[-1].graph == piece.graph else facts.n_bytes
-            if batch.setting.engine.batched or batch.action == "score":
-                first_size = max(1, _FIRST_LAUNCH["gpu" if capacity.is_gpu else "cpu"] // (n_nodes + facts.n_edges))
-                width = 1 if batch.action == "score" else self.pace.width(sort, capacity.width)
-        measured = self.pace.size(sort)
-        size = measured or first_size
-        room = min(
-            max(int((1 - batch.load) * size + 1e-9), width - batch.n_jobs),
-            (capacity.most_labels - batch.n_labels) // n_nodes,
-            (piece.most_jobs or _MOST_JOBS) - batch.n_jobs,
-        )
-        if batch.pieces and (room < 1 or piece.most_jobs or batch.graph_bytes + n_bytes > capacity.most_graph_bytes):
-            return False
-        taken = _take_jobs(queue, max(room, 1))
-        batch.pieces.append(taken)
-        batch.sizes[sort], batch.width = size, width
-        batch.is_measured &= measured is not None
-        batch.load += len(taken.seeds) / size
-        batch.n_jobs += len(taken.seeds)
-        batch.n_labels += len(taken.seeds) * n_nodes
-        batch.graph_bytes += n_bytes
-        self.n_unscored_labels -= 0 if taken.labels is None else taken.labels.labels.size
-        return not taken.most_jobs and len(taken.seeds) < room and len(batch.pieces) < _MOST_PIECES
+    def _key(self, jobs: JobRange) -> BatchKey:
+        detection, size = jobs.detection, self._sizes[jobs.graph]
+        need = RAPIDS if detection.engine == "cugraph" else GPU if size.n_edges >= detection.gpu_edges else CORE
+        # Graphs of one class differ in size by less than four times.
+        size_class = (size.n_nodes + size.n_edges).bit_length() // 2
+        return BatchKey(need, detection.method, detection.engine, detection.timeout, size_class)
+
+    def _ranges(self, graph: int, twins: tuple[int, ...]) -> Iterator[JobRange]:
+        """Yield the jobs of settings that differ only in their matching. A seed that several lack is detected once."""
+        seeds_of = [self._states.seeds(graph, setting) for setting in twins]
+        if len(twins) == 1:
+            if len(seeds_of[0]):
+                yield JobRange(graph, self._detection(twins), seeds_of[0])
+            return
+        seeds = np.unique(np.concatenate(seeds_of))
+        wanted_by = sum(np.isin(seeds, own) << bit for bit, own in enumerate(seeds_of))
+        for bits in np.unique(wanted_by):
+            settings = tuple(setting for bit, setting in enumerate(twins) if bits >> bit & 1)
+            yield JobRange(graph, self._detection(settings), seeds[wanted_by == bits])
+
+    def _detection(self, twins: tuple[int, ...]) -> Detection:
+        if twins not in self._detections:
+            settings = [self._states.plan.settings[index] for index in twins]
+            self._detections[twins] = _describe(settings, self._libraries)
+        return self._detections[twins]
+
+
+def _twins(settings: Sequence[PlannedSetting]) -> list[tuple[int, ...]]:
+    """Group the positions of settings that find the same labels."""
+    groups = defaultdict(list)
+    for index, setting in enumerate(settings):
+        groups[setting.detection_key].append(index)
+    return list(map(tuple, groups.values()))
+
+
+def _describe(twins: Sequence[PlannedSetting], libraries: Mapping[str, str]) -> Detection:
+    setting, uses = twins[0], twins[0].uses(has_weights=True, has_direction=True)
+    return Detection(
+        method=setting.method.name,
+        engine=setting.engine_name,
+        parameters=setting.parameters,
+        true_k_parameter=setting.true_k_parameter,
+        timeout=max(twin.timeout for twin in twins),
+        method_keys={twin.matching: twin.key for twin in twins},
+        columns={
+            "method": setting.method.name,
+            "method_revision": setting.revision,
+            "engine": setting.engine_name,
+            "given_true_k": setting.given_true_k,
+            "libraries": setting.versions(libraries),
+        },
+        gpu_edges=setting.engine.gpu_edges if setting.engine.uses_gpu else math.inf,
+        is_batched=setting.engine.batched,
+        uses_weights=uses["used_weights"],
+        uses_direction=uses["used_direction"],
+        repair=setting.repair,
+    )

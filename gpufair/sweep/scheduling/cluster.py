@@ -21,8 +21,12 @@ _OWN_CONFIG = {
     "distributed.scheduler.http.routes": [],
     "distributed.worker.http.routes": [],
     "distributed.worker.profile.enabled": False,
+    # These only feed the dashboard and warnings, and would wake an idle driver 50 times a second.
+    "distributed.admin.tick.interval": "1s",
+    "distributed.admin.system-monitor.interval": "2s",
 }
-
+# Dask gives a task to a worker that has its graphs, however busy. By default it corrects that only once a second.
+_GPU_CONFIG = {"distributed.scheduler.work-stealing-interval": "100ms"}
 _DASHBOARD_CONFIG = {
     "distributed.scheduler.http.routes": ["distributed.http.statics"],
     # By default, a page of any site that the user has open may connect to it. With none listed, only its own may.
@@ -74,7 +78,7 @@ class Cluster:
             stack.enter_context(silence_logging_cmgr(logging.CRITICAL))
             if self.is_own:
                 stack.enter_context(dask.config.set(_OWN_CONFIG | (_DASHBOARD_CONFIG if self.dashboard else {})))
-                cluster = stack.enter_context(self._start(stack, use_gpus, note))
+                cluster = self._start(stack, use_gpus, note)
                 if self.dashboard:
                     note(f"The dashboard is at http://localhost:{cluster.scheduler.services['dashboard'].port}/status")
                 yield stack.enter_context(Client(cluster, set_as_default=False))  # type: ignore[no-untyped-call]
@@ -84,8 +88,10 @@ class Cluster:
                 yield client
 
     def _start(self, stack: ExitStack, use_gpus: bool, note: Callable[[str], None]) -> Any:
+        """Start a worker for the cores and, if they are to be used, workers for the GPUs."""
+        import dask
         from dask.system import CPU_COUNT
-        from distributed import LocalCluster, Security
+        from distributed import Security, Worker
 
         # Whoever reaches a scheduler can run code through it, and on a shared node others reach loopback too.
         private = {
@@ -96,15 +102,26 @@ class Cluster:
             "silence_logs": logging.CRITICAL,
             "memory_limit": 0,
         }
-        if use_gpus and find_spec("dask_cuda"):
+        if not use_gpus:
+            return stack.enter_context(_cluster_in_driver(self.workers or CPU_COUNT, private))
+
+        stack.enter_context(dask.config.set(_GPU_CONFIG))
+        n_gpus, cluster = min(count_gpus(), self.workers or sys.maxsize), None
+        if find_spec("dask_cuda"):
             stack.enter_context(_main_hidden())
             try:
-                return _cuda_cluster(min(count_gpus(), self.workers or sys.maxsize), private)
+                cluster = _cuda_cluster(n_gpus, private)
             except Exception as error:
                 note(f"Dask-CUDA did not start ({type(error).__name__}: {error}). Using the GPUs through plain Dask.")
-        # The work is done in child processes, one for each of this worker's threads, so it can live in the driver.
-        n_threads = max(1, CPU_COUNT - count_gpus()) if use_gpus else self.workers or CPU_COUNT
-        return LocalCluster(n_workers=1, threads_per_worker=n_threads, processes=False, **private)  # type: ignore[no-untyped-call]
+        cluster = stack.enter_context(cluster or _cluster_in_driver(n_gpus, private))
+
+        async def start_cores() -> Any:
+            options = {name: private[name] for name in ("host", "dashboard_address", "security", "memory_limit")}
+            n_cores = max(1, CPU_COUNT - n_gpus)
+            return await Worker(cluster.scheduler_address, nthreads=n_cores, resources={"GPU": 0}, **options)
+
+        stack.callback(cluster.sync, cluster.sync(start_cores).close)
+        return cluster
 
     def _join(self) -> Any:
         from distributed import Client
@@ -136,6 +153,13 @@ def _leave(client: Any) -> None:
     # A frozen scheduler never takes what is still to be sent.
     with suppress(TimeoutError):
         client.close(timeout=3)
+
+
+def _cluster_in_driver(n_devices: int, options: dict[str, Any]) -> Any:
+    """Start one worker with a thread for each device. Its children do the work, so it can live in this process."""
+    from distributed import LocalCluster
+
+    return LocalCluster(n_workers=1, threads_per_worker=n_devices, processes=False, **options)  # type: ignore[no-untyped-call]
 
 
 def _cuda_cluster(n_gpus: int, options: dict[str, Any]) -> Any:

@@ -1,294 +1,187 @@
-"""The loop that keeps every lane supplied with batches, and stores what comes back."""
+"""The loop that keeps Dask supplied with batches, and queues again the jobs that come back unfinished."""
 
-import math
+import pickle
 import time
-from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from concurrent.futures import CancelledError
-from dataclasses import replace
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import partial
 from itertools import count
 from typing import Any
 
-from gpufair.core import DeviceError, InputError
-from gpufair.store import FinishedJobs, Store, Writer, write_graph
-from gpufair.store.schema import own_label
-from gpufair.sweep.planning.job_states import BORROWING, TO_RUN, JobStates
-from gpufair.sweep.planning.own_part import OwnPart
-from gpufair.sweep.scheduling.backlog import Assignment, Backlog, Piece
-from gpufair.sweep.scheduling.borrowing import borrow_labels
+from gpufair.core import DeviceError
+from gpufair.store import Store
+from gpufair.store.adding import write_files
+from gpufair.store.records import append_output
+from gpufair.sweep.planning.job_states import TO_RUN
+from gpufair.sweep.planning.staleness import Review
+from gpufair.sweep.scheduling.backlog import Backlog, BatchKey, Cut
+from gpufair.sweep.scheduling.faults import after_death, must_run_alone
 from gpufair.sweep.scheduling.graph_supply import GraphSupply
 from gpufair.sweep.scheduling.pace import target_seconds
-from gpufair.sweep.scheduling.placement import MOST_UNSCORED_LABELS, Sent, place
 from gpufair.sweep.scheduling.progress import Progress
-from gpufair.sweep.scheduling.rows import Rows
-from gpufair.sweep.scheduling.worker_pool import WorkerPool
-from gpufair.sweep.worker.messages import Batch, Died, Done, Ended, JobGroup
-from gpufair.sweep.worker.tasks import Delivery, Generated, Order, row_columns
+from gpufair.sweep.scheduling.workers import WORKER_LOST, Workers
+from gpufair.sweep.worker.batches import Batch, BatchReport, Death, JobRange, Report
+from gpufair.sweep.worker.job_tasks import detect_batch, run_batch, score_batch
+from gpufair.sweep.worker.resources import CORE, GPU, RAPIDS
 
-# How often a job may be the one running when its process dies. A death may be no fault of the job's: an earlier job
-# may have spoilt the process, and kills and lost workers mostly come from outside.
-_ATTEMPTS = {"timeout": 1, "crashed": 2, "killed": 3, "lost": 5}
+# The batches that are submitted at a time for each device. A GPU's next ones fetch their graphs while it computes,
+# and its last ones are still writing their labels.
+_BATCHES_A_DEVICE = {CORE: 2, GPU: 4, RAPIDS: 4}
+_PATIENT_SECONDS = 5
 _WORKER_RESTART_SECONDS = 120
-_LAST_FETCH_SECONDS = 2
+
+
+@dataclass(frozen=True)
+class _Submitted:
+    """A batch on the cluster, and the futures of the sets of graphs that it was given."""
+
+    cut: Cut
+    resource: str
+    graph_futures: Sequence[Any]
 
 
 class Driver:
+    """Runs the jobs that a review has left to run.
+
+    With `scores_on_gpu`, even jobs that run on a core are scored on a GPU. With `may_wait`, jobs that no worker can
+    take wait for one to join.
+    """
+
     def __init__(
         self,
-        states: JobStates,
         store: Store,
-        writer: Writer,
-        pool: WorkerPool,
+        review: Review,
+        columns: Sequence[str],
+        workers: Workers,
         progress: Progress,
-        parts: Mapping[str, OwnPart],
         *,
-        device: str,
+        scores_on_gpu: bool,
+        may_wait: bool,
     ) -> None:
-        self._states, self._plan, self._store, self._writer = states, states.plan, store, writer
-        self._pool, self._progress, self._device, self._parts = pool, progress, device, parts
-        self._graphs = GraphSupply(store, writer, self._plan, pool)
-        self._rows = Rows(self._plan, self._graphs, parts, pool.libraries)
-        self._backlog = Backlog(states, self._graphs.facts, score_on_gpu=device == "cuda")
-        self._numbers, self._started_at = count(), time.monotonic()
-        self._n_finished, self._n_to_run = 0, max(states.counts()[TO_RUN], 1)
-        self._sent: dict[int, Sent] = {}
-        # Jobs whose graph is being generated again, because it was neither stored nor still on the cluster.
-        self._parked: dict[int, list[Piece]] = {}
-        # Every job on a lost worker is a suspect. So its last attempt waits until it has the cluster to itself.
-        self._last_chances: list[Piece] = []
-        self._deaths: Counter[tuple[int, int | None, int, str]] = Counter()
+        self._store = store
+        self._columns = columns
+        self._workers = workers
+        self._progress = progress
+        self._scores_on_gpu = scores_on_gpu
+        self._may_wait = may_wait
+        self._backlog = Backlog(review.states, workers.libraries)
+        self._graphs = GraphSupply(store, review, workers, self._backlog, self._take_report)
+        self._submitted: dict[Any, _Submitted] = {}
+        self._n_submitted: Counter[str] = Counter()
+        self._lone_jobs: list[JobRange] = []
+        self._routes: dict[str, str] = {}
+        self._numbers = count()
+        self._started_at = time.monotonic()
+        self._n_to_run = review.states.counts()[TO_RUN]
+        self._n_finished = 0
 
-    def run(self, should_stop: Callable[[], bool], *, may_wait: bool) -> None:
-        """Run until no job is left. With `may_wait`, jobs that no worker can take wait for one to join."""
-        for graph in self._plan.graphs if self._plan.keeps_all else ():
-            if graph.data is not None and not graph.is_in(self._store):
-                write_graph(self._store, graph.key, graph.data)
-        try:
-            # Settings that differ only in their matching detect once: the second round scores the first one's labels.
-            for is_first in (True, False):
-                lent = borrow_labels(self._store, self._states)
-                if is_first and self._plan.keeps_all:
-                    self._states.defer_twins()
-                self._queue_graphs(is_first)
-                self._work(lent, should_stop, may_wait)
-                self._writer.drain()
-                if should_stop() or not self._states.counts()[BORROWING]:
-                    return
-                self._states.stop_borrowing()
-        finally:
-            self._states.stop_borrowing()
+    def run(self) -> None:
+        while self._graphs.has_more or self._backlog or self._submitted or self._lone_jobs:
+            self._start_over_if_stranded()
+            if self._lone_jobs and not (self._graphs.has_more or self._backlog or self._submitted):
+                self._backlog.put_back([self._lone_jobs.pop()])
+            seconds = self._target_seconds()
+            self._graphs.request(seconds)
+            self._submit_batches(seconds)
+            if self._may_wait:
+                self._workers.ask_for_workers(self._graphs.has_more or bool(self._backlog))
+            self._wait()
 
-    def _work(self, lent: Iterator[Piece], should_stop: Callable[[], bool], may_wait: bool) -> None:
-        busy_at, checked_at, told = time.monotonic(), 0.0, False
-        while not should_stop():
-            while self._backlog.n_unscored_labels < MOST_UNSCORED_LABELS // 2 and (piece := next(lent, None)):
-                self._backlog.put(piece)
-            if self._last_chances and not (self._sent or self._backlog):
-                self._backlog.put(self._last_chances.pop())
-            seconds_so_far, has_room = time.monotonic() - self._started_at, self._graphs.has_room
-            seconds = target_seconds(self._pool.n_lanes, seconds_so_far, self._n_finished / self._n_to_run)
-            for sent in place(self._backlog, self._pool.lanes, seconds, device=self._device, may_generate=has_room):
-                self._send(sent)
-            if not (self._sent or self._backlog):
-                return
-            if self._pool.is_growing or (self._sent and self._pool.lanes):
-                busy_at, told = time.monotonic(), False
-            elif not may_wait and (self._pool.last_problem or time.monotonic() - busy_at > _WORKER_RESTART_SECONDS):
-                raise DeviceError(f"No worker can run the remaining jobs. {self._pool.last_problem or ''}".strip())
-            elif time.monotonic() - busy_at > 5 and not told:
-                self._progress.note("No worker can run the remaining jobs. Waiting for one to join.")
-                told = True
-            if time.monotonic() - checked_at > seconds:
-                checked_at = time.monotonic()
-                self._collect(checked_at)
-                if may_wait:
-                    self._pool.ask_for_workers(bool(self._backlog))
-            self._pool.poll()
-            self._writer.flush_if_due()
-            self._progress.refresh()
-        # It was told to stop. What has finished is fetched, unless the cluster is too slow to answer.
-        self._collect(math.inf)
-        deadline = time.monotonic() + _LAST_FETCH_SECONDS
-        while self._pool.collecting and time.monotonic() < deadline:
-            self._pool.poll()
+    def _target_seconds(self) -> float:
+        n_devices = self._workers.n_devices[CORE] + self._workers.n_devices[GPU]
+        share_done = self._n_finished / max(self._n_to_run, 1)
+        return target_seconds(n_devices, time.monotonic() - self._started_at, share_done)
 
-    def _collect(self, now: float) -> None:
-        overdue = defaultdict(list)
-        for number, sent in self._sent.items():
-            if now > sent.overdue_at:
-                overdue[sent.lanes.address].append(number)
-        self._pool.collect(overdue, lambda number, early: number in self._sent and self._receive(number, early, None))
+    def _submit_batches(self, seconds: float) -> None:
+        """Submit batches until every resource has as many as it should, or no job is left for it."""
+        while any(self._submit_next(key, seconds) for key in self._backlog.waiting_keys()):
+            pass
 
-    def _queue_graphs(self, is_first: bool) -> None:
-        to_run, finished = self._states.graphs_with(TO_RUN), self._states.graphs_with("ok")
-        for index in range(len(self._plan.graphs)):
-            is_wanted = to_run[index] or (is_first and finished[index] and self._plan.keeps_all)
-            if is_wanted and not self._graphs.is_known(index):
-                self._backlog.add_recipe(index)
-            elif to_run[index]:
-                self._add_graph(index)
-
-    def _add_graph(self, index: int) -> bool:
-        """Queue a graph's jobs, and tell whether it has any."""
-        graph = self._plan.graphs[index]
-        # Whether a user's generator gives a truth is known only now.
-        if graph.generator and own_label("generator", graph.generator.name) in self._parts:
-            for number, setting in enumerate(self._plan.settings):
-                try:
-                    setting.parameters_on(self._graphs.facts(index).n_true_communities, graph.name)
-                except InputError as error:
-                    self._fail([Piece(index, number, self._states.seeds(index, number))], str(error))
-        return self._backlog.add_graph(index)
-
-    def _send(self, sent: Sent) -> None:
-        lanes, assignment, graphs = sent.lanes, sent.assignment, self._plan.graphs
-        pieces, setting, bundles, columns = assignment.pieces, assignment.setting, list[Any](), []
-        if setting is None:
-            generator = graphs[pieces[0].graph].generator
-            assert generator
-            parts = [JobGroup(graphs[one.graph].key, graphs[one.graph].parameters, one.seeds) for one in pieces]
-            batch = Batch("generate", generator.name, "", parts, math.inf, math.inf, 4 * sent.batch_seconds)
-        else:
-            needed = dict.fromkeys(piece.graph for piece in pieces)
-            names, bundles = self._graphs.locate(needed, lanes.address)
-            if len(names) < len(needed):
-                self._park(assignment, needed.keys() - names.keys())
-                return
-            parts = [self._jobs(piece, names[piece.graph]) for piece in pieces]
-            columns = [
-                self._rows.running(piece, part.parameters, lanes.is_gpu)
-                for piece, part in zip(pieces, parts, strict=True)
-            ]
-            # Jobs that share a call and far overrun are split up long before one job's limit.
-            limits = setting.timeout, min(setting.timeout, 30 + 20 * assignment.seconds), 4 * sent.batch_seconds
-            returns_labels = self._plan.keeps_all or assignment.action == "detect"
-            batch = Batch(assignment.action, setting.method.name, setting.engine_name, parts, *limits, returns_labels)
-        number, writer = next(self._numbers), self._writer
-        self._sent[number] = lanes.running[number] = sent
-        where = self._pool.token, number, lanes.address, lanes.is_gpu
-        order = Order(*where, batch, columns, writer.packer, writer.new_name(), self._plan.keeps_all)
-        self._pool.send(order, bundles, partial(self._end, number))
-
-    def _jobs(self, piece: Piece, graph_name: str) -> JobGroup:
-        assert piece.setting is not None
-        setting, facts = self._plan.settings[piece.setting], self._graphs.facts(piece.graph)
-        parameters = setting.parameters_on(facts.n_true_communities, self._plan.graphs[piece.graph].name)
-        return JobGroup(graph_name, parameters, piece.seeds, piece.labels, setting.matching)
-
-    def _park(self, assignment: Assignment, missing: set[int]) -> None:
-        for graph in sorted(missing - self._parked.keys()):
-            self._parked[graph] = []
-            self._backlog.add_recipe(graph)
-        for piece in reversed(assignment.pieces):
-            (self._parked[piece.graph].append if piece.graph in missing else self._backlog.put)(piece)
-
-    def _end(self, number: int, future: Any, answer: Delivery | Exception) -> None:
-        """Take in how a batch ended, and queue its unfinished jobs again."""
-        from distributed import KilledWorker
-
-        sent, n_deaths = self._sent[number], 1
-        assignment = sent.assignment
-        if isinstance(answer, Exception):
-            if isinstance(answer, KilledWorker) and answer.task == future.key:
-                n_deaths = answer.allowed_failures + 1
-            cause = "" if isinstance(answer, KilledWorker | CancelledError) else f": {type(answer).__name__}: {answer}"
-            died = Died("lost", f"Its worker was lost{cause}.", assignment.n_jobs - assignment.n_reported)
-            answer = Delivery(assignment.n_reported, end=died, lacks_graph=True)
-        if self._receive(number, answer, future):
-            if isinstance(answer.end, Ended) and assignment.n_reported:
-                self._learn(sent, answer.end)
-            elif isinstance(answer.end, Died):
-                self._blame(sent, answer.end, n_deaths)
-        for piece in reversed(assignment.pieces):
-            self._backlog.put(piece)
-            if answer.lacks_graph:
-                self._graphs.forget(piece.graph)
-        del self._sent[number], sent.lanes.running[number]
-
-    def _receive(self, number: int, delivery: Delivery, bundle: Any) -> bool:
-        """Store a delivery, unless Dask ran the batch twice and some of these jobs have come before."""
-        assignment = self._sent[number].assignment
-        if delivery.first < assignment.n_reported:
+    def _submit_next(self, key: BatchKey, seconds: float) -> bool:
+        """Submit a batch of the jobs with this key, and tell whether there was room for one."""
+        resource = self._workers.resource_for(key.need, is_work=True)
+        n_devices = self._workers.n_devices[resource] if resource else 0
+        if resource is None or self._n_submitted[resource] >= _BATCHES_A_DEVICE[resource] * n_devices:
             return False
-        # An earlier delivery was lost, or is late.
-        for piece in assignment.take(delivery.first - assignment.n_reported):
-            self._backlog.put(piece)
-        if delivery.parcel:
-            self._writer.add(delivery.parcel)
-        for outcome in delivery.outcomes:
-            if isinstance(outcome, Generated):
-                self._take_graph(assignment.take(1)[0].graph, outcome, bundle)
-            elif isinstance(outcome, Done):
-                self._take_report(assignment.take(outcome.n_jobs)[0], outcome)
-            else:
-                self._mark(assignment.take(outcome[0])[0], outcome[1])
+        # Once every device has a batch, a few jobs can wait for more graphs to join them.
+        only_full = self._graphs.is_preparing and self._n_submitted[resource] >= n_devices
+        if (cut := self._backlog.cut(key, self._workers.capacity(resource), seconds, only_full=only_full)) is None:
+            return False
+
+        graph_sets = self._graphs.sets_of(cut.ranges)
+        batch = Batch(
+            cut.ranges,
+            next(self._numbers),
+            self._columns,
+            # Jobs that share a call and far overrun are split up long before one job's limit.
+            shared_timeout=min(key.timeout, 30 + 20 * cut.expected_seconds),
+            hand_back_seconds=4 * seconds,
+            detects_on_gpu=key.need != CORE,
+            graph_sets=[held.version for held in graph_sets],
+        )
+        arguments = self._workers.run, pickle.dumps(batch, pickle.HIGHEST_PROTOCOL)
+        graphs = [held.future for held in graph_sets]
+        if self._scores_on_gpu and resource == CORE:
+            found = self._workers.submit(key.method, detect_batch, *arguments, *graphs, resource=CORE)
+            future = self._workers.submit("score", score_batch, *arguments, found, *graphs, resource=GPU, priority=1)
+        else:
+            future = self._workers.submit(key.method, run_batch, *arguments, *graphs, resource=resource)
+        self._submitted[future] = _Submitted(cut, resource, graphs)
+        self._n_submitted[resource] += 1
+        self._workers.when_done(future, partial(self._receive, future))
         return True
 
-    def _take_graph(self, graph: int, generated: Generated, bundle: Any) -> None:
-        self._graphs.receive(graph, generated, bundle)
-        for piece in (parked := self._parked.pop(graph, [])):
-            self._backlog.put(piece)
-        if not (parked or self._add_graph(graph)):
-            self._graphs.forget(graph)
+    def _wait(self) -> None:
+        """Sleep until something happens. Say so, or give up, if nothing can until a worker joins."""
+        has_workers = self._workers.resource_for(CORE) is not None
+        needs_gpu = self._scores_on_gpu and not self._workers.n_devices[GPU]
+        if has_workers and not needs_gpu and (self._submitted or self._graphs.is_preparing):
+            self._workers.wait()
+        elif self._may_wait:
+            if not self._workers.wait(_PATIENT_SECONDS):
+                self._progress.note("No worker can run the remaining jobs. Waiting for one to join.")
+                self._workers.wait_for_change()
+        elif self._workers.last_problem or not self._workers.wait_for_change(_WORKER_RESTART_SECONDS):
+            raise DeviceError(f"No worker can run the remaining jobs. {self._workers.last_problem or ''}".strip())
 
-    def _take_report(self, piece: Piece, done: Done) -> None:
-        """Take in that a graph could not be generated, or that labels were found and are yet to be scored."""
-        if piece.setting is None:
-            graph, settings = piece.graph, range(len(self._plan.settings))
-            pieces = self._parked.pop(graph, []) or [
-                Piece(graph, one, self._states.seeds(graph, one)) for one in settings
-            ]
-            self._fail(pieces, f"Its graph could not be generated. {done.reason}")
-        else:
-            read = {own_label(*key): inputs for key, inputs in done.inputs.items()}
-            detection = {"detect_seconds": done.detect_seconds, "detect_device": "cpu", "own_parts": read}
-            self._backlog.put(replace(piece, labels=done.labels, detection=detection, most_jobs=None))
+    def _receive(self, future: Any, report: BatchReport | None) -> None:
+        """Take in a batch's report, or None if Dask gave the batch up, and queue what is left of it."""
+        submitted = self._submitted.pop(future)
+        cut = submitted.cut
+        self._n_submitted[submitted.resource] -= 1
+        if report is None:
+            report = BatchReport(deaths=[(Death("lost", WORKER_LOST), list(cut.ranges))])
+        self._take_report(report)
+        self._progress.advance(report.counts)
+        self._n_finished += report.counts.total()
+        self._backlog.learn(cut, report)
 
-    def _learn(self, sent: Sent, ended: Ended) -> None:
-        batch = sent.assignment
-        load = batch.launch_load * batch.n_reported / batch.n_jobs
-        self._backlog.pace.learn(batch.sizes, load, ended.seconds, batch.budget_seconds)
-        if ended.ran_out_of_memory and batch.n_jobs > 1 and batch.setting and batch.setting.engine.batched:
-            sent.lanes.most_labels = min(sent.lanes.most_labels, batch.n_labels // 2)
+        for held, given in zip(self._graphs.sets_of(cut.ranges), submitted.graph_futures, strict=True):
+            # Another batch may already have had the set replaced.
+            if held.future is given and (report.lacks_graphs or given.status in ("error", "cancelled")):
+                self._graphs.restore(held)
+        returned = [jobs for death, suspects in report.deaths for jobs in after_death(death, suspects)]
+        returned += report.unfinished
+        self._backlog.put_back([jobs for jobs in returned if not must_run_alone(jobs)])
+        self._lone_jobs += filter(must_run_alone, returned)
+        self._graphs.settle(cut.ranges, returned)
 
-    def _blame(self, sent: Sent, died: Died, n_deaths: int) -> None:
-        """Fail the job that was running if it is surely to blame. Several suspects run again in smaller batches."""
-        batch, n_apart = sent.assignment, max(1, died.n_suspects // 8)
-        suspects = [replace(piece, most_jobs=n_apart) for piece in batch.take(died.n_suspects)]
-        if died.n_suspects == 1:
-            (piece,) = suspects
-            job = piece.graph, piece.setting, int(piece.seeds[0]), died.cause
-            n_left = _ATTEMPTS[died.cause] - self._deaths[job]
-            self._deaths[job] += min(n_deaths, n_left - 1)
-            if died.cause == "lost" and 1 < n_left <= n_deaths + 1:
-                self._last_chances.append(piece)
-                return
-            if n_left == 1 or (died.cause == "crashed" and died.was_new):
-                done = Done(1, "timeout" if died.cause == "timeout" else "failed", died.reason)
-                if piece.setting is None:
-                    self._take_report(piece, done)
-                else:
-                    known = self._rows.running(piece, self._jobs(piece, "").parameters, sent.lanes.is_gpu)
-                    self._store_failures([piece], [row_columns(known, done, sent.lanes.device)])
-                return
-        for sort in batch.sizes if died.cause == "timeout" else ():
-            self._backlog.pace.narrow(sort, n_apart)
-        batch.pieces.extendleft(reversed(suspects))
+    def _take_report(self, report: Report) -> None:
+        write_files(report.files)
+        if report.printed:
+            append_output(self._store, self._workers.run, report.printed)
+        self._workers.hear(report)
 
-    def _fail(self, pieces: Sequence[Piece], reason: str) -> None:
-        if pieces := [piece for piece in pieces if len(piece.seeds)]:
-            done = Done(0, "failed", reason)
-            self._store_failures(pieces, [row_columns(self._rows.planned(piece), done, None) for piece in pieces])
-
-    def _store_failures(self, pieces: Sequence[Piece], columns: Sequence[Mapping[str, Any]]) -> None:
-        rows = [FinishedJobs(shared, piece.seeds) for piece, shared in zip(pieces, columns, strict=True)]
-        self._writer.add(self._writer.packer.pack(rows))
-        for piece, shared in zip(pieces, columns, strict=True):
-            self._mark(piece, shared["status"])
-
-    def _mark(self, piece: Piece, status: str) -> None:
-        assert piece.setting is not None
-        self._states.mark(piece.graph, piece.setting, piece.seeds, status)
-        self._n_finished += len(piece.seeds)
-        self._progress.advance(len(piece.seeds), status)
+    def _start_over_if_stranded(self) -> None:
+        """If the last worker of one kind has left and another kind can stand in, take every task back from Dask."""
+        routes = {need: resource for need in (CORE, GPU) if (resource := self._workers.resource_for(need))}
+        is_stranded = any(need in routes and not self._workers.n_devices[old] for need, old in self._routes.items())
+        self._routes |= routes
+        if is_stranded:
+            for future, submitted in self._submitted.items():
+                self._workers.cancel(future)
+                self._backlog.put_back(submitted.cut.ranges)
+            self._submitted.clear()
+            self._n_submitted.clear()
+            self._graphs.start_over()

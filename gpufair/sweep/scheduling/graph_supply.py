@@ -1,110 +1,196 @@
-"""Which graphs are on the cluster, in which bundles, and putting others there."""
+"""Having graphs prepared a little ahead of their jobs, and letting them go once those have run."""
 
 import pickle
-from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from collections import Counter, deque
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
-from gpufair.store import Store, Writer, has_graph, read_graph
+from gpufair.store import Store, read_graph
 from gpufair.store.graphs import graph_facts
-from gpufair.sweep.planning.plan import Plan
-from gpufair.sweep.scheduling.worker_pool import WorkerPool
-from gpufair.sweep.worker.tasks import Facts, Generated
+from gpufair.sweep.planning.staleness import Review
+from gpufair.sweep.scheduling.backlog import Backlog
+from gpufair.sweep.scheduling.pace import Pace
+from gpufair.sweep.scheduling.workers import WORKER_LOST, Workers
+from gpufair.sweep.worker.batches import Failure, GraphRequest, GraphsReport, JobRange, Recipe, Report
+from gpufair.sweep.worker.graph_tasks import prepare_graphs, report_of
+from gpufair.sweep.worker.resources import CORE, GPU
 
-# The bytes of graphs that are generated ahead of their jobs, and of those that are kept after a batch has used them.
-_AHEAD_BYTES_A_LANE = 2**24
-_KEPT_BYTES = 2**29
-_LEAST_KEPT = 4
+_MOST_SET_BYTES = 2**26
+_MOST_SET_GRAPHS = 2048
+# The bytes of graphs that the cluster may hold for each device. Even a set of tiny graphs counts for something, so
+# that jobs start before thousands of those have been made.
+_HELD_BYTES = {CORE: 2**26, GPU: 2**29}
+_LEAST_SET_BYTES = 2**24
+_TASKS_A_DEVICE = 2
+_MOST_LOSSES = 3
+# Jobs wait for graphs, so those are made first.
+_PRIORITY = 1
 
 
-@dataclass
-class _Held:
-    """A graph's name in its bundle, and the bundle's future; or, until it is sent, its pickle."""
+@dataclass(eq=False)
+class HeldSet:
+    """A `GraphSet` on the cluster. Dask frees it once nothing refers to its future.
 
-    name: str
-    source: Any
+    Attributes
+    ----------
+    n_open
+        The detections on its graphs that are still to finish.
+    """
 
-    @property
-    def is_lost(self) -> bool:
-        return not isinstance(self.source, bytes) and self.source.status in ("cancelled", "error")
+    future: Any
+    version: str
+    graphs: Sequence[int]
+    n_bytes: int
+    n_open: int = 0
 
 
 class GraphSupply:
-    """Graphs by their index in the plan. Dask frees a bundle once neither this nor a task refers to it."""
+    """Graphs are known by their position in the plan. `on_report` is told of each task that has ended."""
 
-    def __init__(self, store: Store, writer: Writer, plan: Plan, pool: WorkerPool) -> None:
-        self._store, self._writer, self._plan, self._pool = store, writer, plan, pool
-        self._facts: dict[int, Facts] = {}
-        self._inputs: dict[int, Mapping[str, str]] = {}
-        self._ahead: dict[int, _Held] = {}
-        self._kept: dict[int, _Held] = {}  # least recently used first
-        self._ahead_bytes = self._kept_bytes = 0
+    def __init__(
+        self, store: Store, review: Review, workers: Workers, backlog: Backlog, on_report: Callable[[Report], None]
+    ) -> None:
+        self._store = store
+        self._plan = review.states.plan
+        self._workers = workers
+        self._backlog = backlog
+        self._on_report = on_report
+        self._stored = set(review.stored_graphs)
+        self._waiting = deque(review.graphs_needed)
+        self._preparing: dict[Any, Sequence[int]] = {}
+        self._set_of: dict[int, HeldSet] = {}
+        self._held_bytes = 0
+        self._pace = Pace()
+        self._bytes_each: dict[Hashable, int] = {}
+        self._n_losses: Counter[int] = Counter()
+        self._workers_reach_store = True
 
     @property
-    def has_room(self) -> bool:
-        return self._ahead_bytes < _AHEAD_BYTES_A_LANE * self._pool.n_lanes
+    def has_more(self) -> bool:
+        """Whether some graphs have yet to bring their jobs to the backlog."""
+        return bool(self._waiting or self._preparing)
 
-    def is_known(self, graph: int) -> bool:
-        planned = self._plan.graphs[graph]
-        return graph in self._facts or planned.data is not None or has_graph(self._store, planned.key)
+    @property
+    def is_preparing(self) -> bool:
+        return bool(self._preparing)
 
-    def facts(self, graph: int) -> Facts:
-        if graph not in self._facts:
-            self._find(graph)
-            self._trim(1)
-        return self._facts[graph]
+    def request(self, seconds: float) -> None:
+        """Submit tasks of about this many seconds, as long as the cluster has room for their graphs."""
+        if (resource := self._workers.resource_for(CORE)) is None:
+            return
+        n_devices = self._workers.n_devices[resource]
+        room = sum(n_bytes * self._workers.n_devices[kind] for kind, n_bytes in _HELD_BYTES.items())
+        while self._waiting and len(self._preparing) < _TASKS_A_DEVICE * n_devices:
+            is_starving = not self._backlog and len(self._preparing) < n_devices
+            if self._held_bytes >= room and not is_starving:
+                return
+            graphs = self._take(seconds, n_devices)
+            made = self._submit(graphs)
+            # The report is a task of its own, so that the graphs stay where they were made.
+            report = self._workers.submit("report", report_of, made, resource=resource, priority=_PRIORITY)
+            self._preparing[report] = graphs
+            self._workers.when_done(report, partial(self._receive, made, report, seconds))
 
-    def inputs(self, graph: int) -> Mapping[str, str]:
-        """Return the files that a user's generator read for this graph."""
-        if graph not in self._inputs:
-            self._inputs[graph] = graph_facts(self._store, self._plan.graphs[graph].key).get("inputs", {})
-        return self._inputs[graph]
+    def sets_of(self, ranges: Iterable[JobRange]) -> list[HeldSet]:
+        return list(dict.fromkeys(self._set_of[jobs.graph] for jobs in ranges))
 
-    def receive(self, graph: int, generated: Generated, bundle: Any) -> None:
-        self._facts[graph], self._inputs[graph] = generated.facts, generated.inputs
-        if generated.files:
-            self._writer.add_graph(self._plan.graphs[graph].key, generated.files)
-        self._ahead[graph] = _Held(generated.name, bundle)
-        self._ahead_bytes += generated.facts.n_bytes
+    def settle(self, sent: Sequence[JobRange], returned: Sequence[JobRange]) -> None:
+        """Count a batch's jobs as finished, but for those that came back. Let go of the sets that have none left."""
+        for jobs in sent:
+            self._set_of[jobs.graph].n_open -= len(jobs)
+        for jobs in returned:
+            self._set_of[jobs.graph].n_open += len(jobs)
+        for held in self.sets_of(sent):
+            self._release_if_done(held)
 
-    def locate(self, graphs: Collection[int], address: str) -> tuple[dict[int, str], list[Any]]:
-        """Return the graphs' names and their bundles. One that is left out must be generated again."""
-        found = {graph: held for graph in graphs if (held := self._find(graph))}
-        if unsent := [held for held in found.values() if isinstance(held.source, bytes)]:
-            bundle = self._pool.send_graphs({held.name: held.source for held in unsent}, address)
-            for held in unsent:
-                held.source = bundle
-        self._trim(len(found))
-        bundles = {held.source.key: held.source for held in found.values()}
-        return {graph: held.name for graph, held in found.items()}, list(bundles.values())
+    def restore(self, held: HeldSet) -> None:
+        """Replace a set that Dask has lost, or has made again in another version."""
+        held.future, held.version = self._submit(held.graphs), ""
 
-    def forget(self, graph: int) -> _Held | None:
-        if held := self._ahead.pop(graph, None):
-            self._ahead_bytes -= self._facts[graph].n_bytes
-        elif held := self._kept.pop(graph, None):
-            self._kept_bytes -= self._facts[graph].n_bytes
-        return held
+    def start_over(self) -> None:
+        """Ask again for every set, because the kind of worker that they were asked of is gone."""
+        for report, graphs in reversed(self._preparing.items()):
+            self._workers.cancel(report)
+            self._waiting.extendleft(reversed(graphs))
+        self._preparing.clear()
+        for held in set(self._set_of.values()):
+            self.restore(held)
 
-    def _find(self, graph: int) -> _Held | None:
-        held = self.forget(graph)
-        if held is None or held.is_lost:
-            held = self._read(graph)
-        if held:
-            self._kept[graph] = held
-            self._kept_bytes += self._facts[graph].n_bytes
-        return held
+    def _take(self, seconds: float, n_devices: int) -> list[int]:
+        """Take graphs that cost alike from the head of the queue. One that may have killed a worker goes alone."""
+        cost_class = self._cost_class(self._waiting[0])
+        n_graphs = min(
+            self._pace.size(cost_class, seconds),
+            _MOST_SET_BYTES // self._bytes_each.get(cost_class, 1),
+            _MOST_SET_GRAPHS,
+            len(self._waiting) // n_devices,
+        )
+        graphs = [self._waiting.popleft()]
+        while len(graphs) < n_graphs and not self._n_losses[graphs[0]]:
+            if self._cost_class(self._waiting[0]) != cost_class or self._n_losses[self._waiting[0]]:
+                break
+            graphs.append(self._waiting.popleft())
+        return graphs
 
-    def _read(self, graph: int) -> _Held | None:
-        planned = self._plan.graphs[graph]
-        if planned.data is None and not has_graph(self._store, planned.key):
-            if not self._plan.keeps_all:
-                return None
-            self._writer.drain()
-        data = planned.data or read_graph(self._store, planned.key)
-        self._facts[graph] = Facts.of(data)
-        return _Held(planned.key, pickle.dumps(data, pickle.HIGHEST_PROTOCOL))
+    def _cost_class(self, index: int) -> Hashable:
+        graph = self._plan.graphs[index]
+        generator = graph.generator.name if graph.generator else None
+        # A user's generator may give no estimate of its size.
+        size_class = int(graph.n_edges).bit_length() if graph.n_edges else graph.parameters_json
+        return generator, size_class, graph.key in self._stored
 
-    def _trim(self, n_in_use: int) -> None:
-        most_bytes = min(_KEPT_BYTES, 4 * _AHEAD_BYTES_A_LANE * self._pool.n_lanes)
-        while self._kept_bytes > most_bytes and len(self._kept) > max(n_in_use, _LEAST_KEPT):
-            self.forget(next(iter(self._kept)))
+    def _submit(self, graphs: Sequence[int]) -> Any:
+        requests = [self._request(index) for index in graphs]
+        name = next((one.source.generator for one in requests if isinstance(one.source, Recipe)), "graphs")
+        resource = self._workers.resource_for(CORE, is_work=name != "graphs") or CORE
+        pickled = pickle.dumps(requests, pickle.HIGHEST_PROTOCOL)
+        return self._workers.submit(
+            name, prepare_graphs, self._workers.run, pickled, resource=resource, priority=_PRIORITY
+        )
+
+    def _request(self, index: int) -> GraphRequest:
+        graph = self._plan.graphs[index]
+        is_stored = graph.key in self._stored
+        request = GraphRequest(
+            index, graph.data, graph.columns, self._plan.keeps_all and not is_stored, graph.attributes
+        )
+        if self._n_losses[index] >= _MOST_LOSSES:
+            return replace(request, source=Failure("failed", WORKER_LOST))
+        if graph.generator and not is_stored:
+            return replace(request, source=Recipe(graph.generator.name, graph.parameters, graph.seed))
+        if graph.generator and not self._workers_reach_store:
+            inputs = graph_facts(self._store, graph.key).get("inputs", {})
+            return replace(request, source=read_graph(self._store, graph.key), inputs=inputs)
+        return request
+
+    def _receive(self, made: Any, future: Any, seconds: float, report: GraphsReport | None) -> None:
+        """Take in a task's report, or None if Dask gave the task up. Its graphs' jobs join the backlog."""
+        graphs = self._preparing.pop(future)
+        if report is None:
+            self._n_losses.update(graphs)
+            report = GraphsReport()
+        self._on_report(report)
+        self._workers_reach_store &= not report.lacks_store
+        self._waiting.extendleft(index for index in reversed(graphs) if index not in report.sizes)
+        if not report.sizes:
+            return
+        n_bytes, cost_class = sum(size.n_bytes for size in report.sizes.values()), self._cost_class(graphs[0])
+        self._pace.learn(cost_class, len(report.sizes), report.seconds, seconds)
+        self._bytes_each[cost_class] = max(n_bytes // len(report.sizes), 1)
+
+        held = HeldSet(made, report.version, list(report.sizes), max(n_bytes, _LEAST_SET_BYTES))
+        self._held_bytes += held.n_bytes
+        for index, size in report.sizes.items():
+            self._set_of[index] = held
+            held.n_open += self._backlog.add_graph(index, size)
+            if self._plan.keeps_all and size.n_bytes:
+                self._stored.add(self._plan.graphs[index].key)
+        self._release_if_done(held)
+
+    def _release_if_done(self, held: HeldSet) -> None:
+        if held.n_open == 0:
+            self._held_bytes -= held.n_bytes
+            for index in held.graphs:
+                del self._set_of[index]

@@ -1,1 +1,1 @@
-"""What runs on a Dask worker. Its child processes must start without Dask, pandas or PyArrow."""
+"""What runs on a Dask worker: the tasks, and the child processes that compute for them."""

@@ -1,62 +1,39 @@
-"""What a Dask worker and a lane say to each other. A lane is a child process that computes on one GPU or one core.
+"""What a task and its child process say to each other.
 
-A lane takes batches in turn, and reports the jobs of each in order. So a report needs only to say how many it covers.
+The child reports the jobs of a batch in order, so a message needs only to say how many it covers.
 """
 
+import pickle
+import socket
+import struct
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Any, Literal
+from dataclasses import dataclass
+from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
-from gpufair.core import Counts, Dataset, LabelBatch
 from gpufair.sweep.planning.own_part import OwnPart
-
-Action = Literal["generate", "detect", "detect and score", "score"]
+from gpufair.sweep.worker.batches import Batch
 
 
 @dataclass(frozen=True)
 class Start:
+    """The first order to a child. `gpu` is as CUDA_VISIBLE_DEVICES names it."""
+
     device: str
-    gpu: str | None  # as CUDA_VISIBLE_DEVICES names it
-    cores: Sequence[int] = ()  # where it may run, if that is not where its worker may
-    own_parts: Sequence[OwnPart] = ()
+    gpu: str | None
+    own_parts: Sequence[OwnPart]
 
 
 @dataclass(frozen=True)
-class JobGroup:
-    """Jobs that differ only in seed. `labels` are given when they are only to be scored."""
+class RunBatch:
+    """`new_graphs` has the pickle of each graph that the child's last batch did not have."""
 
-    graph_key: str
-    parameters: Mapping[str, Any]
-    seeds: Counts
-    labels: LabelBatch | None = None
-    matching: str = "greedy"
-
-
-@dataclass(frozen=True)
-class Batch:
-    """Work for one method and engine, or for one generator.
-
-    Attributes
-    ----------
-    timeout, shared_timeout
-        The seconds allowed to one job, and to several that share a call.
-    hand_back_seconds
-        A batch of separate jobs that runs this long was misjudged. The rest goes back, for idle lanes to share.
-    graphs
-        The pickle of each graph that the lane's last batch did not have.
-    """
-
-    action: Action
-    name: str
-    engine: str
-    parts: Sequence[JobGroup]
-    timeout: float
-    shared_timeout: float
-    hand_back_seconds: float
-    returns_labels: bool = True
-    graphs: Mapping[str, bytes] = field(default_factory=dict)
+    batch: Batch
+    new_graphs: Mapping[int, NDArray[np.uint8]]
+    scores: bool
+    returns_labels: bool
 
 
 @dataclass(frozen=True)
@@ -71,40 +48,48 @@ class Ready:
 
 @dataclass(frozen=True)
 class Began:
-    """The next `n_jobs` are now running. The Dask worker keeps the time."""
+    """The next `n_jobs` are now running. The task keeps the time."""
 
     n_jobs: int
     limit_seconds: float
 
 
 @dataclass(frozen=True)
-class Done:
-    """The outcome of the next `n_jobs`, which are all of one part. Durations are per job."""
-
-    n_jobs: int
-    status: str = "ok"
-    reason: str | None = None
-    labels: LabelBatch | None = None
-    scores: Mapping[str, NDArray[Any]] | None = None
-    detect_seconds: float | None = None
-    score_seconds: float | None = None
-    generated: Dataset | None = None
-    inputs: Mapping[tuple[str, str], Mapping[str, str]] = field(default_factory=dict)  # by role and name
-
-
-@dataclass(frozen=True)
 class Ended:
-    """A batch is over. Jobs that were not reported are handed back."""
+    """An order has been carried out. Jobs that were not reported are handed back."""
 
     seconds: float
-    ran_out_of_memory: bool
+    ran_out_of_memory: bool = False
 
 
-@dataclass(frozen=True)
-class Died:
-    """The lane is gone, and the next `n_suspects` jobs were running. `killed` means by a signal from outside."""
+def as_array(value: object) -> NDArray[np.uint8]:
+    """Return a pickle as an array, which both `send` and Dask pass on without copying it."""
+    return np.frombuffer(pickle.dumps(value, pickle.HIGHEST_PROTOCOL), np.uint8)
 
-    cause: Literal["timeout", "crashed", "killed", "lost", "no device"]
-    reason: str
-    n_suspects: int = 0
-    was_new: bool = False  # its process had finished no job
+
+def send(connection: socket.socket, message: object) -> None:
+    """Send a pickle with its arrays apart. A GPU waits while its labels are sent, so they must not be copied."""
+    arrays: list[pickle.PickleBuffer] = []
+    pieces = [memoryview(pickle.dumps(message, 5, buffer_callback=arrays.append)), *(one.raw() for one in arrays)]
+    header = struct.pack(f"{1 + len(pieces)}Q", len(pieces), *map(len, pieces))
+    with connection.makefile("wb", 2**16) as stream:
+        stream.writelines([header, *pieces])
+
+
+def receive(connection: socket.socket) -> Any:
+    """Return the next message, or raise `EOFError` if the other process is gone."""
+    (n_pieces,) = _read(connection, 8).view(np.uint64)
+    sizes = _read(connection, 8 * int(n_pieces)).view(np.uint64).tolist()
+    # Each array gets memory of its own, which is aligned, and freed when that array is.
+    content, *arrays = (_read(connection, size).data for size in sizes)
+    return pickle.loads(content, buffers=arrays)
+
+
+def _read(connection: socket.socket, n_bytes: int) -> NDArray[np.uint8]:
+    content = np.empty(n_bytes, np.uint8)
+    rest = content.data
+    while len(rest):
+        if not (n_read := connection.recv_into(rest, 0, socket.MSG_WAITALL)):
+            raise EOFError
+        rest = rest[n_read:]
+    return content

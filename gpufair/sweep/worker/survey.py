@@ -1,5 +1,6 @@
 """What a Dask worker has, and whether its software can be mixed with the rest of the sweep's."""
 
+import asyncio
 import os
 import platform
 import socket
@@ -12,6 +13,7 @@ from gpufair.generators import GENERATORS
 from gpufair.methods import METHODS
 from gpufair.methods.libraries import library_version
 from gpufair.metrics import SCORES
+from gpufair.sweep.planning.inputs import file_digests
 from gpufair.sweep.planning.own_part import OwnPart
 
 # These are recorded, but workers may differ in them.
@@ -46,25 +48,35 @@ def library_versions(parts: Iterable[OwnPart] = ()) -> dict[str, str]:
     return {name: version for name in names if (version := library_version(name))}
 
 
-def survey(look_for_gpus: bool, parts: Sequence[OwnPart]) -> dict[str, Any]:
-    """Describe the worker that runs this task, in plain types that any version of gpufair can read."""
-    from dask.system import CPU_COUNT
-    from distributed import get_worker
+async def survey(look_for_gpus: bool, parts: Sequence[OwnPart], dask_worker: Any) -> dict[str, Any]:
+    """Describe a worker, in plain types that any version of gpufair can read."""
+    # Looking for GPUs imports CuPy, which would keep the worker from answering its scheduler for a second.
+    return await asyncio.to_thread(_describe, look_for_gpus, parts, dask_worker)
 
-    n_gpus = count_gpus() if look_for_gpus else 0
+
+def _describe(look_for_gpus: bool, parts: Sequence[OwnPart], dask_worker: Any) -> dict[str, Any]:
+    is_for_cores = dask_worker.state.total_resources.get("GPU") == 0
+    is_dask_cuda = any(type(plugin).__module__.startswith("dask_cuda") for plugin in dask_worker.plugins.values())
     visible = [name.strip() for name in os.environ.get("CUDA_VISIBLE_DEVICES", "").split(",") if name.strip()]
-    is_dask_cuda = any(type(plugin).__module__.startswith("dask_cuda") for plugin in get_worker().plugins.values())
+    gpus, gpu_warning = [], None
+    if look_for_gpus and not is_for_cores:
+        n_gpus, gpu_warning = count_gpus(), unused_gpu_warning()
+        # Dask-CUDA shows each worker all the machine's GPUs, with its own first.
+        gpus = visible[: 1 if is_dask_cuda else n_gpus] or [str(index) for index in range(n_gpus)]
     return {
         "host": socket.gethostname(),
-        "n_cores": CPU_COUNT,
+        "n_threads": dask_worker.state.nthreads,
+        "is_for_cores": is_for_cores,
         "is_dask_cuda": is_dask_cuda,
-        "gpus": visible if is_dask_cuda else visible[:n_gpus] or [str(index) for index in range(n_gpus)],
-        "gpu_warning": unused_gpu_warning() if look_for_gpus else None,
-        # Dask-CUDA pins a worker to the cores near its GPU, but not the process that started it.
-        "cores": sorted(os.sched_getaffinity(os.getppid())) if is_dask_cuda else [],
+        "gpus": gpus,
+        "gpu_warning": gpu_warning,
         "software": own_software(),
         "libraries": library_versions(parts),
     }
+
+
+async def digests_here(paths: Sequence[str]) -> list[str]:
+    return await asyncio.to_thread(file_digests, paths)
 
 
 def mismatch(worker: Mapping[str, Any], libraries: Mapping[str, str]) -> str | None:
