@@ -1,4 +1,4 @@
-"""Time Louvain, Leiden, fluid and ABCD generation beside their peers, and as they grow. Needs the [bench] extra."""
+"""Time Louvain, Leiden, fluid, Walktrap and ABCD generation beside their peers. Needs the [bench] extra."""
 
 import argparse
 import os
@@ -9,7 +9,16 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from measuring import in_new_process, machine, markdown, median_seconds, peak_megabytes, study_graphs, use_one_thread
+from measuring import (
+    group_study_graphs,
+    in_new_process,
+    machine,
+    markdown,
+    median_seconds,
+    peak_megabytes,
+    study_graphs,
+    use_one_thread,
+)
 
 XI = 0.4
 N_GRAPHS = 5
@@ -184,6 +193,41 @@ def fluid() -> str:
     )
 
 
+def walktrap_once(graph: Any, engine: str) -> tuple[Any, float, float]:
+    """Return the labels, the CPU seconds, and the megabytes that the run adds to the process's peak."""
+    import gpufair
+
+    gpufair.detect("karate", "walktrap", engine=engine, device="cpu")
+    started, megabytes = time.process_time(), peak_megabytes()
+    labels = gpufair.detect(graph, "walktrap", engine=engine, device="cpu")[0]
+    return labels.tolist(), time.process_time() - started, peak_megabytes() - megabytes
+
+
+def walktrap() -> str:
+    import igraph
+
+    import gpufair
+
+    random.seed(1)
+    graphs = {name: data.graph for name, data in study_graphs(1, "ξ = 0.4|LFR, weighted|twitch|core$")}
+    graphs |= {f"Group study: {name}": data.graph for name, data in group_study_graphs(1, "0.2|ξ = 0.6|major")}
+    for name, network in {
+        "Geometric, 30,000 nodes": igraph.Graph.GRG(30_000, 0.01),
+        "Random, 10,000 nodes of mean degree 6": igraph.Graph.Erdos_Renyi(10_000, m=30_000),
+    }.items():
+        graphs[name] = gpufair.Graph.from_edges(network.get_edgelist(), network.vcount())
+    rows = []
+    for name, graph in graphs.items():
+        # The first of the two runs of each engine waits for the system to provide the memory.
+        runs = [in_new_process(walktrap_once, graph, engine) for engine in ("kernel", "kernel", "igraph", "igraph")]
+        (labels, seconds, megabytes), (their_labels, their_seconds, their_megabytes) = runs[1], runs[3]
+        is_same = len(set(zip(labels, their_labels, strict=True))) == len(set(labels)) == len(set(their_labels))
+        times = f"{seconds:.2f}", f"{their_seconds / seconds:.1f}×", f"{runs[2][1] / runs[0][1]:.1f}×"
+        rows.append((name, "yes" if is_same else "no", *times, f"{megabytes:.0f}, {their_megabytes:.0f}"))
+    titles = ["CPU seconds", "igraph's time beside ours", "In the first runs", "MB: ours, igraph's"]
+    return markdown(["Walktrap on", "igraph's partition", *titles], rows)
+
+
 def generate(n_nodes: int, with_peer: bool) -> tuple[dict[str, float], float]:
     import gpufair
 
@@ -214,6 +258,7 @@ def main() -> None:
         "growth": cores_and_size,
         "large": one_large_job,
         "fluid": fluid,
+        "walktrap": walktrap,
         "generation": generation,
         "huge": huge,
     }

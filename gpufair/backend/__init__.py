@@ -8,6 +8,7 @@ from gpufair.backend.detection.paths import Transporter, edge_betweenness
 from gpufair.backend.detection.planted import Links
 from gpufair.backend.detection.sparse_product import sparse_product
 from gpufair.backend.detection.walks import random_walks, word2vec
+from gpufair.backend.detection.walktrap import Mergers, walktrap_mergers
 from gpufair.backend.devices.algebra import Algebra, Sparse, algebra_on, sparse_to_host
 from gpufair.backend.devices.device import Device, is_gpu_array, to_host
 from gpufair.backend.devices.gpu_probe import count_gpus, gpu_problem, rapids_installed, unused_gpu_warning
@@ -41,6 +42,7 @@ __all__ = [
     "KernelJobs",
     "Links",
     "Matches",
+    "Mergers",
     "PlainReducer",
     "Reducer",
     "Reductions",
@@ -74,5 +76,6 @@ __all__ = [
     "sum_pair_bias",
     "to_host",
     "unused_gpu_warning",
+    "walktrap_mergers",
     "word2vec",
 ]

@@ -6,7 +6,7 @@ that a sanitizer can watch.
 """
 
 import sys
-from dataclasses import replace
+from dataclasses import astuple, replace
 from functools import partial
 from itertools import combinations
 from pathlib import Path
@@ -26,6 +26,7 @@ from gpufair.backend import (
     random_walks,
     slpa_memories,
     to_host,
+    walktrap_mergers,
     word2vec,
 )
 from gpufair.backend.devices.cuda import CudaDevice
@@ -36,7 +37,7 @@ from gpufair.metrics import Scorer, measure_instability
 from samples import BARBELL, cliques, noisy_partitions
 
 # The `cuda` device never launches these programs, so they need no exercise.
-ONLY_ON_THE_HOST = {"assignment", "belief", "hich_ba", "planted", "scoring-TOGETHER", "sparse_product"}
+ONLY_ON_THE_HOST = {"assignment", "belief", "hich_ba", "planted", "scoring-TOGETHER", "sparse_product", "walktrap"}
 
 # The name of each program that it does launch, with each subset of the program's variants.
 GPU_BUILDS = [
@@ -146,6 +147,16 @@ def nested_block_model(variants):
     # These cliques get two levels above their own.
     jobs = KernelJobs(cliques([7] * 10).graph, [0], n_spins=70, width=2, table=szekeres_table())
     assert_same_as_on_the_cpu(partial(nested_blocks, jobs=jobs), small_gpu(variants))
+
+
+@exercises("profile_products")
+def walktrap(variants):
+    def mergers(device, n_steps):
+        return astuple(walktrap_mergers(device, get_device("cpu"), graph_for(["WEIGHTED"], HUB), n_steps))
+
+    # Only the longer walks take steps in single precision.
+    for n_steps in (2, 4):
+        assert_same_as_on_the_cpu(partial(mergers, n_steps=n_steps), small_gpu(variants))
 
 
 @exercises("list_arcs")

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import gpufair
-from gpufair.backend import get_device, random_walks, sparse_product, word2vec
+from gpufair.backend import get_device, random_walks, sparse_product, walktrap_mergers, word2vec
 from gpufair.backend.detection import wide
 from gpufair.backend.launch.source import installed_folder, load_program, program_names
 
@@ -29,6 +29,7 @@ WORK = {
     "walks": lambda: [vectors(skip_gram=False), vectors(skip_gram=True)],
     "k_means": lambda: gpufair.detect(GRAPH, "node2vec", device="cpu", k=40, walks=1),
     "sparse_product": product,
+    "profile_products": lambda: walktrap_mergers(get_device("cpu"), get_device("cpu"), GRAPH, 4).costs,
 }
 
 

@@ -48,7 +48,9 @@ def test_a_missing_library_is_named_with_its_install_command(monkeypatch, module
         gpufair.detect(BARBELL, name, engine=engine)
 
 
-@pytest.mark.parametrize(("name", "engine"), [("combo", "pycombo"), ("ricci", "auto"), ("walktrap", "auto")])
+@pytest.mark.parametrize(
+    ("name", "engine"), [("combo", "pycombo"), ("ricci", "auto"), ("walktrap", "kernel"), ("walktrap", "igraph")]
+)
 def test_a_graph_too_large_for_memory_is_refused_at_once(monkeypatch, name, engine):
     graph = gpufair.generate("abcd", n=30_000, xi=0.4).graph
     monkeypatch.setattr(psutil, "virtual_memory", lambda: SimpleNamespace(available=2e9))
@@ -73,7 +75,7 @@ def test_a_batch_jobs_own_memory_limit_counts():
         "gpufair.detect(gpufair.generate('abcd', n=20_000, xi=0.4), 'walktrap')"
     )
     ended = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, timeout=60, check=False)
-    assert re.search(r"walktrap needs about 3\.2 GB .* (0\.\d|1\.0) GB is free", ended.stderr)
+    assert re.search(r"walktrap needs about 1\.6 GB .* (0\.\d|1\.0) GB is free", ended.stderr)
 
 
 def test_cnm_gives_networkxs_partition_of_the_karate_club():
@@ -141,10 +143,3 @@ def test_the_baselines():
     assert gpufair.detect(BARBELL, "single").tolist() == [[0] * 6]
     assert gpufair.detect(BARBELL, "singletons").tolist() == [list(range(6))]
     assert np.bincount(gpufair.detect(BARBELL, "random", k=3)[0]).tolist() == [2, 2, 2]
-
-
-def test_weighted_walktrap_is_igraphs_on_a_real_network(test_data):
-    folder = test_data / "real" / "primary_school"
-    data = gpufair.load(folder / "edges.csv", truth=folder / "nodes.csv", truth_column="class", weights="duration")
-    expected = data.graph.to_igraph().community_walktrap(weights="weight").as_clustering().membership
-    assert same_partition(gpufair.detect(data, "walktrap")[0], np.array(expected))

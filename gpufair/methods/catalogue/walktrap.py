@@ -2,12 +2,36 @@
 
 import numpy as np
 
+from gpufair.backend import Device, Mergers, get_device, walktrap_mergers
 from gpufair.core import Graph, Labels, Parameter
+from gpufair.core.components import component_labels
 from gpufair.core.memory import require_memory
+from gpufair.methods.array_engine import ArrayEngine, Run
 from gpufair.methods.igraph_calls import igraph_labels
+from gpufair.methods.kernel_engine import kernel_runner
 from gpufair.methods.libraries import IGRAPH
 from gpufair.methods.method import Method, SeedBySeed
 from gpufair.methods.relative_weights import with_relative_weights
+
+# Longer walks end so alike that the kernel's dot products run out of digits. igraph's differences last twice as long.
+_MOST_KERNEL_STEPS = 10
+
+
+def mergers_of(graph: Graph, device: Device, steps: int) -> Mergers:
+    """Return all of the kernel's mergers, for a graph from `with_relative_weights` and walks of up to 10 steps."""
+    return walktrap_mergers(kernel_runner(device), kernel_runner(get_device("cpu")), graph, steps)
+
+
+def _kernel(graph: Graph, run: Run, *, steps: int) -> Labels:
+    if steps > _MOST_KERNEL_STEPS:
+        return _igraph(graph, seed=run.seed, steps=steps)
+    mergers = mergers_of(graph, run.device, steps)
+    modularity = np.cumsum(np.append(0, mergers.gains))
+    # Of equally good cuts, igraph takes the last.
+    n_made = np.flatnonzero(modularity == modularity.max())[-1]
+    made = graph.n_nodes + np.arange(n_made).repeat(2)
+    links = np.column_stack([mergers.communities[:n_made].ravel(), made])
+    return component_labels(graph.n_nodes + n_made, links)[: graph.n_nodes]
 
 
 def _igraph(graph: Graph, *, seed: int, steps: int) -> Labels:
@@ -22,7 +46,10 @@ METHOD = Method(
     name="walktrap",
     family="flow",
     reference="Pons and Latapy (2005)",
-    engines={"igraph": SeedBySeed(_igraph, library=IGRAPH, weighted=True)},
+    engines={
+        "kernel": ArrayEngine(_kernel, weighted=True),
+        "igraph": SeedBySeed(_igraph, library=IGRAPH, weighted=True),
+    },
     parameters=[Parameter("steps", int, 4, "the length of the walks", minimum=1, maximum=1000)],
     randomised=False,
 )
