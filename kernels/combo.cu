@@ -5,33 +5,27 @@
 // node's place in its own, `part` each community's size, and `slice_end` where it starts in the list.
 // Places break ties, so they follow a random rank for each node, in `queue`, and not the nodes' own numbers.
 // Variants: WEIGHTED
-// A search scans long rows of scores.
+// A warp scans 32 scores at once.
 #define LANES 32
+#include "combo/search.cuh"
+#include "common/wide.cuh"
 #include "detection/moving.cuh"
-#include "detection/shifting.cuh"
-
-// The destination of a split.
-constexpr int NEW_COMMUNITY = NONE;
-
-// The best set of nodes for one community to hand to another.
-struct Transfer {
-    int origin;
-    int destination;
-    u32 salt;
-    int start;
-    double gain;
-};
 
 // A row for every block, beside its Workspace.
 struct ComboSpace {
     const ComboSpace* all;
     i64 row;
-    SIZE(search_room);
     SIZE(transfer_room);
+    SIZE(searches_each);  // for each warp
+    SIZE(search_room);    // the nodes, and room to pad and align their scores
+    SIZE(bit_room);       // words, for the largest origin that is dense
     ARRAY(Transfer, transfers, transfer_room * 2);
-    ARRAY(Weight, search_links, search_room * 2 * n_warps());
-    ARRAY(int, search_places, search_room * 3 * n_warps());
-    ARRAY(float, search_scores, search_room * 2 * n_warps());
+    ARRAY(Member, members, search_room * searches_each * n_warps());
+    ARRAY(Standing, standings, search_room * searches_each * n_warps());
+    ARRAY(int, tenants, search_room * searches_each * n_warps());
+    ARRAY(float, bases, search_room * searches_each * n_warps());
+    ARRAY(float, slopes, search_room * searches_each * n_warps());
+    ARRAY(u32, bits, bit_room * searches_each * n_warps());
 };
 
 struct ComboArgs {
@@ -44,62 +38,79 @@ struct ComboRun : Run {
     double least_gain;  // anything less could be rounding error
 };
 
-DEVICE Search own_search(const ComboRun& run) {
-    const i64 room = run.space.search_room, warp = thread_index() / WARP;
-    Links* links = (Links*)run.space.search_links + 2 * room * warp;
-    int* places = run.space.search_places + 3 * room * warp;
-    float* scores = run.space.search_scores + 2 * room * warp;
-    return {links, places, links + room, places + room, places + 2 * room, scores, scores + room};
+// For one warp. Give a search one of the warp's sets of arrays.
+DEVICE Search new_search(const ComboRun& run, const Level& inside, double scale, int which) {
+    const ComboSpace& space = run.space;
+    const i64 index = thread_index() / WARP * space.searches_each + which;
+    const i64 first = index * space.search_room;
+    Search search = {};
+    search.least_gain = run.least_gain;
+    search.sides.target = inside.target;
+    search.sides.weight = inside.weight;
+    search.sides.scale = scale;
+    search.sides.members = space.members + first;
+    search.sides.standing = space.standings + first;
+    search.sides.gone = space.bits + index * space.bit_room;
+    search.sides.neighbours = search.sides.gone + MAX_DENSE_SIZE / 32;
+    search.sides.tenant = space.tenants + first;
+    search.sides.base = on_cache_line(space.bases + first);
+    search.sides.slope = on_cache_line(space.slopes + first);
+    return search;
 }
 
-// For one warp. Count the links to the destination, and return the origin.
-DEVICE Origin open_search(const ComboRun& run, const Level& inside, double scale, const Transfer& transfer) {
-    const int* members = run.order + run.slice_end[transfer.origin];
-    const int size = run.slice_end[transfer.origin + 1] - run.slice_end[transfer.origin];
-    const bool is_split = transfer.destination == NEW_COMMUNITY;
-    Weight degree = 0;
-    for (i64 place : lanes(0, size)) {
-        const int node = members[place];
-        Links count = 0;
-        for (u32 arc = inside.first_arc[node]; !is_split && arc < inside.first_arc[node + 1]; ++arc) {
-            count += (run.community[run.job.target[arc]] == transfer.destination) * job_graph(run).weight_of(arc);
+// For one thread.
+DEVICE Member as_member(const Run& run, const Level& inside, int node, int destination) {
+    const Level level = job_graph(run);
+    Weight attraction = 0;
+    for (u32 arc = level.first_arc[node]; destination != NEW_COMMUNITY && arc < level.stop_arc[node]; ++arc) {
+        attraction += (run.community[level.target[arc]] == destination) * level.weight_of(arc);
+    }
+    return {inside.first_arc[node], inside.stop_arc[node], inside.mass[node], inside.strength(node), attraction};
+}
+
+DEVICE const int* nodes_of(const Run& run, int community) { return run.order + run.slice_end[community]; }
+
+// For one warp. Set a search to work on a transfer, from one of its starts.
+DEVICE void open_search(const ComboRun& run, const Level& inside, const Transfer& transfer, int start, Search& search) {
+    Sides& sides = search.sides;
+    sides.size = run.part[transfer.origin];
+    const i64 destination_mass = transfer.destination == NEW_COMMUNITY ? 0 : run.community_mass[transfer.destination];
+    sides.mass_gap = destination_mass - (i64)run.community_mass[transfer.origin];
+    for (i64 place : lanes(0, sides.size)) {
+        sides.members[place] = as_member(run, inside, nodes_of(run, transfer.origin)[place], transfer.destination);
+    }
+    choose_layout(sides);
+    search.transfer = transfer;
+    search.transfer.start = NONE;
+    search.begin_start(start);
+}
+
+// For one warp. Find the best start and the gain of each of the transfers that are `waiting`.
+DEVICE void search_transfers(const ComboRun& run, const Level& inside, double scale, Transfer* transfers, Range waiting) {
+    Search searches[SEARCHES_AT_ONCE];
+    Transfer* records[SEARCHES_AT_ONCE];
+    const auto take_next = [&](int which) {
+        if (!(waiting != waiting.end())) return false;
+        records[which] = transfers + *waiting;
+        ++waiting;
+        open_search(run, inside, *records[which], 0, searches[which]);
+        return true;
+    };
+    for (int which = 0; which < SEARCHES_AT_ONCE; ++which) searches[which] = new_search(run, inside, scale, which);
+    int n_busy = 0;
+    while (n_busy < SEARCHES_AT_ONCE && take_next(n_busy)) ++n_busy;
+    while (n_busy > 0) {
+        advance(searches, n_busy);
+        for (int which = n_busy - 1; which >= 0; --which) {
+            Search& search = searches[which];
+            if (search.n_left > 0 || search.next_pass() || search.next_start(2 + run.job.n_rounds)) continue;
+            if (lane_index() == 0) *records[which] = search.transfer;
+            if (take_next(which)) continue;
+            --n_busy;
+            search = searches[n_busy];
+            records[which] = records[n_busy];
         }
-        own_search(run).attraction[place] = count;
-        degree = greater(degree, inside.mass[node]);
     }
-    const i64 own = run.community_mass[transfer.origin];
-    const i64 other = is_split ? 0 : run.community_mass[transfer.destination];
-    return {size, members, inside, scale, other - own, 2.0 * warp_max(degree) * (1 + scale * (own + other)), run.least_gain};
-}
-
-// For one warp. Improve a start until a pass gains nothing, or it reaches the state `known`, where none will.
-// Start 0 hands over no node, start 1 all of them, and the others a random half. `way` then says which have gone.
-DEVICE Handover settle(const Origin& origin, const Search& search, u32 salt, int start, Handover known) {
-    for (i64 place : lanes(0, origin.size)) {
-        const bool goes = start < 2 ? start == 1 : hash_of(hash_of(salt, start), (u32)place) >> 31;
-        search.way[place] = goes ? -1 : 1;
-    }
-    sync_warp();
-    while (true) {
-        const Handover before = survey_sides(origin, search), after = shift_all(origin, search, before);
-        if (after == before || after == known) return after;
-    }
-}
-
-// For one warp. Find the transfer's best start and its gain.
-DEVICE void search_transfer(const ComboRun& run, const Level& inside, double scale, Transfer& record) {
-    Transfer transfer = record;
-    const Origin origin = open_search(run, inside, scale, transfer);
-    Handover best = Handover::none();
-    for (int start = 0; start < 2 + run.job.n_rounds; ++start) {
-        // Handing everything to a new community is the same as handing nothing.
-        if (start == 1 && transfer.destination == NEW_COMMUNITY) continue;
-        const Handover found = settle(origin, own_search(run), transfer.salt, start, best);
-        if (start == 0 || found.gain(origin) > transfer.gain + run.least_gain) {
-            best = found, transfer.gain = found.gain(origin), transfer.start = start;
-        }
-    }
-    if (lane_index() == 0) record = transfer;
 }
 
 // Number the members of a community by rank, and list the arcs among them.
@@ -116,11 +127,15 @@ DEVICE void survey_community(const Run& run, const Level& inside, int community)
             if (inside.weight) run.weight[stop] = run.job.weight[arc];
             run.target[stop++] = run.number[run.queue[other]];
         }
-        run.choice[node] = run.number[run.queue[node]], run.stop_arc[node] = stop;
+        run.choice[node] = run.number[run.queue[node]];
+        run.stop_arc[node] = stop;
         atomic_add(&run.shared.sum, (i64)inside.mass[node]);
     }
     const Weight mass = run.take(run.shared.sum);
-    if (run.team.rank == 0) run.part[community] = size, run.community_mass[community] = mass;
+    if (run.team.rank == 0) {
+        run.part[community] = size;
+        run.community_mass[community] = mass;
+    }
     run.sync();
 }
 
@@ -145,7 +160,7 @@ DEVICE void list_transfers(const Run& run, int community, int listed, u32 salt, 
     run.sync();
     if (run.team.rank == 0 && run.part[community] > 1) append(community, NEW_COMMUNITY);
     for (i64 place : run.team.share(run.part[community])) {
-        const int node = run.order[run.slice_end[community] + place];
+        const int node = nodes_of(run, community)[place];
         for (u32 arc = run.job.first_arc[node]; arc < run.job.first_arc[node + 1]; ++arc) {
             const int other = run.community[run.job.target[arc]];
             if (other == community || other == listed || atomic_exchange(run.flags + other, 1u)) continue;
@@ -181,11 +196,12 @@ DEVICE int unused_community(const Run& run) {
 // Only a transfer's gain is kept, so one warp repeats its search to learn which nodes go.
 DEVICE void make_transfer(const ComboRun& run, const Level& inside, double scale, Transfer transfer, int destination) {
     if (run.team.rank < WARP) {
-        const Origin origin = open_search(run, inside, scale, transfer);
-        const Search search = own_search(run);
-        settle(origin, search, transfer.salt, transfer.start, Handover::none());
-        for (i64 place : lanes(0, origin.size)) {
-            if (search.way[place] < 0) run.community[origin.members[place]] = destination;
+        Search search = new_search(run, inside, scale, 0);
+        open_search(run, inside, transfer, transfer.start, search);
+        do advance(&search, 1);
+        while (search.next_pass());
+        for (i64 place : lanes(0, search.sides.size)) {
+            if (search.sides.standing[place].way < 0) run.community[nodes_of(run, transfer.origin)[place]] = destination;
         }
     }
     run.sync();
@@ -195,7 +211,8 @@ DEVICE void recombine(ComboRun& run) {
     const Level level = job_graph(run);
     const Level inside = {level.n_nodes, level.first_arc, run.stop_arc, run.target, level.weight ? run.weight : nullptr, level.mass, 0};
     const Potts goal = potts(run, level);
-    const double scale = goal.scale;
+    // In single precision, a GPU would take a smaller penalty for 0 and the host would not.
+    const double scale = goal.scale < 1e-30 ? 0 : goal.scale;
     weigh_nodes(run, level, goal);
     const u32 rank_salt = run.new_salt();
     for (i64 node : run.team.share(level.n_nodes)) {
@@ -224,9 +241,7 @@ DEVICE void recombine(ComboRun& run) {
         list_transfers(run, origin, NONE, salt, transfers + n_kept);
         list_transfers(run, destination, origin, salt, transfers + n_kept);
         n_transfers = n_kept + run.take_counter();
-        for (i64 index : run.team.share_by_warp(n_transfers - n_kept)) {
-            search_transfer(run, inside, scale, transfers[n_kept + index]);
-        }
+        search_transfers(run, inside, scale, transfers, run.team.share_by_warp(n_kept, n_transfers));
         run.sync();
 
         const Transfer best = best_transfer(transfers, n_transfers);

@@ -1,4 +1,5 @@
 // What is built on shortest paths: edge betweenness, and the steps of Ricci flow. Results are the same on any device.
+#include "common/wide.cuh"
 #include "paths/betweenness.cuh"
 #include "paths/distances.cuh"
 #include "paths/neighbourhoods.cuh"

@@ -1,5 +1,5 @@
 #!/usr/bin/env python
-"""Time every method and engine on an ABCD graph or a file's, and show how much of a wrapper's time is its library's.
+"""Time every method and engine on a generated graph or a file's, and show a wrapped library's share of the time.
 
 Each runs once, in its own process, on one thread, after a warm-up on the karate club. Exits 1 if a limit is missed.
 """
@@ -36,7 +36,9 @@ LIBRARY_CALLS = {
     "graph-tool": ["graph_tool.all:minimize_blockmodel_dl", "graph_tool.all:minimize_nested_blockmodel_dl"],
 }
 OWN_CODE_ON_IGRAPH = {"head-tail", "mcode"}
-ALLOWED_SECONDS = dict.fromkeys(["head-tail", "ricci", "deepwalk", "node2vec", "fairwalk"], 40)
+ALLOWED_SECONDS = dict.fromkeys(["head-tail", "ricci"], 40)
+# At 10,000 nodes the first has about 30 communities, and the second, which is the group study's, about 270.
+GRAPHS = {"abcd": {"xi": 0.4}, "lfr": {"mu": 0.4}}
 # On a file's graph, every method has this long, and is asked for this many communities if it must be told.
 FILE_SECONDS, FILE_K = 120, 10
 # Each of these takes minutes on 10,000 nodes, so by default they get a smaller graph.
@@ -66,12 +68,14 @@ def time_calls(targets: list[str]) -> list[float]:
     return seconds
 
 
-def measure(name: str, engine: str, n_nodes: int, edges: str | None) -> tuple[int, float, float | None, float]:
+def measure(
+    name: str, engine: str, model: str, n_nodes: int, edges: str | None
+) -> tuple[int, float, float | None, float]:
     """Return the nodes, the CPU seconds in all and inside a wrapped library, and the process's peak megabytes."""
     import gpufair
     from gpufair.methods import METHODS
 
-    data = gpufair.load(edges) if edges else gpufair.generate("abcd", n=n_nodes, xi=0.4)
+    data = gpufair.load(edges) if edges else gpufair.generate(model, n=n_nodes, **GRAPHS[model])
     options = {"k": FILE_K} if edges and METHODS.find(name).takes_k else {}
     graphs = gpufair.load("karate"), data
     if name.startswith("fair-"):
@@ -88,14 +92,16 @@ def measure(name: str, engine: str, n_nodes: int, edges: str | None) -> tuple[in
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("methods", nargs="*", help="methods to time; all by default")
+    parser.add_argument("--graph", choices=GRAPHS, default="abcd", help="lfr has many more communities")
     parser.add_argument("--nodes", type=int, default=10_000)
     parser.add_argument("--slow-nodes", type=int, default=2_000, help=f"nodes for {', '.join(sorted(SLOW))}")
     parser.add_argument("--edges", metavar="FILE", help="time each method's first engine on this graph instead")
+    parser.add_argument("--first-engine", action="store_true", help="leave out each method's other engines")
     options = parser.parse_args()
     use_one_thread()
     from gpufair.methods import METHODS, usable_engines
 
-    print(f"{options.edges or 'ABCD at ξ = 0.4'}, on {machine()}\n")
+    print(f"{options.edges or f'{options.graph.upper()} at a mixing of 0.4'}, on {machine()}\n")
     print(
         "| Method | Engine | Nodes | CPU seconds | In the library | Added | Peak MB | Within limits |\n"
         + "|---" * 8
@@ -103,9 +109,11 @@ def main() -> None:
     )
     all_within = True
     for method in map(METHODS.find, options.methods or METHODS.all()):
-        for engine in usable_engines(method, False)[: 1 if options.edges else None]:
+        for engine in usable_engines(method, False)[: 1 if options.edges or options.first_engine else None]:
             n_nodes = options.slow_nodes if f"{method.name}/{engine}" in SLOW else options.nodes
-            n_nodes, seconds, library, megabytes = in_new_process(measure, method.name, engine, n_nodes, options.edges)
+            n_nodes, seconds, library, megabytes = in_new_process(
+                measure, method.name, engine, options.graph, n_nodes, options.edges
+            )
             allowed = FILE_SECONDS if options.edges else ALLOWED_SECONDS.get(method.name, 10)
             if library is None:
                 within, shares = seconds < allowed and megabytes < 1000, " | "

@@ -21,9 +21,11 @@ template <class T> DEVICE Wide<T> load_wide(const T* first) { return first[lane_
 template <class T> DEVICE void store_wide(T* first, Wide<T> values) { first[lane_index()] = values; }
 template <class T> DEVICE Wide<T> everywhere(T value) { return value; }
 DEVICE Wide<int> place_numbers() { return lane_index(); }
+template <class T> DEVICE T value_at(Wide<T> values, int place) { return from_lane(values, place); }
 
 template <class T, class U> DEVICE Wide<U> if_less(Wide<T> a, Wide<T> b, Wide<U> yes, Wide<U> no) { return a < b ? yes : no; }
 template <class T, class U> DEVICE Wide<U> if_equal(Wide<T> a, Wide<T> b, Wide<U> yes, Wide<U> no) { return a == b ? yes : no; }
+DEVICE Wide<float> if_bit(u32 bits, Wide<float> yes, Wide<float> no) { return bits >> lane_index() & 1 ? yes : no; }
 
 template <class To, class From> DEVICE Wide<To> converted(Wide<From> values) { return (To)values; }
 
@@ -106,6 +108,12 @@ DEVICE Wide<int> place_numbers() {
     return load_wide(NUMBERS);
 }
 
+template <class T> DEVICE T value_at(const Wide<T>& values, int place) {
+    T all[N_PLACES];
+    store_wide(all, values);
+    return all[place];
+}
+
 #define WIDE_OPERATOR(op)                                                                           \
     template <class T> DEVICE Wide<T> operator op(const Wide<T>& a, const Wide<T>& b) {             \
         RETURN_PIECES(T, a.pieces[piece] op b.pieces[piece]);                                       \
@@ -132,6 +140,11 @@ template <class T, class U> DEVICE Wide<U> if_less(const Wide<T>& a, const Wide<
 }
 template <class T, class U> DEVICE Wide<U> if_equal(const Wide<T>& a, const Wide<T>& b, const Wide<U>& yes, const Wide<U>& no) {
     RETURN_PIECES(U, a.pieces[piece] == b.pieces[piece] ? yes.pieces[piece] : no.pieces[piece]);
+}
+// The same, by each place's bit of a word.
+DEVICE Wide<float> if_bit(u32 bits, const Wide<float>& yes, const Wide<float>& no) {
+    const Wide<int> own_bits = everywhere(1) << place_numbers();
+    return if_equal(own_bits & (int)bits, everywhere(0), no, yes);
 }
 
 template <class T> DEVICE Wide<T> lesser(Wide<T> a, Wide<T> b) { RETURN_PIECES(T, lesser(a.pieces[piece], b.pieces[piece])); }
@@ -210,3 +223,16 @@ template <class T> DEVICE T max_of(Wide<T> values) {
 template <class T> DEVICE T min_of(Wide<T> values) {
     return reduce_places(values, [](auto a, auto b) { return lesser(a, b); });
 }
+
+// Return whole numbers in the order of the scores, whose five lowest bits give way to each place's number. The greatest
+// then names its own place, which spares a search for it.
+DEVICE Wide<int> ranks_of(Wide<float> scores) {
+    const Wide<int> bits = bits_of(scores);
+    const Wide<int> ordered = bits ^ ((bits >> 31) & INT_LIMIT);
+    return (ordered & -N_PLACES) ^ place_numbers();
+}
+
+DEVICE int place_of_rank(int rank) { return rank & (N_PLACES - 1); }
+
+// Return the first address from here on that starts a cache line. Wides load up to twice as fast from those.
+template <class T> DEVICE T* on_cache_line(T* first) { return first + -(u64)first % 64 / sizeof(T); }

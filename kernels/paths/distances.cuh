@@ -2,20 +2,10 @@
 // Sources come in waves, and by symmetry each wave knows its distances to the earlier ones. In whatever order nodes are
 // relaxed, each distance ends as the least sum along a path, rounded as it was added up.
 #pragma once
-#include "../common/team.cuh"
+#include "../common/wide.cuh"
 
-// A lane of a warp has one source. The host's one lane has a cache line of them.
-#ifdef __CUDACC__
-typedef float Pack;
-constexpr int N_PACKS = 1;
-#else
-typedef float Pack __attribute__((vector_size(32), may_alias));
-constexpr int N_PACKS = 2;
-#endif
-constexpr int PER_LANE = N_PACKS * sizeof(Pack) / sizeof(float);
-constexpr int STRIP = WARP * PER_LANE;
-constexpr int MAX_STRIP = 32;
-static_assert(STRIP <= MAX_STRIP);
+// The sources of a strip: one in each place of a Wide.
+constexpr int STRIP = 32;
 
 // Each node and its neighbours, in rising order. Nodes of higher degree come first: most paths run through them, and
 // loops of one length are predicted.
@@ -28,7 +18,7 @@ struct Neighbourhoods {
 struct Strip {
     const Strip* all;
     i64 row;
-    SIZE(room);  // MAX_STRIP for each node, and for one more
+    SIZE(room);  // STRIP for each node, and for one more
     ARRAY(float, distance, room);
 };
 
@@ -44,46 +34,37 @@ struct DistanceArgs {
     Strip workspace;
 };
 
-// Shorten a node's distances through its neighbours, and tell whether any changed.
-DEVICE bool relax(const DistanceArgs& args, float* distances, int node) {
-    float* own = distances + (i64)node * STRIP;
-    Pack best[N_PACKS];
-    for (int pack = 0; pack < N_PACKS; ++pack) best[pack] = ((const Pack*)own)[pack];
+// For one warp. Shorten a node's distances through its neighbours, and return by how much.
+DEVICE Wide<float> relax(const DistanceArgs& args, float* distances, i64 node) {
+    const Wide<float> before = load_wide(distances + node * STRIP);
+    Wide<float> best = before;
     for (u32 arc = args.around.first[node], stop = args.around.first[node + 1]; arc < stop; ++arc) {
-        const Pack* other = (const Pack*)(distances + (i64)args.around.node[arc] * STRIP);
-        for (int pack = 0; pack < N_PACKS; ++pack) {
-            const Pack through = other[pack] + args.length[arc];
-            best[pack] = through < best[pack] ? through : best[pack];
-        }
+        best = lesser(best, load_wide(distances + (i64)args.around.node[arc] * STRIP) + args.length[arc]);
     }
-    int is_shorter = 0;
-    for (int source = 0; source < PER_LANE; ++source) {
-        is_shorter |= bits_of(((const float*)best)[source]) ^ bits_of(own[source]);
-    }
-    for (int pack = 0; pack < N_PACKS; ++pack) ((Pack*)own)[pack] = best[pack];
-    return is_shorter != 0;
+    store_wide(distances + node * STRIP, best);
+    return before - best;
 }
 
-WIDEST_VECTORS void fill_strip(const DistanceArgs& args, const Strip strip, int first_source) {
-    const int n_nodes = args.around.n_nodes, own_source = first_source + lane_index() * PER_LANE;
-    // The spare node's room lets rows start on a cache line.
-    float* distances = strip.distance + -(u64)strip.distance % 64 / sizeof(float) + lane_index() * PER_LANE;
-    const int n_own = lesser(PER_LANE, args.stop_source - own_source);
+// For one warp.
+DEVICE void fill_strip(const DistanceArgs& args, const Strip& strip, int first_source) {
+    const i64 n_nodes = args.around.n_nodes;
+    const int n_sources = lesser(STRIP, args.stop_source - first_source);
+    float* distances = on_cache_line(strip.distance);
     for (i64 node = 0; node < n_nodes; ++node) {
-        for (int source = 0; source < PER_LANE; ++source) {
-            const bool is_known = node < args.first_source && source < n_own;
-            const float guess = node == own_source + source ? 0 : args.limit;
-            distances[node * STRIP + source] = is_known ? args.distance[(i64)(own_source + source) * n_nodes + node] : guess;
+        for (i64 place : lanes(0, STRIP)) {
+            const i64 source = first_source + place;
+            const bool is_known = node < args.first_source && place < n_sources;
+            const float guess = node == source ? 0 : args.limit;
+            distances[node * STRIP + place] = is_known ? args.distance[source * n_nodes + node] : guess;
         }
     }
     for (bool has_changed = true; has_changed;) {
         allow_stop(n_nodes);
-        has_changed = false;
-        for (int node = args.first_source; node < n_nodes; ++node) has_changed |= relax(args, distances, node);
+        Wide<float> greatest_change = everywhere(0.0f);
+        for (i64 node = args.first_source; node < n_nodes; ++node) greatest_change = greater(greatest_change, relax(args, distances, node));
+        has_changed = max_of(greatest_change) > 0;
     }
     for (i64 node = 0; node < n_nodes; ++node) {
-        for (int source = 0; source < n_own; ++source) {
-            args.distance[node * n_nodes + own_source + source] = distances[node * STRIP + source];
-        }
+        for (i64 place : lanes(0, n_sources)) args.distance[node * n_nodes + first_source + place] = distances[node * STRIP + place];
     }
 }

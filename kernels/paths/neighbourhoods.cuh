@@ -84,7 +84,7 @@ DEVICE double cost_of_flows(const TransportArgs& args, const Transport& plan) {
     return total / ((i64)1 << MASS_BITS);
 }
 
-WIDEST_VECTORS void move_mass(const TransportArgs& args, const Problem problem, int pair) {
+DEVICE void move_mass(const TransportArgs& args, const Problem problem, int pair) {
     const int small = args.pairs[2 * (i64)pair], large = args.pairs[2 * (i64)pair + 1];
     Transport plan = {problem, 0, 0, 0, 0};
     if (lane_index() == 0) {

@@ -115,7 +115,8 @@ DETECTION_JOBS = {
     "significance": [_ON_BARBELL, _ON_HUB],
     "surprise": [_ON_BARBELL, _ON_HUB],
     "sbm": [KernelJobs(HUB, [0], n_spins=12, width=2, table=szekeres_table())],
-    "combo": [_ON_BARBELL, _ON_HUB],
+    # The path is too sparse to be searched as a matrix of bits.
+    "combo": [_ON_BARBELL, _ON_HUB, KernelJobs(PATH.subgraph(range(39, 131)), [0], resolution=0.1)],
     "balance_leiden": [_WITH_GROUPS],
     "proportional_leiden": [_WITH_GROUPS],
     # Annealing takes hundreds of sweeps.

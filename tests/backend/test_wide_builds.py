@@ -1,5 +1,8 @@
 """The host's builds for wider vector registers give exactly the results of the build that every processor runs."""
 
+from dataclasses import replace
+from functools import partial
+
 import numpy as np
 import pytest
 
@@ -7,6 +10,7 @@ import gpufair
 from gpufair.backend import get_device, random_walks, sparse_product, walktrap_mergers, word2vec
 from gpufair.backend.detection import wide
 from gpufair.backend.launch.source import installed_folder, load_program, program_names
+from gpufair.methods.catalogue.ricci import ricci_flow
 
 GRAPH = gpufair.generate("abcd", n=300, xi=0.5, min_community=20, max_community=60, max_degree=40).graph
 
@@ -24,12 +28,20 @@ def product():
     return found
 
 
+def detect_with_and_without_weights(method, **parameters):
+    graphs = GRAPH, replace(GRAPH, weights=1.0 + np.arange(GRAPH.n_edges) % 7)
+    return [gpufair.detect(graph, method, device="cpu", **parameters) for graph in graphs]
+
+
 # Work that runs each program that has wide builds.
 WORK = {
     "walks": lambda: [vectors(skip_gram=False), vectors(skip_gram=True)],
     "k_means": lambda: gpufair.detect(GRAPH, "node2vec", device="cpu", k=40, walks=1),
     "sparse_product": product,
     "profile_products": lambda: walktrap_mergers(get_device("cpu"), get_device("cpu"), GRAPH, 4).costs,
+    "paths": lambda: ricci_flow(get_device("cpu"), GRAPH, alpha=0.5, rounds=2),
+    "combo": partial(detect_with_and_without_weights, "combo"),
+    "spinglass": partial(detect_with_and_without_weights, "spinglass", spins=40, sweeps=1),
 }
 
 

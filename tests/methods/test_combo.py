@@ -1,5 +1,6 @@
 """Our Combo against its definition, against pycombo, and against the partitions that a published study found."""
 
+from dataclasses import replace
 from itertools import product
 
 import igraph
@@ -26,6 +27,14 @@ def test_no_merge_and_no_move_of_one_node_gains(graph, resolution, seed):
     reached = modularity(graph, labels, resolution)
     for moved, destination in product(moves, range(labels.max() + 2)) if graph.n_edges else ():
         assert modularity(graph, np.where(moved, destination, labels), resolution) <= reached + 1e-7
+
+
+def test_searches_by_bits_and_by_arcs_find_the_same_communities():
+    # With weights, searches always follow arcs. These differ from 1 too little to change what is best.
+    data = gpufair.generate("abcd", n=600, xi=0.2, min_degree=10, max_degree=30, min_community=50, max_community=120)
+    weighted = replace(data.graph, weights=1 + 1e-6 * (np.arange(data.graph.n_edges) % 2))
+    for graph in (data.graph, weighted):
+        assert same_partition(gpufair.detect(graph, "combo")[0], data.truth)
 
 
 @pytest.mark.parametrize("xi", [0.2, 0.4, 0.6])

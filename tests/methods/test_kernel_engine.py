@@ -219,6 +219,14 @@ def test_the_karate_clubs_best_modularity_is_reached(name, best_club_modularity)
     assert np.median(found) == pytest.approx(best_club_modularity)
 
 
+def test_spinglass_uses_more_spins_than_a_warp_scores_at_once():
+    data = cliques([12] * 40)
+    labels = on_cpu("spinglass", data.graph, [0], spins=300)[0].reshape(40, 12)
+    assert (labels == labels[:, :1]).all()
+    # Cliques that freeze at once can land on one spin.
+    assert len(set(labels[:, 0])) > 32
+
+
 def test_spinglass_finds_no_more_communities_than_it_has_spins():
     assert on_cpu("spinglass", cliques([6] * 10).graph, [0], spins=4).max() + 1 == 4
 

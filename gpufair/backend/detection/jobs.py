@@ -9,6 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from gpufair.backend.detection.combo import combo_space
+from gpufair.backend.detection.wide import program_for
 from gpufair.backend.devices.kernel_device import KernelDevice
 from gpufair.backend.launch.packing import pack
 from gpufair.backend.launch.source import Program, load_program, program_with, variants_of
@@ -94,7 +96,7 @@ def _launch(
     device: KernelDevice, kernel: str, variants: tuple[str, ...], work: Sequence[tuple[KernelJobs, DeviceArray]]
 ) -> None:
     name, groups = program_with(kernel), [group for group, _ in work]
-    layout = load_program(name, *variants)
+    layout = program_for(device, name, *variants)
     # The jobs point to the arrays in these fields.
     fields = [_job_fields(device, *pair) for pair in work]
     jobs = np.concatenate([_jobs(device, layout, *pair) for pair in zip(groups, fields, strict=True)])
@@ -126,8 +128,7 @@ def _launch(
         )
         outer = {}
         if name == "combo":
-            sizes = {"search_room": n_nodes + layout.constant("N_COLUMNS"), "transfer_room": n_arcs + n_nodes}
-            n_teams, outer["space"] = device.workspace(layout, "ComboSpace", n_teams, **sizes)
+            n_teams, outer["space"] = combo_space(device, layout, n_teams, n_nodes, n_arcs)
         if name == "sbm":
             sizes = _block_rooms(kernel, n_nodes, n_arcs, max(group.n_spins for group in groups))
             n_teams, outer["space"] = device.workspace(layout, "BlockSpace", n_teams, **sizes)

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from gpufair.backend.detection.wide import program_for
 from gpufair.backend.devices.kernel_device import KernelDevice
-from gpufair.backend.launch.source import load_program
 from gpufair.core import MAX_COUNT, DeviceArray, Floats, Graph, InputError
 from gpufair.core.arcs import arc_ends, first_arcs
 
@@ -15,7 +15,7 @@ _N_WAVES = 8
 
 def edge_betweenness(device: KernelDevice, graph: Graph) -> Floats:
     """Return, for each edge, its shares of the shortest paths between every pair of nodes. Every edge is one step."""
-    program, n_nodes, n_edges = load_program("paths"), graph.n_nodes, graph.n_edges
+    program, n_nodes, n_edges = program_for(device, "paths"), graph.n_nodes, graph.n_edges
     if n_edges == 0:
         return np.zeros(0)
     source, target = arc_ends(graph)
@@ -58,7 +58,7 @@ class Transporter:
     """
 
     def __init__(self, device: KernelDevice, graph: Graph, most_entries: int = MAX_COUNT) -> None:
-        self._device, self._program, n_nodes = device, load_program("paths"), graph.n_nodes
+        self._device, self._program, n_nodes = device, program_for(device, "paths"), graph.n_nodes
         rank = np.argsort(np.argsort(-graph.degrees, kind="stable")).astype(np.int32)
         centres, members = (np.append(rank[ends], rank) for ends in arc_ends(graph))
         order = np.lexsort((members, centres))
@@ -109,7 +109,7 @@ class Transporter:
         return costs
 
     def _find_distances(self, lengths: Floats) -> None:
-        n_nodes, width = len(self.starts), self._program.constant("MAX_STRIP")
+        n_nodes, width = len(self.starts), self._program.constant("STRIP")
         length = self._device.to_device(np.append(lengths, 0).astype(np.float32)[self.edges])
         rooms, n_strips = {"room": (n_nodes + 1) * width}, -(-n_nodes // (width * _N_WAVES))
         # No mass moves further than three edges.

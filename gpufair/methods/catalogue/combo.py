@@ -47,5 +47,5 @@ METHOD = Method(
         ),
     },
     parameters=[RESOLUTION, Parameter("starts", int, 2, "random starts of each search", minimum=1, maximum=10_000)],
-    revision=2,
+    revision=3,
 )

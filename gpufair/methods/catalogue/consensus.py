@@ -33,7 +33,7 @@ def _consensus(graph: Graph, run: Run, *, ensemble: int) -> Labels:
     scout, resolution = min(zip(fits("leiden", _RESOLUTIONS, 2), _RESOLUTIONS, strict=True), key=lambda x: x[0].length)
     if scout.length >= evidence.pointless_length:
         # Annealing finds weak communities that greedy moves miss. Merging would only drift towards one community.
-        weak = fits("spinglass", [1, 1], 10, n_spins=25) + fits("ecg", [1], ensemble)
+        weak = fits("spinglass", [1, 1], 7, n_spins=25) + fits("ecg", [1], ensemble)
         return split_by_component(graph, min((settle(fit, run.rng) for fit in weak), key=_LENGTH).labels)
     voted = fits("ecg", [resolution, resolution / 2, resolution * 2], ensemble)
     best, second, *_ = sorted((polish(fit, run.rng) for fit in (*voted, scout)), key=_LENGTH)
@@ -50,5 +50,5 @@ METHOD = Method(
     reference="gpufair's own",
     engines={"kernel": ArrayEngine(_consensus, gpu_edges=NEVER, weighted=True)},
     parameters=[Parameter("ensemble", int, 16, "the runs that vote at each resolution", minimum=1, maximum=10_000)],
-    revision=2,
+    revision=3,
 )

@@ -42,5 +42,5 @@ METHOD = Method(
         Parameter("spins", int, 25, "the most communities in one component", minimum=2, maximum=10_000),
         Parameter("sweeps", int, 10, "passes over the nodes at each temperature", minimum=1, maximum=10_000),
     ],
-    revision=2,
+    revision=3,
 )
