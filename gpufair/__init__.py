@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from gpufair.generators import Generator
     from gpufair.methods import Method
     from gpufair.metrics import Score
-    from gpufair.report import Report, write_report
+    from gpufair.report import Report, diff, write_report
     from gpufair.store import load_results
     from gpufair.sweep import load_scores, run_sweep
 
@@ -46,6 +46,7 @@ __all__ = [
     "__version__",
     "compare",
     "detect",
+    "diff",
     "evaluate",
     "generate",
     "instability",
@@ -67,6 +68,7 @@ _PACKAGES = {
     "Scores": "api",
     "compare": "api",
     "detect": "api",
+    "diff": "report",
     "evaluate": "api",
     "generate": "api",
     "instability": "api",

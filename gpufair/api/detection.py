@@ -275,8 +275,12 @@ class Runs:
             names += [f"{label} seed {seed}" if len(one.seeds) > 1 else label for seed in one.seeds]
             used = one.setting.uses(self.data.graph.weights is not None, self.data.graph.directed)
             given = one.setting.true_k_parameter is not None, *used.values()
-            rows += [(*setting, *given, seed) for seed in one.seeds]
-        columns = ("method", "engine", "parameters", "given_true_k", "used_weights", "used_direction", "seed")
+            method = one.setting.method
+            rows += [
+                (*setting, *given, seed, method.family, method.randomised, method.uses_groups) for seed in one.seeds
+            ]
+        columns = ["method", "engine", "parameters", "given_true_k", "used_weights", "used_direction", "seed"]
+        columns += ["family", "randomised", "uses_groups"]
         return names, dict(zip(columns, map(list, zip(*rows, strict=True)), strict=True))
 
     def labels(self) -> LabelBatch:

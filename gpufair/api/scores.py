@@ -11,17 +11,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpufair.api import group_tables, truth_tables
-from gpufair.api.protected import n_sampled_runs
 from gpufair.api.scored_rows import ScoredRows
-from gpufair.api.summary import inputs_of, mark, unused_inputs
 from gpufair.core import Counts, Cover, Dataset, LabelBatch, NodeOrder
 from gpufair.core.groups import groupings_of
 from gpufair.core.hierarchy import WHOLE
 from gpufair.core.memory import require_memory
 from gpufair.core.wording import counted
 from gpufair.methods import METHODS
-from gpufair.methods.naming import name_settings
+from gpufair.methods.naming import marks, name_settings
 from gpufair.metrics import Scorer
+from gpufair.metrics.sampling import n_sampled_runs
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -233,17 +232,13 @@ class Scores:
 
         Nothing is known of given partitions.
         """
-        import pandas as pd
-
         if not self.runs:
             return []
-        jobs = pd.DataFrame(self.runs).assign(method=self._method_names(), graph_key="")
-        unused, has_groups = (
-            unused_inputs(jobs, inputs_of(self.data))[jobs["method"]],
-            self.data.graph.groups is not None,
-        )
-        seeing = {name for name, method in METHODS.all().items() if method.uses_groups and has_groups}
-        return [mark(False, own, "", name in seeing) for own, name in zip(unused, self.runs["method"], strict=True)]
+        graph = self.data.graph
+        seeing = {name for name, method in METHODS.all().items() if method.uses_groups and graph.groups is not None}
+        runs = zip(self.runs["method"], self.runs["used_weights"], self.runs["used_direction"], strict=True)
+        offered = graph.weights is not None, graph.directed
+        return [marks(lacks_inputs=tuple(used) != offered, saw_groups=name in seeing) for name, *used in runs]
 
     def _at_each_level(
         self, build: Callable[[ScoredRows], "pd.DataFrame"], *, with_whole: bool = True
@@ -286,3 +281,8 @@ class Scores:
 
     def __repr__(self) -> str:
         return f"Scores, with {', '.join(table_names(self.data))}:\n{self.summary!r}"
+
+    def _repr_html_(self) -> str:
+        from gpufair.report import Report
+
+        return f"{Report(self)._repr_html_()}<p>Scores, with the tables {', '.join(table_names(self.data))}.</p>"

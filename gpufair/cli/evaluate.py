@@ -4,14 +4,12 @@ import json
 import math
 import sys
 from contextlib import redirect_stdout
-from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from gpufair.api.scores import check_table_sizes, table_names
-from gpufair.api.summary import format_groups, format_partitions
 from gpufair.cli.console import DeviceName, DeviceOption, note
 from gpufair.cli.method_options import (
     EngineOption,
@@ -24,7 +22,7 @@ from gpufair.cli.method_options import (
 )
 from gpufair.cli.output_files import check_output, remove_own_output
 from gpufair.cli.reading_options import GraphArgument, TruthColumnOption, TruthOption, with_reading_options
-from gpufair.cli.report import ReportOption, prepare_report, report_afterwards
+from gpufair.cli.report import AllOption, ReportOption, report_afterwards
 from gpufair.core import InputError, register
 from gpufair.formats import ReadOptions, write_csv
 from gpufair.formats.options import LABEL_FORMATS, UNASSIGNED_POLICIES, check_choice
@@ -51,12 +49,10 @@ _TABLES = {
     "balance": "name,first_node,size,group,",
 }
 _GROUP_TABLES = ("groups", "group_tests", "group_mix")
-_MOST_METHODS = 30
 
 
 @with_reading_options
 def evaluate(
-    context: typer.Context,
     graph: GraphArgument,
     *,
     truth: TruthOption = None,
@@ -79,6 +75,7 @@ def evaluate(
     ] = None,
     device: DeviceOption = DeviceName.AUTO,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON instead of tables.")] = False,
+    everything: AllOption = False,
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="Write the scores' tables here, as CSV.")] = None,
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace other files of those names.")] = False,
     report: ReportOption = True,
@@ -118,17 +115,13 @@ def evaluate(
         raise InputError("--parameter, --seeds, --seed and --engine are for --method, not --predicted.")
     check_choice("--matching", matching, MATCHINGS)
     check_choice("--unassigned", unassigned, UNASSIGNED_POLICIES)
-    if out and report:
-        prepare_report(context)
     chosen = choose_methods(methods or (), parameters or (), repair)
     get_device(device)
     for own in map(as_score, score or ()):
         if own.name not in SCORES.built_in:
             register(own)
-    data, inputs = (
-        open_source(graph, truth, truth_column, reading),
-        [graph, truth, *(reading.groups or ()), *(predicted or ())],
-    )
+    data = open_source(graph, truth, truth_column, reading)
+    inputs = [graph, truth, *(reading.groups or ()), *(predicted or ())]
     for table in table_names(data) if out else ():
         check_output(Path(out or "", f"{table}.csv"), inputs=inputs, own_start=_TABLES[table], overwrite=overwrite)
 
@@ -158,13 +151,33 @@ def evaluate(
         )
         if repair:
             scores = beside_repaired(scores, tie_seed)
-    _present(scores, as_json, out, inputs)
-    if out and report:
-        report_afterwards(scores, out, n_jobs=len(scores.summary), overwrite=overwrite)
+    _note_inputs(scores)
+    if out:
+        _write_tables(scores, out, inputs)
+    if as_json and not out:
+        typer.echo(_as_json(scores))
+        return
+
+    from gpufair.analysis import Analysis, kinds_of_scores
+    from gpufair.analysis.text.terminal import format_runs, summarise
+
+    kinds = kinds_of_scores(scores)
+    analysis = Analysis(kinds)
+    if out:
+        from gpufair.report.folders import save_evaluation
+
+        save_evaluation(scores.data, kinds, out)
+        if report:
+            report_afterwards(lambda: analysis, out, name=scores.data.name, overwrite=overwrite)
+    if as_json:
+        typer.echo(_as_json(scores))
+        return
+    if everything:
+        typer.echo(format_runs(scores.summary, analysis) + "\n")
+    typer.echo(summarise(analysis, everything=everything))
 
 
-def _present(scores: "Scores", as_json: bool, out: Path | None, inputs: list[str | None]) -> None:
-    tables = table_names(scores.data)
+def _note_inputs(scores: "Scores") -> None:
     for message in scores.notes:
         note(message)
     if scores.data.truth is None:
@@ -172,31 +185,24 @@ def _present(scores: "Scores", as_json: bool, out: Path | None, inputs: list[str
     if n_with_gaps := int((scores.summary["n_unassigned"][scores.summary["n_communities"].notna()] > 0).sum()):
         which = "The partition leaves" if len(scores.summary) == 1 else f"{n_with_gaps:,} of the partitions leave"
         note(f"{which} nodes out; each such node is scored as a community of its own.")
-    if out:
-        # All are built before any is written, so that a failure leaves no mix of old and new.
-        for table, frame in {table: getattr(scores, table) for table in tables}.items():
-            write_csv(frame, out / f"{table}.csv")
-        for stale in _TABLES.keys() - tables:
-            remove_own_output(out / f"{stale}.csv", inputs=inputs, own_start=_TABLES[stale])
-        note(f"Wrote {', '.join(f'{table}.csv' for table in tables)} in {out}.")
-    partitions = _rows(scores.summary)
-    if as_json:
-        counts = ("n_nodes", "n_edges", "n_self_loops", "n_duplicates", "n_isolated")
-        graph = {name: getattr(scores.data.graph, name) for name in counts}
-        graph["n_true_communities"] = scores.data.n_true_communities
-        of_groups = {name: _rows(getattr(scores, name)) for name in _GROUP_TABLES if name in tables}
-        typer.echo(json.dumps({"graph": graph, "partitions": partitions, **of_groups}, indent=2))
-    else:
-        typer.echo(format_partitions(partitions, scores.marks(), _about_groups(scores) if "groups" in tables else ()))
 
 
-def _about_groups(scores: "Scores") -> list[str]:
-    runs = scores.first_runs(_MOST_METHODS + 1)
-    if not runs:
-        return []
-    lines = format_groups(scores.scorer, dict(islice(runs.items(), _MOST_METHODS)))
-    more = [f"Only the first {_MOST_METHODS} are tested here."] if len(runs) > _MOST_METHODS else []
-    return [*lines, *more, "--out and --json give each group's scores, and each run's tests."]
+def _write_tables(scores: "Scores", out: Path, inputs: list[str | None]) -> None:
+    # All are built before any is written, so that a failure leaves no mix of old and new.
+    tables = {table: getattr(scores, table) for table in table_names(scores.data)}
+    for table, frame in tables.items():
+        write_csv(frame, out / f"{table}.csv")
+    for stale in _TABLES.keys() - tables.keys():
+        remove_own_output(out / f"{stale}.csv", inputs=inputs, own_start=_TABLES[stale])
+    note(f"Wrote {', '.join(f'{table}.csv' for table in tables)} in {out}.")
+
+
+def _as_json(scores: "Scores") -> str:
+    counts = ("n_nodes", "n_edges", "n_self_loops", "n_duplicates", "n_isolated")
+    graph = {name: getattr(scores.data.graph, name) for name in counts}
+    graph["n_true_communities"] = scores.data.n_true_communities
+    of_groups = {name: _rows(getattr(scores, name)) for name in _GROUP_TABLES if name in table_names(scores.data)}
+    return json.dumps({"graph": graph, "partitions": _rows(scores.summary), **of_groups}, indent=2)
 
 
 def _rows(table: "pd.DataFrame") -> list[dict[str, Any]]:

@@ -8,7 +8,7 @@ import typer
 
 from gpufair.cli import store_commands
 from gpufair.cli.console import DeviceName, DeviceOption, note
-from gpufair.cli.report import ReportOption, report_afterwards
+from gpufair.cli.report import AllOption, ReportOption, present_sweep
 from gpufair.core import InputError
 
 app = typer.Typer()
@@ -42,6 +42,7 @@ def sweep(
         bool, typer.Option("--trust-code", help="Run the code that a store keeps, when repeating its sweep.")
     ] = False,
     report: ReportOption = True,
+    everything: AllOption = False,
 ) -> None:
     """Run every graph × method × seed of a sweep file, and score each.
 
@@ -67,12 +68,11 @@ def sweep(
     except SweepInterrupted as interruption:
         note(str(interruption))
         raise typer.Exit(128 + interruption.signal_number) from None
-    typer.echo(outcome)
     note(f"Results are in {out}." if outcome.n_run else f"Nothing was left to run. Results are in {out}.")
-    if report:
-        report_afterwards(out, out, n_jobs=outcome.n_planned)
     if outcome.n_failed:
         note("Add --retry-failed to run the jobs that failed or timed out again.")
+    present_sweep(outcome, out, with_report=report, everything=everything)
+    if outcome.n_failed:
         raise typer.Exit(1)
 
 

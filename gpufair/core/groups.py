@@ -18,6 +18,10 @@ _UNKNOWN |= {"unknown", "missing", "unspecified", "undisclosed", "prefer not to 
 _UNKNOWN |= {f"not {what}" for what in ("available", "given", "known", "specified", "stated")}
 
 
+def is_known_group(name: object) -> bool:
+    return str(name).strip().casefold() not in _UNKNOWN
+
+
 @dataclass(frozen=True, eq=False)
 class Grouping:
     """One protected attribute. Values such as "unknown" have groups too, so that they can be listed."""
@@ -37,7 +41,7 @@ class Grouping:
 
     @cached_property
     def is_known(self) -> NDArray[np.bool_]:
-        return np.array([str(name).strip().casefold() not in _UNKNOWN for name in self.names.tolist()])
+        return np.array([is_known_group(name) for name in self.names.tolist()])
 
     def compared(self, among: NDArray[np.bool_] | None = None) -> NDArray[np.bool_]:
         """Mark the groups that may set a gap, counting only some nodes. Tiny ones may if too few others are left."""

@@ -23,11 +23,14 @@ def name_settings(
     """
     listed = list(settings)
     known = METHODS.all()
+    by_name: dict[str, list[tuple[str, Mapping[str, Any]]]] = {}
+    for name, engine, parameters in listed:
+        by_name.setdefault(name, []).append((engine, parameters))
     named_parameters = {}
     has_several_engines = {}
-    for name in {name for name, _, _ in listed}:
-        engines = {engine for other, engine, _ in listed if other == name}
-        choices = [parameters for other, _, parameters in listed if other == name]
+    for name, own in by_name.items():
+        engines = {engine for engine, _ in own}
+        choices = [parameters for _, parameters in own]
         # A partition from a file has no engine, and only happens to share a method's name.
         declared = known[name].parameters if name in known and any(engines) else ()
         defaults = {parameter.name: parameter.default for parameter in declared}

@@ -8,8 +8,6 @@ from gpufair.metrics.hierarchies import NestedCells, as_full_cover
 
 # Each run is compared with at most twice this many others, which keeps the cost linear in the number of runs.
 _N_OFFSETS = 8
-# A sweep's table and its report measure this many of a method's first runs, on each of its first graphs.
-SAMPLE_RUNS, SAMPLE_GRAPHS = 17, 3
 
 
 def measure_instability(labels: LabelBatch | DeviceArray, device: Device) -> tuple[Floats, Floats]:

@@ -1,5 +1,5 @@
-"""Which method to use and whom it fails: one HTML page, its figures and tables, and the same charts in Python."""
+"""Findings as one HTML page with its figures and tables, and as charts and frames in Python."""
 
-from gpufair.report.document import Report, write_report
+from gpufair.report.document import Report, diff, write_report
 
-__all__ = ["Report", "write_report"]
+__all__ = ["Report", "diff", "write_report"]

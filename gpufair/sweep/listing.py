@@ -10,13 +10,13 @@ from gpufair.sweep.planning.job_states import STATES, TO_RUN, JobStates
 from gpufair.sweep.planning.plan import PlannedSetting, seed_ranges
 
 
-def graph_title(graph: PlannedGraph) -> str:
+def _graph_title(graph: PlannedGraph) -> str:
     declared = graph.generator.parameters if graph.generator else ()
     defaults = {one.name: one.default for one in declared}
     return f"{graph.name} {spell(graph.parameters, varying([defaults, graph.parameters]))}".strip()
 
 
-def setting_parameters(settings: Sequence[PlannedSetting]) -> list[str]:
+def _setting_parameters(settings: Sequence[PlannedSetting]) -> list[str]:
     named = name_settings((one.method.name, one.engine_name, one.shown_parameters) for one in settings)
     return [name.parameters for name in named]
 
@@ -24,9 +24,9 @@ def setting_parameters(settings: Sequence[PlannedSetting]) -> list[str]:
 def list_jobs(states: JobStates) -> Iterator[str]:
     """Yield a line for each graph, one under it for each setting with its seeds by state, and the totals."""
     plan = states.plan
-    spelt = setting_parameters(plan.settings)
+    spelt = _setting_parameters(plan.settings)
     for index, graph in enumerate(plan.graphs):
-        yield graph_title(graph) + (
+        yield _graph_title(graph) + (
             f", graph seed {graph.seed}" if graph.generator else f", {graph.member}" if graph.member else ""
         )
         for number, setting in enumerate(plan.settings):

@@ -20,6 +20,7 @@ from gpufair.store.inventory import Inventory, RowIndex
 from gpufair.store.rescoring import Rescorer, stale_parts
 from gpufair.store.schema import is_among
 from gpufair.store.upkeep import Changes, apply_changes, move_rows
+from gpufair.sweep.outcome import Outcome
 from gpufair.sweep.planning.inputs import file_digests
 from gpufair.sweep.planning.job_states import TO_RUN, JobStates
 from gpufair.sweep.planning.own_inputs import OwnInputs, graph_inputs, stored_inputs
@@ -30,7 +31,6 @@ from gpufair.sweep.planning.stored_code import refuse_stored_code, stored_code
 from gpufair.sweep.recording import RunRecord
 from gpufair.sweep.scheduling.cluster import Cluster
 from gpufair.sweep.scheduling.progress import Progress
-from gpufair.sweep.summary import Outcome, summarise
 from gpufair.sweep.worker.resources import CORE, GPU, RAPIDS
 from gpufair.sweep.worker.survey import library_versions
 
@@ -97,7 +97,7 @@ def run_sweep(
     Returns
     -------
     Outcome
-        Counts of jobs, and mean scores by graph and method. Printing it gives the table that the command shows.
+        Counts of jobs, and mean scores by graph and method. Printing it gives what the command shows.
 
     Examples
     --------
@@ -201,7 +201,7 @@ class _Run:
             rows = self._index()
         if workers:
             join_small_parts(store, rows)
-        return summarise(store, states, n_run=verdict.states.counts()[TO_RUN])
+        return Outcome(store.path, plan.describe(), verdict.states.counts()[TO_RUN], states.counts())
 
     @cached_property
     def _workers(self) -> "Workers":

@@ -138,7 +138,7 @@ def test_a_sweep_stores_scores_again_and_reports_covers(tmp_path):
     rows = outcome.results().sort_values(["graph", "method", "seed"])
     own = rows.query("graph == 'lfr' and method == 'slpa'")
     direct = gpufair.compare(gpufair.generate("lfr", **LFR), "slpa", seeds=2)
-    assert (outcome.n_failed, "Omega" in repr(outcome)) == (0, True)
+    assert (outcome.n_failed, "Omega" in outcome.as_text(everything=True)) == (0, True)
     assert own["onmi"].tolist() == pytest.approx(direct.summary["onmi"].tolist())
     assert load_labels(tmp_path, own["job"].iloc[0]).tolist() == direct.covers()[0].communities.tolist()
     assert gpufair.load_scores(tmp_path, rows["job"].iloc[-1]).nodes["community"][3] == "a; b"

@@ -7,7 +7,6 @@ import numpy as np
 import pytest
 
 import gpufair
-from gpufair.api.protected import gaps_by_method, worst_served
 from gpufair.core.groups import Grouping
 from gpufair.metrics.group_tests import measure_gaps, node_scores_of_runs
 from samples import noisy_partitions
@@ -26,7 +25,7 @@ def ring(n_nodes):
 
 def said(data, labels):
     scores = gpufair.evaluate(data, predicted=labels)
-    return " ".join(worst_served(gaps_by_method(scores.scorer, scores.first_runs(1)), ["0"]))
+    return gpufair.Report(scores).answer()
 
 
 def test_chance_and_p_are_those_of_all_reassignments():
@@ -67,7 +66,7 @@ def test_the_normal_limit_for_large_groups_agrees_with_shuffling(score, monkeypa
 def test_the_sentence_allows_for_several_attributes():
     (data, labels), random = noisy_partitions(200), np.random.default_rng(0)
     drawn = (with_attributes(data, a=random.integers(2, size=200), b=random.integers(3, size=200)) for _ in range(150))
-    assert 0.01 < np.mean(["worst-served" in said(one, labels[1]) for one in drawn]) < 0.09
+    assert 0.01 < np.mean(["served worst" in said(one, labels[1]) for one in drawn]) < 0.09
 
 
 def test_a_gap_planted_in_the_crossing_is_found_and_named():
@@ -77,7 +76,7 @@ def test_a_gap_planted_in_the_crossing_is_found_and_named():
     labels = np.where((gender == "f") & (age == "old") & (random.random(600) < 0.3), -1, data.truth)
     labels = np.where(labels < 0, 1000 + np.arange(600), labels)
     data = with_attributes(data, gender=gender, age=age)
-    assert "the worst-served group is f × old, by gender × age: its mean IB" in said(data, labels)
+    assert "nodes with gender × age = f × old are served worst: their mean IB" in said(data, labels)
     scores = gpufair.evaluate(data, predicted=[labels, data.truth])
     tests = scores.group_tests
     assert list(tests) == ["name", "attribute", "score", "worst", "best", "gap", "chance", "p_value"]
@@ -108,9 +107,9 @@ def test_unknown_pupils_set_no_gap_between_girls_and_boys(command, test_data):
     _, table, _ = command(
         "evaluate", edges, "--truth", nodes, "--truth-column", "class", "--groups", "gender", "--method", "leiden"
     )
-    assert ["leiden", "M", "F", "0.014"] in [line.split()[:4] for line in table.splitlines()]
+    table = " ".join(table.split())
     assert "14 nodes with no known value (Unknown)" in table
-    assert "no gap between protected groups exceeds chance" in table
+    assert "no gap between protected groups exceeds chance under leiden (it is 0.014," in table
 
 
 def test_the_balances_are_those_of_their_authors_code(device, test_data):

@@ -104,7 +104,7 @@ def test_a_registered_score_is_in_the_summary_and_the_report_even_with_no_truth(
     assert (row["largest"], np.isnan(row["n_true"])) == (30 / 34, True)
     report = gpufair.Report(gpufair.compare(KARATE, ["leiden", "spectral"], seeds=3), quality="largest")
     assert report.table("answer")["notes"].str.contains("front").all()
-    assert "lower largest share" in report.answer()
+    assert "leiden has a better largest share" in report.answer()
     assert "largest share (lower is better)" in report.chart("tradeoff").to_json()
 
 
@@ -137,7 +137,8 @@ def test_the_command_takes_own_code_and_keeps_its_printing_out_of_the_results(co
     own = "evaluate", "karate", "--method", "command_mine:halves", "--score", "command_mine:largest"
     status, output, notes = command(*own, "--method", "leiden", "-p", "cut=10", "--json")
     assert (status, json.loads(output)["partitions"][0]["largest"], "working" in notes) == (0, 24, True)
-    assert "largest\ncommand_mine:halves   17.000" in command(*own)[1]
+    heading, row = command(*own)[1].splitlines()[:2]
+    assert row[: heading.index("largest") + len("largest")].endswith(" 17.000")
     status, _, notes = command("evaluate", "karate", "--method", "command_mine:broken")
     assert (status, notes) == (2, "Error: command_mine:broken failed: KeyError: 'key' (command_mine.py, line 7)\n")
 

@@ -5,10 +5,10 @@ import json
 import pandas as pd
 import pytest
 
+import gpufair
 from formats.kit import labels, lines, save  # noqa: F401
-from gpufair.api.summary import format_partitions
 from gpufair.backend import gpu_problem
-from samples import SCORE_COLUMNS
+from samples import SCORE_COLUMNS, cliques
 from sweep.kit import command  # noqa: F401
 
 # ruff: noqa: F811
@@ -37,21 +37,33 @@ def test_json_is_all_that_is_printed(command, barbell):
     assert notes.count("\n") == notes.count("1 self-loop") == 1
 
 
-def test_the_table_shows_ib_mean_beside_ib_g(command, barbell):
+def test_the_table_shows_mean_ib_beside_ib_g(command, barbell):
     _, output, _ = command(*barbell, "--predicted", "found.txt", "--predicted", "truth.txt")
-    assert [line.split()[:5] for line in output.splitlines()[1:4]] == [
-        ["k", "ib_g", "ib_mean", "modularity", "nmi"],
-        ["found", "2", "0.209", "0.247", "0.122"],
-        ["truth", "2", "0.000", "0.000", "0.357"],
+    assert [" ".join(line.split()) for line in output.splitlines()[:3]] == [
+        "RMS IB AMI mean IB IB_G found",
+        "truth 0.000 1.000 0.000 0.000 2 recommended",
+        "found† 0.323 0.355 0.247 0.209 2 AMI < half best",
     ]
 
 
-def test_the_table_fits_80_columns_whatever_the_names():
-    scores = dict.fromkeys(SCORE_COLUMNS, -0.987) | {"n_communities": 2**31 - 1}
-    table = format_partitions([{"name": name, **scores} for name in ("x" * 100, "a\x1b[31m\nb", "Label Propagation")])
-    assert max(map(len, table.splitlines())) <= 80
-    assert (table.count("-0.987"), table.count("-0.99"), table.count("2147483647")) == (42, 27, 3)
-    assert "\x1b" not in table
+def test_a_small_comparison_fits_a_screen_and_ends_with_the_answer(command):
+    methods = [word for name in ("leiden", "louvain", "infomap", "cnm") for word in ("--method", name)]
+    output = command("evaluate", "karate", *methods, "--repair", "--seeds", 10)[1]
+    table, _, answer = output.split("\n\n")
+    assert len(output.splitlines()) <= 30
+    assert answer.startswith("Use ")
+    assert sum(line.startswith(("leiden", "louvain", "infomap", "cnm")) for line in table.splitlines()) == 8
+    everything = command("evaluate", "karate", *methods, "--repair", "--seeds", 10, "--all")[1]
+    assert everything.endswith(output)
+    assert all(text in everything for text in ("leiden repair=true seed 9", "NF1", "Worst-served nodes"))
+
+
+def test_the_tables_fit_80_columns_whatever_the_names():
+    names = ["x" * 100, "a\x1b[31m\nb", "Label Propagation"]
+    scores = gpufair.evaluate(cliques([3, 3]), predicted=[[0, 0, 0, 0, 1, 1]] * 3, names=names)
+    text = gpufair.Report(scores).as_text(everything=True)
+    assert max(map(len, text.splitlines())) <= 80
+    assert "\x1b" not in text
 
 
 def test_methods_take_seeds_and_parameters(command):
@@ -76,7 +88,7 @@ def test_reading_options_reach_the_reader(command, barbell, save):
 def test_out_holds_the_tables_and_can_be_written_again(command, barbell, tmp_path):
     for predicted in ("truth.txt", "found.txt"):
         assert command(*barbell, "--predicted", predicted, "--out", "new/out", "--no-report")[0] == 0
-    tables = {path.stem: pd.read_csv(path) for path in (tmp_path / "new/out").iterdir()}
+    tables = {path.stem: pd.read_csv(path) for path in (tmp_path / "new/out").glob("*.csv")}
     assert {name: len(table) for name, table in tables.items()} == {
         "summary": 1,
         "communities": 2,
@@ -118,10 +130,10 @@ def test_bad_input_gets_one_message_and_touches_nothing(command, barbell, save, 
     save(labels("1{} {}"), "other.txt")
     save(labels(values=[0, 0, 0, 1, 1]), "gap.txt")
     command(*barbell, "--predicted", "found.txt", "--out", "out", "--no-report")
-    before = {path: path.read_bytes() for path in (tmp_path / "out").iterdir()}
+    before = {path: path.read_bytes() for path in (tmp_path / "out").rglob("*.*")}
     for out in ("out", "fresh"):
         status, output, notes = command(*barbell, *arguments.split(), "--out", out)
         assert (status, output, notes.count("\n")) == (2, "", 1)
         assert MISTAKES[arguments] in notes
-    assert {path: path.read_bytes() for path in (tmp_path / "out").iterdir()} == before
+    assert {path: path.read_bytes() for path in (tmp_path / "out").rglob("*.*")} == before
     assert not (tmp_path / "fresh").exists()

@@ -18,7 +18,9 @@ def test_quick_prints_its_table_and_no_noise(tmp_path):
         f"Results are in {tmp_path}.",
     ]
     assert driver.returncode == 0
-    assert all(word in table for word in ("karate", "xi=0.6", "IB_G", "Φ", "spectral*", "200 of 200 planned jobs"))
+    assert all(
+        word in table for word in ("karate", "xi=0.6", "RMS IB", "Overall, use", "spectral*", "200 of 200 planned jobs")
+    )
     assert max(map(len, table.splitlines())) <= 80
     quality = load_results(tmp_path).groupby("xi")["nmi"].mean()
     assert quality[0.2] > 0.95 > 0.5 > quality[0.6]

@@ -1,10 +1,11 @@
 """The report on one graph, from `evaluate`."""
 
+import json
+
 import pandas as pd
 import pytest
 
 import gpufair
-from gpufair.report.output.drawing import draw_svgs
 from samples import PHI_COLUMNS
 from sweep.kit import command  # noqa: F401
 
@@ -19,12 +20,34 @@ def test_evaluate_writes_it_with_seeds_as_runs(command, tmp_path):
     table = pd.read_csv(tmp_path / "tables" / "answer.csv").set_index("method")
     assert table["runs"].to_dict() == {"spectral": 4, "louvain": 4, "single": 1}
     assert table["notes"][["spectral", "single"]].tolist() == ["front, given true k", "fails everyone alike"]
+    assert not (tmp_path / "figures").exists()
+    command("report", tmp_path, "--method", "s*", "--figures", "svg")
     assert "spectral*" in (tmp_path / "figures" / "1-karate-tradeoff.svg").read_text()
 
 
-def test_charts_drawn_on_several_cores_keep_their_order():
-    svgs = draw_svgs([{"title": f"Φ {index}.", "mark": "point", "data": {"values": []}} for index in range(21)])
-    assert [f"Φ {index}." in svg for index, svg in enumerate(svgs)] == [True] * 21
+@pytest.mark.parametrize("options", [[], ["--no-report"]])
+def test_report_takes_the_folder_of_an_evaluation(command, tmp_path, options):
+    methods = "--method", "louvain", "--method", "spectral", "--method", "slpa"
+    printed = command("evaluate", "karate", *methods, "--seeds", 40, "--out", tmp_path, *options)[1]
+    assert command("report", tmp_path)[:2] == (0, printed)
+    expected = gpufair.Report(gpufair.compare("karate", ["louvain", "spectral", "slpa"], seeds=40))
+    assert json.loads(command("report", tmp_path, "--json")[1]) == expected.findings()
+    assert gpufair.Report(tmp_path).table("worst_nodes").equals(expected.table("worst_nodes"))
+
+
+def test_a_folder_of_tables_alone_is_refused_with_the_remedy(command, tmp_path):
+    (tmp_path / "summary.csv").write_text("name,ib_g,ib_mean\n")
+    status, _, notes = command("report", tmp_path)
+    assert (status, "Run `gpufair evaluate` again" in notes) == (2, True)
+
+
+def test_a_notebook_shows_the_answer_and_keeps_names_as_text():
+    scores = gpufair.compare("karate", {"<b>mine": "cnm", "other": "single"})
+    for html in (scores._repr_html_(), gpufair.Report(scores)._repr_html_()):
+        assert "Use &lt;b&gt;mine." in html
+        assert f"{scores.summary['ib_rms'][0]:.3f}</td>" in html
+        assert "<b>" not in html
+        assert "<script" not in html
 
 
 def test_a_tie_can_reverse_phi_and_the_report_says_so():
@@ -52,4 +75,4 @@ def test_undefined_scores_give_a_page(tmp_path, truth):
     scores = gpufair.evaluate([(0, 1), (1, 2), (2, 3)], truth, {"halves": [0, 0, 1, 1], "whole": [0, 0, 0, 0]})
     assert scores.summary[list(PHI_COLUMNS)].isna().all(axis=None)
     page = gpufair.write_report(scores, tmp_path, figures="none").read_text()
-    assert ("none has a higher modularity than halves" if truth is None else "Use whole.") in page
+    assert ("to 0.167 under halves" if truth is None else "Use whole.") in page

@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 
 import gpufair
-from gpufair.api.summary import format_partitions
 from samples import cliques
 from sweep.kit import method, sweep, write_spec  # noqa: F401
 
@@ -22,15 +21,12 @@ def test_a_method_that_ignores_weights_is_marked_everywhere(sweep, tmp_path):
     graphs = "[[graphs]]\nfile = 'edges.csv'\ntruth = 'truth.csv'\n"
     outcome = sweep(write_spec(tmp_path, graphs, method("mcode"), method("cnm"), seeds=1), tmp_path / "out")
     scores = gpufair.compare(tmp_path / "edges.csv", ["mcode", "cnm"], truth=tmp_path / "truth.csv")
-    table = format_partitions(scores.summary.to_dict("records"), scores.marks())
-    for text in (str(outcome), table):
+    assert scores.marks() == ["‡", ""]
+    for text in (str(outcome), str(gpufair.Report(scores))):
         assert "cnm‡" not in text
-        assert ("mcode‡" in text, "‡ Was run without the graph's weights" in text) == (
-            True,
-            True,
-        )
-    for report in (gpufair.Report(tmp_path / "out"), gpufair.Report(scores)):
-        assert "mcode was run without the graph's weights" in report.answer()
+        assert "mcode‡" in text
+        assert "‡ Was run without the graph's weights" in " ".join(text.split())
+    assert "It was run without the graph's weights." in gpufair.Report(scores, methods="mcode").answer()
     page = gpufair.write_report(tmp_path / "out", figures="none").read_text()
     for said in (
         "edges with weights from “weight”",
@@ -61,7 +57,7 @@ def test_a_store_of_scores_alone_has_an_answer_and_says_what_it_cannot_show(swee
     data = cliques([6, 7, 8])
     data = replace(data, graph=replace(data.graph, groups=np.arange(21) % 2))
     spec = {"keep": "scores", "seeds": 3, "graphs": [{"data": data, "name": "g"}], "methods": ["single", "leiden"]}
-    assert "cannot be tested against chance" in str(sweep(spec, tmp_path))
+    assert "cannot be tested against chance" in " ".join(str(sweep(spec, tmp_path)).split())
     report = gpufair.Report(tmp_path)
     assert report.best() == "leiden"
     assert "Nodes and communities cannot be named" in report.answer()

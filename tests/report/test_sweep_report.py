@@ -108,7 +108,7 @@ def test_the_command_replaces_only_its_own_files(command, store, tmp_path):
     status, _, notes = command(*arguments)
     assert (status, "--overwrite" in notes, [path.name for path in tmp_path.iterdir()]) == (2, True, ["report.html"])
     status, output, _ = command(*arguments, "--overwrite", "--figures", "pdf")
-    assert (status, output.startswith("abcd xi=0.3: "), "spectral" in output) == (0, True, False)
+    assert (status, "Use louvain" in output, "spectral" in output) == (0, True, False)
     assert (tmp_path / "figures" / "1-abcd-xi-0-3-tradeoff.pdf").read_bytes().startswith(b"%PDF")
     (tmp_path / "figures" / "mine.pdf").touch()
     assert command(*arguments, "--figures", "none")[0] == 0
@@ -116,25 +116,12 @@ def test_the_command_replaces_only_its_own_files(command, store, tmp_path):
     assert command("report", tmp_path)[0] == command(*arguments, "--quality", "ib_g")[0] == 2
 
 
-def test_an_unchanged_report_is_not_drawn_again(copy):
-    def drawn(**options):
-        return gpufair.write_report(copy, graphs="*0.1", figures="none", **options).stat().st_mtime_ns
-
-    first = drawn()
-    write_record(Store.open(copy), "29990101T000000-00000000", "", {"plan": read_records(Store.open(copy))[-1]["plan"]})
-    assert drawn() == first
-    (copy / "tables" / "answer.csv").unlink()
-    mended = drawn()
-    Store.open(copy).parts("results")[0].touch()
-    assert first < mended < drawn() < drawn(quality="ari")
-
-
 def test_a_sweep_ends_with_a_report_and_survives_its_failure(command, store, copy, monkeypatch):
-    def write(self, out, **options):
+    def write(*arguments, **options):
         raise RuntimeError("no ink")
 
     spec = write_spec(store.parent, ABCD, "xi = 0.1\n", method("spectral"))
-    monkeypatch.setattr(gpufair.Report, "write", write)
+    monkeypatch.setattr("gpufair.report.output.exports.write_files_of", write)
     status, _, notes = command("sweep", spec, "--out", copy, "--device", "cpu")
     assert (status, notes.splitlines()[-1]) == (0, "The report could not be written. RuntimeError('no ink')")
     assert "report" not in command("sweep", spec, "--out", copy, "--device", "cpu", "--no-report")[2].replace(
@@ -166,7 +153,7 @@ def test_a_graph_with_no_truth_scores_still_has_a_page(copy):
             rows = rows.set_column(rows.column_names.index(name), name, pa.nulls(len(rows), rows[name].type))
         write_part(path, rows)
     report = gpufair.Report(copy, graphs="*0.1")
-    assert "no method is recommended. On average, none has a higher modularity than" in report.answer()
+    assert "no method is recommended. The modularity runs from" in report.answer()
     assert "No true communities" in report.write(figures="none").read_text()
 
 

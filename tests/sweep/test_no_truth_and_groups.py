@@ -36,7 +36,9 @@ def test_stored_scores_are_those_of_evaluate(sweep, tmp_path):
 
     instability = gpufair.instability(labels).mean()
     assert outcome.summary["instability"].tolist() == pytest.approx([np.nan] * 2 + [instability] * 2, nan_ok=True)
-    assert all(word in str(outcome) for word in (f"{instability:.3f}", "imbalance", 'matching="optimal"'))
+    assert all(
+        word in outcome.as_text(everything=True) for word in (f"{instability:.3f}", "imbalance", 'matching="optimal"')
+    )
     rescore(out, device="cpu")
     pd.testing.assert_frame_equal(gpufair.load_results(out)[COLUMNS], rows[COLUMNS])
     with pytest.raises(gpufair.InputError, match="differ in their graph"):

@@ -8,7 +8,7 @@ import pytest
 
 import gpufair
 from gpufair import load_results
-from gpufair.report.analysis.sources import kinds_of_store
+from gpufair.analysis import kinds_of_store
 from gpufair.store import load_labels
 from samples import SCORE_COLUMNS
 from sweep.kit import ABCD, KARATE, assert_same_rows, local_client, method, write_spec
@@ -77,9 +77,7 @@ def test_the_table_holds_the_means_of_each_engine_in_80_columns(finished):
     assert max(map(len, table.splitlines())) <= 80
     assert "…" not in table
     first = summary.iloc[0]
-    assert re.search(
-        rf"louvain \({first.engine}\) +6 .* {first.nmi:.3f} .* {first.ib_g:.3f} +{first.ib_mean:.3f} ", table
-    )
+    assert re.search(rf"louvain \({first.engine}\) .* {first.ib_rms:.3f}", table)
 
 
 def test_results_are_the_same_for_any_number_of_workers(finished, tmp_path):
@@ -114,8 +112,8 @@ def test_long_names_and_counts_are_folded_and_no_number_is_cut(sweep, tmp_path):
     table = str(sweep(write_spec(tmp_path, KARATE, own, seeds=1), tmp_path / "out"))
     assert max(map(len, table.splitlines())) <= 80
     assert "[bold]" in table
-    assert table.count("x") == 90
-    assert re.search(r" 1( +-?\d\.\d{3}){6}( +([+-]\d\.\d\d|–)){3}\n", table)
+    assert "x" * 90 in "".join(table.split())
+    assert re.search(r"( +−?\d\.\d{3}){4} ", table)
 
 
 def test_football_and_email(sweep, tmp_path, test_data):

@@ -1,4 +1,4 @@
-"""Consensus: ensembles of kernel runs at the resolution that fits best, with doubtful nodes settled by evidence."""
+"""Consensus: what many runs agree on, at the resolution that best describes the graph, with doubtful nodes settled."""
 
 from collections.abc import Iterable
 from operator import attrgetter

@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
+from gpufair.analysis.details import N_BINS
+from gpufair.analysis.findings import Verdict
 from gpufair.metrics.group import PROPERTIES
-from gpufair.report.analysis.comparisons import HIGHER, LOWER, TIE, TOO_SMALL, UNSETTLED, UNTESTED
-from gpufair.report.analysis.details import N_BINS
 from gpufair.report.charts.style import (
     FAINT,
     INK,
@@ -22,7 +22,8 @@ from gpufair.report.charts.style import (
 )
 
 _ROWS = {"height": {"step": ROW_HEIGHT + 3}}
-_BLUE, _ORANGE = "#4477AA", "#EE7733"
+_BLUE = "#4477AA"
+_ORANGE = "#EE7733"
 
 
 def _cells(x: ChartSpec, y: ChartSpec, field: str, scale: ChartSpec, tips: Sequence[ChartSpec]) -> ChartSpec:
@@ -108,7 +109,14 @@ def communities(*, narrow: bool) -> ChartSpec:
 
 def comparisons(first: str, *, narrow: bool) -> ChartSpec:
     """Draw each method's difference from the first, with its interval."""
-    verdicts = {HIGHER: _BLUE, LOWER: _ORANGE, TIE: FAINT, TOO_SMALL: "#44AA99", UNSETTLED: "#DDCC77", UNTESTED: INK}
+    verdicts = {
+        Verdict.HIGHER.value: _BLUE,
+        Verdict.LOWER.value: _ORANGE,
+        Verdict.TIE.value: FAINT,
+        Verdict.NEGLIGIBLE.value: "#44AA99",
+        Verdict.UNSETTLED.value: "#DDCC77",
+        Verdict.UNTESTED.value: INK,
+    }
     x = amount("difference", title=[slot("score", "axis"), f"less that of {first}"], scale={"padding": 10})
     colour = word("verdict", scale={"domain": list(verdicts), "range": list(verdicts.values())})
     row = {"y": method_axis(), "color": colour, "tooltip": [*tooltip("difference"), word("verdict")]}

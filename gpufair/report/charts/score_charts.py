@@ -1,8 +1,9 @@
 """Charts with a point per method: one score against another, and a score against a swept parameter."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
+from gpufair.metrics import Score
 from gpufair.report.charts.style import (
     FAINT,
     INK,
@@ -18,7 +19,6 @@ from gpufair.report.charts.style import (
     tooltip,
     word,
 )
-from gpufair.report.names import known_scores, title
 
 _LABEL_OFFSET = 30
 _POINTS = "points"
@@ -35,9 +35,9 @@ def _pick(name: str, scores: Sequence[str | ChartSpec]) -> list[ChartSpec]:
     ]
 
 
-def _front() -> list[ChartSpec]:
+def _front(scores: Mapping[str, Score]) -> list[ChartSpec]:
     """Return steps that mark `is_ringed` the rivals that no other betters on both of the scores on the axes."""
-    ways = json.dumps({name: score.better for name, score in known_scores().items()})
+    ways = json.dumps({name: score.better for name, score in scores.items()})
     gain = "{{higher: datum.{0}, lower: -datum.{0}, zero: -abs(datum.{0})}}[datum.{0}_way]"
     order = {
         "sort": [{"field": f"{axis}_gain", "order": "descending"} for axis in "xy"],
@@ -118,7 +118,9 @@ def _margin_labels(
     }
 
 
-def scatter(grid: Sequence[str], *, families: Sequence[str], joined: bool, narrow: bool) -> ChartSpec:
+def scatter(
+    grid: Sequence[str], scores: Mapping[str, Score], *, families: Sequence[str], joined: bool, narrow: bool
+) -> ChartSpec:
     """Draw the chosen y against the chosen x, naming each method, or against a `grid` of scores.
 
     `families` has each method's. If `joined`, a line runs through the methods of each `path`, in order of `alpha`.
@@ -185,15 +187,16 @@ def scatter(grid: Sequence[str], *, families: Sequence[str], joined: bool, narro
     steps = [
         *_pick("x", grid or [slot("x")]),
         *_pick("y", [slot("y")]),
-        *_front(),
+        *_front(scores),
         *calculate(origin="datum.x_way == 'zero' ? 0 : datum.x"),
     ]
     if is_grid:
-        is_phi = known_scores()[grid[0]].better == "zero"
+        is_phi = scores[grid[0]].better == "zero"
         return {
             **hover,
-            "transform": steps + calculate(panel=f"{json.dumps({score: title(score) for score in grid})}[datum.x_key]"),
-            "facet": word("panel", title=None, sort=[title(score) for score in grid]),
+            "transform": steps
+            + calculate(panel=f"{json.dumps({score: scores[score].title for score in grid})}[datum.x_key]"),
+            "facet": word("panel", title=None, sort=[scores[score].title for score in grid]),
             "columns": 1 if narrow else 3,
             "spec": {"width": 250, "height": 170, "layer": layers},
             "resolve": {"scale": {"x": "shared" if is_phi else "independent"}, "axis": {"x": "independent"}},

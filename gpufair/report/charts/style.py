@@ -1,13 +1,16 @@
 """What the charts share: fonts, the families' colours and shapes, and small pieces of Vega-Lite."""
 
+import colorsys
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from gpufair.report.names import axis_title, title
+from gpufair.analysis.text.table import column_title
+from gpufair.metrics import SCORES, Score
 
 ChartSpec = dict[str, Any]
 
-INK, FAINT = "#1f2933", "#9aa5b1"
+INK = "#1f2933"
+FAINT = "#9aa5b1"
 ROW_HEIGHT = 15
 
 _SALTIRE = "M-1-.6L-.6-1 0-.4.6-1 1-.6.4 0 1 .6.6 1 0 .4-.6 1-1 .6-.4 0Z"
@@ -75,17 +78,23 @@ def slot(choice: str, part: str = "value") -> ChartSpec:
     return {"slot": choice, "part": part}
 
 
-def slot_parts(value: str) -> dict[str, str]:
-    return {"value": value, "title": title(value), "axis": axis_title(value)}
+def slot_parts(value: str, scores: Mapping[str, Score]) -> dict[str, str]:
+    """Return what a choice puts in each kind of slot. An axis's title says which way is better."""
+    title = column_title(value, scores)
+    better = scores[value].better if value in scores else None
+    hint = "lower is more even" if value == "ib_g" else "0 is no lean" if better == "zero" else f"{better} is better"
+    return {"value": value, "title": title, "axis": f"{title} ({hint})" if better else title}
 
 
-def filled(template: Any, chosen: Mapping[str, str]) -> Any:
+def filled(template: Any, chosen: Mapping[str, str], scores: Mapping[str, Score]) -> Any:
     """Return a specification with these choices in its slots, as the page's script does."""
     if isinstance(template, list):
-        return [filled(part, chosen) for part in template]
-    if isinstance(template, dict) and "slot" in template:
-        return slot_parts(chosen[template["slot"]])[template["part"]]
-    return {key: filled(part, chosen) for key, part in template.items()} if isinstance(template, dict) else template
+        return [filled(part, chosen, scores) for part in template]
+    if not isinstance(template, dict):
+        return template
+    if "slot" in template:
+        return slot_parts(chosen[template["slot"]], scores)[template["part"]]
+    return {key: filled(part, chosen, scores) for key, part in template.items()}
 
 
 def by_family(families: Iterable[str]) -> ChartSpec:
@@ -102,9 +111,10 @@ def by_family(families: Iterable[str]) -> ChartSpec:
 
 def by_line(lines: Iterable[str]) -> ChartSpec:
     """Return `color` and `shape` channels that tell lines apart, whose names stand beside them."""
-    names, looks = list(lines), list(_FAMILIES.values())
-    colours = [looks[index % len(looks)][0] for index in range(len(names))]
-    shapes = [looks[(index + index // len(looks)) % len(looks)][1] for index in range(len(names))]
+    names = list(lines)
+    looks = list(_FAMILIES.values())
+    colours = [colour for colour, _ in looks] if len(names) <= len(looks) else _spread_colours(len(names))
+    shapes = [looks[index % len(looks)][1] for index in range(len(names))]
     field = {"field": "line", "type": "nominal", "legend": None}
     return {
         name: {**field, "scale": {"domain": names, "range": own}}
@@ -112,12 +122,18 @@ def by_line(lines: Iterable[str]) -> ChartSpec:
     }
 
 
+def _spread_colours(count: int) -> list[str]:
+    """Return colours evenly round the wheel, with neighbours in turn dark, middling and light."""
+    colours = (colorsys.hls_to_rgb(index / count, (0.28, 0.45, 0.62)[index % 3], 0.7) for index in range(count))
+    return ["#" + bytes(round(255 * part) for part in colour).hex() for colour in colours]
+
+
 def amount(field: str, **options: Any) -> ChartSpec:
-    return {"field": field, "type": "quantitative", "title": title(field), **options}
+    return {"field": field, "type": "quantitative", "title": column_title(field, SCORES.built_in), **options}
 
 
 def word(field: str, **options: Any) -> ChartSpec:
-    return {"field": field, "type": "nominal", "title": title(field), **options}
+    return {"field": field, "type": "nominal", "title": column_title(field, SCORES.built_in), **options}
 
 
 def in_order(field: str, by: str, **options: Any) -> ChartSpec:

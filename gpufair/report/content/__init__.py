@@ -1,1 +1,1 @@
-"""The sections and sentences of a report."""
+"""What the page shows: which sentences, tables and figures stand in each section."""

@@ -2,29 +2,33 @@
 
 from collections.abc import Iterator
 
+from gpufair.analysis import KindAnalysis
 from gpufair.core import Dataset
 from gpufair.core.wording import counted, listing, spell
-from gpufair.report.analysis.findings import Findings
 
 
-def describe_inputs(found: Findings) -> list[str]:
-    """Return a line for the graphs' size, one for what was used, and one for what was left out."""
+def describe_inputs(analysis: KindAnalysis) -> list[str]:
+    """Return a sentence for the graphs' size, one for their recipe, and one each for what was used and left out."""
+    kind = analysis.kind
+    n_graphs = analysis.estimates.n_graphs
     nouns = {"n_nodes": "nodes", "n_edges": "edges", "n_true_communities": "true communities"}
-    means = found.kind.jobs[list(nouns)].astype(float).mean().dropna()
-    sizes = ", ".join(f"{mean:,.0f} {nouns[str(name)]}" for name, mean in means.items())
-    several = f"{found.n_graphs:,} graphs, with on average " if found.n_graphs > 1 and sizes else ""
-    lines = [" · ".join(filter(None, [several + sizes, spell(found.kind.parameters)]))]
-    if (data := found.first_graph) is not None:
-        where = " of the first graph" if found.n_graphs > 1 else ""
-        # An early store kept no notes, and no record of numbers that were dropped.
-        left_out = "; ".join(_left_out(data)) or ("nothing" if data.notes else "nothing on record")
-        lines.append(f"Used{where}: {'; '.join(_used(data))}. Left out: {left_out}.")
-    elif len(found.ok):
-        used = [name for name in ("weights", "direction") if found.ok[f"used_{name}"].any()]
-        lines.append(
-            f"Used: {listing(['edges', *used])}. The store lacks the graph, so what was left out of it is not known."
-        )
-    return lines
+    means = kind.jobs[list(nouns)].astype(float).mean().dropna()
+    sizes = listing(f"{mean:,.0f} {nouns[str(name)]}" for name, mean in means.items())
+    sentences = []
+    if sizes:
+        sentences.append(f"{n_graphs:,} graphs, with on average {sizes}." if n_graphs > 1 else f"{sizes}.")
+    if kind.parameters:
+        sentences.append(f"Generated with {spell(kind.parameters)}.")
+    ok = analysis.estimates.ok
+    if (data := analysis.sample.first_graph()) is not None:
+        sentences.append(f"Used{' of the first graph' if n_graphs > 1 else ''}: {'; '.join(_used(data))}.")
+        if left_out := "; ".join(_left_out(data)):
+            sentences.append(f"Left out: {left_out}.")
+    elif len(ok):
+        used = [name for name in ("weights", "direction") if ok[f"used_{name}"].any()]
+        sentences.append(f"Used: {listing(['edges', *used])}.")
+        sentences.append("The store lacks the graph, so what was left out of it is not known.")
+    return sentences
 
 
 def _used(data: Dataset) -> Iterator[str]:

@@ -1,62 +1,67 @@
-"""A report's figures and tables as files of their own."""
+"""The files of a report: its page, its tables and, on request, its figures."""
 
-import json
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from pathlib import Path
 
 import pandas as pd
-import vl_convert
 
-from gpufair.report.charts.style import CONFIG, ChartSpec
-from gpufair.report.content.parts import Figure
-from gpufair.report.output.drawing import draw_svgs
-from gpufair.report.output.files import Content
+from gpufair.analysis import Analysis
+from gpufair.analysis.text import study_tables
+from gpufair.analysis.text.table import Table
+from gpufair.core import InputError
+from gpufair.report.content.figure import Figure
+from gpufair.report.content.figures import KIND_FIGURES
+from gpufair.report.content.sections import ByMethod, Chapter, Section, chapter_of, closing_sections, overall_section
+from gpufair.report.output.files import Content, write_files
 from gpufair.report.output.latex import as_latex
-from gpufair.report.output.page import Chapter
+from gpufair.report.output.page import render_page
+from gpufair.report.output.vega import draw
+
+FIGURE_FORMATS = ("svg", "pdf", "none")
+MOST_KINDS = 100
+MOST_METHODS = 200
 
 
-def whole_spec(figure: Figure, graph: str, /, **choices: str) -> ChartSpec:
-    spec, data = figure.spec(**choices), figure.data
-    # A chart that begins by picking one score or method is drawn sooner without the other rows.
-    match spec.get("transform"):
-        case [{"filter": {"field": column, "equal": value}}, *_]:
-            data = data[data[column] == value]
-    rows = json.loads(data.to_json(orient="records", double_precision=15))
-    return {
-        **spec,
-        "title": figure.heading(graph),
-        "config": CONFIG,
-        "data": {"name": "rows"},
-        "datasets": {"rows": rows},
-    }
-
-
-def table_files(chapters: Sequence[Chapter]) -> Iterator[tuple[str, Content]]:
-    def all_rows(name: str) -> pd.DataFrame:
-        frames = {chapter.title: chapter.tables[name].data for chapter in chapters if name in chapter.tables}
-        return pd.concat(frames, names=["graph"]).reset_index(level=0)
-
+def write_files_of(
+    analysis: Analysis, folder: Path, *, name: str, figures: str = "none", overwrite: bool = False
+) -> Path:
+    """Write the report on an analysis, and return its page's path. The page is titled by `name`."""
+    kinds = list(analysis.kinds.values())
+    n_methods = len({method for kind in kinds for method in kind.estimates.methods})
+    if len(kinds) > MOST_KINDS or n_methods > MOST_METHODS:
+        raise InputError(
+            f"A page holds up to {MOST_KINDS} kinds of graph and {MOST_METHODS} methods, not {len(kinds):,} and "
+            f"{n_methods:,}. Choose some with `gpufair report --graph` or `--method`."
+        )
+    chapters = [chapter_of(kind, number) for number, kind in enumerate(kinds, 1)]
+    overall = study_tables.overall(analysis)
+    opening = [overall_section(analysis, overall)] if len(kinds) > 1 else []
+    closing = closing_sections(analysis)
+    files: dict[str, Content] = {"report.html": partial(render_page, analysis, opening, chapters, closing, name)}
+    for table in [overall, *_tables_on_page(closing)]:
+        files[f"tables/{table.name}.csv"] = table.data.copy
+        files[f"tables/{table.name}.tex"] = partial(as_latex, table)
     for chapter in chapters:
-        for name, table in chapter.tables.items():
-            yield f"tables/{name}.csv", partial(all_rows, name)
-            if table.on_page:
-                yield f"tables/{chapter.slug}-{name}.tex", partial(as_latex, table)
+        files |= {f"tables/{name}.csv": partial(_rows_of_all_kinds, chapters, name) for name in chapter.tables}
+        for table in _tables_on_page(chapter.sections):
+            files[f"tables/{chapter.slug}-{table.name}.tex"] = partial(as_latex, table)
+    if figures != "none":
+        charts = [("sweep", part) for section in closing for part in section.parts if isinstance(part, Figure)]
+        for kind, chapter in zip(kinds, chapters, strict=True):
+            charts += [(chapter.slug, chart) for build in KIND_FIGURES.values() if (chart := build(kind))]
+        files |= {f"figures/{slug}-{chart.name}.{figures}": partial(draw, chart, figures) for slug, chart in charts}
+    write_files(folder, files, overwrite=overwrite)
+    return folder / "report.html"
 
 
-def figure_files(chapters: Sequence[Chapter], suffix: str) -> dict[str, Content]:
-    specs = {
-        # A spoken description of every mark doubles a file's size, and a paper has no use for it.
-        f"{chapter.slug}-{name}": whole_spec(figure, chapter.title) | {"config": {**CONFIG, "aria": False}}
-        for chapter in chapters
-        for name, figure in chapter.figures.items()
-    }
-    # Other processes draw, so this one can go on to the page and the tables.
-    waiter = ThreadPoolExecutor(1)
-    svgs = waiter.submit(draw_svgs, list(specs.values())).result
-    waiter.shutdown(wait=False)
+def _tables_on_page(sections: Sequence[Section]) -> Iterator[Table]:
+    for section in sections:
+        for part in section.parts:
+            if isinstance(part, Table | ByMethod):
+                yield part.table if isinstance(part, ByMethod) else part
 
-    def picture(index: int) -> str | bytes:
-        return vl_convert.svg_to_pdf(svgs()[index]) if suffix == "pdf" else svgs()[index]
 
-    return {f"figures/{name}.{suffix}": partial(picture, index) for index, name in enumerate(specs)}
+def _rows_of_all_kinds(chapters: Sequence[Chapter], name: str) -> pd.DataFrame:
+    frames = {chapter.title: chapter.tables[name].data for chapter in chapters if name in chapter.tables}
+    return pd.concat(frames, names=["graph"]).reset_index(level=0)

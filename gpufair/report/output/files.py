@@ -1,11 +1,9 @@
 """Putting a report's files in a folder without harm to what else is there."""
 
-import hashlib
 import json
 import os
 import re
-from collections.abc import Callable, Iterable, Mapping
-from contextlib import suppress
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 import pandas as pd
@@ -20,14 +18,7 @@ _OWN_NAME = re.compile(r"report\.html|(figures|tables)/[a-z0-9_-][a-z0-9_.-]*")
 Content = Callable[[], str | bytes | pd.DataFrame]
 
 
-def is_written(folder: Path, stamp: str) -> bool:
-    """Tell whether a folder holds, untouched, the files that were written with this stamp."""
-    with suppress(OSError, ValueError):
-        return bool(stamp) and (folder / _LIST).read_text() == _list_of(folder, _listed(folder), stamp)
-    return False
-
-
-def write_files(folder: Path, files: Mapping[str, Content], *, stamp: str, overwrite: bool) -> None:
+def write_files(folder: Path, files: Mapping[str, Content], *, overwrite: bool) -> None:
     """Write each file in turn, and remove those of an earlier report that this one lacks.
 
     A list in the folder says which files are a report's. Any other is replaced only with `overwrite`.
@@ -44,18 +35,7 @@ def write_files(folder: Path, files: Mapping[str, Content], *, stamp: str, overw
         _write(folder / name, content())
     for name in earlier - set(files):
         (folder / name).unlink(missing_ok=True)
-    _write(folder / _LIST, _list_of(folder, files, stamp))
-
-
-def _list_of(folder: Path, names: Iterable[str], stamp: str) -> str:
-    """Return the files' names, and a last entry that changes with the stamp or with any of them."""
-    return json.dumps([*sorted(names), stamp_of([stamp], (folder / name for name in sorted(names)))])
-
-
-def stamp_of(facts: object, paths: Iterable[Path]) -> str:
-    """Return a digest of some facts, and of the sizes and times of some files."""
-    states = [(path.name, (state := path.stat()).st_size, state.st_mtime_ns) for path in paths]
-    return hashlib.sha256(json.dumps([facts, states]).encode()).hexdigest()
+    _write(folder / _LIST, json.dumps(sorted(files)))
 
 
 def _listed(folder: Path) -> set[str]:

@@ -1,42 +1,55 @@
 """Tables as LaTeX, for the booktabs package."""
 
-from gpufair.report.content.parts import Entry, Listing
+import textwrap
 
-# Brackets and stars are braced because, at the start of a row, they would be read as part of the `\\` before them.
+from gpufair.analysis.text.table import Cell, Table
+
+_MATH = {"Φ": r"\Phi", "ρ": r"\rho", "η": r"\eta", "²": "^2", "−": "-", "±": r"\pm", "×": r"\times", "≥": r"\geq"}
+_MATH |= {"↓": r"\downarrow", "↑": r"\uparrow", "†": r"^\dagger", "‡": r"^\ddagger", "§": r"^\S"}
 _ESCAPES = str.maketrans(
     {
         **{chr(code): " " for code in range(32)},
         **{mark: f"\\{mark}" for mark in "&%$#_{}"},
+        # At the start of a row, brackets and stars would be read as part of the `\\` before them.
         **{mark: f"{{{mark}}}" for mark in "[]*"},
+        **{mark: f"${command}$" for mark, command in _MATH.items()},
         "\\": r"\textbackslash{}",
         "~": r"\textasciitilde{}",
         "^": r"\textasciicircum{}",
         "<": r"\textless{}",
         ">": r"\textgreater{}",
         "|": r"\textbar{}",
-        "Φ": r"$\Phi$",
-        "−": "$-$",
+        '"': r"\texttt{\char34}",
         "–": "--",
+        "\u00a0": "~",
     }
 )
 
 
-def as_latex(table: Listing) -> str:
-    def row(cells: list[Entry]) -> str:
-        texts = (
-            cell.text.translate(_ESCAPES)
-            + rf" {{\scriptsize ({cell.interval.translate(_ESCAPES)})}}" * bool(cell.interval)
-            for cell in cells
-        )
-        return " & ".join(texts) + r" \\"
-
+def as_latex(table: Table) -> str:
+    """Return a tabular, after a comment that holds a caption for it."""
+    alignment = "".join("r" if table.is_numeric(column) else "l" for column in table.columns)
     lines = [
-        rf"\begin{{tabular}}{{{''.join('r' if is_number else 'l' for _, is_number in table.headings)}}}",
+        *(f"% {line}" for line in textwrap.wrap(table.caption.translate(_ESCAPES), 100)),
+        rf"\begin{{tabular}}{{{alignment}}}",
         r"\toprule",
-        row([Entry(heading) for heading, _ in table.headings]),
+        _row([Cell(table.heading(column)) for column in table.columns], table),
         r"\midrule",
-        *map(row, table.rows()),
+        *(_row(cells, table) for cells in table.rows()),
         r"\bottomrule",
         r"\end{tabular}",
     ]
     return "\n".join(lines) + "\n"
+
+
+def _row(cells: list[Cell], table: Table) -> str:
+    texts = []
+    for cell in cells:
+        text = cell.text.translate(_ESCAPES)
+        if cell.is_best:
+            text = rf"\textbf{{{text}}}"
+        if cell.interval:
+            interval = cell.interval if table.has_margins else f"({cell.interval})"
+            text += rf" {{\scriptsize {interval.translate(_ESCAPES)}}}"
+        texts.append(text)
+    return " & ".join(texts) + r" \\"

@@ -1,0 +1,133 @@
+"""Each method's mean scores on one kind of graph, and the units that they rest on."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from gpufair.analysis import comparisons, statistics
+from gpufair.analysis.findings import Comparison, Estimate
+from gpufair.analysis.kinds import Kind
+from gpufair.core import Floats
+
+# These are undefined where communities overlap.
+_FOR_PARTITIONS = ("nmi", "ari", "ami", "ecs", "rmi")
+# Ties in the matching move these, and every Φ, so equal partitions can differ in them.
+_BY_MATCHING = ("pf1", "nf1")
+
+
+class Estimates:
+    """The statistics of one kind of graph. Only jobs that are `ok` enter them.
+
+    Attributes
+    ----------
+    ok, values
+        Those jobs, and their scores.
+    scores
+        The scores that some job defines.
+    unit
+        "graph" if the kind has several, each with its seeds averaged. Otherwise "seed".
+    finds_overlap
+        Marks the methods with a run in which the truth or the prediction overlaps.
+    """
+
+    def __init__(self, kind: Kind) -> None:
+        self.kind = kind
+        self.methods: list[str] = kind.methods.index.tolist()
+        self.ok = kind.jobs[kind.jobs["status"] == "ok"]
+        self.n_graphs = int(kind.jobs["graph_key"].nunique())
+        self.is_paired = self.n_graphs > 1
+        self.unit = "graph" if self.is_paired else "seed"
+        self._column_of = {method: column for column, method in enumerate(self.methods)}
+        self._method_of_job = kind.methods.index.get_indexer(pd.Index(self.ok["method"]))
+
+        columns = {name: self.ok[name].to_numpy(float, na_value=np.nan) for name in kind.scores if name in self.ok}
+        self.finds_overlap = self._any_by_method(~np.isnan(columns["omega"]) & np.isnan(columns["ari"]))
+        # Older rows of partitions lack Omega, which is their ARI.
+        columns["omega"] = np.where(np.isnan(columns["omega"]), columns["ari"], columns["omega"])
+        has_truth = ~np.isnan(columns["ib_rms"])
+        for name in _FOR_PARTITIONS:
+            # A mean over only those runs that happened not to overlap, or that were scored lately, would mislead.
+            is_partial = self._any_by_method(np.isnan(columns[name]) & has_truth)
+            columns[name] = np.where(is_partial[self._method_of_job], np.nan, columns[name])
+        self.scores = [name for name, values in columns.items() if not np.isnan(values).all()]
+        self.values = pd.DataFrame({name: columns[name] for name in self.scores}, self.ok.index)
+
+        unit_of_job, distinct_units = pd.factorize(self.ok["graph_key" if self.is_paired else "seed"])
+        self._n_units = len(distinct_units)
+        by_unit = self.values.groupby(unit_of_job * len(self.methods) + self._method_of_job).mean()
+        self._unit_of_row, self._method_of_row = np.divmod(by_unit.index.to_numpy(np.int64), len(self.methods))
+        self._by_unit = by_unit
+
+    def _any_by_method(self, of_jobs: comparisons.Flags) -> comparisons.Flags:
+        return np.bincount(self._method_of_job, of_jobs, len(self.methods)) > 0
+
+    def of_family(self, *families: str) -> list[str]:
+        return [score for score in self.scores if self.kind.scores[score].family in families]
+
+    def units(self, score: str, methods: Sequence[str] | None = None) -> Floats:
+        """Return a score as [unit, method], for these methods or all."""
+        units = np.full((self._n_units, len(self.methods)), np.nan)
+        if score in self.scores:
+            units[self._unit_of_row, self._method_of_row] = self._by_unit[score].to_numpy()
+        return units if methods is None else units[:, [self._column_of[method] for method in methods]]
+
+    @cached_property
+    def n_units(self) -> Floats:
+        """The number of units behind each mean, as [method, score]."""
+        return self._by_method("count")
+
+    @cached_property
+    def variance_of_units(self) -> Floats:
+        """The variance of the units behind each mean, as [method, score]."""
+        return self._by_method("var")
+
+    def _by_method(self, statistic: str) -> Floats:
+        if not self.scores:
+            return np.empty((len(self.methods), 0))
+        found = self._by_unit.groupby(self._method_of_row).agg(statistic)
+        return found.reindex(range(len(self.methods))).to_numpy(float)
+
+    @cached_property
+    def means(self) -> dict[str, dict[str, Estimate]]:
+        """Each method's mean in each score that it defines, with an interval that is cut to the score's range."""
+        mean = self._by_method("mean")
+        half = statistics.margin(self.n_units - 1, self.variance_of_units / self.n_units.clip(1))
+        least, most = np.reshape([self.kind.scores[score].range for score in self.scores], (-1, 2)).T
+        low, high = np.clip([mean - half, mean + half], np.minimum(least, mean), np.maximum(most, mean))
+        return {
+            method: {score: Estimate(*ends) for score, ends in zip(self.scores, row, strict=True) if ends[0] == ends[0]}
+            for method, row in zip(self.methods, np.stack([mean, low, high], axis=2).tolist(), strict=True)
+        }
+
+    def adjusted(self, score: str) -> dict[str, float]:
+        """Return each method's mean, as if it had a result on every graph."""
+        if not self.is_paired:
+            return {method: self.means[method].get(score, Estimate()).value for method in self.methods}
+        return dict(zip(self.methods, statistics.adjusted_means(self.units(score)).tolist(), strict=True))
+
+    def differences(self, score: str, methods: Sequence[str], column: int = 0) -> comparisons.Differences:
+        """Compare methods with one of them: on the graphs that both ran on, or over seeds if there is one graph."""
+        is_fixed = self.kind.methods["is_fixed"].to_numpy(bool)[[self._column_of[method] for method in methods]]
+        return comparisons.differences(self.units(score, methods), column, paired=self.is_paired, is_fixed=is_fixed)
+
+    def within_range(self, comparison: Comparison, score: str, subtracted: str) -> Comparison:
+        other = self.means[subtracted].get(score, Estimate())
+        return comparisons.within_range(comparison, other, self.kind.scores[score].range)
+
+    def change(self, score: str, before: str, after: str) -> Comparison:
+        """Compare two methods that were not picked for their results."""
+        return self.within_range(comparisons.judge(self.differences(score, [before, after]))[1], score, before)
+
+    def fingerprints(self) -> dict[str, int]:
+        """Return a number for each method with results. Two share one if each graph gave them the same scores alike."""
+        steady = [one for one in self.scores if self.kind.scores[one].family != "group" and one not in _BY_MATCHING]
+        if not steady:
+            return {}
+        # Adding 0 makes one value of 0 and −0.
+        outcomes = pd.util.hash_pandas_object(self.values[steady].round(9) + 0.0, index=False).rename("outcome")
+        n_runs = outcomes.groupby([self.ok["method"], self.ok["graph_key"], outcomes]).size()
+        shares = (n_runs / n_runs.groupby(level=[0, 1]).transform("sum")).reset_index(level=[1, 2], name="share")
+        sums = pd.util.hash_pandas_object(shares, index=False).groupby(level=0).sum()
+        return dict(zip(sums.index, sums.tolist(), strict=True))

@@ -1,0 +1,129 @@
+"""Whether each method serves protected groups alike, and how its communities mix them, over its sampled runs."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from gpufair.analysis.findings import Census, Gap, GroupFindings, Mix
+from gpufair.analysis.sample import Sample, SampledGraph, stack
+from gpufair.core import Dataset, InputError
+from gpufair.core.dataset import UNLABELLED
+from gpufair.core.groups import Grouping, groupings_of
+from gpufair.core.significance import ALPHA, holm
+from gpufair.metrics.group_tests import measure_gaps, mix_by_chance, node_scores_of_runs
+from gpufair.metrics.protected import MIX_SCORES
+
+# Communities are called segregated where their imbalance is beyond its chance level by both this much and this factor.
+_SEGREGATED_EXCESS = 0.1
+_SEGREGATED_FACTOR = 1.5
+# Methods share their shuffles, as far as this many of their nodes' scores fit in memory at once.
+_MOST_VALUES = 2**24
+_NUMBERS = ("at_worst", "at_best", "gap", "chance", "p_value")
+
+
+def find_group_gaps(sample: Sample, methods: Sequence[str]) -> GroupFindings:
+    tests: dict[str, list[dict[str, Any]]] = {method: [] for method in methods}
+    mixes: dict[tuple[str, str, str], list[tuple[float, float]]] = defaultdict(list)
+    censuses: list[Census] = []
+    try:
+        for graph in _graphs_with_groups(sample, methods):
+            censuses += take_censuses(graph.data, graph.name)
+            for test in _tests(graph):
+                tests[test["method"]].append(test)
+            for method, runs in graph.runs.items():
+                for grouping in graph.scorer.groupings:
+                    found = graph.scorer.mix(runs.labels, grouping)
+                    chance = mix_by_chance(graph.scorer, grouping, runs.labels)
+                    for score in MIX_SCORES:
+                        mixes[method, grouping.attribute, score].append((found[score].mean(), chance[score].mean()))
+    except InputError as error:
+        return GroupFindings(problem=str(error))
+    gaps = [gap for own in tests.values() for gap in _corrected(own)]
+    return GroupFindings(gaps, [_mix(*key, *np.mean(pairs, axis=0).tolist()) for key, pairs in mixes.items()], censuses)
+
+
+def _graphs_with_groups(sample: Sample, methods: Sequence[str]) -> Iterator[SampledGraph]:
+    return (graph for graph in sample.graphs(methods) if graph.data.graph.groups is not None)
+
+
+def _tests(graph: SampledGraph) -> Iterator[dict[str, Any]]:
+    """Yield a test for each method, attribute and score, of the gap in each node's mean over the method's runs."""
+    methods = list(graph.runs)
+    step = max(1, _MOST_VALUES // graph.data.graph.n_nodes)
+    for some in (methods[start : start + step] for start in range(0, len(methods), step)):
+        means = [node_scores_of_runs(graph.scorer, graph.runs[method].labels) for method in some]
+        for grouping in graph.scorer.groupings:
+            for score in means[0]:
+                found = measure_gaps(graph.data, grouping, score, np.array([own[score] for own in means]))
+                for row in np.flatnonzero(~np.isnan(found["gap"])):
+                    yield {
+                        "method": some[row],
+                        "graph": graph.name,
+                        "attribute": grouping.attribute,
+                        "score": score,
+                        "worst": str(found["worst"][row]),
+                        "best": str(found["best"][row]),
+                        **{name: float(found[name][row]) for name in (*_NUMBERS, "p_tail")},
+                    }
+
+
+def _corrected(tests: Sequence[dict[str, Any]]) -> list[Gap]:
+    """Return one method's gaps, judged together by Holm's method."""
+    adjusted = holm(np.array([test.pop("p_tail") for test in tests], float))
+    return [Gap(**test, is_real=p_value <= ALPHA) for test, p_value in zip(tests, adjusted.tolist(), strict=True)]
+
+
+def _mix(method: str, attribute: str, score: str, value: float, chance: float) -> Mix:
+    least = max(chance + _SEGREGATED_EXCESS, chance * _SEGREGATED_FACTOR)
+    return Mix(method, attribute, score, value, chance, is_segregated=score == "group_imbalance" and value >= least)
+
+
+def take_censuses(data: Dataset, graph_name: str | None = None) -> Iterator[Census]:
+    """Count, for each attribute, the people who set no gap. The crossing of the attributes has no census."""
+    for grouping in islice(groupings_of(data.graph), max(1, len(data.graph.groupings))):
+        sizes = dict(zip(grouping.names.astype(str).tolist(), grouping.sizes.tolist(), strict=True))
+        is_tiny = grouping.is_known & ~grouping.compared()
+        absent = data.graph.absent_by_group.get(grouping.attribute, {})
+        members = {name: sizes.get(name, 0) + absent.get(name, 0) for name in {**sizes, **absent}} if absent else {}
+        yield Census(
+            graph=graph_name,
+            attribute=grouping.attribute,
+            unknown={name: sizes[name] for name, known in zip(sizes, grouping.is_known, strict=True) if not known},
+            tiny={name: sizes[name] for name, tiny in zip(sizes, is_tiny, strict=True) if tiny},
+            absent={name: (absent.get(name, 0), n_members) for name, n_members in members.items()},
+            follows_truth=_follows_truth(data, grouping),
+        )
+
+
+def _follows_truth(data: Dataset, grouping: Grouping) -> bool:
+    if data.truth is None or data.overlaps:
+        return False
+    truth = np.asarray(data.truth).astype(np.int64)
+    is_known = grouping.is_known[grouping.of_node] & (truth != UNLABELLED)
+    truth = truth[is_known]
+    groups = grouping.of_node[is_known]
+    n_cells = len(np.unique(truth * len(grouping.names) + groups))
+    return n_cells == len(np.unique(truth)) and len(np.unique(groups)) > 1
+
+
+def measure_each_group(sample: Sample, methods: Sequence[str]) -> pd.DataFrame:
+    """Return a row per method, attribute and group, with the group's mean scores over the sampled runs."""
+    parts = [
+        {
+            "method": method,
+            **({"of_graph": graph.name} if graph.name else {}),
+            "attribute": grouping.attribute,
+            "group": grouping.names.astype(str),
+            "notes": np.select([~grouping.is_known, ~grouping.compared()], ["unknown", "too small"], ""),
+            "size": grouping.sizes,
+            **{name: values.mean(axis=0) for name, values in graph.scorer.groups(runs.labels, grouping).items()},
+        }
+        for graph in _graphs_with_groups(sample, methods)
+        for method, runs in graph.runs.items()
+        for grouping in graph.scorer.groupings
+    ]
+    return stack(parts).dropna(axis=1, how="all")

@@ -1,0 +1,278 @@
+"""The answer for one kind of graph. Each sentence only words a finding."""
+
+import math
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from gpufair.analysis.comparisons import CLOSE, MOST_UNITS
+from gpufair.analysis.findings import Comparison, Harms, KindFindings, Rule, Setting, Standing, Verdict
+from gpufair.analysis.harms import BAD_IB, POOR_F1
+from gpufair.analysis.statistics import NEGLIGIBLE
+from gpufair.analysis.text import groups
+from gpufair.analysis.text.names import duration, explain_terms, number, percent, signed, what_it_is, with_verb
+from gpufair.core.wording import counted, listing
+
+# The communities that fare worse when Φ is above 0, and when it is below.
+_LOSERS = {
+    "size": ("smaller", "larger"),
+    "density": ("sparser", "denser"),
+    "conductance": ("better separated", "less separated"),
+}
+_NOTABLE_SLOWDOWN = 1.5
+_NOTABLE_SECONDS = 0.1
+_MOST_NAMED_COMMUNITIES = 3
+
+
+@dataclass(frozen=True)
+class Answer:
+    """A verdict, and what there is to say of it under a few headings. `meanings` are those of parameters."""
+
+    verdict: str
+    points: Mapping[str, str]
+    meanings: Mapping[str, str]
+
+    @classmethod
+    def of(cls, verdict: str, sentences: Mapping[str, Iterable[str]], meanings: Mapping[str, str]) -> "Answer":
+        points = {heading: " ".join(said) for heading, said in sentences.items()}
+        return cls(verdict, {heading: text for heading, text in points.items() if text}, meanings)
+
+    def terms(self, beside: str = "") -> list[str]:
+        """Explain the terms that it uses, and those of some text that stands beside it."""
+        return explain_terms(" ".join([self.verdict, *self.points.values(), beside]), self.meanings)
+
+    def __str__(self) -> str:
+        return " ".join([self.verdict, *self.points.values(), *self.terms()])
+
+
+def headline(found: KindFindings) -> str:
+    """Return the answer in a few words."""
+    first = found.standings[0]
+    if not first.n_ok:
+        return "No results"
+    if not found.has_truth:
+        return "No true communities"
+    if not first.fits:
+        return "No method fits"
+    as_good = [one for one in found.standings[1:] if one.fits and not is_clearly_behind(one.behind)]
+    return first.label + (f", or perhaps {counted(len(as_good), 'other')}" if as_good else "")
+
+
+def is_clearly_behind(behind: Comparison | None) -> bool:
+    return behind is not None and behind.verdict == Verdict.HIGHER
+
+
+def kind_answer(found: KindFindings) -> Answer:
+    first = found.standings[0]
+    if not first.n_ok:
+        return Answer("No job has succeeded on this kind of graph, so there is nothing to compare.", {}, {})
+    is_alone = len(found.standings) == 1
+    points: dict[str, Iterable[str]]
+    if first.fits:
+        verdict = f"{first.method} fits the true communities." if is_alone else f"Use {first.method}."
+        points = {
+            "What it is": what_it_is(first.setting),
+            "Why": _why(found, first),
+            "How sure": _how_sure(found),
+            "What it costs": _costs(found, first),
+        }
+    elif found.has_truth:
+        verdict = "No method fits the true communities, so none is recommended."
+        verdict = f"{first.method} does not fit the true communities." if is_alone else verdict
+        points = {"Why": _why_none(found, first)}
+    else:
+        verdict = "There are no true communities to judge by, so no method is recommended."
+        points = {"What can be said": _without_truth(found)}
+    points["Whom it fails"] = whom_it_fails(found.harms) if found.harms else ()
+    points["Protected groups"] = groups.about_groups(found.groups, first.method) if found.groups else ()
+    points["Price of balance"] = groups.price_of_balance(found)
+    points["Beware"] = _cautions(found, first)
+    return Answer.of(verdict, points, found.meanings)
+
+
+def _why(found: KindFindings, first: Standing) -> Iterator[str]:
+    ranking = found.titles[found.ranked_by]
+    harm = first.mean(found.ranked_by)
+    n_fit = sum(one.fits for one in found.standings)
+    if n_fit > 1:
+        yield f"Of the {n_fit} methods that fit the true communities, it has the lowest {ranking}, {number(harm)}."
+    else:
+        only = "It is the only method that fits the true communities. " if len(found.standings) > 1 else ""
+        yield f"{only}Its {ranking} is {number(harm)}."
+    quality = found.quality if found.quality in first.scores else first.agreement
+    if quality:
+        yield f"Its {found.titles[quality]} is {number(first.mean(quality))}."
+    lower = [one for one in found.standings if one.mean(found.ranked_by) < harm - 1e-9]
+    if lucky := [one.method for one in lower if one.fits]:
+        yield f"{with_verb(lucky, 'has', 'have')} a lower mean only for not having results on the same graphs."
+    if unfit := [one for one in lower if not one.fits]:
+        lowest = min(unfit, key=lambda one: one.mean(found.ranked_by))
+        yield f"{lowest.method} has a lower {ranking}, but {_misfit(found, lowest)}."
+
+
+def _misfit(found: KindFindings, standing: Standing) -> str:
+    """Say which rule a method broke, as a clause."""
+    misfit = standing.misfit
+    assert misfit
+    value = f"its {found.titles.get(misfit.score or '')} is {number(misfit.value)}"
+    return {
+        Rule.BASELINE: "it is a baseline, which is there only for comparison",
+        Rule.NEAR_CHANCE: f"{value}, and a fit needs at least {misfit.limit}",
+        Rule.FAR_FROM_TRUTH: f"{value}, and a fit needs under {misfit.limit}",
+        Rule.FAR_BELOW_BEST: f"{value}, under half that of {misfit.other}",
+        Rule.OUTDONE: f"no sampled node fares better under it than under {misfit.other}",
+    }[misfit.rule]
+
+
+def _why_none(found: KindFindings, first: Standing) -> Iterator[str]:
+    clause = _misfit(found, first)
+    if len(found.standings) > 1:
+        yield f"The nearest is {first.method}, but {clause}."
+    else:
+        yield f"{clause[0].upper()}{clause[1:]}."
+    yield f"Its {found.titles[found.ranked_by]} is {number(first.mean(found.ranked_by))}."
+
+
+def _without_truth(found: KindFindings) -> Iterator[str]:
+    measured = [one for one in found.standings if found.quality in one.scores and one.setting.family != "baseline"]
+    yield from _span(found.titles.get(found.quality, ""), {one.method: one.mean(found.quality) for one in measured})
+    yield from _span("instability", {one.method: one.instability for one in found.instabilities})
+    if len(measured) > 1:
+        yield "A method can do well in these and still miss the real communities."
+
+
+def _span(title: str, values: Mapping[str, float]) -> Iterator[str]:
+    if not values:
+        return
+    ordered = sorted(values, key=values.__getitem__)
+    least, most = number(values[ordered[0]]), number(values[ordered[-1]])
+    if least == most:
+        yield f"The {title} of {listing(ordered)} is {least}."
+    else:
+        yield f"The {title} runs from {least} under {ordered[0]} to {most} under {ordered[-1]}."
+
+
+def _how_sure(found: KindFindings) -> Iterator[str]:
+    first, *others = found.standings
+    yield from repeats([one.method for one in others if one.same_as == first.method])
+    rivals = {one.method: one.behind for one in others if one.fits and one.behind and not one.same_as}
+    basis = f"Over {counted(first.n_graphs, 'graph')}" if found.unit == "graph" else "On this one graph"
+    yield from against_rivals(rivals, basis, f"{found.unit}s")
+
+
+def repeats(methods: Sequence[str]) -> Iterator[str]:
+    if methods:
+        yield f"{with_verb(methods, 'gives', 'give')} the same results."
+
+
+def against_rivals(rivals: Mapping[str, Comparison], basis: str, units: str) -> Iterator[str]:
+    """Say how the first method compares with its rivals. `units` are what it would take more of to tell them apart."""
+
+    def judged(*verdicts: Verdict) -> list[str]:
+        """Return the rivals with these verdicts, the nearest first."""
+        chosen = [method for method, behind in rivals.items() if behind.verdict in verdicts]
+        return sorted(chosen, key=lambda method: _nan_last(rivals[method].difference.value))
+
+    def nearest(methods: Sequence[str]) -> str:
+        """Name some rivals, with the first one's distance."""
+        value = rivals[methods[0]].difference.value
+        distance = "" if math.isnan(value) else f" ({number(abs(value))} {'behind' if value >= 0 else 'ahead'})"
+        return listing([methods[0] + distance, *methods[1:]])
+
+    if beaten := judged(Verdict.HIGHER):
+        yield f"{basis}, it clearly beats {nearest(beaten)}."
+    if ahead := judged(Verdict.LOWER):
+        yield f"{basis}, it is clearly beaten by {nearest(ahead)}."
+    if level := judged(Verdict.TIE, Verdict.NEGLIGIBLE):
+        yield f"{with_verb(level, 'is', 'are')} within {CLOSE} of it."
+    if unknown := judged(Verdict.UNSETTLED, Verdict.UNTESTED):
+        yield f"There are too few {units} to tell it from {nearest(unknown)}."
+        more = rivals[unknown[0]].more_units
+        which = "that" if len(unknown) == 1 else "the first"
+        if math.isfinite(more):
+            yield f"About {more:,.0f} more would settle {which}, if the difference is real."
+        elif math.isinf(more):
+            yield f"Even {MOST_UNITS:,} more would hardly settle {which}."
+
+
+def _nan_last(value: float) -> float:
+    return math.inf if math.isnan(value) else value
+
+
+def _costs(found: KindFindings, first: Standing) -> Iterator[str]:
+    if cost := found.quality_cost:
+        doubt = "" if cost.is_established else ", though that may be chance"
+        yield f"{cost.method} has a better {found.titles[found.quality]}, {number(cost.value)}{doubt}."
+    if first.seconds >= _NOTABLE_SECONDS:
+        fastest = min((one for one in found.standings if one.fits), key=lambda one: _nan_last(one.seconds))
+        slowdown = first.seconds / fastest.seconds
+        slower = f", {slowdown:,.{int(slowdown < 10)}f} times as long as with {fastest.method}"
+        yield f"A run takes {duration(first.seconds)}{slower if slowdown >= _NOTABLE_SLOWDOWN else ''}."
+
+
+def whom_it_fails(harms: Harms, subject: str = "It") -> Iterator[str]:
+    if harms.problem:
+        yield "Nodes and communities cannot be named without the stored labels."
+    elif harms.share_badly_placed > 0:
+        yield f"{subject} places {percent(harms.share_badly_placed)} of the nodes badly (an IB of {BAD_IB} or more)."
+    elif harms.share_badly_placed == 0:
+        yield f"{subject} places no node badly (an IB of {BAD_IB} or more)."
+    if harms.poorly_found:
+        named = [f"{name} ({counted(size, 'node')})" for name, size in harms.poorly_found[:_MOST_NAMED_COMMUNITIES]]
+        among = ", among them" if len(harms.poorly_found) > len(named) else ":"
+        yield (
+            f"It finds {len(harms.poorly_found):,} of the {harms.n_communities:,} true communities poorly "
+            f"(an F1 under {POOR_F1}){among} {listing(named)}."
+        )
+    if harms.leans:
+        losers = [f"{_LOSERS[lean.feature][lean.phi.value < 0]} (Φ {signed(lean.phi.value)})" for lean in harms.leans]
+        yield f"It does worse on communities that are {listing(losers)}."
+
+
+def about_help(setting: Setting, unhelped: str | None) -> Iterator[str]:
+    """Say what the recommended method saw more or less of. `unhelped` is the best that was not given the true k."""
+    if setting.given_true_k:
+        instead = f"use {unhelped}" if unhelped else "no method here fits"
+        yield f"It was handed the true number of communities. If you do not know that, {instead}."
+    if setting.unused:
+        yield f"It was run without the graph's {setting.unused}."
+    if setting.saw_groups:
+        yield "It saw the protected groups."
+
+
+def _cautions(found: KindFindings, first: Standing) -> Iterator[str]:
+    standings = found.standings
+    if first.fits:
+        unhelped = next((one.method for one in standings if one.fits and not one.setting.given_true_k), None)
+        yield from about_help(first.setting, unhelped)
+    if found.has_truth:
+        yield from _other_quality(found)
+    if found.groups and any(one.setting.saw_groups for one in standings):
+        yield from groups.following_the_truth(found.groups)
+    if absent := [one.method for one in standings if not one.n_ok]:
+        yield f"There are no results for {listing(absent)}."
+    if partial := [one.method for one in standings if one.n_ok and is_incomplete(one, found)]:
+        yield f"Some results are missing for {listing(partial)}, and a mean of the rest may flatter."
+
+
+def is_incomplete(standing: Standing, found: KindFindings) -> bool:
+    return standing.n_ok < standing.n_jobs or standing.n_graphs < found.n_graphs
+
+
+def _other_quality(found: KindFindings) -> Iterator[str]:
+    """Say where another score takes the place of the quality that was asked for."""
+    asked = found.titles[found.asked_quality]
+    with_results = [one for one in found.standings if one.n_ok]
+    if found.quality != found.asked_quality:
+        overlap = all(one.finds_overlap for one in with_results)
+        reason = "Communities overlap here" if overlap else f"Some results lack {asked}"
+        yield f"{reason}, so {found.titles[found.quality]} takes the place of {asked}."
+    elif covers := [one.method for one in with_results if one.finds_overlap and found.quality not in one.scores]:
+        finders = with_verb(covers, "finds", "find")
+        yield f"{finders} overlapping communities, which have no {asked}, so Omega judges their fit."
+
+
+def loss(found: KindFindings, method: str) -> float:
+    """Return how far a method is behind the recommended one, or 0 if that is too little to matter."""
+    standing = found.standing(method)
+    behind = standing.harm - found.standings[0].harm if standing else math.nan
+    return 0.0 if behind < NEGLIGIBLE else behind

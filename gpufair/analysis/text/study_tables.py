@@ -1,0 +1,108 @@
+"""The tables that span the kinds of graph."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import pandas as pd
+
+from gpufair.analysis.findings import Estimate
+from gpufair.analysis.of_kind import KindAnalysis
+from gpufair.analysis.of_study import Analysis
+from gpufair.analysis.text.kind_tables import notes_on_inputs, spread
+from gpufair.analysis.text.names import verdict_overall
+from gpufair.analysis.text.table import Table
+from gpufair.analysis.tuning import tune
+from gpufair.core.wording import counted
+from gpufair.methods.naming import marks
+
+_ARROWS = {"lower": " ↓", "higher": " ↑"}
+
+
+def overall(analysis: Analysis) -> Table:
+    """Return methods against kinds of graph. Where no kind has a truth, its cells hold the quality."""
+    standings = analysis.standings
+    ranked_by = analysis.criteria.ranked_by
+    is_judged = any(kind.has_truth for kind in analysis.kinds.values())
+    score = ranked_by if is_judged else next(iter(analysis.kinds.values())).quality
+    columns: dict[str, Any] = {"method": [one.method for one in standings]}
+    if is_judged:
+        behind = [spread("behind", one.behind.difference if one.behind else Estimate()) for one in standings]
+        columns |= {
+            "rank": [one.place for one in standings],
+            ranked_by: [one.harm for one in standings],
+            "fits": [one.n_fits for one in standings],
+            "verdict": [verdict_overall(one, standings[0]) for one in standings],
+            **pd.DataFrame(behind),
+        }
+    columns["notes"] = [", ".join(notes_on_inputs(one.setting)) for one in standings]
+    own_scores = [score for score in standings[0].own_scores if analysis.scores[score].heading]
+    columns |= {score: [one.own_scores[score] for one in standings] for score in own_scores}
+    headings = {}
+    cell_marks = {"method": [one.setting.marked().removeprefix(one.method) for one in standings]}
+    best = {}
+    for title, kind in analysis.kinds.items():
+        column = f"{title} (graph)" if title in columns else title
+        by_method = {standing.method: standing for standing in kind.standings}
+        cells = [by_method.get(one.method) for one in standings]
+        headings[column] = title
+        columns[column] = [cell.mean(score) if cell else math.nan for cell in cells]
+        cell_marks[column] = [marks(is_unfit=bool(cell and cell.misfit)) for cell in cells]
+        best[column] = [
+            bool(cell and cell.fits and (cell.same_as or cell.method) == kind.recommended) for cell in cells
+        ]
+    hidden = ["rank", "behind", "notes"]
+    if is_judged:
+        hidden += [column for column, title in headings.items() if not analysis.kinds[title].has_truth]
+    caption = f"Each kind's column has the methods' {analysis.scores[score].title}."
+    if analysis.recommended:
+        caption += (
+            " Lower is better, and each kind's recommended method is in bold. Methods are ranked by the number of "
+            "kinds that they fit, and then by their mean over the kinds that some method fits."
+        )
+        headings[ranked_by] = f"mean {analysis.scores[ranked_by].title}"
+    headings |= {score: f"mean {analysis.scores[score].heading}" for score in own_scores}
+    data = pd.DataFrame(columns)
+    title = "Methods against kinds of graph"
+    return Table("overall", title, caption, data, analysis.scores, hidden, headings, cell_marks, best)
+
+
+def tuned(kinds: Sequence[KindAnalysis]) -> Table | None:
+    """Return a row per method at its best setting, or None if there are too few graphs to hold some out."""
+    tuning = tune(kinds)
+    if tuning is None or not tuning.methods:
+        return None
+    records = kinds[0].kind.scores
+    rows = []
+    for one in tuning.methods:
+        setting = one.setting
+        row: dict[str, Any] = {"method": setting.name, "setting": setting.method.removeprefix(setting.name).strip()}
+        for score in tuning.scores:
+            row |= spread(score, one.scores[score])
+        rows.append(row | {"settings_tried": one.n_settings, "graphs": one.n_graphs})
+    data = pd.DataFrame(rows)
+    is_complete = data["graphs"] == data["graphs"].max()
+    best = {}
+    # The least IB_G is no merit by itself, so it does not stand out.
+    for score in (score for score in tuning.scores if score != "ib_g"):
+        values = data[score].where(is_complete).round(3)
+        best[score] = list(values == (values.min() if records[score].better == "lower" else values.max()))
+    over = "kinds of graph" if tuning.unit == "kind" else "graphs"
+    caption = (
+        f"Each method at its best setting, chosen on {counted(tuning.n_chosen_on, 'graph')} and scored on "
+        f"{counted(tuning.n_held_out, 'other')}. Means with 95% intervals over {over}; the best are in bold."
+    )
+    return Table(
+        "tuned",
+        "Each method at its best setting",
+        caption,
+        data,
+        records,
+        hidden=["graphs"] if (data["graphs"] == tuning.n_held_out).all() else [],
+        headings={
+            score: records[score].title + _ARROWS.get(records[score].better or "", "") for score in tuning.scores
+        },
+        marks={"method": [one.setting.marked().removeprefix(one.setting.method) for one in tuning.methods]},
+        best=best,
+        has_margins=True,
+    )

@@ -1,0 +1,224 @@
+"""Tables and answers as lines of at most 80 columns."""
+
+import math
+import textwrap
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import pandas as pd
+from rich.cells import cell_len, chop_cells
+
+from gpufair.analysis.findings import KindFindings
+from gpufair.analysis.of_kind import KindAnalysis
+from gpufair.analysis.of_study import Analysis
+from gpufair.analysis.text import study_tables
+from gpufair.analysis.text.kind_answer import Answer, kind_answer
+from gpufair.analysis.text.kind_tables import KIND_TABLES, main_scores, means
+from gpufair.analysis.text.names import number, verdict_on_kind
+from gpufair.analysis.text.overall_answer import answer
+from gpufair.analysis.text.table import Table
+
+WIDTH = 80
+# A name longer than the room that is left for it gets a line of its own.
+_LEAST_NAME_WIDTH = 16
+_MOST_TEXT_WIDTH = WIDTH - _LEAST_NAME_WIDTH - 2
+_MOST_ROWS = 40
+_LEAST_HEADING_WIDTH = 7
+_NO_BREAK = "\u00a0"
+
+
+@dataclass(frozen=True)
+class _Column:
+    heading: str
+    cells: Sequence[str]
+    is_numeric: bool = True
+
+
+def summarise(analysis: Analysis, *, everything: bool = False) -> str:
+    """Return one table with a row per method, the terms that are used, and the answer.
+
+    With `everything`, each kind's tables and answer come first.
+    """
+    blocks = []
+    is_single = len(analysis.kinds) == 1
+    for title, kind in analysis.kinds.items() if everything else ():
+        blocks += [] if is_single else ["\n".join(wrapped(f"== {title} =="))]
+        blocks += map(format_table, _every_table(kind))
+        blocks += [] if is_single else [_with_answer(_kind_table(kind), kind_answer(kind.findings))]
+    if everything and (tuned := study_tables.tuned(list(analysis.kinds.values()))):
+        blocks.append(format_table(tuned))
+    table = _kind_table(*analysis.kinds.values()) if is_single else _overall_table(analysis, everything)
+    return "\n\n".join([*blocks, _with_answer(table, answer(analysis.findings))])
+
+
+def _every_table(kind: KindAnalysis) -> Iterator[Table]:
+    """Yield every score's means, a column each, and then the tables that say more than those and the answer's."""
+    data = means(kind.standings, kind.estimates.scores).assign(method=[one.method for one in kind.standings])
+    if kind.estimates.scores:
+        yield Table("means", "Every score", "", data[["method", *kind.estimates.scores]], kind.kind.scores)
+    for name, build in KIND_TABLES.items():
+        if name not in ("answer", "scores", "group_gaps", "open_ties") and (table := build(kind)):
+            yield table
+
+
+def _with_answer(table: Sequence[str], found: Answer) -> str:
+    """Put the terms of a table and an answer between them."""
+    lines = [found.verdict]
+    for heading, text in found.points.items():
+        lines += wrapped(f"{heading}: {text}", "  ", "    ")
+    blocks = [table, wrapped(" ".join(found.terms(" ".join(table)))), [*wrapped(lines[0]), *lines[1:]]]
+    return "\n\n".join("\n".join(block) for block in blocks if block)
+
+
+def _kind_table(analysis: KindAnalysis) -> list[str]:
+    found = analysis.findings
+    standings = found.standings[:_MOST_ROWS]
+    records = analysis.kind.scores
+    shown = [*main_scores(analysis), "phi_size_f1" if found.has_truth else "group_imbalance", "n_communities"]
+    shown = [score for score in shown if score in analysis.estimates.scores]
+    shown = [
+        score for score in shown if records[score].heading or records[score].family != "yours" or score == found.quality
+    ]
+    headings = {score: records[score].heading or "" for score in shown if records[score].family == "yours"}
+    table = Table("", "", "", means(standings, shown)[shown], records, headings=headings)
+    columns = _columns(table)
+    short_titles = {"Φ size (F1)": "Φ size", "communities": "found"}
+    columns = [_Column(short_titles.get(one.heading, one.heading), one.cells) for one in columns]
+    instability = {one.method: one.instability for one in found.instabilities}
+    if instability.keys() & {one.method for one in standings}:
+        columns.append(_Column("instability", [number(instability.get(one.method, math.nan)) for one in standings]))
+    if found.missing:
+        columns.append(
+            _Column("ok", [f"{one.n_ok}" + (f"/{one.n_jobs}" if one.n_ok < one.n_jobs else "") for one in standings])
+        )
+    if found.has_truth:
+        columns.append(_Column("", _verdicts(found)[:_MOST_ROWS], is_numeric=False))
+    if not columns:
+        return []
+    return [*_lay_out([one.label for one in standings], columns), *_left_off(len(found.standings))]
+
+
+def _verdicts(found: KindFindings) -> list[str]:
+    verdicts = [verdict_on_kind(one, found.titles, unfit="") for one in found.standings]
+    if len(verdicts) == 1 and found.recommended:
+        return ["fits"]
+    return _with_short_repeats([one.method for one in found.standings], verdicts)
+
+
+def _with_short_repeats(methods: Sequence[str], verdicts: Sequence[str]) -> list[str]:
+    """Shorten "same as X" where the row above is X, or is itself the same as X."""
+    shortened = list(verdicts[:1])
+    for method_above, verdict_above, verdict in zip(methods, verdicts, verdicts[1:], strict=False):
+        is_repeat = verdict.startswith("same as ") and verdict in (f"same as {method_above}", verdict_above)
+        shortened.append("same as above" if is_repeat else verdict)
+    return shortened
+
+
+def _overall_table(analysis: Analysis, everything: bool) -> list[str]:
+    """Return the overall table. Its columns for the kinds of graph are left out unless they fit in one block."""
+    table = study_tables.overall(analysis)
+    names, *columns = _columns(table)
+    by_name = dict(zip(table.columns[1:], columns, strict=True))
+    verdicts = []
+    if "verdict" in by_name:
+        methods = [one.method for one in analysis.standings]
+        verdicts = [_Column("", _with_short_repeats(methods, by_name.pop("verdict").cells), is_numeric=False)]
+    of_kinds = [column for name, column in by_name.items() if name in table.best]
+    of_all = [column for name, column in by_name.items() if name not in table.best]
+    whole = [*of_all, *of_kinds, *verdicts]
+    is_shown = everything or not of_all or _width(whole, 1) + min(max(map(cell_len, names.cells)), 24) <= WIDTH
+    n_rows = None if everything else _MOST_ROWS
+    shown = [
+        _Column(one.heading, one.cells[:n_rows], one.is_numeric) for one in (whole if is_shown else of_all + verdicts)
+    ]
+    lines = _lay_out(names.cells[:n_rows], shown)
+    key = wrapped(table.caption.partition(". ")[0].rstrip(".") + ".") if is_shown else []
+    return [*lines, *([] if everything else _left_off(len(names.cells))), *key]
+
+
+def _left_off(n_methods: int) -> list[str]:
+    return [f"and {n_methods - _MOST_ROWS:,} more, which --all shows"] if n_methods > _MOST_ROWS else []
+
+
+def format_runs(summary: pd.DataFrame, analysis: Analysis) -> str:
+    """Return every score of every run in the summary of an evaluation."""
+    scores = [name for name in summary if summary[name].dtype.kind in "iuf" and summary[name].notna().any()]
+    data = summary[["name", *(name for name in scores if name != "seed")]]
+    return format_table(Table("runs", "Every run", "", data, analysis.scores))
+
+
+def format_table(table: Table) -> str:
+    """Return a table under its title. One that is too wide comes in several blocks, each with the first column."""
+    names, *columns = _columns(table, with_intervals=True)
+    return "\n".join([*wrapped(table.title), *_lay_out(names.cells, columns), *wrapped(table.caption)])
+
+
+def _columns(table: Table, *, with_intervals: bool = False) -> list[_Column]:
+    columns = []
+    for name, cells in zip(table.columns, zip(*table.rows(), strict=True), strict=True):
+        texts = [cell.text for cell in cells]
+        if any(table.marks.get(name, ())) and table.is_numeric(name):
+            # A space in place of a mark keeps the digits in line.
+            texts = [text if mark else f"{text} " for text, mark in zip(texts, table.marks[name], strict=True)]
+        columns.append(_Column(table.heading(name), texts, table.is_numeric(name)))
+        if with_intervals and any(cell.interval for cell in cells):
+            columns.append(_Column("95% interval", [cell.interval for cell in cells]))
+    return columns
+
+
+def wrapped(text: str, indent: str = "", later_indent: str = "") -> list[str]:
+    """Break text into lines, but not at a non-breaking space, which then becomes an ordinary one."""
+    wrapper = textwrap.TextWrapper(WIDTH, indent, later_indent, break_on_hyphens=False)
+    return [line.replace(_NO_BREAK, " ") for line in wrapper.wrap(_printable(text))]
+
+
+def _printable(text: str) -> str:
+    """Spell out the characters of a user's names that would steer a terminal."""
+    if text.isprintable():
+        return text
+    return "".join(one if one.isprintable() or one == _NO_BREAK else repr(one)[1:-1] for one in text)
+
+
+def _heading_lines(column: _Column) -> list[str]:
+    room = max(_LEAST_HEADING_WIDTH, *map(cell_len, column.cells))
+    heading = _printable(column.heading.replace("\n", " "))[:_MOST_TEXT_WIDTH]
+    return textwrap.wrap(heading, room, break_long_words=False)
+
+
+def _texts(column: _Column) -> list[str]:
+    texts = map(_printable, column.cells)
+    return [
+        text if cell_len(text) <= _MOST_TEXT_WIDTH else chop_cells(text, _MOST_TEXT_WIDTH - 1)[0] + "…"
+        for text in texts
+    ]
+
+
+def _width(columns: Sequence[_Column], gap: int) -> int:
+    return sum(gap + max(map(cell_len, [*_heading_lines(one), *_texts(one)])) for one in columns)
+
+
+def _lay_out(names: Sequence[str], columns: Sequence[_Column]) -> list[str]:
+    """Align columns after the names, in as many blocks as it takes."""
+    names = list(map(_printable, names))
+    longest = max(map(cell_len, names))
+    if len(columns) > 1 and _width(columns, 1) + min(longest, _LEAST_NAME_WIDTH) > WIDTH:
+        half = len(columns) // 2
+        return [*_lay_out(names, columns[:half]), "", *_lay_out(names, columns[half:])]
+    gap = 2 if longest + _width(columns, 2) <= WIDTH else 1
+    room = min(longest, WIDTH - _width(columns, gap))
+    depth = max(len(_heading_lines(column)) for column in columns)
+    padded = []
+    for column in columns:
+        heading = _heading_lines(column)
+        texts = [*[""] * (depth - len(heading)), *heading, *_texts(column)]
+        width = _width([column], 0)
+        spaces = [" " * (width - cell_len(text)) for text in texts]
+        pairs = zip(spaces, texts, strict=True) if column.is_numeric else zip(texts, spaces, strict=True)
+        padded.append([" " * gap + left + right for left, right in pairs])
+    lines = []
+    for name, cells in zip([*[""] * depth, *names], zip(*padded, strict=True), strict=True):
+        if cell_len(name) > room:
+            lines += chop_cells(name, WIDTH)
+            name = ""
+        lines.append((name + " " * (room - cell_len(name)) + "".join(cells)).rstrip())
+    return lines

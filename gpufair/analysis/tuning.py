@@ -1,0 +1,87 @@
+"""Each method at its best setting. The setting is chosen on some graphs, and scored on others."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from gpufair.analysis import statistics
+from gpufair.analysis.estimates import Estimates
+from gpufair.analysis.findings import Estimate, Setting
+from gpufair.analysis.kinds import Kind
+from gpufair.analysis.of_kind import KindAnalysis
+from gpufair.analysis.overall import rank_overall
+from gpufair.core import Floats
+
+
+@dataclass(frozen=True)
+class TunedMethod:
+    """The best of a method's `n_settings`, with its scores on the `n_graphs` held-out graphs where it has results."""
+
+    setting: Setting
+    n_settings: int
+    n_graphs: int
+    scores: Mapping[str, Estimate]
+
+
+@dataclass(frozen=True)
+class Tuning:
+    """`unit` is what the intervals are over: "kind" if the held-out graphs are of several, and else "graph"."""
+
+    n_chosen_on: int
+    n_held_out: int
+    unit: str
+    scores: Sequence[str]
+    methods: Sequence[TunedMethod]
+
+
+def tune(analyses: Sequence[KindAnalysis]) -> Tuning | None:
+    """Deal the graphs that have a truth in turn to those that are held out and those that choose. None if too few."""
+    analyses = [analysis for analysis in analyses if analysis.has_truth]
+    keys = list(dict.fromkeys(key for analysis in analyses for key in analysis.kind.jobs["graph_key"].unique()))
+    if len(keys) < 2:
+        return None
+    criteria = analyses[0].criteria
+    choosing = [KindAnalysis(kind, criteria) for kind in _on_graphs(analyses, keys[1::2])]
+    settings: dict[str, list[Setting]] = {}
+    for standing in rank_overall(choosing):
+        if standing.n_kinds:
+            settings.setdefault(standing.setting.name, []).append(standing.setting)
+    chosen = [own[0].method for own in settings.values()]
+
+    held_out = [Estimates(kind.with_methods(chosen)) for kind in _on_graphs(analyses, keys[::2])]
+    qualities = {analysis.quality for analysis in analyses}
+    # Omega is the one score of agreement that every kind has, where some of them overlap.
+    quality = qualities.pop() if len(qualities) == 1 else "omega"
+    scores = list(dict.fromkeys([criteria.ranked_by, "ib_mean", "ib_g", quality]))
+    by_graph = {score: [_by_graph(estimates, score, chosen) for estimates in held_out] for score in scores}
+    has_several_kinds = len(held_out) > 1
+    intervals = {}
+    for score, own in by_graph.items():
+        units = np.array([statistics.moments(graphs)[1] for graphs in own]) if has_several_kinds else own[0]
+        intervals[score] = np.transpose(statistics.interval(units)).tolist()
+    n_graphs = statistics.moments(np.concatenate(by_graph[criteria.ranked_by]))[0].tolist()
+    methods = [
+        TunedMethod(
+            own[0], len(own), n_graphs[column], {score: Estimate(*intervals[score][column]) for score in scores}
+        )
+        for column, own in enumerate(settings.values())
+    ]
+    methods.sort(key=lambda one: (-one.n_graphs, np.nan_to_num(one.scores[criteria.ranked_by].value, nan=math.inf)))
+    return Tuning(len(keys[1::2]), len(keys[::2]), "kind" if has_several_kinds else "graph", scores, methods)
+
+
+def _on_graphs(analyses: Sequence[KindAnalysis], keys: Sequence[str]) -> list[Kind]:
+    kinds = [replace(one.kind, jobs=one.kind.jobs[one.kind.jobs["graph_key"].isin(keys)]) for one in analyses]
+    return [kind for kind in kinds if len(kind.jobs)]
+
+
+def _by_graph(estimates: Estimates, score: str, methods: Sequence[str]) -> Floats:
+    """Return a score's means over seeds, as [graph, method]."""
+    units = estimates.units(score)
+    if not estimates.is_paired:
+        units = statistics.moments(units)[1][np.newaxis]
+    found = np.full((len(units), len(methods)), np.nan)
+    found[:, [methods.index(method) for method in estimates.methods]] = units
+    return found
