@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -13,11 +13,10 @@ from gpufair.api.own_parts import as_generator
 from gpufair.backend import to_host
 from gpufair.core import Dataset, Graph, InputError, Levels, NodeLabels
 from gpufair.formats import ReadOptions, datasets
+from gpufair.formats.advice import idle_note
+from gpufair.formats.graphs.origin import Origin
 from gpufair.formats.labels.parsing import integer_labels
 from gpufair.formats.options import group_sources
-
-if TYPE_CHECKING:
-    from gpufair.formats.graphs.network import Network
 
 TruthColumns: TypeAlias = str | int | Sequence[str | int] | None
 
@@ -83,6 +82,8 @@ def generate(model: Any, *, seed: int = 0, **parameters: Any) -> Dataset:
 
 
 def open_source(source: Any, truth: Any, truth_column: TruthColumns, options: ReadOptions) -> Dataset:
+    if isinstance(truth_column, list | tuple) and len(truth_column) < 2:
+        truth_column = truth_column[0] if truth_column else None
     if isinstance(source, str | os.PathLike) and str(source).endswith((".edges.parquet", ".nodes.parquet")):
         from gpufair.formats.graphs.stored import read_stored
 
@@ -95,34 +96,74 @@ def open_source(source: Any, truth: Any, truth_column: TruthColumns, options: Re
                 options = replace(options, groups=None)
             source = stored
     if isinstance(source, Dataset | Graph):
-        data, network = _reopen(source, truth, truth_column, options), None
+        return _reopen(source, truth, truth_column, options)
+    if known := datasets.dataset_name(source):
+        return _open_named(known, truth, truth_column, options)
+
+    from gpufair.formats.graphs.reading import read_graph
+
+    graph, origin = read_graph(source, options)
+    name = Path(source).name if isinstance(source, str | os.PathLike) else "graph"
+    return _complete(Dataset(graph, name=name), origin, truth, truth_column, options)
+
+
+def _open_named(name: str, truth: Any, truth_column: TruthColumns, options: ReadOptions) -> Dataset:
+    """Read a named data set. Its own truth and groups serve unless others are given."""
+    from gpufair.formats.graphs.reading import read_graph
+
+    dataset = datasets.DATASETS[name]
+    files = datasets.open_dataset(name)
+    graph, origin = read_graph(files.graph, replace(options, weights=options.weights or "none"))
+    origin = replace(origin, name=name, form=f"published by {dataset.credit}")
+    if files.people is not None:
+        present = files.people.loc[graph.node_ids]
+        graph = replace(graph, node_values={str(key): column.to_numpy(object) for key, column in present.items()})
+        if n_absent := len(files.people) - len(present):
+            origin = replace(origin, notes=(*origin.notes, f"Left out {n_absent} people who had no contact."))
+        if options.groups is None and dataset.groups is not None:
+            options = replace(options, groups=files.people[dataset.groups])
+    if truth is None:
+        truth = files.truth
+        truth_column = dataset.truth_column if truth_column is None else truth_column
+    return _complete(Dataset(graph, name=name), origin, truth, truth_column, options)
+
+
+def _complete(data: Dataset, origin: Origin, truth: Any, truth_column: TruthColumns, options: ReadOptions) -> Dataset:
+    """Add the truth, drop the nodes that the options drop, say what was read, and add the groups."""
+    from gpufair.formats.labels.absences import absence_notes
+    from gpufair.formats.labels.dropping import drop_nodes
+    from gpufair.formats.labels.reading_note import reading_note
+    from gpufair.formats.labels.truths import add_truth
+
+    whole = data.graph
+    if truth is not None or truth_column is not None:
+        data = add_truth(data, origin, truth, truth_column, options)
+    elif whole.n_nodes == 0:
+        raise InputError(f"{origin.name} has no nodes.")
     else:
-        data, network = _read(source, truth, truth_column, options)
+        data = replace(data, notes=())
+    data, lost_nodes = drop_nodes(data, options)
+    notes = (reading_note(data, origin, lost_nodes), *origin.notes, *data.notes)
+    data = replace(data, notes=notes + (absence_notes(data.graph) if options.groups is None else ()))
+    return _with_groups(data, whole, origin, truth, options)
+
+
+def _with_groups(data: Dataset, whole: Graph, origin: Origin, truth: Any, options: ReadOptions) -> Dataset:
+    """Add the groups, if there are any, and name the options that were about a file that was not given."""
+    roles = [role for role, source in (("truth", truth), ("groups", options.groups)) if source is None]
+    names = [f"{role}_{option}" for role in roles for option in ("format", "header", "sheet")]
+    names += [] if origin.is_fresh else ["format", "columns", "header", "separator", "sheet", "node_name"]
+    names += [] if origin.is_fresh or options.merge_directions == "sum" else ["merge_directions"]
+    given = {name: getattr(options, name) for name in names}
+    # Paths may be read from a node attribute too.
+    if idle := {name: value for name, value in given.items() if value not in (None, "auto", "paths")}:
+        data = replace(data, notes=data.notes + idle_note(idle, "these inputs"))
     if options.groups is None:
         return data
 
     from gpufair.formats.labels.groups import add_groups
 
-    return add_groups(data, network, truth, options)
-
-
-def _read(source: Any, truth: Any, truth_column: TruthColumns, options: ReadOptions) -> tuple[Dataset, "Network"]:
-    from gpufair.formats.graphs.reading import read_network
-    from gpufair.formats.labels.matching import Nodes
-    from gpufair.formats.labels.truths import build_dataset, read_truths
-
-    name = Path(source).name if isinstance(source, str | os.PathLike) else "graph"
-    if known := datasets.dataset_name(source):
-        dataset = datasets.DATASETS[known]
-        source, own_truth = datasets.open_dataset(known)
-        if truth is None:
-            truth, truth_column = own_truth, truth_column or dataset.truth_column
-        options = replace(options, weights=options.weights or "none")
-    network = read_network(source, options)
-    if known:
-        name, network = known, replace(network, name=known, form=f"published by {dataset.credit}")
-    labellings = read_truths(network, Nodes.of(network), truth, truth_column, options)
-    return build_dataset(network, labellings, options, name=name), network
+    return add_groups(data, whole, origin, truth, options)
 
 
 def is_raw_source(graph: Any) -> bool:
@@ -148,19 +189,23 @@ def _reopen(source: Dataset | Graph, truth: Any, truth_column: TruthColumns, opt
         truth = None
     data = _as_asked(data, options)
     if truth_column is None and (plain := _with_plain_truth(data, truth, options)):
-        data, truth = plain, None
+        data = plain
+        truth = None
     if truth is None and options.unlabelled in ("keep", "sample") and data.labelled is not None:
         data = _as_sample(data, options.unlabelled == "sample")
-    drops_nodes = options.largest_component or (data.labelled is not None and options.unlabelled == "drop")
-    return (
-        data
-        if truth is None and truth_column is None and not drops_nodes
-        else _rejoin(data, truth, truth_column, options)
-    )
+    if truth is None and truth_column is not None and _are_levels_of(data, truth_column):
+        truth = data.truth
+    has_gaps = any(level.labelled is not None for level in data.by_level.values())
+    drops_nodes = options.largest_component or (has_gaps and options.unlabelled == "drop")
+    if truth is None and truth_column is None and not drops_nodes:
+        return _with_groups(data, data.graph, Origin(), None, options)
+    return _complete(data, Origin(), truth, truth_column, options)
 
 
 def _with_plain_truth(data: Dataset, truth: Any, options: ReadOptions) -> Dataset | None:
     """Return the data set with a truth that needs no reader, if it is one: an integer for each node, at each level."""
+    if (options.truth_format, options.truth_header, options.truth_sheet) != ("auto", None, None):
+        return None
     levels = [integer_labels(level) for level in (truth if isinstance(truth, Levels) else [truth])]
     for labels in levels:
         if labels is None or labels.shape != (data.graph.n_nodes,):
@@ -180,25 +225,10 @@ def _as_sample(data: Dataset, is_sample: bool) -> Dataset:
         return data
     if is_sample:
         return replace(data, stands_for=np.ones(data.graph.n_nodes))
-    return _rejoin(data, None, None, ReadOptions(unlabelled="keep"))
 
+    from gpufair.formats.labels.dropping import on_nodes
 
-def _rejoin(data: Dataset, truth: Any, truth_column: TruthColumns, options: ReadOptions) -> Dataset:
-    from gpufair.formats.graphs.network import Network
-    from gpufair.formats.labels.matching import Nodes
-    from gpufair.formats.labels.truths import build_dataset, read_truths
-
-    if truth is None and (truth_column is None or _are_levels_of(data, truth_column)):
-        truth = data.truth
-    graph = data.graph
-    network, nodes = Network.of(graph), Nodes.of(graph)
-    labellings = read_truths(network, nodes, truth, truth_column, options)
-    data = build_dataset(network, list(map(nodes.restate, labellings)), options, name=data.name)
-    if graph.groups is not None and data.graph.groups is None and options.groups is None:
-        raise InputError("This truth adds nodes to the graph, so give the groups again with it.")
-    if data.graph.edges is graph.edges:
-        return replace(data, graph=replace(data.graph, source_nodes=graph.source_nodes))
-    return data
+    return on_nodes(data, data.graph, np.ones(data.graph.n_nodes, bool), as_sample=False)
 
 
 def _are_levels_of(data: Dataset, columns: TruthColumns) -> bool:

@@ -16,7 +16,8 @@ GraphArgument = Annotated[
 ]
 TruthOption = Annotated[str | None, typer.Option(metavar="FILE", help="The true communities.")]
 TruthColumnOption = Annotated[
-    str | None, typer.Option(metavar="NAME", help="The truth's column in --truth or, without it, a node attribute.")
+    list[str] | None,
+    typer.Option(metavar="NAME", help="The truth's column in --truth or, without it, a node attribute. Repeatable."),
 ]
 
 # The type on the command line, the placeholder and the help of each field of ReadOptions.
@@ -25,6 +26,7 @@ _OPTIONS: dict[str, tuple[Any, str | None, str]] = {
     "columns": (str | None, "A,B", "The columns that hold an edge's ends: names, or positions from 1."),
     "weights": (str | None, "NAME|none|count", "The edges' column or attribute of weights; count is rows per edge."),
     "directed": (bool | None, None, "Whether to keep the edges' direction."),
+    "merge_directions": (str, "sum|max", "The weight of an edge that is given in both directions."),
     "encoding": (str | None, "NAME", "The encoding of text files that are not Unicode, such as shift-jis."),
     "header": (bool | None, None, "Whether the graph file starts with a header."),
     "separator": (str, "NAME", f"What separates the graph file's cells: {', '.join(SEPARATORS)}."),
@@ -35,7 +37,7 @@ _OPTIONS: dict[str, tuple[Any, str | None, str]] = {
     "truth_header": (bool | None, None, "Whether the truth file starts with a header."),
     "truth_sheet": (str | None, "NAME", "The truth's sheet in a workbook, or its file in an archive."),
     "id_column": (str | None, "NAME", "The column of node ids in label tables."),
-    "unlabelled": (str, "error|keep|drop", "What to do with nodes that have no true label."),
+    "unlabelled": (str, "error|keep|sample|drop", "What to do with nodes that have no true label."),
     "overlapping": (bool, None, "A node that a table lists with several labels is in all those communities."),
     "largest_component": (bool, None, "Keep only the largest connected component."),
     "groups": (

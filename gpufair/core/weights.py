@@ -17,14 +17,13 @@ def check_weights(values: ArrayLike, where: Callable[[int], str] = lambda row: f
     try:
         weights = np.asarray(values, np.float64)
     except (TypeError, ValueError):
-        raise InputError("Weights must be numbers. Correct them, or pass --weights none to ignore them.") from None
+        raise InputError("Weights must be numbers.") from None
     if weights.size and not 0 <= weights.min() <= weights.max() <= MOST_WEIGHT:
         faulty = np.flatnonzero(~((weights >= 0) & (weights <= MOST_WEIGHT)))
         value = weights.flat[faulty[0]]
         fault = "no weight" if np.isnan(value) else f"the weight {value:g}"
         more = f" (and {len(faulty) - 1:,} more are faulty)" if len(faulty) > 1 else ""
         raise InputError(
-            f"{where(int(faulty[0]))} has {fault}{more}. A weight must be a number from 0 to {MOST_WEIGHT:g}. "
-            "Correct it, or pass --weights none to ignore the weights."
+            f"{where(int(faulty[0]))} has {fault}{more}. A weight must be a number from 0 to {MOST_WEIGHT:g}."
         )
     return weights

@@ -10,12 +10,13 @@ from typing import Any
 from gpufair.core import InputError, unknown_name
 
 _CATALOGUE = iter_modules([str(Path(__file__).parent / "graphs" / "catalogue")])
-_TABLE_FORMATS = ("edgelist", "bipartite", "adjlist", "matrix")
-GRAPH_FORMATS = ("auto", *_TABLE_FORMATS, *(entry.name for entry in _CATALOGUE))
-LABEL_FORMATS = ("auto", "table", "lines", "communities")
+TABLE_FORMATS = ("edgelist", "bipartite", "adjlist", "matrix")
+GRAPH_FORMATS = ("auto", *TABLE_FORMATS, *(entry.name for entry in _CATALOGUE))
+LABEL_FORMATS = ("auto", "table", "lines", "indexed", "communities", "named-communities", "matrix", "paths")
 SEPARATORS = {"comma": ",", "semicolon": ";", "tab": "\t", "bar": "|", "space": " "}
 UNLABELLED_POLICIES = ("error", "keep", "sample", "drop")
 UNASSIGNED_POLICIES = ("error", "singleton")
+MERGING_POLICIES = ("sum", "max")
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,8 @@ class ReadOptions:
         the number of rows that give an edge.
     directed
         Whether to keep direction. A `Graph` or a `Dataset` keeps its own unless this is False.
+    merge_directions
+        The weight of an edge that is given in both directions, once direction is dropped: their "sum" or "max".
     header, truth_header
         Whether the first row of the graph file, or of the truth file, is a header.
     separator
@@ -42,8 +45,8 @@ class ReadOptions:
     encoding
         That of every text file that is not Unicode, such as "shift-jis".
     sheet, truth_sheet
-        The sheet of a workbook, or the file in an archive, that holds the graph or the truth. `sheet` also picks a
-        matrix of an AnnData object's `obsp`.
+        The sheet of a workbook, or the file in an archive, that holds the graph or the truth. `sheet` also picks an
+        array of a .mat or .npz file, or a matrix of an AnnData object's `obsp`.
     node_name
         The node attribute of the graph file that names the nodes.
     truth_format
@@ -86,12 +89,14 @@ class ReadOptions:
     directed: bool | None = None
     encoding: str | None = None
     overlapping: bool = False
+    merge_directions: str = "sum"
 
     def __post_init__(self) -> None:
         check_choice("format", self.format, GRAPH_FORMATS)
         check_choice("separator", self.separator, ("auto", *SEPARATORS))
         check_choice("truth_format", self.truth_format, LABEL_FORMATS)
         check_choice("groups_format", self.groups_format, LABEL_FORMATS)
+        check_choice("merge_directions", self.merge_directions, MERGING_POLICIES)
         check_choice("unlabelled", self.unlabelled, UNLABELLED_POLICIES)
         for name in (
             "header",

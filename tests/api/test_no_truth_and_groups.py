@@ -76,7 +76,7 @@ def test_groups_follow_their_nodes_and_stay_with_the_graph():
     [
         ({"groups": "gender"}, "no column"),
         ({"groups": "absent.csv"}, "neither a file nor a node attribute"),
-        ({"groups": "nodes.csv"}, "--groups-column from: truth, sex"),
+        ({"groups": "nodes.csv"}, "--groups-column sex reads 2 groups"),
         ({"groups": SEX[:5]}, "has 5 labels"),
         ({"groups_column": "sex"}, "given as --groups"),
         ({"matching": "best"}, "Choose from: greedy, optimal"),

@@ -150,7 +150,7 @@ def test_weight_zero_is_no_edge_but_keeps_its_nodes():
 
 @pytest.mark.parametrize("weight", [-1, np.nan, np.inf, None])
 def test_a_faulty_weight_is_named_with_its_row(weight):
-    with pytest.raises(InputError, match=r"Edge 2 has .*--weights none"):
+    with pytest.raises(InputError, match=r"Edge 2 has .*must be a number"):
         Graph.from_edges([[0, 1], [1, 2]], weights=[1, weight])
 
 

@@ -1,5 +1,7 @@
 """The barbell, as text and as an answer, and a way to put text in files."""
 
+import re
+import shlex
 from itertools import count
 
 import pytest
@@ -25,6 +27,11 @@ def groups(data):
     return {frozenset(data.graph.node_ids[data.truth == number].tolist()) for number in range(data.n_true_communities)}
 
 
+def true_sets(data):
+    """Return the true communities as sets of ids, whether or not they overlap."""
+    return set(map(frozenset, data.truth.sets(data.graph.node_ids))) if data.overlaps else groups(data)
+
+
 @pytest.fixture
 def save(tmp_path):
     """Write text or bytes to a new file, and return its path."""
@@ -36,3 +43,25 @@ def save(tmp_path):
         return path
 
     return write
+
+
+def as_options(words):
+    """Parse options as the command line does, and return those that were given as keywords of `evaluate`."""
+    words, options = shlex.split(words), {}
+    while words:
+        name = words.pop(0).removeprefix("--").replace("-", "_")
+        is_switch = not words or words[0].startswith("--")
+        options[name.removeprefix("no_")] = not name.startswith("no_") if is_switch else words.pop(0)
+    if "columns" in options:
+        options["columns"] = options["columns"].split(",")
+    if "predicted_column" in options:
+        options["predicted_columns"] = options.pop("predicted_column")
+    return options
+
+
+def advice_in(refusal):
+    """Return what a message says that each set of options reads, by those options."""
+    message = str(refusal.value)
+    advice = dict(re.findall(r"(--[\w-]+(?: '[^']*'| [^\s.]\S*)*?) reads (.*?)\.(?= |$)", message))
+    assert set(re.findall(r"--[\w-]+", message)) == set(re.findall(r"--[\w-]+", " ".join(advice))), "untried advice"
+    return advice

@@ -69,7 +69,7 @@ def test_reordered_rows_that_are_named_by_numbers_are_not_guessed_at():
 def test_distances_are_used_only_when_asked_for():
     adata = cells()
     del adata.obsp["connectivities"]
-    with pytest.raises(InputError, match="--sheet: distances"):
+    with pytest.raises(InputError, match="--sheet distances"):
         load(adata)
     assert set(load(adata, sheet="distances").graph.weights) == {9}
     del adata.obsp["distances"]

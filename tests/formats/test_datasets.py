@@ -14,6 +14,7 @@ import pytest
 from formats.kit import labels, lines
 from gpufair import InputError, load
 from gpufair.formats import datasets
+from gpufair.sweep.planning.spec import read_spec
 
 
 @pytest.fixture(autouse=True)
@@ -27,10 +28,14 @@ def cache(tmp_path, monkeypatch):
         yield tmp_path / "cache"
 
 
+def moved_to(file, host):
+    return replace(file, url=f"{host}/{file.name}", mirror=file.mirror and f"{host}/mirror/{file.name}")
+
+
 def point_at(monkeypatch, port):
     for name, dataset in list(datasets.DATASETS.items()):
         files = {role: getattr(dataset, role) for role in ("graph", "truth") if getattr(dataset, role)}
-        moved = {role: replace(file, url=f"http://127.0.0.1:{port}/{file.name}") for role, file in files.items()}
+        moved = {role: moved_to(file, f"http://127.0.0.1:{port}") for role, file in files.items()}
         monkeypatch.setitem(datasets.DATASETS, name, replace(dataset, **moved))
 
 
@@ -96,6 +101,39 @@ def test_an_unpacked_copy_serves(cache, test_data, name, n_edges):
     for file in (test_data / "real" / name.replace("-", "_")).glob("*.[gt]*"):
         (cache / file.name).write_bytes(file.read_bytes())
     assert load(name).graph.n_edges == n_edges
+
+
+@pytest.mark.parametrize(
+    ("name", "n_nodes", "n_edges", "levels", "licence"),
+    [
+        ("high-school", 327, 5818, {"stream": 4, "class": 9, "all": 9}, "CC BY-NC-SA"),
+        ("primary-school", 242, 8317, {"grade": 6, "class": 11, "all": 11}, "CC BY-NC-SA"),
+        ("workplace", 217, 4274, {None: 12}, "CC0"),
+    ],
+)
+def test_the_contact_networks(requested, save, test_data, name, n_nodes, n_edges, levels, licence):
+    for file in (test_data / "real/sociopatterns").iterdir():
+        save(file.read_bytes(), file.name)
+    data = load(name)
+    assert (data.graph.n_nodes, data.graph.n_edges, data.graph.weights, len(requested)) == (n_nodes, n_edges, None, 2)
+    assert {level: own.n_true_communities for level, own in data.by_level.items()} == levels
+    assert list(data.graph.groupings) == ([] if name == "workplace" else ["gender"])
+    assert not {"class", "department"} & set(data.graph.attributes)
+    assert "SocioPatterns" in data.notes[0] and licence in data.notes[0]
+
+
+def test_a_second_address_serves_one_level_with_counts_of_contacts(requested, save, test_data, tmp_path):
+    (tmp_path / "mirror").mkdir()
+    for file in (test_data / "real/sociopatterns").glob("High*"):
+        save(file.read_bytes(), f"mirror/{file.name}")
+    data = load("high-school", truth_column="stream", weights="count")
+    assert data.community_ids.tolist() == ["BIO", "MP", "PC", "PSI"]
+    assert data.graph.weights.sum() == 188_508
+    assert sum(data.graph.absent_by_group["gender"].values()) == 2
+
+
+def test_the_real_preset_has_every_named_data_set():
+    assert [table.dataset for _, table in read_spec("real").graphs] == list(datasets.DATASET_NAMES)
 
 
 def test_a_changed_copy_is_refused_and_left_alone(cache):

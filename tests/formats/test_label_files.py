@@ -114,8 +114,19 @@ def test_ways_of_writing_no_label(save, missing):
     assert summary[["n_communities", "n_unassigned"]].to_numpy().tolist() == [[3, 1]]
 
 
-def test_na_among_words_is_a_label(save):
-    assert load(EDGES, truth=save(labels(values=["NA"] * 3 + ["EU"] * 3))).community_ids.tolist() == ["EU", "NA"]
+def test_na_among_words_is_a_label_only_in_quotes(save):
+    path = save(labels("{},{}", ['"NA"', '"NA"', "NA", '"EU"', "EU", "NA"]))
+    with pytest.raises(InputError, match=r"no label for node 2 .*unquoted NA, as in 2 cells"):
+        load(EDGES, truth=path)
+    data = load(EDGES, truth=path, unlabelled="keep")
+    assert (data.community_ids.tolist(), data.truth.tolist()) == (["EU", "NA"], [1, 1, -1, 0, 0, -1])
+    assert load(EDGES, truth=["NA"] * 3 + ["EU"] * 3).community_ids.tolist() == ["EU", "NA"]
+
+
+@pytest.mark.parametrize("name", ["NA", '"NA"'])
+def test_a_node_may_be_called_na(save, name):
+    data = load([("NA", "b"), ("b", "c")], truth=save(f"node,side\n{name},x\nb,NA\nc,y\n"), unlabelled="keep")
+    assert dict(zip(data.graph.node_ids, data.truth, strict=True)) == {"NA": 0, "b": -1, "c": 1}
 
 
 @pytest.mark.parametrize(
@@ -127,7 +138,7 @@ def test_na_among_words_is_a_label(save):
         (lines(rows=[(node + 1, label) for node, label in SHUFFLED]), "numbers the nodes from 1"),
         (labels() + "Total 6\n", "'Total'"),
         (labels(values=[0.1, 0.2, 0.3, 0.5, 0.5, 0.5]), "fractions"),
-        ("id,a,b\n" + labels("{0},{1},{1}"), "--truth-column.*id, a, b"),
+        ("id,a,b\n" + labels("{0},{1},{1}"), "id, a, b.*--truth-column"),
         ("node\n0\n1\n2\n3\n4\n5\n", "ids but no labels"),
         ("*Vertices 6\n1\n1\n1\n2\n2\n", "5 labels"),
         ("0 1\n2 3\n", "--truth-format"),

@@ -1,13 +1,18 @@
 """Public files, as their publishers wrote them."""
 
 import csv
+import json
 import re
+import shlex
 from operator import itemgetter
 
 import pandas as pd
 import pytest
+from typer.testing import CliRunner
 
+from formats.kit import advice_in
 from gpufair import InputError, evaluate, load
+from gpufair.cli.app import app
 
 
 def test_every_published_count(test_data):
@@ -109,3 +114,58 @@ def test_every_small_case_gives_its_counts_or_an_allowed_refusal(test_data):
             assert cause and cause[0] in str(error), error
         else:
             assert (graph.n_nodes, graph.n_edges) == (int(counts[1]), int(counts[2])), row
+
+
+# For each command of each case: the counts of nodes, edges and true communities and any scores, or words of a refusal.
+MISREAD = {
+    "advice-cytoscape-edge-table": ["no two columns hold the ends"] * 2,
+    "advice-isolated-node-header": ["isolated nodes.*--truth-format indexed reads 7 nodes", (6, 7, 2)],
+    "advice-mcl-native": ["MCL's matrix format"] * 3,
+    "advice-nodexl-two-headers": [(6, 7, None)] * 3,
+    "advice-sif-lone-node": [(7, 7, None), (7, 7, None), "7 nodes and 7 edges as SIF"],
+    "bipartite-matrix": ["--format bipartite reads 8 nodes and 8 edges", (8, 8, None), (8, 8, None)],
+    "cover-labels-in-one-cell": [(6, 7, 2, {"onmi": 1, "omega": 1})],
+    "cover-numbered-lines": [(6, 7, 2, {"onmi": 1, "omega": 1})],
+    "cover-two-label-columns": [(6, 7, 2, {"onmi": 1, "omega": 1})],
+    "cover-zero-one-matrix": [(6, 7, 3, {"onmi": 1, "omega": 1})] * 2,
+    "graphml-int-and-float": [(3, 2, None)],
+    "i-j-time-small": ["weights or times.*--weights none reads 6 nodes and 7 edges"] * 2,
+    "infomap-optional-weights": [(6, 7, None)],
+    "json-key-nodes": [(6, 7, 2, {"nmi": 1}), (6, 7, None)],
+    "json-old-networkx-positions": [(4, 3, None)],
+    "mat-npz-cover": [(6, 7, 2)] * 4,
+    "matrix-na-diagonal": [(6, 7, None)] * 3,
+    "na-among-text-labels": [(6, 7, 2, {"nmi": 1})],
+    "npz-edges-array": [(6, 7, 2)],
+    "pajek-extra-sections": [(3, 2, None)] * 2,
+    "pandas-default-header": ["--header reads 6 nodes and 7 edges"] * 2,
+    "string-cluster-table": ["--truth-column 'cluster number' reads 6 nodes and 2", (6, 7, 2)],
+    "time-i-j-small": ["--columns 2,3 reads 6 nodes and 10 edges"],
+    "tuple-ids": [(4, 3, None)],
+    "weights-all-one-repeated": [(6, 7, None, {"modularity": 0.221893})] * 2,
+}
+
+
+@pytest.mark.parametrize("case", MISREAD)
+def test_each_file_that_was_misread_is_read_rightly_or_gets_advice_that_works(test_data, monkeypatch, case):
+    commands = pd.read_csv(test_data / "misread/cases.csv", index_col="folder")["commands"]
+    assert list(commands.index) == list(MISREAD)
+    monkeypatch.chdir(test_data / "misread" / case)
+
+    def run(command):
+        arguments = [*shlex.split(command)[1:], "--json"]
+        return json.loads(CliRunner().invoke(app, arguments, catch_exceptions=False).stdout)
+
+    for command, expected in zip(commands[case].split("; "), MISREAD[case], strict=True):
+        if isinstance(expected, str):
+            with pytest.raises(InputError, match=expected) as refusal:
+                run(command)
+            for advice, outcome in advice_in(refusal).items() if case != "advice-sif-lone-node" else ():
+                assert outcome.startswith(f"{run(f'{command} {advice}')['graph']['n_nodes']} nodes")
+            continue
+        found = run(command)
+        assert tuple(found["graph"][name] for name in ("n_nodes", "n_edges", "n_true_communities")) == expected[:3]
+        for scores in expected[3:]:
+            assert [{name: row[name] for name in scores} for row in found["partitions"]] == [
+                pytest.approx(scores, abs=1e-6)
+            ]

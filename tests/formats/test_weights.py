@@ -30,10 +30,39 @@ def test_metis_and_a_symmetric_matrix_are_not_doubled(save):
     assert "no direction to keep" in data.notes[1]
 
 
-@pytest.mark.parametrize("rows", [[(*edge, 1) for edge in EDGES * 2], [(0, 5, 0), *((*edge, 1) for edge in EDGES)]])
+@pytest.mark.parametrize("rows", [[(*edge, 1) for edge in EDGES], [(0, 5, 0), *((*edge, 1) for edge in EDGES)]])
 def test_ones_and_zeros_leave_a_graph_unweighted(save, rows):
     for source in (rows, save("u,v,weight\n" + lines("{},{},{}", rows)), nx.to_numpy_array(nx.Graph(EDGES))):
         assert content_digest(load(source)) == content_digest(load(EDGES))
+
+
+@pytest.mark.parametrize("weight", [1, 3])
+def test_repeats_add_up_and_directions_may_give_the_greater(save, weight):
+    rows = [(0, 1, weight), (0, 1, weight), (1, 0, weight), (1, 2, weight)]
+    for source in (rows, save(lines("{} {} {}", rows)), save("*Vertices\n0\n1\n2\n*Arcs\n" + lines("{} {} {}", rows))):
+        assert load(source).graph.weights.tolist() == [3 * weight, weight]
+        data = load(source, merge_directions="max")
+        assert (data.graph.weights.tolist(), data.graph.n_duplicates) == ([2 * weight, weight], 2)
+        assert "the heavier direction counts" in data.notes[0]
+    assert "--merge-directions max has no effect" in load(rows, merge_directions="max", directed=True).notes[1]
+
+
+def test_two_directions_add_up_only_where_weights_are_stated(save):
+    arcs = [(1, 2), (2, 1), (2, 3)]
+    for source in (save("*Vertices 3\n*Arcs\n" + lines(rows=arcs)), nx.to_scipy_sparse_array(nx.DiGraph(arcs))):
+        assert load(source).graph.weights is None
+    stated = save(lines("{} {} 1", arcs))
+    assert load(stated).graph.weights.tolist() == [2, 1]
+    assert load(stated, merge_directions="max").graph.digest == load(arcs).graph.digest
+
+
+@pytest.mark.parametrize("separator", [" ", "\t"])
+def test_rows_between_blanks_may_leave_out_a_weight_of_one(save, separator):
+    data = load(save(lines().replace("2 3", "2 3 0.5").replace(" ", separator)))
+    assert data.graph.weights.tolist() == [1, 1, 1, 0.5, 1, 1, 1]
+    assert "6 rows" in data.notes[1]
+    with pytest.raises(InputError, match="line 7 has no weight"):
+        load(save(lines("{} {} 0.5").removesuffix(" 0.5\n").replace(" ", separator)))
 
 
 def test_other_numbers_are_named_and_used_only_when_asked(save):

@@ -4,7 +4,9 @@ from dataclasses import replace
 from typing import Any
 
 from gpufair.core import InputError, unknown_name
-from gpufair.formats.graphs.listing import Listing, list_matrix
+from gpufair.formats.advice import Doubt, Remedy
+from gpufair.formats.graphs.listing import Listing
+from gpufair.formats.graphs.matrices import list_matrix
 
 
 def is_annotated(source: Any) -> bool:
@@ -20,7 +22,7 @@ def list_annotated(name: str, source: Any, chosen: str | None) -> Listing:
     attributes = {
         str(title): column.astype(object).where(column.notna(), None).tolist() for title, column in source.obs.items()
     }
-    return replace(listing, attributes=attributes)
+    return replace(listing, attributes=attributes, heeded=("sheet",))
 
 
 def _matrix_key(keys: list[str], chosen: str | None) -> str:
@@ -37,4 +39,5 @@ def _matrix_key(keys: list[str], chosen: str | None) -> str:
         return fitting[0]
     if not keys:
         raise InputError("The AnnData object has no graph in obsp. Build one first, as scanpy.pp.neighbors does.")
-    raise InputError(f"Say which matrix of the AnnData object's obsp is the graph, with --sheet: {', '.join(keys)}.")
+    cause = "The AnnData object's obsp has no one matrix of connectivities."
+    raise Doubt(cause, *(Remedy({"sheet": key}, "its entries are strengths of ties") for key in fitting or keys))

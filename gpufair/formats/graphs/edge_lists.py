@@ -1,4 +1,4 @@
-"""Listing the edges of delimited text, a sheet or a frame, as its layout says."""
+"""Listing the edges of delimited text, a sheet or a frame."""
 
 import re
 from dataclasses import replace
@@ -9,151 +9,160 @@ import pyarrow.compute as pc
 
 from gpufair.core import InputError
 from gpufair.core.wording import counted
-from gpufair.formats.graphs.layout import Layout, decide_layout, find_ends, is_matrix
-from gpufair.formats.graphs.listing import Listing, list_matrix, list_names
-from gpufair.formats.options import SEPARATORS, ReadOptions
-from gpufair.formats.tables.cells import (
-    NOTHING,
-    SPREADSHEET_ERROR,
-    TEXT,
-    Cells,
-    as_cells,
-    first_missing,
-    is_number,
-    matches,
-    nth_cells,
-    split_heads,
+from gpufair.formats.advice import Doubt, Remedy
+from gpufair.formats.graphs import slips
+from gpufair.formats.graphs.columns import choose_ends, unnamed_weights
+from gpufair.formats.graphs.layout import (
+    AS_NEIGHBOURS,
+    AS_SIF,
+    could_list_neighbours,
+    could_list_relations,
+    find_ends,
+    find_form,
+    header_clues,
 )
-from gpufair.formats.tables.headers import Clues, find_head, is_counter
-from gpufair.formats.tables.names import as_names, as_numbers, plain_integers, show
-from gpufair.formats.tables.table import Head, Table, plain_word
+from gpufair.formats.graphs.listing import Listing, list_names, with_kind
+from gpufair.formats.graphs.matrices import is_named_by_index, list_entries
+from gpufair.formats.options import SEPARATORS, ReadOptions
+from gpufair.formats.tables.cells import TEXT, Cells, first_missing, matches, nth_cells, split_heads
+from gpufair.formats.tables.headers import find_head
+from gpufair.formats.tables.names import show
+from gpufair.formats.tables.table import Head, Table
 from gpufair.formats.tables.text import Text
 
-_ONE_END = (
-    "has only one end of an edge. If the file is not cut short, check --separator, or pass --format adjlist for a "
-    "node and its neighbours on each line."
-)
-# What a spreadsheet leaves of an id: an error, or a long number rounded as 1.23457E+11.
-_LOST_ID = rf"{SPREADSHEET_ERROR}|^\d([.,]\d{{1,5}})?E\+[1-9]\d$"
-# A number with thousands separators, or several numbers in one cell.
-_BROKEN_NUMBER = r"^\d{1,3}([,. '\x{202f}]\d{3})+$|^\d+([\s,;:|]+\d+)+$"
 # KONECT's first line, or SNAP's.
 _DIRECTION_COMMENT = r"(?im)^[%#]\s*((?P<arcs>asym|directed graph)|sym|undirected graph)\b"
 
 
-def list_text(text: Text, options: ReadOptions, is_sheet: bool) -> Listing:
-    head = find_head(text, _clues(text, options), options.header)
+def list_text(text: Text, options: ReadOptions, most_bytes: int | None = None) -> Listing:
+    """List delimited text or, for a trial, as many of its first rows as fit in `most_bytes`."""
+    head = find_head(text, header_clues(text, options), options.header)
     comments = "\n".join(" ".join(line.cells) for line in text.remarks[:5])
     if options.format == "auto" and re.search(r"(?m)^%\s*bip\b", comments):
-        raise _two_kinds(text.name, "KONECT says that it is bipartite, and numbers each side from 1")
-    if options.format == "auto" and head.header is None and options.header is None:
-        _check_for_counts(text, head)
-    layout = decide_layout(head, options)
-    if layout.form == "adjlist":
-        listing = _list_adjacency(text, head, options)
-    else:
-        # A header may leave out the last columns.
-        width = min(head.widths) if options.format == "auto" else max(head.widths)
-        header = head.header and head.header + [""] * (width - len(head.header))
-        listing = list_table(text.table(replace(head, header=header)), options, layout)
-    if options.format == "auto":
-        _check_names(text, head, listing)
+        raise slips.two_kinds(text.name, "KONECT says that it is bipartite, and numbers each side from 1")
+    may_have_header = head.header is None and options.header is None and options.format not in ("adjlist", "matrix")
+    if may_have_header:
+        slips.check_for_counts(text, head)
+    form = find_form(head, options)
+    is_shortened = most_bytes is not None and form != "matrix" and len(text.content) > most_bytes
+    if is_shortened:
+        text = replace(text, content=text.content[: text.content.rfind(b"\n", 0, most_bytes)])
+
+    listing = _list_adjacency(text, head, options) if form == "adjlist" else _list_rows(text, head, form, options)
+    if may_have_header and form == "edgelist" and options.format != "bipartite":
+        slips.check_for_numbered_header(head, listing)
+    if options.format == "auto" and form != "matrix":
+        slips.check_ids(text, head, listing)
     if stated := re.search(_DIRECTION_COMMENT, comments):
         listing = replace(listing, is_arc=bool(stated["arcs"]))
-    return replace(listing, form=f"{listing.form} ({_describe('' if is_sheet else text.separator, head, layout)})")
+    return replace(
+        listing,
+        form=f"{listing.form} ({_describe(text, head, listing)})",
+        heeded=(*listing.heeded, "header", *(["separator"] if text.sheet is None else [])),
+        is_shortened=is_shortened,
+    )
 
 
-def _describe(separator: str, head: Head, layout: Layout) -> str:
-    settings = [f"{name}s" for name, mark in SEPARATORS.items() if mark == separator]
-    settings += [f"a title of {counted(head.n_title_lines, 'line')}"] if head.n_title_lines else []
+def _describe(text: Text, head: Head, listing: Listing) -> str:
+    separators = [f"{name}s" for name, mark in SEPARATORS.items() if mark == text.separator]
+    settings = separators if text.sheet is None else [f"sheet {show(text.sheet)}"]
+    if head.n_title_lines:
+        settings.append(f"a title of {counted(head.n_title_lines, 'line')}")
     settings.append("a header" if head.header else "no header")
-    if layout.form == "edgelist" and (layout.ends != (0, 1) or (head.header and not find_ends(head.header))):
-        first, second = (show(head.title(end) or end + 1) for end in layout.ends)
+    ends = tuple(listing.taken[:2])
+    is_plain = ends == (0, 1) and (head.header is None or find_ends(head.header))
+    if "edgelist" in listing.heeded and not is_plain:
+        first, second = (show(head.title(end) or end + 1) for end in ends)
         settings.append(f"one kind of node in columns {first} and {second}")
     return ", ".join(settings)
 
 
-def list_table(table: Table, options: ReadOptions, layout: Layout | None = None) -> Listing:
-    layout = layout or decide_layout(table.head(), options)
-    if layout.form == "matrix":
-        return _list_entries(table)
-    if layout.form == "adjlist" and table.width > 1 and table.column(0).null_count == 0:
+def _list_rows(text: Text, head: Head, form: str, options: ReadOptions) -> Listing:
+    # A header may leave out the last columns.
+    width = min(head.widths) if options.format == "auto" else max(head.widths)
+    header = head.header and head.header + [""] * (width - len(head.header))
+    table = text.table(replace(head, header=header))
+    if form == "matrix":
+        return list_entries(table, options)
+    # Blanks cannot mark an empty cell, so there a short row is how a writer leaves out a weight of 1.
+    cannot_mark_gaps = text.separator == " " or (text.separator == "\t" and b"\t\n" not in text.content)
+    return replace(list_edges(table, options, head), may_omit_ones=cannot_mark_gaps)
+
+
+def list_table(table: Table, options: ReadOptions) -> Listing:
+    """List a table whose own format says where its header and its columns are."""
+    head = table.head()
+    form = find_form(head, options)
+    if form == "matrix" or (options.format == "bipartite" and not options.columns and is_named_by_index(table)):
+        return list_entries(table, options)
+    if form == "adjlist" and table.width > 1 and table.column(0).null_count == 0:
         heads, *others = (table.column(index).cast(TEXT) for index in range(table.width))
-        sources, targets = pa.concat_arrays([heads] * len(others)), pa.concat_arrays(others)
-        return list_names("an adjacency list", sources.filter(targets.is_valid()), targets.drop_null(), heads)
-    ends = [table.filled(index, _ONE_END) for index in layout.ends]
-    if layout.form == "bipartite":
-        ends = _with_kinds(table, layout)
+        sources = pa.concat_arrays([heads] * len(others))
+        targets = pa.concat_arrays(others)
+        ends = sources.filter(targets.is_valid()), targets.drop_null()
+        return list_names("an adjacency list", *ends, heads, heeded=("adjlist",))
+    return list_edges(table, options, head)
+
+
+def list_edges(table: Table, options: ReadOptions, head: Head | None = None) -> Listing:
+    """List a table with an edge in each row."""
+    ends = choose_ends(table, options)
+    cells = [_filled_end(table, index, head) for index in ends]
+    is_bipartite = options.format == "bipartite"
+    if is_bipartite:
+        first, second = map(table.title, ends)
+        kinds = (first, second) if table.header and first != second else ("left", "right")
+        cells = [with_kind(kind, own) for kind, own in zip(kinds, cells, strict=True)]
     elif options.format == "auto" and table.header:
-        _check_kinds(table, layout)
-    form = "a bipartite edge list" if layout.form == "bipartite" else "an edge list"
-    facts = {"values": _with_dicts_spread(table), "taken": layout.ends, "weight_column": layout.weights}
-    return list_names(form, *ends, is_arc=_stated_direction(table), **facts)
+        slips.check_kinds(table, ends)
+    weight_column, notes = unnamed_weights(table, ends) if options.weights is None else (None, ())
+    direction_column = _find_direction(table)
+    return list_names(
+        "a bipartite edge list" if is_bipartite else "an edge list",
+        *cells,
+        values=_with_dicts_spread(table),
+        is_arc=None if direction_column is None else matches(table.column(direction_column), "(?i)^directed"),
+        taken=ends if direction_column is None else (*ends, direction_column),
+        weight_column=weight_column,
+        notes=notes,
+        heeded=("columns", "bipartite" if is_bipartite else "edgelist"),
+    )
 
 
-def _with_kinds(table: Table, layout: Layout) -> list[Cells]:
-    """Return the two ends, with the name of its column before each id."""
-    first, second = map(table.title, layout.ends)
-    kinds = (first, second) if table.header and first != second else ("left", "right")
-    ids = (as_names(table.column(index)).tolist() for index in layout.ends)
-    return [as_cells([f"{kind} {name}" for name in own]) for kind, own in zip(kinds, ids, strict=True)]
-
-
-def _clues(text: Text, options: ReadOptions) -> Clues:
-    wanted = {str(column).casefold() for column in options.columns or () if not str(column).isdecimal()}
-    rows = [line.cells for line in text.sample]
-    # Where nodes are called user3 and user4, "user1,user2" is an edge.
-    numbered = (cell for row in rows[:200] for cell in row[:2] if re.search(r"\D([03-9]|\d\d+)$", cell))
-    stems = {cell.rstrip("0123456789") for cell in numbered}
-
-    def is_usual(cells: list[str]) -> bool:
-        if wanted and wanted <= {cell.casefold() for cell in cells}:
-            return True
-        if cells[0] == "":
-            # Either a header over an index, in which pandas numbers unnamed columns, or an edge that lacks an end.
-            over_index = ["0", "1"], [row[0] for row in rows[1:3]]
-            return len(cells) > 2 and (not is_number(cells[1]) or cells[1:3] in over_index)
-        if any(map(is_number, cells[:3])):
-            below = Head(text.name, None, rows[1:], True, str)
-            return is_counter(cells) and below.widths == {len(cells)} == {len(rows) - 1} and is_matrix(below)
-        if ends := find_ends(cells):
-            source = cells[ends[0]]
-            # Where nodes are letters, u and v may well be two of them.
-            is_letter = len(source) == 1 and ends != (0, 1) and not is_number(rows[-1][0])
-            return not (is_letter or (source.endswith("1") and source[:-1] in stems))
-        return len(cells) > 1 and re.match("neighbo|adjacen", plain_word(cells[1])) is not None
-
-    # In an adjacency list, a row that shares no name with the rest is a component.
-    return Clues(is_usual, is_likely=lambda _: False if options.format == "adjlist" else None)
+def _filled_end(table: Table, index: int, head: Head | None) -> Cells:
+    cells = table.column(index)
+    if cells.null_count == 0:
+        return cells
+    remedies = []
+    if head is not None and could_list_relations(head):
+        remedies = [AS_SIF]
+    elif head is not None and could_list_neighbours(head):
+        is_plain = max(head.widths) <= 2
+        remedies = [Remedy(AS_NEIGHBOURS.changes, "that is a node with no edge") if is_plain else AS_NEIGHBOURS]
+    raise Doubt(f"{table.where(first_missing(cells))} has only one end of an edge.", *remedies)
 
 
 def _list_adjacency(text: Text, head: Head, options: ReadOptions) -> Listing:
     rows = text.rows(head.first_line)
-    heads, (sources, targets) = nth_cells(rows, 0), split_heads(rows)
+    heads = nth_cells(rows, 0)
+    sources, targets = split_heads(rows)
     if heads.null_count:
         raise InputError(f"{head.where(first_missing(heads))} does not start with a node.")
     if matches(heads, ":$").all():
-        heads, sources = pc.utf8_rtrim(heads, ":"), pc.utf8_rtrim(sources, ":")
-    elif options.format == "auto" and len(pc.unique(heads)) < len(heads):
-        raise InputError(f"{text.name} starts as an adjacency list, but a node heads several lines. Pass --format.")
-    return list_names("an adjacency list", sources, targets, heads)
+        heads = pc.utf8_rtrim(heads, ":")
+        sources = pc.utf8_rtrim(sources, ":")
+    elif options.format == "auto":
+        _check_adjacency(text.name, heads, targets)
+    return list_names("an adjacency list", sources, targets, heads, heeded=("adjlist",))
 
 
-def _list_entries(table: Table) -> Listing:
-    first = int(table.header is not None and table.width == table.n_rows + 1)
-    if table.width - first != table.n_rows:
-        raise InputError(
-            f"{table.name} is a {table.n_rows:,} × {table.width:,} matrix, but an adjacency matrix is square. "
-            "For two kinds of node, list the edges and pass --format bipartite. If each row is an edge, pass --columns."
-        )
-    ids = None if table.header is None else as_cells(table.header[first : table.width])
-    if ids is not None and (first or table.n_index_columns):
-        row_names = table.column(0 if first else -1).cast(TEXT).to_pylist()
-        if row_names != ids.to_pylist() and not is_counter(row_names):
-            raise InputError(f"{table.name} is a matrix whose rows and columns differ in their names or order.")
-    columns = [table.column(index) for index in range(first, table.width)]
-    entries = [as_numbers(cells.fill_null(pa.scalar(0).cast(cells.type)), table.where) for cells in columns]
-    return list_matrix(table.name, "an adjacency matrix", np.stack(entries, axis=1), ids)
+def _check_adjacency(name: str, heads: Cells, neighbours: Cells) -> None:
+    """Check over the whole file what its first rows suggested."""
+    if len(pc.unique(heads)) < len(heads):
+        raise Doubt(f"{name} starts as an adjacency list, but a node heads several lines.", AS_NEIGHBOURS)
+    names = pa.concat_arrays([heads, neighbours])
+    if len(heads) > 1 and len(neighbours) > len(heads) and len(pc.unique(names)) == len(names):
+        raise Doubt(f"No two lines of {name} share a name, as in a list of communities.", AS_NEIGHBOURS)
 
 
 def _with_dicts_spread(table: Table) -> Table:
@@ -168,68 +177,9 @@ def _with_dicts_spread(table: Table) -> Table:
     return replace(table, header=["source", "target", *keys], columns=[*table.columns[:2], *values])
 
 
-def _stated_direction(table: Table) -> np.ndarray | None:
-    """Read the column in which Gephi says of each edge whether it is directed."""
+def _find_direction(table: Table) -> int | None:
+    """Return the column in which Gephi says of each edge whether it is directed."""
     for index, name in enumerate(table.header or ()):
-        if name.lower() == "type" and matches(table.column(index).unique(), "(?i)^(un)?directed$").all():
-            return matches(table.column(index), "(?i)^directed")
+        if name.lower() == "type" and np.all(matches(table.column(index).unique(), "(?i)^(un)?directed$")):
+            return index
     return None
-
-
-def _check_kinds(table: Table, layout: Layout) -> None:
-    """Refuse to merge the nodes of two columns with unlike names that are each numbered from the start."""
-    titles = [table.title(index) for index in layout.ends]
-    if find_ends(titles) or len({re.sub(r"\d+|_[ab]$", "", title.casefold()) for title in titles}) == 1:
-        return
-    left, right = (plain_integers(table.column(index)) for index in layout.ends)
-    if left is None or right is None or len(left) == 0 or not 0 <= left.min() == right.min() <= 1:
-        return
-    are_whole = all(len(pc.unique(side)) == np.ptp(side) + 1 for side in (left, right))
-    if (left == right).any() or (are_whole and left.max() != right.max()):
-        raise _two_kinds(table.name, f"{show(titles[0])} and {show(titles[1])} are both numbered from {left.min()}")
-
-
-def _two_kinds(name: str, reason: str) -> InputError:
-    return InputError(
-        f"{name}: {reason}, so one number may name two nodes. Pass --format bipartite to keep the two kinds apart, "
-        "or --format edgelist if a number is the same node in both columns."
-    )
-
-
-def _check_names(text: Text, head: Head, listing: Listing) -> None:
-    """Refuse ids that are more likely a slip than a name."""
-    ids = np.asarray(next(iter(listing.namings.values())))
-    if ids.dtype != object and not (ids[-1] >= 10**11 and b"E+" in text.content):
-        return
-    cells = as_cells(ids)
-    is_whole = matches(cells, r"^-?\d+(\.0+)?$")
-    odd = ids[~is_whole & ~matches(cells, NOTHING)]
-    are_few = len(odd) <= min(4, is_whole.sum() / 2.5 - 1)
-    are_broken = is_whole.any() and (is_whole | matches(cells, _BROKEN_NUMBER)).all()
-    slips = set(odd if are_few or are_broken else ())
-    is_suspect = slips or ids.dtype != object or matches(cells, _LOST_ID).any()
-    for number, row in text.lines(head.first_line) if is_suspect else ():
-        for cell in row[: max(listing.taken, default=len(row)) + 1]:
-            if cell in slips or re.match(_LOST_ID, cell):
-                raise InputError(
-                    f"{text.name}, line {number}: {show(cell)} is unlike the other ids. It may be a total, have a "
-                    "thousands separator, or be what a spreadsheet left of an id. Mend it or, if the id is right, "
-                    f"pass --format {'edgelist' if listing.taken else 'adjlist'}."
-                )
-
-
-def _check_for_counts(text: Text, head: Head) -> None:
-    """Refuse to take a first line that counts the nodes and edges below it for an edge."""
-    first, *rows = head.rows
-    if len(rows) < 3 or not re.fullmatch(r"\d{1,18}( \d{1,18}){1,2}", " ".join(first)) or len(first) < 2:
-        return
-    n_nodes, n_edges = int(first[0]), int(first[-1] if first[0] == first[1] else first[1])
-    if not all(cell.isdecimal() and int(cell[:20]) <= n_nodes for row in rows for cell in row[:2]):
-        return
-    n_rows = len(rows) if head.is_whole else text.content.rstrip().count(b"\n") + 1 - head.first_line
-    is_metis = n_rows <= n_nodes and (2 * n_edges == sum(map(len, rows)) if head.is_whole else len(head.widths) > 2)
-    if is_metis or (n_edges == n_rows and len(set(map(len, rows))) == 1):
-        raise InputError(
-            f"{head.where(0)} could be the counts of nodes and edges. Pass --no-header if it is data, --header if an "
-            "edge list follows it, or --format metis if each line lists a node's neighbours."
-        )

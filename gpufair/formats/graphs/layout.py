@@ -1,20 +1,16 @@
-"""Deciding from a table's first rows what it is, and which columns are what. Where two readings fit, this asks."""
+"""Deciding from a table's first rows whether it is a matrix, an adjacency list or a list of edges."""
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
-from itertools import chain
 
-import numpy as np
-
-from gpufair.core import Floats, InputError
+from gpufair.formats.advice import Doubt, Remedy
+from gpufair.formats.graphs.matrices import is_matrix, names_both_sides
 from gpufair.formats.options import ReadOptions
 from gpufair.formats.tables.cells import is_number
-from gpufair.formats.tables.headers import is_counter
-from gpufair.formats.tables.names import show
-from gpufair.formats.tables.table import Head, find_column, is_unnamed, plain_word
+from gpufair.formats.tables.headers import Clues, is_counter
+from gpufair.formats.tables.table import Head, is_unnamed, plain_word
+from gpufair.formats.tables.text import Text
 
-_AMOUNT_NAME = "(?i)weight|value|count|time|score|w$"
 _NODE = "(node|vertex)?(id|name)?"
 _END_NAMES = [
     (f"{_NODE}{first}{_NODE}", f"{_NODE}{second}{_NODE}")
@@ -24,39 +20,22 @@ _END_NAMES = [
         ("(u|i|follower|citing|ego)", "(v|j|followe[ed]|cited|alter)"),
     ]
 ]
+AS_NEIGHBOURS = Remedy({"format": "adjlist"}, "each line is a node and its neighbours")
+AS_SIF = Remedy({"format": "sif"}, "the second cell of a line is a kind of relation")
 
 
-@dataclass(frozen=True)
-class Layout:
-    """How to read a table. `form` is a value of the option `format`, and the rest are columns, from 0."""
-
-    form: str
-    ends: tuple[int, int] = (0, 1)
-    weights: int | None = None
-
-
-def decide_layout(head: Head, options: ReadOptions) -> Layout:
-    form = options.format if options.columns or find_ends(head.header or ()) else _find_form(head, options.format)
-    if form in ("matrix", "adjlist"):
-        return Layout(form)
-    # pandas and R put their row names first.
-    first = int(len(head.header or ()) > 2 and is_unnamed(head.title(0)))
-    ends = _named_ends(head, options) or _first_ends(head, first, options)
-    has_third = options.weights is None and sorted(ends) == [first, first + 1] and _holds_weights(head, first)
-    return Layout("edgelist" if form == "auto" else form, ends, first + 2 if has_third else None)
-
-
-def _find_form(head: Head, given: str) -> str:
-    if given not in ("auto", "edgelist") or not head.rows:
-        return given
-    if head.header is None and len(head.rows) == 2 and len(head.rows[0]) == len(head.rows[1]) > 4:
-        raise InputError(
-            f"{head.name} has two long rows. If one has the sources and the other the targets, transpose it. "
-            "If each is a node and its neighbours, pass --format adjlist."
-        )
-    if given == "auto" and is_matrix(head):
+def find_form(head: Head, options: ReadOptions) -> str:
+    """Return "matrix", "adjlist" or "edgelist". A table of two kinds of node is a matrix or an edge list too."""
+    if options.format in ("matrix", "adjlist"):
+        return options.format
+    if options.columns or find_ends(head.header or ()) or not head.rows:
+        return "edgelist"
+    _refuse_transposed(head)
+    if len(head.widths) > 1 and could_list_relations(head):
+        raise Doubt(f"{head.name} has rows of several lengths, whose second cells are no nodes.", AS_SIF)
+    if options.format != "edgelist" and is_matrix(head):
         return "matrix"
-    return "adjlist" if given == "auto" and _is_adjacency(head) else given
+    return "adjlist" if options.format == "auto" and _is_adjacency(head) else "edgelist"
 
 
 def find_ends(header: Sequence[str]) -> tuple[int, int] | None:
@@ -64,164 +43,157 @@ def find_ends(header: Sequence[str]) -> tuple[int, int] | None:
     words = [plain_word(name) for name in header[:100]]
     for patterns in _END_NAMES:
         first, second = ([index for index, word in enumerate(words) if re.fullmatch(end, word)] for end in patterns)
-        # Beside `source` and `target`, `source_name` is a mere attribute. Beside a to z, i and j are mere names.
+        # Among many columns that are called by letters, i and j are mere names.
         if first and second and not (len(words[first[0]]) == 1 and len(words) > 6):
+            # Beside `source` and `target`, `source_name` is a mere attribute.
             return min(first, key=lambda index: len(words[index])), min(second, key=lambda index: len(words[index]))
     return None
 
 
-def is_matrix(head: Head) -> bool:
-    """Tell the entries of a matrix, square or not, from edges with numbers beside them."""
-    has_row_names = head.header is not None and (is_unnamed(head.header[0]) or head.header[1:3] == head.column(0)[:2])
-    columns = list(map(head.column, range(has_row_names, max(head.widths))))
-    if min(len(columns), len(head.rows)) < 3 or not (has_row_names or len(head.widths) == 1):
-        return False
-    if not _are_numbers(list(chain.from_iterable(columns))):
-        return False
-    # Nobody writes so many numbers beside an edge, and a node's neighbours all differ.
-    is_wide = len(columns) > 20 and (len(set(head.rows[0])) < len(columns) or has_row_names)
-    return is_wide or _are_entries(np.array(list(map(_values, columns))).T, head.is_whole)
+def header_clues(text: Text, options: ReadOptions) -> Clues:
+    """Return what marks a row of a graph file as its header."""
+    wanted = {str(column).casefold() for column in options.columns or () if not str(column).isdecimal()}
+    rows = [line.cells for line in text.sample]
+
+    def is_usual(cells: list[str]) -> bool:
+        if wanted and wanted <= {cell.casefold() for cell in cells}:
+            return True
+        if cells[0] == "":
+            return _heads_an_index(cells, rows)
+        if cells in rows[:12] and _heads_a_matrix(cells, rows[rows.index(cells) + 1 :]):
+            return True
+        return not any(map(is_number, cells[:3])) and _names_ends(cells, rows)
+
+    # In an adjacency list, a row that shares no name with the rest is a component.
+    return Clues(is_usual, is_likely=lambda _: False if options.format == "adjlist" else None)
 
 
-def _are_entries(numbers: Floats, is_whole: bool) -> bool:
-    n_rows, width = numbers.shape
-    if is_whole and n_rows == width and (width > 4 or not numbers.diagonal().any()):
-        return True
-    # As ends, the first two columns would often be the self-loop 0 0, or fractions.
-    is_no_edge = (numbers[:, :2] == 0).all(axis=1) | (numbers[:, :2] % 1 > 0).all(axis=1)
-    return bool(np.isin(numbers, (0, 1)).all() or (width > 3 and is_no_edge.mean() > 0.2))
+def _heads_an_index(cells: list[str], rows: list[list[str]]) -> bool:
+    """Tell a header that leaves its corner blank, as pandas and R do, from an edge that lacks its first end."""
+    numbers_of_pandas = ["0", "1"]
+    first_row_names = [row[0] for row in rows[1:3]]
+    are_names = len(set(cells)) == len(cells) and cells[1:3] in (numbers_of_pandas, first_row_names)
+    return len(cells) > 2 and (not is_number(cells[1]) or are_names)
+
+
+def _heads_a_matrix(cells: list[str], below: list[list[str]]) -> bool:
+    if len(below) < 3:
+        return False
+    if is_number(cells[0]):
+        # pandas numbers the columns of a matrix that has no names.
+        head = Head("", None, below, True, str)
+        return is_counter(cells) and head.widths == {len(cells)} == {len(below)} and is_matrix(head)
+    firsts = [row[0] for row in below]
+    has_entries = any(map(is_number, below[1][1:]))
+    return has_entries and any(names_both_sides(cells[skipped:], firsts) for skipped in (0, 1))
+
+
+def _names_ends(cells: list[str], rows: list[list[str]]) -> bool:
+    """Tell whether a row has the usual names for the ends of an edge, and these are not what the nodes are called."""
+    ends = find_ends(cells)
+    if ends is None:
+        return len(cells) > 1 and re.match("neighbo|adjacen", plain_word(cells[1])) is not None
+    source = cells[ends[0]]
+    # Where nodes are letters, u and v may well be two of them.
+    if len(source) == 1 and ends != (0, 1) and not is_number(rows[-1][0]):
+        return False
+    # Where nodes are called user3 and user4, "user1,user2" is an edge.
+    sibling = re.compile(re.escape(source[:-1]) + r"([03-9]|\d\d+)")
+    return not (source.endswith("1") and any(sibling.fullmatch(cell) for row in rows[:200] for cell in row[:2]))
+
+
+def _refuse_transposed(head: Head) -> None:
+    if head.header is None and len(head.rows) == 2 and len(head.rows[0]) == len(head.rows[1]) > 4:
+        cause = f"{head.name} has two long rows. If one has the sources and the other the targets, transpose it."
+        raise Doubt(cause, *([AS_NEIGHBOURS] if could_list_neighbours(head) else []), otherwise="")
 
 
 def _is_adjacency(head: Head) -> bool:
-    heads, least, most = head.column(0), min(head.widths), max(head.widths)
+    """Tell whether each row is a node and its neighbours. The evidence is a row for each node, of any length."""
+    heads = head.column(0)
     if all(cell.endswith(":") for cell in heads):
         return True
-    thirds = list(filter(None, head.column(2)))
-    is_headed = head.header is not None and (is_unnamed(head.header[0]) or (least > 1 and len(head.header) >= most))
-    # A fraction or networkx's dict can be no neighbour, unless ids look like that too.
-    if is_headed or _has_fractions(thirds) > _has_fractions(heads) or "".join(thirds).startswith("{") or most == 1:
+    least, most = min(head.widths), max(head.widths)
+    header = head.header or []
+    has_title_for_each = bool(header) and (is_unnamed(header[0]) or (least > 1 and len(header) >= most))
+    if has_title_for_each or most == 1 or _has_amounts(head):
         return False
     if len(set(heads)) < len(heads):
-        _check_widths(head)
+        _refuse_ragged_edges(head)
         return False
     if least == 1 or least < most > 3:
         return True
-    if least == most and not _could_be_neighbours(head):
+    if least == most and not _thirds_could_be_neighbours(head):
         return False
-    raise InputError(
-        f"{head.where(head.column(2).index(thirds[0]))}: the third cell could be a weight or a neighbour. Pass "
-        f"--format adjlist for neighbours, or --format edgelist{'' if least == most else ' --weights none'}."
+    first_long = next(index for index, row in enumerate(head.rows) if len(row) > 2)
+    raise Doubt(
+        f"{head.where(first_long)}: the third cell could be a weight or a neighbour.",
+        AS_NEIGHBOURS,
+        Remedy({"format": "edgelist"}, "each line is one edge"),
     )
 
 
-def _check_widths(head: Head) -> None:
-    if head.header is None and 1 < min(head.widths) < max(head.widths):
-        odd = next(index for index, row in enumerate(head.rows) if len(row) != len(head.rows[0]))
-        raise InputError(
-            f"{head.where(odd)} has {len(head.rows[odd])} cells and the first row has {len(head.rows[0])}. Put quotes "
-            "around names that hold the separator, or pass --format edgelist --weights none to take the first two."
-        )
-
-
-def _could_be_neighbours(head: Head) -> bool:
-    thirds = head.column(2)
-    are_nodes = set(thirds) <= {*head.column(0), *head.column(1)} or (
-        max(head.widths) > 4 and not _has_fractions(thirds)
-    )
-    return are_nodes and len(set(thirds)) > 1 and all(len(set(row)) == len(row) for row in head.rows)
-
-
-def _named_ends(head: Head, options: ReadOptions) -> tuple[int, int] | None:
-    if options.columns is None:
-        return find_ends(head.header or ())
-    width = max([len(head.header or ()), *head.widths])
-    first, second = (find_column(head.name, head.header, width, column, "--columns") for column in options.columns)
-    if first == second:
-        raise InputError(f"--columns names column {first + 1} of {head.name} twice.")
-    return first, second
-
-
-def _first_ends(head: Head, first: int, options: ReadOptions) -> tuple[int, int]:
-    if head.widths == {1}:
-        raise InputError(f"{head.where(0)} has one column, but an edge needs two. Check the file, and --separator.")
-    left, middle, right = (head.column(first + offset) for offset in range(3))
-    name = head.title(first + 2)
-    is_third_known = str(options.weights) in (str(first + 3), name) or re.match(_AMOUNT_NAME, name)
-    is_open = options.format == "auto" and any(right) and not is_third_known
-    if _has_fractions(left) != _has_fractions(middle) or (is_open and _ends_are_in_doubt(left, middle, right)):
-        raise InputError(
-            f"{head.where(0)} is {show(' '.join(head.rows[0]))}, and the first two columns may not be the nodes. "
-            "Say which two are with --columns, by name or by position from 1. Ids take no thousands separator."
-        )
-    return first, first + 1
-
-
-def _ends_are_in_doubt(left: list[str], middle: list[str], right: list[str]) -> bool:
-    """Tell whether the first column could be a time or the edge's id, or another an arrow or a relation."""
-    if any(not re.search(r"\w|\{", "".join(column)) for column in (middle, right)):
+def could_list_neighbours(head: Head) -> bool:
+    """Tell whether reading the rows as an adjacency list would make a node of nothing but ids."""
+    heads = head.column(0)
+    if max(head.widths) <= 2:
         return True
-    if not _are_numbers(right):
-        return max(_shared(middle, right), _shared(left, right)) > _shared(left, middle)
-    if _has_fractions(right) or not _are_numbers(middle) or len(left) < 5 or len(set(right)) < 3:
-        return False
-    if not _are_numbers(left) or _are_times(left) > _are_times(middle):
-        return _shared(middle, right) > 0 or len(left) > 50
-    # Weights now and then equal a node's number by chance, while the two ends of an edge seldom do.
-    return sum(map(str.__eq__, middle, right)) <= len(left) // 100 and _last_two_look_like_ends(left, middle, right)
+    has_no_repeats = len(set(heads)) == len(heads) and all(len(set(row[1:])) == len(row[1:]) for row in head.rows)
+    return has_no_repeats and not _has_amounts(head) and not _has_relations(head)
 
 
-def _last_two_look_like_ends(left: list[str], middle: list[str], right: list[str]) -> bool:
-    """Judge three columns of whole numbers by the values that they share."""
-    shared = _shared(middle, right)
-
-    def spans_as_middle(column: list[str]) -> bool:
-        return bool(0.8 * max(_values(middle)) < max(_values(column)) < 1.25 * max(_values(middle)))
-
-    # Among many nodes, few recur in the first rows, but the two ends span the same numbers.
-    if min(len(set(middle)), len(set(right))) > max(50, 0.8 * len(left)) and spans_as_middle(right):
-        return not spans_as_middle(left)
-    if is_counter(left):
-        is_path = len(set(_values(middle) - _values(left))) <= 2
-        return not is_path and (shared >= 0.3 or (len(left) > 50 and 2 * len(set(right)) > len(set(middle))))
-    # The start of a sorted edge list has few sources, but they count up and no pair repeats.
-    is_sorted = is_counter(list(dict.fromkeys(left))) and len(set(zip(left, middle, strict=True))) == len(left)
-    return shared >= 0.3 and shared > 2 * _shared(left, middle) and not is_sorted
+def could_list_relations(head: Head) -> bool:
+    """Tell whether the rows are those of SIF: a node alone, or a node, a kind of relation and further nodes."""
+    return head.header is None and 2 not in head.widths and _has_relations(head)
 
 
-def _holds_weights(head: Head, first: int) -> bool:
-    """Tell whether the column after the ends has no name, but for pandas's 2, and plainly holds weights."""
-    cells = [cell for cell in head.column(first + 2) if cell]
-    numbers = list(filter(is_number, cells))
-    if head.title(first + 2) not in ("", "2") or len(numbers) <= len(cells) / 2:
-        return False
-    values, n_pairs = _values(numbers), len({tuple(row[first : first + 2]) for row in head.rows})
-    is_rising_or_large = len(set(values)) > 2 and (min(np.diff(values)) >= 0 or max(values) > 1e5)
-    # A log of events repeats its pairs.
-    if _are_times(numbers) or (is_rising_or_large and n_pairs < 0.8 * len(head.rows)):
-        raise InputError(
-            f"{head.where(0)}: column {first + 3} could be weights or times. Pass --weights {first + 3} to weigh "
-            "the edges by it, --weights count to weigh them by their number of rows, or --weights none."
-        )
-    return True
+def _has_relations(head: Head) -> bool:
+    """Tell whether the second cells are a few words that stand nowhere else, between cells that name the same nodes."""
+    seconds = [cell for cell in head.column(1) if cell]
+    firsts = set(head.column(0))
+    later = {cell for row in head.rows for cell in row[2:]}
+    are_apart = set(seconds).isdisjoint(firsts | later) and not any(map(is_number, seconds))
+    return are_apart and len(set(seconds)) <= len(seconds) / 2 and not firsts.isdisjoint(later)
 
 
-def _are_times(numbers: list[str]) -> bool:
-    """Tell whether these could be years, dates, or seconds since 1970."""
-    least, most = min(values := _values(numbers)), max(values)
-    return bool(1800 <= least <= most <= 2100 or 1.8e7 <= least <= most <= 4 * least)
-
-
-def _shared(one: list[str], other: list[str]) -> float:
-    return len(set(one) & set(other)) / len({*one, *other})
-
-
-def _are_numbers(cells: list[str]) -> bool:
-    return any(cells) and all(map(is_number, set(cells) - {""}))
+def _has_amounts(head: Head) -> bool:
+    """Tell whether the third cells are networkx's dicts, or fractions where the ids are none."""
+    thirds = [cell for cell in head.column(2) if cell]
+    return "".join(thirds).startswith("{") or (_has_fractions(thirds) and not _has_fractions(head.column(0)))
 
 
 def _has_fractions(cells: list[str]) -> bool:
-    return _are_numbers(cells) and any(not value.is_integer() for value in _values(list(set(cells))))
+    return all(map(is_number, cells)) and any(float(cell.replace(",", ".")) % 1 for cell in cells)
 
 
-def _values(numbers: list[str]) -> Floats:
-    return np.array([float(number.replace(",", ".") or 0) for number in numbers])
+def _refuse_ragged_edges(head: Head) -> None:
+    """Refuse rows of several lengths under no header, in which a name may hold the separator."""
+    if head.header is not None or not 1 < min(head.widths) < max(head.widths):
+        return
+    further = [cell for row in head.rows for cell in row[2:]]
+    odd = next(index for index, row in enumerate(head.rows) if len(row) != len(head.rows[0]))
+    remedies = []
+    if set(head.column(0)).intersection(head.column(1)) and not _look_like_names(further, head):
+        remedies = [Remedy({"format": "edgelist", "weights": "none"}, "only the first two cells of a line matter")]
+        if max(head.widths) == 3:
+            remedies.append(Remedy({"format": "edgelist", "weights": 3}, "the third is a weight, left out if it is 1"))
+    raise Doubt(
+        f"{head.where(odd)} has {len(head.rows[odd])} cells and the first row has {len(head.rows[0])}. "
+        "Put quotes around any name that holds the separator.",
+        *remedies,
+    )
+
+
+def _look_like_names(cells: list[str], head: Head) -> bool:
+    """Tell whether some of these cells are words that also stand among the first two of a row."""
+    ends = {*head.column(0), *head.column(1)}
+    return any(cell in ends and not is_number(cell) for cell in cells)
+
+
+def _thirds_could_be_neighbours(head: Head) -> bool:
+    """Judge rows of one length, as a graph of nearest neighbours has them."""
+    thirds = head.column(2)
+    are_nodes = set(thirds) <= {*head.column(0), *head.column(1)} or max(head.widths) > 4
+    is_one_kind = len({is_number(cell) for row in head.rows for cell in row}) == 1
+    has_no_repeats = all(len(set(row)) == len(row) for row in head.rows)
+    return are_nodes and is_one_kind and has_no_repeats and len(set(thirds)) > 1

@@ -1,8 +1,9 @@
 """A graph as its source lists it, before any option or policy. Every format is read into this."""
 
+import re
 import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -10,16 +11,19 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from gpufair.core import MAX_COUNT, InputError
 from gpufair.core.arrays import distinct
+from gpufair.formats.options import ReadOptions
 from gpufair.formats.tables.cells import TEXT, Cells, Rows, as_cells, nth_cells, split_heads
 from gpufair.formats.tables.files import File, check_memory
 from gpufair.formats.tables.names import as_names, encode, locate, plain_integers, show
 from gpufair.formats.tables.table import Table
 
 MAX_UNLISTED_NODES = 10_000_000
+_MOST_REMARKS = 3
 # The naming of the nodes of a matrix that gives them no names.
 BY_ROW = "row"
 
@@ -42,11 +46,23 @@ class Listing:
         Whether the edges, or each of them, have a direction. None if the source does not say.
     has_node_list
         False if the nodes are merely the names on the edges, sorted.
+    ones_are_weights
+        False where a 1 only says that there is an edge, as in a matrix, so that two directions do not add up to 2.
+    may_omit_ones
+        Whether the source's form lets a row leave out a weight of 1.
+    memberships
+        Matrices with a row for each node, of which one may be a true cover.
+    unread
+        The names of the source's parts that are neither edges nor attributes.
+    heeded
+        The options that had a say in the reading, by their names or, for `format`, by their values.
+    is_shortened
+        Whether only the first rows were listed, to try out some advice.
     """
 
     form: str
     ends: NDArray[Any]
-    namings: Mapping[str, Iterable[Any]]
+    namings: Mapping[str, Any]
     attributes: Mapping[str, Iterable[Any]]
     values: Table
     is_arc: bool | NDArray[np.bool_] | None = None
@@ -54,6 +70,12 @@ class Listing:
     weight_column: int | None = None
     has_node_list: bool = True
     notes: tuple[str, ...] = ()
+    ones_are_weights: bool = True
+    may_omit_ones: bool = False
+    memberships: Mapping[str, Any] = field(default_factory=dict)
+    unread: tuple[str, ...] = ()
+    heeded: tuple[str, ...] = ()
+    is_shortened: bool = False
 
 
 @dataclass(frozen=True)
@@ -71,7 +93,7 @@ class Format:
     name: str
     signature: str | None
     suffixes: tuple[str, ...]
-    read: Callable[[File], Listing]
+    read: Callable[[File, ReadOptions], Listing]
 
 
 def edge_values(name: str, columns: Mapping[str, Any]) -> Table:
@@ -89,28 +111,48 @@ def list_names(form: str, sources: Cells, targets: Cells, *further_nodes: Cells,
         if len({part.type for part in parts}) > 1:
             parts = [pa.array(as_names(part)).cast(TEXT) for part in parts]
         ids, positions = encode(pa.chunked_array(parts))
-    ends, values = positions[: 2 * len(sources)].reshape(2, -1).T, facts.pop("values", edge_values("The graph", {}))
+    ends = positions[: 2 * len(sources)].reshape(2, -1).T
+    values = facts.pop("values", edge_values("The graph", {}))
     return Listing(form, ends, {"id": ids}, {}, values, has_node_list=False, **facts)
+
+
+def with_kind(kind: str, ids: Cells) -> Cells:
+    """Put a kind of node before each id, as in "woman 1", so that two kinds may use the same ids."""
+    names = as_cells(as_names(ids)).cast(TEXT)
+    return pc.binary_join_element_wise(pa.scalar(kind, TEXT), names, pa.scalar(" ", TEXT))
 
 
 def list_columns(name: str, form: str, nodes: dict[str, Any], edges: dict[str, Any], is_arc: Any) -> Listing:
     """List the columns of nodes that have an `id`, and of edges that have a `source` and a `target`."""
-    ids, ends = nodes.get("id", []), []
+    ids = nodes.get("id", [])
+    ends = []
     for end in (edges.pop("source"), edges.pop("target")):
         ends.append(locate(end, ids))
         if (ends[-1] < 0).any():
             stranger = as_cells(end)[int(np.argmin(ends[-1]))].as_py()
             fault = "with only one end" if stranger is None else f"to {show(stranger)}, which is not among its nodes"
             raise InputError(f"{name} has an edge {fault}.")
-    return Listing(form, np.stack(ends, 1), {"id": ids} | other_names(nodes), nodes, edge_values(name, edges), is_arc)
+    namings = {"id": ids} | other_names(nodes)
+    return Listing(form, np.stack(ends, 1), namings, nodes, edge_values(name, edges), is_arc)
+
+
+def with_ones_filled_in(listing: Listing) -> Listing:
+    """Give the weight 1 to the edges that state none, as Pajek, UCINET and GEXF define it."""
+    values = listing.values
+    if "weight" not in (header := values.header or []):
+        return listing
+    weights = values.column(header.index("weight"))
+    filled = weights.cast(TEXT).fill_null("1")
+    columns = [filled if title == "weight" else column for title, column in zip(header, values.columns, strict=True)]
+    return replace(listing, values=replace(values, columns=columns), ones_are_weights=weights.null_count < len(weights))
 
 
 def edge_columns(rows: Rows, *, are_neighbours: bool) -> dict[str, Cells]:
-    """Return the edges of rows that have a node and its neighbours, or else two ends and a weight unless it is 1."""
+    """Return the edges of rows that have a node and its neighbours, or else two ends and perhaps a weight."""
     if are_neighbours:
         sources, targets = split_heads(rows)
-        return {"source": sources, "target": targets, "weight": pa.nulls(len(sources), TEXT).fill_null("1")}
-    return {"source": nth_cells(rows, 0), "target": nth_cells(rows, 1), "weight": nth_cells(rows, 2).fill_null("1")}
+        return {"source": sources, "target": targets, "weight": pa.nulls(len(sources), TEXT)}
+    return {"source": nth_cells(rows, 0), "target": nth_cells(rows, 1), "weight": nth_cells(rows, 2)}
 
 
 def list_igraph(name: str, form: str, graph: Any) -> Listing:
@@ -125,31 +167,23 @@ def read_with_igraph(name: str, form: str, text: str) -> Listing:
     """Parse GML or GraphML. igraph refuses either if it is cut short, and reads only real files."""
     import igraph
 
-    with TemporaryDirectory() as folder, warnings.catch_warnings(action="ignore"):
-        (path := Path(folder, "graph")).write_text(text, "utf-8")
-        return list_igraph(name, form, igraph.Graph.Read(str(path), form.lower()))
+    with TemporaryDirectory() as folder, warnings.catch_warnings(record=True, action="always") as caught:
+        path = Path(folder, "graph")
+        path.write_text(text, "utf-8")
+        graph = igraph.Graph.Read(str(path), form.lower())
+    # Each warning ends with a place in igraph's source.
+    remarks = dict.fromkeys(re.sub(r"\s*(Location:|at src/).*", "", str(warning.message)) for warning in caught)
+    notes = tuple(f"igraph, which parsed {name}, remarks: {remark}" for remark in list(remarks)[:_MOST_REMARKS])
+    listing = list_igraph(name, form, graph)
+    # igraph gives every node or edge each declared attribute, so one that none of them has is all NaN or all "".
+    values = listing.values
+    columns = {key: own for key, own in zip(values.header or (), values.columns, strict=True) if _is_set(own)}
+    attributes = {key: own for key, own in listing.attributes.items() if _is_set(own)}
+    return replace(listing, attributes=attributes, values=edge_values(name, columns), notes=notes)
 
 
-def list_matrix(name: str, form: str, matrix: Any, ids: Iterable[Any] | None = None) -> Listing:
-    """List a dense or sparse adjacency matrix, in which a zero is no edge. A symmetric one gives each edge once."""
-    from scipy import sparse
-
-    if matrix.ndim != 2 or matrix.shape[0] != matrix.shape[1] or matrix.dtype.kind not in "biuf":
-        raise InputError(f"{name} has shape {matrix.shape}, but an adjacency matrix is a square of real numbers.")
-    check_declared(name, matrix.shape[0], 0, 100 * matrix.size)
-    rows = sparse.csr_array(matrix, dtype=np.float64, copy=True)
-    rows.sum_duplicates()
-    if np.isnan(rows.data).any():
-        raise InputError(f"{name} has missing entries. Write 0 where there is no edge.")
-    # Rounding leaves a computed matrix not quite symmetric.
-    is_directed, entries = bool((abs(rows - rows.T) > 1e-12 * abs(rows)).nnz), rows.tocoo()
-    kept = (entries.data != 0) & (is_directed | (entries.row <= entries.col))
-    ends = np.stack([entries.row[kept], entries.col[kept]], axis=1)
-    values = Table(
-        name, ["weight"], [entries.data[kept]], lambda at: "{}, row {}, column {}".format(name, *ends[at] + 1)
-    )
-    namings = {BY_ROW: np.arange(rows.shape[0])} if ids is None else {"id": ids}
-    return Listing(form, ends, namings, {}, values, is_directed)
+def _is_set(values: Any) -> bool:
+    return len(values) == 0 or any(value == value and value != "" for value in values)
 
 
 def other_names(attributes: Mapping[str, list[Any]]) -> dict[str, list[Any]]:

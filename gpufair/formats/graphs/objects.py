@@ -10,10 +10,11 @@ import numpy as np
 
 from gpufair.backend import to_host
 from gpufair.core import InputError
+from gpufair.formats.advice import Doubt, Remedy
 from gpufair.formats.graphs.annotated import is_annotated, list_annotated
-from gpufair.formats.graphs.edge_lists import list_table
-from gpufair.formats.graphs.layout import Layout
-from gpufair.formats.graphs.listing import Listing, edge_values, list_igraph, list_matrix, list_names, other_names
+from gpufair.formats.graphs.edge_lists import list_edges, list_table
+from gpufair.formats.graphs.listing import Listing, edge_values, list_igraph, list_names, other_names
+from gpufair.formats.graphs.matrices import list_any_matrix
 from gpufair.formats.options import ReadOptions
 from gpufair.formats.tables.cells import as_cells
 from gpufair.formats.tables.table import Table, as_columns, table_from_frame
@@ -35,7 +36,7 @@ def list_object(source: Any, options: ReadOptions) -> Listing:
     if is_annotated(source):
         return list_annotated(NAME, source, options.sheet)
     if hasattr(source, "tocoo"):
-        return list_matrix(NAME, "a sparse matrix", source.get() if "cupyx" in libraries else source)
+        return list_any_matrix(NAME, "a sparse matrix", source.get() if "cupyx" in libraries else source, options)
     if hasattr(frame := as_pandas(source), "columns") and hasattr(frame, "index"):
         return list_table(table_from_frame(NAME, frame), options)
     if hasattr(source, "shape"):
@@ -72,18 +73,20 @@ def as_pandas(source: Any) -> Any:
 def list_array(name: str, array: Any, options: ReadOptions) -> Listing:
     if array.ndim != 2 or array.shape[1] < 2:
         raise InputError(f"Edges must be an (m, 2) array with a row per edge, not one of shape {array.shape}.")
-    is_open, (n_rows, width) = options.format == "auto" and options.columns is None, array.shape
+    is_open = options.format == "auto" and options.columns is None
+    n_rows, width = array.shape
     if options.format == "matrix" or (is_open and n_rows == width > 3 and array.dtype.kind in "biuf"):
-        return list_matrix(name, "an adjacency matrix", array)
+        return list_any_matrix(name, "an adjacency matrix", array, options)
     if is_open and array.shape == (2, 3):
-        raise InputError(
-            "An array of shape (2, 3) is ambiguous. Pass --format edgelist for two edges with their weights, "
-            "or transpose it if it is a row of sources and a row of targets."
+        raise Doubt(
+            "An array of shape (2, 3) is ambiguous. If it is a row of sources and a row of targets, transpose it.",
+            Remedy({"format": "edgelist"}, "it is two edges with their weights"),
+            otherwise="",
         )
     if is_open and n_rows == 2 < width:
         return list_array(name, array.T, options)
     table = Table(name, None, list(array.T), lambda row: f"{name}, row {row + 1}")
-    return list_table(table, options, Layout("edgelist") if is_open and width == 2 else None)
+    return list_edges(table, options) if is_open and width == 2 else list_table(table, options)
 
 
 def _list_networkx(graph: Any) -> Listing:

@@ -28,6 +28,13 @@ def absent_after_dropping(graph: Graph, is_dropped: NDArray[np.bool_]) -> dict[s
     }
 
 
+def absence_notes(graph: Graph) -> tuple[str, ...]:
+    attributes = graph.protected_attributes
+    return tuple(
+        absence_note(key, absent, attributes[key]) for key, absent in graph.absent_by_group.items() if key in attributes
+    )
+
+
 def absence_note(attribute: str, absent: Mapping[str, int], present_values: NDArray[Any]) -> str:
     """Say how much of each group is missing, starting with the group that lost the greatest share."""
     totals = Counter(count_by_group(present_values)) + Counter(absent)

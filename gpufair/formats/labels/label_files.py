@@ -1,4 +1,4 @@
-"""Label files: a table, one label per line, one community per line, and the .clu of Infomap and of Pajek."""
+"""Label files: a table, one label per line, one community per line, and what Infomap and Pajek write."""
 
 import re
 from dataclasses import replace
@@ -6,16 +6,32 @@ from itertools import chain
 from pathlib import Path
 
 import numpy as np
-import pyarrow as pa
 import pyarrow.compute as pc
 
 from gpufair.core import InputError
-from gpufair.formats.labels.label_tables import Labelling, LabelRequest, labelling_from_table, names_ids
-from gpufair.formats.tables.cells import NUMBER, as_cells, is_number, matches, nth_cells, split_heads
+from gpufair.core.wording import counted
+from gpufair.formats.advice import Doubt, idle_note
+from gpufair.formats.labels.array_files import from_array_file
+from gpufair.formats.labels.community_lines import lists_communities, read_communities
+from gpufair.formats.labels.covers import OVERLAPPING, are_binary, join_columns
+from gpufair.formats.labels.label_tables import id_remedies, labelling_from_table, names_ids
+from gpufair.formats.labels.labelling import Labelling, LabelRequest
+from gpufair.formats.tables.arrays import read_arrays
+from gpufair.formats.tables.cells import (
+    NOTHING,
+    NUMBER,
+    TEXT,
+    Cells,
+    as_cells,
+    as_mask,
+    is_number,
+    matches,
+    split_heads,
+)
 from gpufair.formats.tables.containers import read_cells
 from gpufair.formats.tables.files import Member, open_file
-from gpufair.formats.tables.headers import Clues, find_head, is_counter
-from gpufair.formats.tables.names import as_names, plain_integers, show
+from gpufair.formats.tables.headers import Clues, find_head
+from gpufair.formats.tables.names import as_names, plain_integers
 from gpufair.formats.tables.table import Head, Table, plain_word
 from gpufair.formats.tables.text import Text
 
@@ -30,47 +46,105 @@ _HEADER_WORDS = (
     "name|user|person|student|member|author|character|gene|protein|"
     "label|community|cluster|module|block|partition|truth|class|group|category|type|club|department|team|party"
 )
+_TREE_SUFFIXES = (".tree", ".ftree")
+_UNQUOTED_NA = re.compile(rb"""(?<![\w"'])NA(?![\w"'])""")
+# NA with an invisible mark, by which a cell that was quoted is still known after parsing.
+_QUOTED_NA = "NA\u2060"
 
 
-def read_label_file(path: Path, request: LabelRequest) -> Labelling:
-    part = Member(request.sheet, f"--{request.role}-sheet", _LABEL_PARTS[request.role])
+def read_label_file(path: Path, request: LabelRequest) -> list[Labelling]:
+    part = Member(request.sheet, f"{request.role}_sheet", _LABEL_PARTS[request.role])
     file = open_file(path, part, request.encoding)
-    is_marked = not file.is_binary and b"*" in file.utf8
-    bare = replace(file, content=_NO_LABELS.sub(b"", file.utf8)) if is_marked else file
-    cells = read_cells(bare, part, comments=request.comments)
-    found = _read_text(cells, request, file.suffix) if isinstance(cells, Text) else labelling_from_table(cells, request)
-    return replace(found, is_file=True, notes=found.notes + file.notes)
+    has_parts = file.member is not None
+    has_rows = False
+    if (arrays := read_arrays(file)) is not None:
+        found = from_array_file(file.name, arrays, request)
+    else:
+        is_marked = not file.is_binary and b"*" in file.utf8
+        bare = replace(file, content=_NO_LABELS.sub(b"", file.utf8)) if is_marked else file
+        cells = read_cells(bare, part, comments=request.comments)
+        if isinstance(cells, Text):
+            found = [_read_text_with_na(cells, request, file.suffix)]
+            has_parts |= cells.sheet is not None
+            has_rows = True
+        else:
+            found = [labelling_from_table(cells, request)]
+    unheeded = {"sheet": None if has_parts else request.sheet, "header": None if has_rows else request.header}
+    idle = {f"{request.role}_{name}": value for name, value in unheeded.items() if value is not None}
+    return [replace(one, is_file=True).noting(*file.notes, *idle_note(idle, file.name)) for one in found]
+
+
+def _read_text_with_na(text: Text, request: LabelRequest, suffix: str) -> Labelling:
+    """Read text in which an unquoted NA is no label, as R writes it. Among groups it is unknown in any case."""
+    if request.role == "groups" or b"NA" not in text.content or not _UNQUOTED_NA.search(text.content):
+        return _read_text(text, request, suffix)
+    marked = text.content.replace(b'"NA"', f'"{_QUOTED_NA}"'.encode())
+    found = _read_text(replace(text, content=marked), request, suffix)
+    columns = dict(found.columns)
+    n_among_words = 0
+    for title, cells in found.columns.items():
+        if cells.type != TEXT:
+            continue
+        is_na = as_mask(pc.equal(cells, "NA"))
+        labels = pc.unique(cells).drop_null()
+        if not (matches(labels, NUMBER) | matches(labels, NOTHING)).all():
+            n_among_words += int(is_na.sum())
+        # A workbook has no quotes, and leaves a cell empty for no label.
+        cells = cells if text.sheet is not None else pc.if_else(is_na, None, cells)
+        columns[title] = pc.replace_substring(cells, _QUOTED_NA, "NA")
+    ids = (
+        found.ids
+        if found.ids is None or found.ids.dtype != object
+        else np.where(found.ids == _QUOTED_NA, "NA", found.ids)
+    )
+    found = replace(found, ids=ids, columns=columns)
+    if n_among_words and text.sheet is not None:
+        return found.noting(f"{text.name}: NA is scored as a community. Empty its cells if it means no label.")
+    if n_among_words:
+        cells_with_na = counted(n_among_words, "cell")
+        return found.noting(
+            f'An unquoted NA, as in {cells_with_na} of {text.name}, is no label. Write "NA" if it is one.'
+        )
+    return found
 
 
 def _read_text(text: Text, request: LabelRequest, suffix: str) -> Labelling:
     head = find_head(text, _clues(request), request.header)
-    if head.widths == {1} and not (head.title(1) or request.columns) and request.format in ("auto", "lines"):
+    if head.widths == {1} and not (head.title(1) or request.columns) and request.layout in ("auto", "lines"):
         return _read_lines(text.table(head), request)
-    if request.format == "communities":
-        return _read_communities(text, head, request)
+    if request.layout in ("communities", "named-communities"):
+        return read_communities(text, head, request)
     # Where neither a header nor an option names a column, the first may not be ids.
-    if head.header is None and request.id_column is None and not request.columns and request.format != "table":
+    is_bare = head.header is None and request.id_column is None and not request.columns
+    if is_bare and request.layout != "table" and not (suffix in _TREE_SUFFIXES and head.widths == {4}):
         return _read_bare(text, head, request, suffix)
     return _read_table(_parse_table(text, head, request), request, suffix)
 
 
 def _read_bare(text: Text, head: Head, request: LabelRequest, suffix: str) -> Labelling:
-    if request.format == "auto" and _lists_communities(head, request):
-        return _read_communities(text, head, request)
-    if request.overlapping and max(head.widths) > 2 and (len(head.widths) > 1 or request.role == "truth"):
+    """Read rows of several cells under no header."""
+    later_cells = set(chain.from_iterable(row[1:] for row in head.rows))
+    could_be_matrix = len(head.widths) == 1 and all(re.fullmatch(r"[01](\.0*(e\+00)?)?", cell) for cell in later_cells)
+    if request.layout == "auto" and not could_be_matrix and lists_communities(head, request):
+        return read_communities(text, head, request)
+    has_lists = max(head.widths) > 2 and (len(head.widths) > 1 or request.role == "truth")
+    if request.overlapping and has_lists and not could_be_matrix:
         ids, labels = split_heads(text.rows(head.first_line))
         note = f"Read each line of {text.name} as a node and its communities."
         return Labelling(text.name, as_names(ids), {"": labels}, notes=(note,))
-    if batch := _read_batch(text, head, request.n_nodes):
+    if batch := _read_batch(text, head, request):
         return batch
     table = _parse_table(text, head, request)
-    if request.format == "auto":
-        _check_ids(table, request)
+    if request.layout in ("auto", "matrix") and _lacks_ids(table, request):
+        return _read_without_ids(table, request)
+    if request.layout == "auto":
+        _refuse_louvain_levels(table)
     return _read_table(table, request, suffix)
 
 
-def _read_batch(text: Text, head: Head, n_nodes: int) -> Labelling | None:
+def _read_batch(text: Text, head: Head, request: LabelRequest) -> Labelling | None:
     """Read a partition on each line, as numpy.savetxt writes a batch, if the first column cannot be the ids."""
+    n_nodes = request.n_nodes
     if head.widths != {n_nodes} or len(set(head.column(0))) > n_nodes / 2:
         return None
     rows = text.rows(head.first_line)
@@ -79,7 +153,8 @@ def _read_batch(text: Text, head: Head, n_nodes: int) -> Labelling | None:
     columns = {
         f"line {number}" if len(rows) > 1 else "": row.values for number, row in enumerate(rows, head.first_line)
     }
-    return Labelling(text.name, None, columns, notes=(f"Read each line of {text.name} as a label for every node.",))
+    batch = Labelling(text.name, None, columns, form="lines")
+    return join_columns(batch, request) or batch.noting(f"Read each line of {text.name} as a label for every node.")
 
 
 def _clues(request: LabelRequest) -> Clues:
@@ -88,29 +163,38 @@ def _clues(request: LabelRequest) -> Clues:
     def has_node(cells: list[str]) -> bool:
         return request.count_nodes(as_cells(cells)) > 0
 
+    def has_header_word(cells: list[str]) -> bool:
+        return any(re.search(_HEADER_WORDS, plain_word(cell)) for cell in cells)
+
     def is_usual(cells: list[str]) -> bool:
         # pandas writes nothing above its index.
+        if cells[0] == "":
+            return True
         is_named = names_ids(cells) or bool(wanted & {cell.casefold() for cell in cells})
-        return cells[0] == "" or (
-            is_named and not is_number(cells[0]) and (names_ids(cells[:1]) or not has_node(cells[:1]))
-        )
+        return is_named and not is_number(cells[0]) and (names_ids(cells[:1]) or not has_node(cells[:1]))
 
     def is_likely(cells: list[str]) -> bool | None:
         # Otherwise the row may be a node with no edge, which only a truth can add.
-        return request.role != "truth" or any(re.search(_HEADER_WORDS, plain_word(cell)) for cell in cells) or None
+        return request.role != "truth" or has_header_word(cells) or None
 
-    return Clues(is_usual, is_likely, has_node, f"{request.role}-")
+    return Clues(is_usual, is_likely, has_node, f"{request.role}_header", is_commented=has_header_word)
 
 
 def _parse_table(text: Text, head: Head, request: LabelRequest) -> Table:
-    least, is_spaced = min(head.widths), text.separator == " "
+    least = min(head.widths)
+    is_spaced = text.separator == " "
     # The short rows of a saved table end in empty cells.
     is_ragged = len(head.widths) > 1 and (is_spaced or text.separator.encode() + b"\n" not in text.content + b"\n")
     for index, row in enumerate(head.rows):
         if head.header is None and len(row) > max(2, least) and is_ragged:
-            raise InputError(
-                f"{head.where(index)}: node {row[0]} has several labels. If communities overlap, pass --overlapping. "
-                f"Quote labels that hold spaces; for a community per line, pass --{request.role}-format communities."
+            # Words that follow each other are more likely one label with a space in it.
+            are_words = is_spaced and not all(map(is_number, row[1:]))
+            are_members = request.count_nodes(as_cells(row)) == len(row)
+            raise Doubt(
+                f"{head.where(index)}: node {row[0]} has several labels."
+                + (" Put quotes around a label that holds spaces." if are_words else ""),
+                OVERLAPPING,
+                *([request.remedy("each line is a community", format="communities")] if are_members else []),
             )
         if head.header and is_spaced and 1 < len(row) < len(head.header):
             raise InputError(
@@ -120,95 +204,85 @@ def _parse_table(text: Text, head: Head, request: LabelRequest) -> Table:
     return text.table(head)
 
 
-def _check_ids(table: Table, request: LabelRequest) -> None:
-    """Refuse a table with no header whose first column cannot be the ids."""
-    if table.n_rows == request.n_nodes and len(pc.unique(table.column(0))) <= request.n_nodes / 2:
-        raise InputError(
-            f"{table.name} has a row for each node, but its first column repeats. Pass --id-column if the ids are in "
-            f"another, or --{request.role}-format lines if there are none."
-        )
+def _lacks_ids(table: Table, request: LabelRequest) -> bool:
+    return request.is_node_count(table.n_rows) and len(pc.unique(table.column(0))) <= table.n_rows / 2
+
+
+def _read_without_ids(table: Table, request: LabelRequest) -> Labelling:
+    """Read a table with no header whose first column repeats, if it is plainly a matrix of memberships."""
+    columns = Labelling(table.name, None, {table.title(index): table.column(index) for index in range(table.width)})
+    is_binary = are_binary(columns)
+    if (is_binary or request.layout == "matrix") and (cover := join_columns(columns, request)):
+        return cover
+    raise Doubt(
+        f"{table.name} has a row for each node, but its first column repeats, so that cannot hold the ids.",
+        *id_remedies(table, 0, request),
+        *([request.remedy("each column is a community, with 1 for a member", format="matrix")] if is_binary else []),
+        request.remedy("the rows are in node order and each column is a partition", format="lines"),
+    )
+
+
+def _refuse_louvain_levels(table: Table) -> None:
+    """Refuse pairs whose ids start again from 0, and then number the communities of the pairs before."""
     ids = plain_integers(table.column(0))
-    if ids is not None and table.width == 2 and ids[0] == 0 and len(restarts := np.flatnonzero(np.diff(ids) != 1) + 1):
-        n_first = restarts[0]
-        n_second = np.append(restarts, len(ids))[1] - n_first
-        if not ids[restarts].any() and n_second == len(pc.unique(table.column(1)[:n_first])):
-            raise InputError(
-                f"{table.name} holds several levels of communities, as Louvain's C++ program writes them. "
-                "Save one level with its program hierarchy."
-            )
+    if ids is None or table.width != 2 or ids[0] != 0:
+        return
+    restarts = np.flatnonzero(np.diff(ids) != 1) + 1
+    if len(restarts) == 0 or ids[restarts].any():
+        return
+    n_first = restarts[0]
+    n_second = np.append(restarts, len(ids))[1] - n_first
+    if n_second == len(pc.unique(table.column(1)[:n_first])):
+        raise InputError(
+            f"{table.name} holds several levels of communities, as Louvain's C++ program writes them. "
+            "Save one level with its program hierarchy."
+        )
 
 
 def _read_table(table: Table, request: LabelRequest, suffix: str) -> Labelling:
-    """Read any table. Of Infomap's .clu take the modules, and of its .tree the top modules."""
+    """Read any table. Of Infomap's .clu take the modules, and of its .tree the paths to them."""
     words = [plain_word(name) for name in table.header or ()]
-    if not (("flow" in words and {"module", "path"} & set(words)) or (suffix, words, table.width) == (".clu", [], 3)):
+    is_infomap = "flow" in words and bool({"module", "path"} & set(words))
+    if not words and (suffix, table.width) == (".clu", 3):
+        words = ["nodeid", "module", "flow"]
+    elif not words and suffix in _TREE_SUFFIXES and table.width == 4:
+        words = ["path", "flow", "name", "nodeid"]
+        request = replace(request, id_column=request.id_column or 4)
+    elif not is_infomap:
         return labelling_from_table(table, request)
-    index = words.index("module" if "module" in words else "path") if words else 1
+    index = words.index("module" if "module" in words else "path")
     labelling = labelling_from_table(table, replace(request, columns=request.columns or [index + 1]))
-    modules = pc.replace_substring_regex(table.column(index).cast(pa.large_string()), ":.*", "")
     # Infomap knows the nodes of a Pajek file by their numbers.
-    return replace(labelling, columns=labelling.columns if request.columns else {"": modules}, naming="number")
+    labelling = replace(labelling, naming="number")
+    if request.columns:
+        return labelling
+    if "module" in words:
+        return replace(labelling, columns={"": table.column(index)})
+    # The last step of a path is the node's own rank in its module.
+    paths = pc.replace_substring_regex(table.column(index).cast(TEXT), ":[^:]*$", "")
+    return replace(labelling, columns={"": paths}, is_tree=True)
 
 
 def _read_lines(table: Table, request: LabelRequest) -> Labelling:
     """Read one column, in which the number of labels shows best whether the first is a header."""
-    cells, n_input_nodes = table.column(0), request.n_nodes + request.n_dropped
-    title, first = table.header[0] if table.header else "", str(cells[0].as_py())
-    if request.header is None and not title:
-        has_extra_line = len(cells) - 1 in (request.n_nodes, n_input_nodes) and len(cells) != n_input_nodes
-        if is_number(first) and has_extra_line:
-            raise InputError(
-                f"{table.name} has {len(cells):,} labels, but the graph has {request.n_nodes:,} nodes. If the first "
-                f"line is a header, as pandas writes, pass --{request.role}-header."
-            )
-        is_lone_word = not is_number(first) and pc.index(cells[1:], first).as_py() < 0
+    cells = table.column(0)
+    title = table.header[0] if table.header else ""
+    first = str(cells[0].as_py())
+    has_extra_line = request.is_node_count(len(cells) - 1) and not request.is_node_count(len(cells))
+    may_have_header = request.header is None and not title
+    remedies = []
+    if may_have_header and is_number(first) and has_extra_line and (first == "0" or _stands_alone(cells)):
+        remedies = [request.remedy("the first line is a header, as pandas writes one", header=True)]
+    elif may_have_header and not is_number(first) and _stands_alone(cells):
         is_usual = re.fullmatch(f"({_HEADER_WORDS})s?", plain_word(first)) or matches(cells[1:100], NUMBER).all()
-        if is_lone_word and (has_extra_line or is_usual):
-            title, cells = first, cells[1:]
+        if has_extra_line or is_usual:
+            title = first
+            cells = cells[1:]
     if names_ids([title]) and request.count_nodes(cells) == len(cells):
         raise InputError(f"{table.name} has ids but no labels.")
-    return Labelling(table.name, None, {title: cells})
+    return Labelling(table.name, None, {title: cells}, form="lines", other_readings=lambda: remedies)
 
 
-def _lists_communities(head: Head, request: LabelRequest) -> bool:
-    """Tell lines of members from lines of a node and its labels, by which reading accounts for the graph's nodes."""
-    heads, most = head.column(0), max(head.widths)
-    n_by_heads = request.count_nodes(as_cells(heads))
-    has_line_each = n_by_heads >= max(request.n_connected, 1) or (not head.is_whole and is_counter(heads))
-    if has_line_each and min(head.widths) > 1:
-        return False
-    cells = list(filter(None, chain.from_iterable(head.rows)))
-    n_by_all = request.count_nodes(as_cells(cells))
-    if n_by_all == n_by_heads:
-        return False
-    are_distinct = len(set(cells)) == len(cells)
-    if (n_by_heads == 0 or are_distinct) and (most > 2 or n_by_all >= request.n_connected):
-        return True
-    if are_distinct and n_by_all == len(cells):
-        raise InputError(
-            f"{head.where(0)} could be a node and its label, or a community of two. "
-            f"Pass --{request.role}-format table or --{request.role}-format communities."
-        )
-    # Members repeat only where communities overlap, while labels repeat all the time.
-    return most > 2 and n_by_all > (1.5 * n_by_heads if len(head.widths) > 1 else 0.7 * len(cells))
-
-
-def _read_communities(text: Text, head: Head, request: LabelRequest) -> Labelling:
-    rows = text.rows(head.first_line)
-    heads, members = nth_cells(rows, 0), rows.flatten()
-    labels, members = rows.value_parent_indices().filter(members.is_valid()), members.drop_null()
-    if heads.null_count == 0 and request.count_nodes(heads) == 0 and len(members) > len(heads):
-        if matches(heads, NUMBER).all() and request.format == "auto":
-            raise InputError(
-                f"{head.where(0)}: {show(heads[0].as_py())} is no node of the graph. If each line starts with its "
-                f"community's name, pass --{request.role}-format communities."
-            )
-        labels, members = split_heads(rows)
-        labels = pc.utf8_rtrim(labels, ":")
-    return Labelling(
-        text.name,
-        as_names(members),
-        {"": labels},
-        may_overlap=True,
-        notes=(f"Read each line of {text.name} as a community.",),
-    )
+def _stands_alone(cells: Cells) -> bool:
+    """Tell whether no other cell repeats the first."""
+    return bool(pc.index(cells[1:], cells[0]).as_py() < 0)

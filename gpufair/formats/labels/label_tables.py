@@ -1,106 +1,27 @@
-"""Labels as a source gives them, and finding the ids and the partitions among a table's columns."""
+"""Finding the ids and the partitions among a table's columns."""
 
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from functools import partial
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.typing import NDArray
 
-from gpufair.core import Floats, Graph, InputError
+from gpufair.core import InputError
+from gpufair.core.wording import listing
+from gpufair.formats.advice import Doubt, Remedy, as_flag, idle_note
+from gpufair.formats.labels.covers import are_binary, join_columns
+from gpufair.formats.labels.labelling import Labelling, LabelRequest
+from gpufair.formats.labels.samples import as_sample, find_stands_for
 from gpufair.formats.tables.cells import INTEGER, NOTHING, NUMBER, TEXT, Cells, matches
-from gpufair.formats.tables.names import Names, as_names, show
+from gpufair.formats.tables.names import as_names, show
 from gpufair.formats.tables.table import Table, is_unnamed, list_titles, plain_word
 
 _ID_NAMES = ("nodeid", "node", "nodes", "id", "vertex", "vertexid", "nodename", "index")
 _OTHER_ID_NAMES = ("name", "label")
 _TRUTH_NAMES = ("truth", "groundtruth", "truecommunity", "truelabel")
-
-
-@dataclass(frozen=True)
-class Labelling:
-    """One or more partitions, not yet matched to a graph.
-
-    Attributes
-    ----------
-    ids
-        Each row's node, or None where rows follow the nodes' order.
-    columns
-        Each partition's labels by its name, which is "" where the source gives none.
-    naming
-        The way of naming nodes that the source is known to use.
-    node_names
-        The columns that give the nodes other names, to show them by.
-    may_overlap
-        Whether the source's form lets a node be in several communities.
-    repeats
-        With no `ids`, the number of rows of each node, unless all have one.
-    has_own_gaps
-        Whether it comes from gpufair, so that the nodes that it leaves out are no mistake.
-    stands_for
-        Of a truth that is a random sample: the number of nodes that each row's node stands for.
-    divides_previous
-        Whether it is a level of a hierarchy, below the labelling before it. A node with no label then stays in its
-        community there.
-    """
-
-    name: str
-    ids: Names | None
-    columns: dict[str, Cells]
-    is_file: bool = False
-    naming: str | None = None
-    notes: tuple[str, ...] = ()
-    node_names: dict[str, Cells] = field(default_factory=dict)
-    may_overlap: bool = False
-    repeats: NDArray[np.int64] | None = None
-    has_own_gaps: bool = False
-    stands_for: Floats | None = None
-    divides_previous: bool = False
-
-
-@dataclass(frozen=True)
-class LabelRequest:
-    """What is wanted of a source of labels, and what is known of the graph that they are for.
-
-    Attributes
-    ----------
-    role
-        "truth", "predicted" or "groups".
-    are_nodes
-        Tells which of some names are nodes.
-    n_dropped
-        The number of nodes that an option dropped from the graph.
-    is_bare_matrix
-        Whether the graph is a matrix with no names, whose nodes are known only by their rows.
-    """
-
-    role: str
-    graph: Graph
-    are_nodes: Callable[[Cells], NDArray[np.bool_]]
-    n_dropped: int = 0
-    is_bare_matrix: bool = False
-    columns: Sequence[str | int] = ()
-    format: str = "auto"
-    header: bool | None = None
-    sheet: str | None = None
-    id_column: str | int | None = None
-    comments: bool | None = None
-    encoding: str | None = None
-    overlapping: bool = False
-
-    @property
-    def n_nodes(self) -> int:
-        return self.graph.n_nodes
-
-    @property
-    def n_connected(self) -> int:
-        """The number of nodes that have an edge."""
-        return self.graph.n_nodes - self.graph.n_isolated
-
-    def count_nodes(self, cells: Cells) -> int:
-        """Count the different nodes that the cells name."""
-        return int(self.are_nodes(pc.unique(cells).drop_null()).sum())
+# No more columns than this are tried out for the advice in a message.
+_MOST_TRIED = 8
 
 
 def names_ids(header: Sequence[str]) -> bool:
@@ -108,19 +29,35 @@ def names_ids(header: Sequence[str]) -> bool:
 
 
 def labelling_from_table(table: Table, request: LabelRequest) -> Labelling:
-    id_index = None if request.format == "lines" else _find_ids(table, request)
+    id_index = None if request.layout == "lines" else _find_ids(table, request)
     ids = None if id_index is None else as_names(table.filled(id_index, "has no node id."))
-    chosen, notes = _choose_partitions(table, id_index, request)
+    labelling = Labelling(table.name, ids, {}, other_readings=partial(id_remedies, table, id_index, request))
     title = "" if id_index is None or table.header is None else table.header[id_index]
     if request.id_column is None and not is_unnamed(title) and not names_ids([title]):
-        notes = (f"{table.name}: took column {show(title)} as the node ids.", *notes)
-    columns: dict[str, Cells] = {}
-    for index in chosen:
-        title = table.title(index) if table.header or len(chosen) > 1 else ""
-        columns[f"{title} (column {index + 1})" if title in columns else title] = table.column(index)
-    others = {table.title(index): index for index in range(table.width) if index not in (id_index, *chosen[:1])}
-    names = {title: table.column(at) for title, at in others.items() if title.lower() in (*_OTHER_ID_NAMES, "title")}
-    return Labelling(table.name, ids, columns, notes=notes, node_names=names)
+        labelling = labelling.noting(f"{table.name}: took column {show(title)} as the node ids.")
+    if request.id_column is not None and table.header is None and not str(request.id_column).isdecimal():
+        labelling = labelling.noting(*idle_note({"id_column": request.id_column}, f"{table.name}, with no header"))
+
+    stands_for = find_stands_for(table)
+    rest = [index for index in range(table.width) if index not in (id_index, stands_for)]
+    rest = [index for index in rest if not _is_padding(table, index)]
+    labelling = _with_partitions(labelling, table, rest, request)
+    if stands_for is not None and request.role == "truth" and labelling.n_rows == table.n_rows:
+        return as_sample(labelling, table.column(stands_for), request)
+    return labelling
+
+
+def id_remedies(table: Table, taken: int | None, request: LabelRequest) -> list[Remedy]:
+    """Return a remedy for each other column that could hold the ids: it names a different node in most rows."""
+    others = [index for index in range(min(table.width, _MOST_TRIED)) if index != taken]
+    fitting = [index for index in others if request.count_nodes(table.column(index)) > 0.7 * table.n_rows]
+    return [Remedy({"id_column": _as_option(table, index)}, "that column holds the ids") for index in fitting]
+
+
+def _as_option(table: Table, index: int) -> str | int:
+    """Return what names a column in an option: its title if that is its own, or else its position."""
+    titles = table.header or []
+    return titles[index] if titles and titles[index] and titles.count(titles[index]) == 1 else index + 1
 
 
 def _find_ids(table: Table, request: LabelRequest) -> int | None:
@@ -147,7 +84,7 @@ def _find_ids_under_header(table: Table, titles: dict[int, str], request: LabelR
             return index
     first = min(named, default=None)
     repeats = first is not None and len(pc.unique(table.column(first))) < 0.7 * table.n_rows
-    return None if repeats and table.n_rows == request.n_nodes and request.format == "auto" else first
+    return None if repeats and table.n_rows == request.n_nodes and request.layout in ("auto", "matrix") else first
 
 
 def _usual_ids(table: Table, words: dict[int, str], request: LabelRequest) -> int | None:
@@ -170,29 +107,51 @@ def _find_key(table: Table, named: Iterable[int], unnamed: list[int], request: L
         if unnamed and cells.cast(TEXT).equals(table.column(unnamed[0]).cast(TEXT)):
             continue
         if index != min(named) and table.n_rows == request.n_nodes and matches(cells, INTEGER).all():
-            raise InputError(
+            raise Doubt(
                 f"{table.name}: column {show(table.title(index))} could be the node ids or a partition into single "
-                "nodes. Pass --id-column, or --predicted-format lines if the rows are in node order."
+                "nodes.",
+                Remedy({"id_column": _as_option(table, index)}, "it holds the ids"),
+                request.remedy("the rows are in node order", format="lines"),
             )
         return index
     return None
 
 
-def _choose_partitions(table: Table, id_index: int | None, request: LabelRequest) -> tuple[list[int], tuple[str, ...]]:
+def _with_partitions(labelling: Labelling, table: Table, rest: list[int], request: LabelRequest) -> Labelling:
+    """Give a labelling the columns that hold labels, from among `rest`, and say which are left unused."""
+
+    def with_columns(chosen: Sequence[int]) -> Labelling:
+        columns: dict[str, Cells] = {}
+        for index in chosen:
+            title = table.title(index) if table.header or len(chosen) > 1 else ""
+            columns[f"{title} (column {index + 1})" if title in columns else title] = table.column(index)
+        naming = [index for index in rest if table.title(index).lower() in (*_OTHER_ID_NAMES, "title")]
+        node_names = {table.title(index): table.column(index) for index in naming if index != chosen[0]}
+        return replace(labelling, columns=columns, node_names=node_names)
+
     if request.columns:
-        return list(dict.fromkeys(table.find(column, f"--{request.role}-column") for column in request.columns)), ()
-    rest = [index for index in range(table.width) if index != id_index and not _is_padding(table, index)]
+        asked = list(dict.fromkeys(table.find(column, f"--{request.role}-column") for column in request.columns))
+        return (request.layout == "matrix" and join_columns(with_columns(asked), request)) or with_columns(asked)
     if not rest:
         raise InputError(f"{table.name} has ids but no labels. {list_titles(table.header, table.width)}")
+    labels = [index for index in rest if not _describes_nodes(table.title(index), table.column(index))] or rest
+    named = [index for index in rest if plain_word(table.title(index)) in _TRUTH_NAMES]
+    found = with_columns(labels)
+    if not named and (cover := join_columns(found, request)):
+        return cover
     if request.role == "truth" and len(rest) > 1:
-        index = _choose_truth(table, rest)
-        return [index], (f"{table.name}: took column {show(table.title(index))} as the truth.",)
-    skipped = [index for index in rest if _describes_nodes(table.title(index), table.column(index))]
-    if len(skipped) in (0, len(rest)):
-        return rest, ()
-    titles = ", ".join(map(table.title, skipped))
-    note = f"{table.name}: skipped {titles}, which hold names or fractions, not communities."
-    return [index for index in rest if index not in skipped], (note,)
+        index = _choose_truth(table, rest, named, are_binary(found), request)
+        others = listing(show(table.title(other)) for other in rest if other != index)
+        return with_columns([index]).noting(
+            f"{table.name}: took column {show(table.title(index))} as the truth, not {others}."
+        )
+    if len(labels) < len(rest):
+        titles = ", ".join(table.title(index) for index in rest if index not in labels)
+        found = found.noting(f"{table.name}: skipped {titles}, which hold names or fractions, not communities.")
+    if request.role == "predicted" and request.layout == "auto" and len(labels) > 1 and are_binary(found):
+        flag = as_flag("predicted_format", "matrix")
+        return found.noting(f"Read each column of {table.name} as a partition. If each is one community, pass {flag}.")
+    return found
 
 
 def _is_padding(table: Table, index: int) -> bool:
@@ -201,14 +160,18 @@ def _is_padding(table: Table, index: int) -> bool:
     return has_no_name and (index == 0 or table.column(index).null_count == table.n_rows)
 
 
-def _choose_truth(table: Table, columns: list[int]) -> int:
-    chosen = [index for index in columns if plain_word(table.title(index)) in _TRUTH_NAMES]
-    if not chosen and table.header:
-        chosen = [index for index in columns if _could_be_truth(table.column(index))]
-    if len(chosen) != 1:
-        titles = list_titles(table.header, table.width)
-        raise InputError(f"{table.name} has several columns: say which is the truth with --truth-column. {titles}")
-    return chosen[0]
+def _choose_truth(table: Table, columns: list[int], named: list[int], is_binary: bool, request: LabelRequest) -> int:
+    """Return the column that is called the truth, or else the only one that groups the nodes."""
+    fitting = named or [index for index in columns if _could_be_truth(table.column(index))]
+    if len(fitting) == 1 and table.header:
+        return fitting[0]
+    as_matrix = [request.remedy("each is one community, with 1 for a member", format="matrix")] if is_binary else []
+    raise Doubt(
+        f"{table.name} has several columns, and does not say which is the truth. "
+        f"{list_titles(table.header, table.width)}",
+        *as_matrix,
+        *(request.remedy(column=_as_option(table, index)) for index in (fitting or columns)[:_MOST_TRIED]),
+    )
 
 
 def _could_be_truth(cells: Cells) -> bool:

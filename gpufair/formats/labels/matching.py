@@ -1,6 +1,7 @@
 """Matching labels to a graph's nodes by name."""
 
-from dataclasses import replace
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pyarrow.compute as pc
@@ -8,15 +9,18 @@ from numpy.typing import NDArray
 
 from gpufair.core import UNASSIGNED, Graph, InputError, Labels
 from gpufair.core.graph import SourceNodes
-from gpufair.formats.graphs.network import Network
-from gpufair.formats.labels.label_tables import Labelling, has_fractions
+from gpufair.formats.advice import Doubt
+from gpufair.formats.graphs.listing import BY_ROW
+from gpufair.formats.labels.covers import OVERLAPPING
+from gpufair.formats.labels.label_tables import has_fractions
+from gpufair.formats.labels.labelling import Labelling, LabelRequest
+from gpufair.formats.options import ReadOptions
 from gpufair.formats.tables.cells import (
     NOTHING,
     NUMBER,
     SPREADSHEET_ERROR,
     TEXT,
     Cells,
-    as_cells,
     empty_as_null,
     matches,
 )
@@ -27,11 +31,21 @@ class Nodes(SourceNodes):
     """The nodes of an input, with the ways of finding labels among them."""
 
     @classmethod
-    def of(cls, source: Network | Graph) -> "Nodes":
-        if isinstance(source, Network):
-            return cls(source.graph.node_ids, source.listed, source.namings, source.has_order)
-        own = source.source_nodes
-        return cls(source.node_ids) if own is None else cls(own.ids, own.listed, own.namings, own.has_order, own.kept)
+    def of(cls, graph: Graph) -> "Nodes":
+        own = graph.source_nodes
+        return cls(graph.node_ids) if own is None else cls(own.ids, own.listed, own.namings, own.has_order, own.kept)
+
+    def request(self, role: str, graph: Graph, **reading: Any) -> LabelRequest:
+        n_dropped = len(self.ids) - graph.n_nodes
+        return LabelRequest(role, graph, self.are_nodes, n_dropped, BY_ROW in self.namings, **reading)
+
+    def in_graph(self, rows: Labels) -> Labels:
+        """Turn positions in `ids` into the graph's own numbers, with −1 for a node that was dropped from it."""
+        if self.kept is None:
+            return rows
+        numbers = np.full(len(self.ids) + 1, -1, np.int32)
+        numbers[self.kept] = np.arange(len(self.kept))
+        return numbers[rows]
 
     def are_nodes(self, cells: Cells) -> NDArray[np.bool_]:
         names = as_names(cells.fill_null("") if cells.type == TEXT else cells)
@@ -53,30 +67,17 @@ class Nodes(SourceNodes):
             if (found >= 0).sum() + (other == labelling.naming) > (best >= 0).sum():
                 naming, best = other, found
         if len(best) and (best < 0).all() and len(self.ids):
-            raise InputError(
+            raise Doubt(
                 f"{labelling.name} is for other nodes: it has {show_some(labelling.ids)}, and the graph has "
-                f"{show_some(self.ids)}. If the ids are in another column, pass --id-column."
+                f"{show_some(self.ids)}.",
+                *labelling.other_readings(),
+                otherwise="",
             )
         self._check_shift(labelling, best)
         return naming, best
 
-    def restate(self, labelling: Labelling) -> Labelling:
-        """Return labels by the graph's own ids, without the rows of the nodes that were dropped from it."""
-        _, rows = self.find(labelling, in_own_order=False)
-        is_known = rows >= 0
-        ids = self.ids[rows]
-        if labelling.ids is not None and not is_known.all():
-            common_type = ids.dtype if ids.dtype == labelling.ids.dtype else object
-            ids = np.where(is_known, ids, labelling.ids.astype(common_type))
-        keep = np.ones(len(rows), bool) if self.kept is None else ~is_known | np.isin(rows, self.kept)
-        columns = {title: cells.filter(keep) for title, cells in labelling.columns.items()}
-        stands_for = None if labelling.stands_for is None else labelling.stands_for[keep]
-        return replace(
-            labelling, ids=as_names(as_cells(ids[keep])), columns=columns, node_names={}, stands_for=stands_for
-        )
-
     def _by_order(self, labelling: Labelling, in_own_order: bool) -> Labels:
-        n_labels = len(next(iter(labelling.columns.values())) if labelling.repeats is None else labelling.repeats)
+        n_labels = labelling.n_rows if labelling.repeats is None else len(labelling.repeats)
         if labelling.is_file and not self.has_order:
             raise InputError(
                 f"{labelling.name} has labels without node ids, and the graph's names have no one order. "
@@ -94,7 +95,8 @@ class Nodes(SourceNodes):
             return by_length[n_labels]
         n_nodes = max(by_length) if self.kept is None else len(self.kept)
         remedy = "Write each node's id before its label." if labelling.is_file else "Give a label for each, or a dict."
-        raise InputError(f"{labelling.name} has {n_labels:,} labels, but the graph has {n_nodes:,} nodes. {remedy}")
+        cause = f"{labelling.name} has {n_labels:,} labels, but the graph has {n_nodes:,} nodes."
+        raise Doubt(cause, *labelling.other_readings(), otherwise=remedy)
 
     def _check_shift(self, labelling: Labelling, found: Labels) -> None:
         """Refuse ids counted from 0 against ids counted from 1, which the lenient policies would let through."""
@@ -110,13 +112,27 @@ class Nodes(SourceNodes):
             )
 
 
+def label_request(role: str, graph: Graph, options: ReadOptions, columns: Sequence[str | int] = ()) -> LabelRequest:
+    """Return the request for the truth or the groups, with the options whose names start with that role."""
+    return Nodes.of(graph).request(
+        role,
+        graph,
+        columns=columns,
+        id_column=options.id_column,
+        comments=options.comments,
+        encoding=options.encoding,
+        overlapping=options.overlapping and role == "truth",
+        **{name: getattr(options, f"{role}_{name}") for name in ("format", "header", "sheet")},
+    )
+
+
 def encode_labels(cells: Cells, what: str) -> tuple[Names, Labels, tuple[str, ...]]:
     """Return the distinct labels, each row's position among them or −1 where it has none, and any note."""
     if cells.type == TEXT:
         cells = empty_as_null(pc.utf8_trim_whitespace(cells))
         distinct = pc.unique(cells).drop_null()
         is_error, is_nothing = matches(distinct, SPREADSHEET_ERROR), matches(distinct, NOTHING)
-        # Among numbers NA is how R and others write no label. Among words it is a word.
+        # Among numbers, words such as nan and None mean no label. Among words they are words.
         are_numbers = matches(distinct.filter(~is_nothing & ~is_error), NUMBER).all()
         is_missing = is_error | (is_nothing & (are_numbers and (len(distinct) == 1 or not is_nothing.all())))
         cells = pc.if_else(pc.is_in(cells, distinct.filter(is_missing)), None, cells) if is_missing.any() else cells
@@ -143,34 +159,18 @@ def _merge_cases(names: Names, codes: Labels, what: str) -> tuple[Names, Labels,
     return names[kept], np.append(numbers, UNASSIGNED).astype(np.int32)[codes], (f"{what}: took {pair} as one.",)
 
 
-def spread(codes: Labels, names: Names, rows: Labels, ids: Names, what: str) -> Labels:
+def spread(codes: Labels, rows: Labels, ids: Names, labelling: Labelling, what: str = "") -> Labels:
     """Return a label for each of `ids`, given the position there of each row. Refuse overlapping communities."""
     if not (is_present := (codes != UNASSIGNED) & (rows >= 0)).all():
-        codes, rows = codes[is_present], rows[is_present]
+        codes = codes[is_present]
+        rows = rows[is_present]
     labels = np.full(len(ids), UNASSIGNED, np.int32)
     labels[rows] = codes
-    overlapping = rows[labels[rows] != codes]
-    if len(overlapping) == 0 and names.dtype == object:
-        is_list = np.array([_is_list(name) for name in names.tolist()], bool)
-        is_single = np.array([name.strip("[]{}").isdecimal() for name in names.tolist()], bool)
-        if is_list.any() and is_single.any() and (is_list | is_single).all():
-            overlapping = rows[is_list[codes]]
-        elif is_list.all() and len(names) == len(rows) > 0 and names[0][0] in "[{":
-            raise InputError(
-                f"{what} has bracketed lists, such as {show(names[0])}, where labels belong. Write each community's "
-                "members on a line of their own, with nothing but spaces between them."
-            )
-    if len(overlapping):
-        raise InputError(
-            f"{what} puts {show_some(ids[np.unique(overlapping)])} in several communities. If they overlap, give "
-            "a row for each of a node's communities and pass --overlapping. Otherwise check --id-column."
-        )
+    if len(overlapping := np.unique(rows[labels[rows] != codes])):
+        cause = f"{what or labelling.name} puts {show_some(ids[overlapping])} in several communities."
+        # With a better column of ids at hand, nodes that repeat are no sign of overlap.
+        raise Doubt(cause, *(list(labelling.other_readings()) or [OVERLAPPING]))
     return labels
-
-
-def _is_list(name: str) -> bool:
-    numbers = name.strip("[]{}").translate(str.maketrans(",;|", "   ")).split()
-    return len(numbers) > 1 and all(map(str.isdecimal, numbers))
 
 
 def describe(labelling: Labelling, title: str) -> str:

@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from gpufair.core import UNASSIGNED, Cover, LabelBatch, NodeLabels, NodeOrder
 from gpufair.formats.labels.covers import from_cover
-from gpufair.formats.labels.label_tables import Labelling, LabelRequest
+from gpufair.formats.labels.labelling import Labelling, LabelRequest
 from gpufair.formats.labels.parsed import keeps_own_gaps
 from gpufair.formats.tables.cells import as_cells
 from gpufair.formats.tables.names import as_names

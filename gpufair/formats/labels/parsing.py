@@ -48,7 +48,10 @@ def parse_labels(
     """
     if _holds_hierarchies(source):
         return _parse_each(source, partial(parse_labels, data=data, as_listed=as_listed, **reading), name)
-    if not reading.get("columns") and (parsed := _parse_arrays(source, data.graph, as_listed, arrays)):
+    has_options = any(
+        reading.get(option) not in (None, (), "auto") for option in ("columns", "format", "header", "sheet")
+    )
+    if not has_options and (parsed := _parse_arrays(source, data.graph, as_listed, arrays)):
         return parsed
 
     from gpufair.formats.labels.predictions import read_predictions

@@ -11,22 +11,65 @@ import numpy as np
 
 from gpufair.backend import is_gpu_array, to_host
 from gpufair.core import Cover, InputError, LabelBatch, NodeLabels
+from gpufair.formats.advice import idle_note
 from gpufair.formats.graphs.objects import as_pandas
+from gpufair.formats.labels.array_files import from_array
 from gpufair.formats.labels.covers import from_cover, from_matrix
 from gpufair.formats.labels.label_files import read_label_file
-from gpufair.formats.labels.label_tables import Labelling, LabelRequest, labelling_from_table
+from gpufair.formats.labels.label_tables import labelling_from_table
+from gpufair.formats.labels.labelling import Labelling, LabelRequest
 from gpufair.formats.labels.own_labels import from_own_labels
 from gpufair.formats.labels.parsed import STORED_LABELS
 from gpufair.formats.tables.cells import as_cells
 from gpufair.formats.tables.names import as_names
 from gpufair.formats.tables.table import table_from_frame
 
+HOW_TO_EXPORT = "Export a table of labels: a CSV file with the columns node and community."
+
 
 def read_labels(source: Any, request: LabelRequest, name: str | None = None) -> list[Labelling]:
     """Return what a source holds: one partition or several."""
     name = name or ("The truth" if request.role == "truth" else "The prediction")
+    return [_settled(labelling, request) for labelling in _read_any(source, request, name)]
+
+
+def _settled(labelling: Labelling, request: LabelRequest) -> Labelling:
+    """Apply the options that do not depend on the kind of source, and name those that had no say."""
+    if not labelling.is_file:
+        given = {"header": request.header, "sheet": request.sheet}
+        given["format"] = (
+            request.format if request.format.endswith("communities") and not labelling.may_overlap else None
+        )
+        idle = {f"{request.role}_{name}": value for name, value in given.items() if value is not None}
+        labelling = labelling.noting(*idle_note(idle, "labels that come from no file"))
+    if labelling.ids is not None or not labelling.columns:
+        return labelling
+    if request.id_column is not None and labelling.is_file:
+        labelling = labelling.noting(*idle_note({"id_column": request.id_column}, f"{labelling.name}, with no ids"))
+    if request.format == "indexed":
+        return replace(labelling, ids=_line_numbers(labelling, request), repeats=None)
+    by_index = request.remedy("the graph lacks isolated nodes, and label i is that of node i", format="indexed")
+    return replace(labelling, other_readings=lambda: [by_index, *labelling.other_readings()])
+
+
+def _line_numbers(labelling: Labelling, request: LabelRequest) -> Any:
+    """Return the ids of labels that are in the order of node numbers, some of which no edge mentions."""
+    ids = request.graph.node_ids
+    n_labels = labelling.n_rows if labelling.repeats is None else len(labelling.repeats)
+    if ids.dtype.kind not in "iu" or len(ids) == 0:
+        raise InputError(f"{labelling.name} can be indexed only by node ids that are whole numbers.")
+    firsts = [first for first in (0, 1) if first <= ids.min() and ids.max() < first + n_labels]
+    if len(firsts) != 1:
+        raise InputError(
+            f"{labelling.name} has {n_labels:,} labels for nodes {ids.min()} to {ids.max()}, which does not say "
+            "whether the first is that of node 0 or of node 1. Write each node's id before its label."
+        )
+    return np.arange(firsts[0], firsts[0] + n_labels).repeat(1 if labelling.repeats is None else labelling.repeats)
+
+
+def _read_any(source: Any, request: LabelRequest, name: str) -> list[Labelling]:
     if isinstance(source, str | os.PathLike):
-        return [read_label_file(Path(source).expanduser(), request)]
+        return read_label_file(Path(source).expanduser(), request)
     if isinstance(source, Cover | LabelBatch) or (isinstance(source, NodeLabels) and source.ndim in (1, 2)):
         return from_own_labels(name, source, request)
     source = as_pandas(source)
@@ -36,12 +79,8 @@ def read_labels(source: Any, request: LabelRequest, name: str | None = None) -> 
         return _from_mapping(name, source, request)
     if hasattr(source, "shape"):
         array = to_host(source) if is_gpu_array(source) else np.asanyarray(source)
-        if array.ndim not in (1, 2):
-            raise InputError(f"{name} has shape {array.shape}. Give a label per node, or a row of them per partition.")
-        if array.ndim == 2:
-            return [Labelling(name, None, {str(index): as_cells(row) for index, row in enumerate(array)})]
-        if array.dtype != object:
-            return [Labelling(name, None, {"": as_cells(array)})]
+        if array.ndim != 1 or array.dtype != object:
+            return [from_array(name, array, request)]
     if not isinstance(source, Iterable):
         raise InputError(
             f"{name} cannot be read from {type(source).__name__}. Give a path, an array, a dict, a Series, a frame, "
@@ -153,7 +192,7 @@ def _names_every_node(values: Any, request: LabelRequest) -> bool:
 def _from_named(name: str, partitions: Mapping[str, Any], request: LabelRequest) -> list[Labelling]:
     found = []
     for title, partition in partitions.items():
-        for labelling in read_labels(partition, request, f"{name} {title!r}"):
+        for labelling in _read_any(partition, request, f"{name} {title!r}"):
             columns = labelling.columns
             titles = [title if len(columns) == 1 else f"{title} {key}" for key in columns]
             renamed = replace(labelling, columns=dict(zip(titles, columns.values(), strict=True)))

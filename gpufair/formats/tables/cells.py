@@ -68,10 +68,11 @@ def nth_cells(rows: Rows, index: int) -> Cells:
     return pc.list_slice(rows, index, index + 1, return_fixed_size_list=True).flatten()
 
 
-def split_heads(rows: Rows) -> tuple[Cells, Cells]:
-    """Pair the first cell of each row with each further one that is not empty."""
-    rest = pc.list_slice(rows, 1)
-    heads, members = nth_cells(rows, 0).take(rest.value_parent_indices()), rest.flatten()
+def split_heads(rows: Rows, n_skipped: int = 0) -> tuple[Cells, Cells]:
+    """Pair the first cell of each row with each further one that is not empty, after skipping some."""
+    rest = pc.list_slice(rows, 1 + n_skipped)
+    heads = nth_cells(rows, 0).take(rest.value_parent_indices())
+    members = rest.flatten()
     return heads.filter(members.is_valid()), members.drop_null()
 
 

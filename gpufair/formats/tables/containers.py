@@ -3,6 +3,7 @@
 import io
 import re
 import zipfile
+from dataclasses import replace
 from typing import Any
 
 import pyarrow as pa
@@ -10,7 +11,7 @@ import pyarrow.compute as pc
 
 from gpufair.core import InputError
 from gpufair.formats.tables.cells import arrow_copy
-from gpufair.formats.tables.files import File, Member, check_unpacked, explain_damage
+from gpufair.formats.tables.files import File, Member, check_unpacked, passing_on_complaints
 from gpufair.formats.tables.separators import open_text
 from gpufair.formats.tables.table import Table, table_from_frame
 from gpufair.formats.tables.text import Text
@@ -26,16 +27,17 @@ def read_cells(file: File, part: Member, *, separator: str | None = None, commen
     if not file.is_binary:
         return open_text(file.name, file.utf8, separator, comments)
     if file.content.startswith(b"PAR1"):
-        with explain_damage(file.name, "Parquet"):
+        with passing_on_complaints(file.name, "Parquet"):
             return _read_parquet(file)
-    with explain_damage(file.name, "a workbook"):
-        rows = _read_sheet(file, part)
+    with passing_on_complaints(file.name, "a workbook"):
+        sheet, rows = _read_sheet(file, part)
     if len(rows[0]) == 1:
         # Delimited text that a spreadsheet did not split lands whole in the first column.
-        return open_text(file.name, "\n".join(_spell(row[0]) for row in rows).encode(), separator, comments)
+        content = "\n".join(_spell(row[0]) for row in rows).encode()
+        return replace(open_text(file.name, content, separator, comments), sheet=sheet)
     # Below the title and the header, most columns are of one type.
     lines = [_join_cells(part) for part in (rows[:20], rows[20:]) if part]
-    return open_text(file.name, "\n".join(lines).encode(), "\t", comments)
+    return replace(open_text(file.name, "\n".join(lines).encode(), "\t", comments), sheet=sheet)
 
 
 def _join_cells(rows: list[list[Any]]) -> str:
@@ -67,13 +69,14 @@ def _read_parquet(file: File) -> Table:
     return table_from_frame(file.name, parquet.read().to_pandas(integer_object_nulls=True))
 
 
-def _read_sheet(file: File, part: Member) -> list[list[Any]]:
+def _read_sheet(file: File, part: Member) -> tuple[str, list[list[Any]]]:
     from python_calamine import CalamineWorkbook
 
     _check_extent(file)
     book = CalamineWorkbook.from_filelike(io.BytesIO(file.content))
     sheets = {title: sheet for title in book.sheet_names if (sheet := book.get_sheet_by_name(title)).height}
-    return sheets[part.pick(list(sheets), file.name)].to_python(skip_empty_area=False)
+    title = part.pick(list(sheets), file.name)
+    return title, sheets[title].to_python(skip_empty_area=False)
 
 
 def _check_extent(file: File) -> None:

@@ -20,6 +20,7 @@ from charset_normalizer import from_bytes
 
 from gpufair.core import InputError, unknown_name
 from gpufair.core.memory import require_memory
+from gpufair.formats.advice import PIPED, Doubt, Remedy
 
 MEMORY_PER_BYTE = 10
 MAX_PACKING_RATIO = 200
@@ -46,6 +47,14 @@ _UNREAD_FORMS = {
     "a PDF": rb"%PDF-",
     "packed with 7-Zip, RAR or Zstandard": rb"7z\xbc\xaf|Rar!\x1a|\x28\xb5\x2f\xfd",
 }
+_OTHER_ENCODINGS = {
+    "shift-jis": "Japanese",
+    "gb18030": "Chinese",
+    "cp949": "Korean",
+    "windows-1251": "Cyrillic",
+    "windows-1250": "Central European",
+    "mac-roman": "from an old Mac",
+}
 _CONTROL_CHARACTER = re.compile(rb"[\x01-\x08\x0e-\x19\x1b-\x1f]")
 # Line ends, no-break spaces, and the invisible marks that editors and joined files leave.
 _PLAINER = {b"\r\n": b"\n", b"\r": b"\n", b"\x1a": b"", b"\xc2\xa0": b" ", codecs.BOM_UTF8: b"", b"\xe2\x80\x8b": b""}
@@ -53,7 +62,10 @@ _PLAINER = {b"\r\n": b"\n", b"\r": b"\n", b"\x1a": b"", b"\xc2\xa0": b" ", codec
 
 @dataclass(frozen=True)
 class Member:
-    """Which of an archive's files or a workbook's sheets is wanted: the one called `chosen`, else the one that fits."""
+    """Which of an archive's files or a workbook's sheets is wanted: the one called `chosen`, else the one that fits.
+
+    `option` is the name of the option that chooses, and `fitting` is a pattern for the names of likely parts.
+    """
 
     chosen: str | None
     option: str
@@ -71,17 +83,31 @@ class Member:
             return (fitting or names)[0]
         if not names:
             raise InputError(f"{container} is empty.")
-        raise InputError(f"{container} has several parts ({', '.join(names[:10])}). Choose one with {self.option}.")
+        raise Doubt(
+            f"{container} has several parts: {', '.join(names[:10])}{', ...' if len(names) > 10 else ''}.",
+            *(Remedy({self.option: name}) for name in (fitting + [one for one in names if one not in fitting])[:10]),
+        )
 
 
 @dataclass(frozen=True)
 class File:
-    """A file's unpacked content. `name` is for messages; `suffix` is that of the innermost name, in lower case."""
+    """A file's unpacked content.
+
+    Attributes
+    ----------
+    name
+        What messages call it.
+    suffix
+        The ending of its innermost name, in lower case.
+    member
+        Its name within an archive, if it came from one.
+    """
 
     name: str
     suffix: str
     content: bytes
     given_encoding: str | None = None
+    member: str | None = None
 
     @property
     def is_binary(self) -> bool:
@@ -95,9 +121,10 @@ class File:
         fitting = from_bytes(self.content, threshold=math.inf, cp_isolation=allowed, preemptive_behaviour=False)
         match = min(fitting, key=lambda one: "utf_8" not in one.could_be_from_charset, default=None)
         if match is None:
-            raise InputError(
-                f"{self.name} is binary, or is not text in UTF-8, UTF-16 or {self.given_encoding or 'Windows-1252'}. "
-                "Name its encoding, as in --encoding shift-jis or --encoding windows-1251, or save it as UTF-8."
+            raise Doubt(
+                f"{self.name} is binary, or is not text in UTF-8, UTF-16 or {self.given_encoding or 'Windows-1252'}.",
+                *(Remedy({"encoding": name}, f"it is {script}") for name, script in _OTHER_ENCODINGS.items()),
+                otherwise="Save it as UTF-8 text.",
             )
         return match.encoding, self.content if match.encoding == "utf_8" else str(match).encode()
 
@@ -122,44 +149,53 @@ class File:
 
 
 @contextmanager
-def explain_damage(name: str, form: str) -> Iterator[None]:
-    """Libraries raise errors of a dozen kinds for a damaged file."""
+def passing_on_complaints(name: str, form: str) -> Iterator[None]:
+    """Report a library's error in its own words. It may mean a damaged file, or a sound one that it cannot read."""
     try:
         yield
-    except InputError:
+    except (InputError, MemoryError):
         raise
     except Exception as error:
-        raise InputError(f"Cannot read {name} as {form}. It may be cut short or damaged: {error}") from None
+        raise InputError(f"Cannot read {name} as {form}. Its parser says: {error or type(error).__name__}") from None
 
 
 def open_file(path: Path, part: Member, encoding: str | None) -> File:
     """Read a file, unpacking gzip, bz2, xz, zip and tar."""
     name = str(path)
-    try:
-        with path.open("rb") as stream:
-            check_memory(name, MEMORY_PER_BYTE * path.stat().st_size)
-            content = stream.read() if path.is_file() else _read_all(name, stream, None)
-    except FileNotFoundError:
-        raise InputError(f"There is no file {name}.") from None
-    except IsADirectoryError:
-        raise InputError(f"{name} is a folder. Name a file in it.") from None
-    except OSError as error:
-        raise InputError(f"Cannot read {name}: {error.strerror}.") from None
-    with explain_damage(name, "an archive"):
-        inner, content = _unpack(name, path.name, content, part)
+    content = _read_bytes(path)
+    with passing_on_complaints(name, "an archive"):
+        member, content = _unpack(name, content, part)
     if not content:
         raise InputError(f"{name} is empty.")
     for form, magic in _UNREAD_FORMS.items():
         if re.match(magic, content):
             raise InputError(f"{name} is {form}, which gpufair does not read. Save it as text, xlsx or Parquet.")
-    return File(name, PurePosixPath(re.sub(r"\.(gz|bz2|xz)$", "", inner.lower())).suffix, content, encoding)
+    suffix = PurePosixPath(re.sub(r"\.(gz|bz2|xz)$", "", (member or path.name).lower())).suffix
+    return File(name, suffix, content, encoding, member)
+
+
+def _read_bytes(path: Path) -> bytes:
+    piped = PIPED.get({})
+    if path in piped:
+        return piped[path]
+    try:
+        with path.open("rb") as stream:
+            check_memory(str(path), MEMORY_PER_BYTE * path.stat().st_size)
+            return stream.read() if path.is_file() else piped.setdefault(path, _read_all(str(path), stream, None))
+    except FileNotFoundError:
+        raise InputError(f"There is no file {path}.") from None
+    except IsADirectoryError:
+        raise InputError(f"{path} is a folder. Name a file in it.") from None
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from None
 
 
 def check_memory(name: str, n_bytes: int) -> None:
     require_memory(f"{name} is too large: reading it", n_bytes, "Use a larger machine.")
 
 
-def _unpack(name: str, inner: str, content: bytes, part: Member) -> tuple[str, bytes]:
+def _unpack(name: str, content: bytes, part: Member) -> tuple[str | None, bytes]:
+    """Return the name of the archive's member that was taken, if it is an archive, and the unpacked content."""
     for magic, unpacker in _UNPACKERS.items():
         if re.match(magic, content):
             packed = io.BytesIO(content)
@@ -170,7 +206,7 @@ def _unpack(name: str, inner: str, content: bytes, part: Member) -> tuple[str, b
             names = archive.namelist()
             if {"xl/workbook.xml", "mimetype"} & set(names) or all(part.endswith(".npy") for part in names):
                 check_unpacked(name, sum(entry.file_size for entry in archive.infolist()), len(content))
-                return inner, content
+                return None, content
             inner = part.pick(_data_files(names), name)
             entry = archive.getinfo(inner)
             check_unpacked(name, entry.file_size, min(entry.compress_size, len(content)))
@@ -179,7 +215,7 @@ def _unpack(name: str, inner: str, content: bytes, part: Member) -> tuple[str, b
         with tarfile.open(fileobj=io.BytesIO(content), mode="r:") as bundle:
             inner = part.pick(_data_files([member.name for member in bundle if member.isfile()]), name)
             return inner, _read_all(name, bundle.extractfile(inner) or io.BytesIO(), content.__len__)
-    return inner, content
+    return None, content
 
 
 def _data_files(names: Sequence[str]) -> list[str]:

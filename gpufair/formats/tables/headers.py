@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from itertools import chain, islice, takewhile, zip_longest
 
 from gpufair.core import InputError
+from gpufair.formats.advice import Doubt, Remedy
 from gpufair.formats.tables.cells import NOTHING, is_number
 from gpufair.formats.tables.names import show
 from gpufair.formats.tables.table import Head, repeats_header
@@ -18,12 +19,27 @@ _MAX_TITLE_LINES = 10
 
 @dataclass(frozen=True)
 class Clues:
-    """What a kind of file knows of a row's cells, and what the names of its options start with."""
+    """What the reader of one kind of file can tell about a row.
 
-    is_usual: Callable[[list[str]], bool]  # a header by its words alone
-    is_likely: Callable[[list[str]], bool | None]  # a header, where nothing else tells; None asks the user
+    Attributes
+    ----------
+    is_usual
+        Whether the row is a header by its words alone.
+    is_likely
+        Whether it is a header where nothing else tells. None means that the user has to be asked.
+    has_node
+        Whether it names a node of the graph, where that is already known.
+    option
+        The name of the option that says whether there is a header.
+    is_commented
+        Whether a comment that has a cell for each of several delimited columns is their header.
+    """
+
+    is_usual: Callable[[list[str]], bool]
+    is_likely: Callable[[list[str]], bool | None]
     has_node: Callable[[list[str]], bool] = lambda _: False
-    prefix: str = ""
+    option: str = "header"
+    is_commented: Callable[[list[str]], bool] = lambda _: False
 
 
 def find_head(text: Text, clues: Clues, has_header: bool | None) -> Head:
@@ -51,10 +67,13 @@ def find_head(text: Text, clues: Clues, has_header: bool | None) -> Head:
 
 
 def _has_row_names(header: list[str], rows: list[list[str]]) -> bool:
-    """Tell whether the rows are numbered in a column with no cell above it, as R writes them, and are no path."""
-    is_wider = {len(row) for row in rows} == {len(header) + 1} and len(header) > 1
+    """Tell whether the first column has no cell in the header, as R writes the names of rows."""
     firsts = [row[0] for row in rows]
-    return is_wider and is_counter(firsts) and [row[1] for row in rows[:-1]] != firsts[1:]
+    if len(header) < 2 or max(map(len, rows)) != len(header) + 1:
+        return False
+    is_matrix = len(header) > 2 and firsts[: len(header)] == header[: len(firsts)]
+    is_path = [row[1:2] for row in rows[:-1]] == [row[:1] for row in rows[1:]]
+    return is_matrix or (len(set(map(len, rows))) == 1 and is_counter(firsts) and not is_path)
 
 
 def is_counter(cells: list[str]) -> bool:
@@ -95,7 +114,7 @@ class _Top:
 
     def _is_prose(self, index: int) -> bool:
         row = self.rows[index]
-        words = set(filter(_is_word, row[:2]))
+        words = set(filter(_is_word, row[:2] if any(row[:2]) else row))
         if not words or self.clues.has_node(row[:1] if self.are_numeric[0] else row[:9]):
             return False
         later = self.body if self.are_numeric[0] else self.rows[index + 1 :]
@@ -109,6 +128,8 @@ class _Top:
         most = max(self.widths) if self.text.separator == " " else math.inf
         rows = enumerate(self.rows[: self.n_prose + 1])
         usual = [index for index, row in rows if 1 < len(row) <= most and self.clues.is_usual(row)]
+        # Titles that span several columns may stand above the header, as in NodeXL's workbooks.
+        usual = [index for index in usual if self.rows[index][0] or index + 1 not in usual]
         return next((index for index in usual if len(self.rows[index]) in self.widths), usual[0] if usual else None)
 
     def _is_title(self, index: int) -> bool:
@@ -138,10 +159,14 @@ class _Top:
         raise self._either_way(index)
 
     def _either_way(self, index: int) -> InputError:
-        return InputError(
-            f"{self.text.name}, line {self.lines[index].number}: {show(' '.join(self.rows[index]))} could be a header "
-            f"or data. Pass --{self.clues.prefix}header or --no-{self.clues.prefix}header."
+        place = f"{self.text.name}, line {self.lines[index].number}"
+        return header_or_data(
+            f"{place}: {show(' '.join(self.rows[index]))} could be a header or data.", self.clues.option
         )
+
+
+def header_or_data(cause: str, option: str = "header") -> Doubt:
+    return Doubt(cause, Remedy({option: True}, "it is a header"), Remedy({option: False}, "it is data"))
 
 
 def _is_word(cell: str) -> bool:
@@ -155,7 +180,10 @@ def _commented_header(text: Text, clues: Clues) -> list[str] | None:
         first = cells[0].lstrip("#% \t")
         names = [first, *cells[1:]] if first else cells[1:]
         is_wide_enough = len(names) == width or (len(names) > width and text.separator != " ")
-        if is_wide_enough and clues.is_usual(names) and not any(map(is_number, names)):
+        is_aligned = len(names) == width > 2 and text.separator != " "
+        if not is_wide_enough or any(map(is_number, names)):
+            continue
+        if clues.is_usual(names) or (is_aligned and clues.is_commented(names)):
             return names
     return None
 
@@ -170,7 +198,8 @@ def _check_comments(text: Text, clues: Clues) -> None:
     for number, cells in marked:
         is_among_data = number > text.sample[0].number or not names.isdisjoint(cells[:2])
         if (is_among_data and len(cells) in widths and not clues.is_usual(cells)) or clues.has_node(cells[:1]):
-            raise InputError(
-                f"{text.name}, line {number}: {show(cells[0])} could start a comment or be a node. "
-                "Pass --comments or --no-comments."
+            raise Doubt(
+                f"{text.name}, line {number}: {show(cells[0])} could start a comment or be a node.",
+                Remedy({"comments": True}, "it is a comment"),
+                Remedy({"comments": False}, "it is a node"),
             )

@@ -76,7 +76,7 @@ def _not_a_number(cells: Cells, is_faulty: NDArray[np.bool_], where: Callable[[i
     row = int(np.argmax(is_faulty))
     return InputError(
         f"{where(row)} has the weight {show(cells[row].as_py())}. Write weights as plain numbers, with no thousands "
-        "separator, or pass --weights none to ignore them."
+        "separator."
     )
 
 

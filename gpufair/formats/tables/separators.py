@@ -5,9 +5,11 @@ import re
 from itertools import islice
 
 from gpufair.core import InputError
+from gpufair.formats.advice import Doubt, Remedy
 from gpufair.formats.tables.text import COMMENT, Text
 
 _CODE_OR_MARKUP = r"(?i)\s*([\[{(]\s*([\[{(\d\"']|$)|<(\?xml|!doctype|html)|```)"
+_STARTS_WITH_TUPLE = r"\([^()]*,[^()]*\)(\s+|[,;|])[\w(\"]"
 _ENDS_IN_DICT = r"[\s,;]\{('.*)?\}$"
 # Lines in which the commonest mark is not the separator, each with an example.
 _TABS_BETWEEN_THOUSANDS = r"^\d{1,3}( \d{3})*(\t\d{1,3}( \d{3})*)+$"  # 1 200⇥3 400
@@ -20,7 +22,12 @@ def open_text(name: str, content: bytes, separator: str | None, comments: bool |
     lines = (line[:10_000].decode(errors="ignore").strip("\n") for line in io.BytesIO(content))
     filled = (line for line in lines if re.search(r'[^\s,;"]', line) and (comments is False or not COMMENT.match(line)))
     if not (sample := list(islice(filled, 200))):
-        raise InputError(f"{name} holds no data, only blank lines or comments. For names like #a, pass --no-comments.")
+        remedy = Remedy({"comments": False}, "its names start with # or %")
+        raise Doubt(f"{name} holds no data, only blank lines or comments.", remedy, otherwise="")
+    if all(re.match(_STARTS_WITH_TUPLE, line) for line in sample[len(sample) // 2 :]):
+        # networkx writes the nodes of a grid as (0, 1), which is to be one cell.
+        content = re.sub(rb"\([^()\n]*\)", lambda found: b'"%s"' % found[0].replace(b'"', b"'"), content)
+        sample = [re.sub(r"\([^()]*\)", "q", line) for line in sample]
     if re.match(_CODE_OR_MARKUP, sample[0]):
         raise InputError(f"{name} is JSON, markup or code of a kind that gpufair does not read. Save a plain table.")
     if re.search(_ENDS_IN_DICT, sample[-1]):

@@ -46,12 +46,13 @@ class Line(NamedTuple):
 
 @dataclass(frozen=True)
 class Text:
-    """UTF-8 text and its separator, where a space stands for any run of blanks."""
+    """UTF-8 text and its separator, where a space stands for any run of blanks. It may be a workbook's `sheet`."""
 
     name: str
     content: bytes
     separator: str = " "
     comments: bool | None = None
+    sheet: str | None = None
 
     def lines(self, first: int = 1) -> Iterator[Line]:
         """Yield the lines from this one on that are neither blank nor comments."""

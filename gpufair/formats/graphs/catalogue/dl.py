@@ -7,7 +7,16 @@ from itertools import chain
 import pyarrow as pa
 
 from gpufair.core import InputError
-from gpufair.formats.graphs.listing import Format, Listing, check_declared, edge_columns, list_columns, list_matrix
+from gpufair.formats.graphs.listing import (
+    Format,
+    Listing,
+    check_declared,
+    edge_columns,
+    list_columns,
+    with_ones_filled_in,
+)
+from gpufair.formats.graphs.matrices import list_matrix
+from gpufair.formats.options import ReadOptions
 from gpufair.formats.tables.cells import ROWS, as_cells
 from gpufair.formats.tables.files import File
 from gpufair.formats.tables.names import as_numbers
@@ -17,7 +26,7 @@ _LABELS_TITLE = r"(?i)\b(?:row |col(?:umn)? |matrix |level )?labels\s*:"
 _UNREAD_SETTINGS = r"\bnm (?!1\b)|absent|format (?!(fullmatrix|fm|(edgelist|el|nodelist|nl)1)\b)"
 
 
-def _read(file: File) -> Listing:
+def _read(file: File, options: ReadOptions) -> Listing:
     name, text = file.name, re.sub(r"(?m)^[ \t]*[#%!].*", "", file.utf8.decode())
     top, *data = re.split(r"(?i)\bdata\s*:", text, maxsplit=1)
     settings, *lists = re.split(_LABELS_TITLE, top)
@@ -37,7 +46,8 @@ def _read(file: File) -> Listing:
     if len(labels) not in (0, n_nodes):
         raise InputError(f"{name} declares {n_nodes:,} nodes, but names {len(labels):,}.")
     edges = edge_columns(pa.array(rows, ROWS), are_neighbours=is_node_list)
-    listing = list_columns(name, "UCINET DL", {"id": labels if is_embedded else numbers}, edges, None)
+    nodes = {"id": labels if is_embedded else numbers}
+    listing = with_ones_filled_in(list_columns(name, "UCINET DL", nodes, edges, None))
     return replace(listing, namings={"label": labels, "number": numbers}) if labels else listing
 
 

@@ -7,7 +7,8 @@ from xml.etree import ElementTree
 import numpy as np
 
 from gpufair.core import InputError
-from gpufair.formats.graphs.listing import Format, Listing, list_columns
+from gpufair.formats.graphs.listing import Format, Listing, list_columns, with_ones_filled_in
+from gpufair.formats.options import ReadOptions
 from gpufair.formats.tables.files import File
 from gpufair.formats.tables.table import as_columns
 
@@ -15,20 +16,18 @@ _TYPES: dict[str, Any] = {"integer": int, "long": int, "float": float, "double":
 _TYPES["boolean"] = lambda text: text.lower() in ("true", "1")
 
 
-def _read(file: File) -> Listing:
+def _read(file: File, options: ReadOptions) -> Listing:
     graphs = ElementTree.fromstring(file.utf8.decode().lstrip()).findall("{*}graph")
     if len(graphs) != 1:
         raise InputError(f"{file.name} holds no graph, or several. Save one.")
     edges, nodes = _columns(graphs[0], "edge", "source", "target"), _columns(graphs[0], "node", "id")
-    if "weight" in edges:
-        # Gephi leaves out a weight of 1.
-        edges["weight"] = ["1" if weight is None else weight for weight in edges["weight"]]
     # Edges may name further nodes.
     declared = set(nodes["id"])
     further = [node for node in dict.fromkeys(edges["source"] + edges["target"]) if node not in declared]
     nodes = {key: values + (further if key == "id" else [None] * len(further)) for key, values in nodes.items()}
     kinds = (edge.get("type", graphs[0].get("defaultedgetype")) for edge in graphs[0].iterfind(".//{*}edge"))
-    return list_columns(file.name, "GEXF", nodes, edges, np.array([kind == "directed" for kind in kinds], bool))
+    is_arc = np.array([kind == "directed" for kind in kinds], bool)
+    return with_ones_filled_in(list_columns(file.name, "GEXF", nodes, edges, is_arc))
 
 
 def _columns(graph: ElementTree.Element, owner: str, *required: str) -> dict[str, list[Any]]:

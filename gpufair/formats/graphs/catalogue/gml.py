@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from gpufair.core import InputError
 from gpufair.formats.graphs.listing import Format, Listing, read_with_igraph
+from gpufair.formats.options import ReadOptions
 from gpufair.formats.tables.cells import as_cells, matches
 from gpufair.formats.tables.files import File
 from gpufair.formats.tables.names import as_names
@@ -19,7 +20,7 @@ _STRING_OR_LONG_NUMBER = re.compile(r'"[^"]*"|(?P<key>\w+)\s+(?P<number>-?\d{16,
 _RESERVED = {'"': "&quot;", "&": "&amp;"}
 
 
-def _read(file: File) -> Listing:
+def _read(file: File, options: ReadOptions) -> Listing:
     text = _COMMENT_LINE.sub("\n", "\n" + file.utf8.decode())[1:]
     text = re.sub(r"&#?\w+;", lambda found: _RESERVED.get(plain := html.unescape(found[0]), plain), text)
     if matches(as_cells([text]), _SECOND_GRAPH).any():

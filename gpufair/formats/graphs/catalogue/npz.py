@@ -1,29 +1,9 @@
-"""NumPy's .npz: a sparse matrix as SciPy saves it, one in the parts `adj_data` and so on, or a dense one."""
+"""NumPy's .npz, with a sparse or dense matrix or an array of edges. Nodes are numbered from 0."""
 
-import io
-from contextlib import suppress
-
-import numpy as np
+from functools import partial
 
 from gpufair.formats.graphs.arrays import list_arrays
-from gpufair.formats.graphs.listing import Format, Listing
-from gpufair.formats.tables.files import File
+from gpufair.formats.graphs.listing import Format
+from gpufair.formats.tables.arrays import NPZ_SIGNATURE
 
-
-def _read(file: File) -> Listing:
-    from scipy import sparse
-
-    archive = np.load(io.BytesIO(file.content))
-    arrays = {"A": sparse.load_npz(io.BytesIO(file.content))} if "format" in archive else {}
-    for key in () if arrays else archive.files:
-        # An array of objects is a pickle, which could run any code, so NumPy refuses it.
-        with suppress(ValueError):
-            arrays[key] = archive[key]
-    for prefix in ("adj_", "adj_matrix."):
-        if f"{prefix}indptr" in arrays:
-            *parts, shape = (arrays.pop(prefix + part) for part in ("data", "indices", "indptr", "shape"))
-            arrays["A"] = sparse.csr_array(tuple(parts), tuple(shape))
-    return list_arrays(file.name, "a NumPy archive", arrays, 0)
-
-
-FORMAT = Format("npz", r"(?s)\APK\x03\x04.{26}[\w.]+\.npy", (".npz",), _read)
+FORMAT = Format("npz", NPZ_SIGNATURE, (".npz",), partial(list_arrays, form="a NumPy archive", first_id=0))

@@ -4,54 +4,76 @@ import html
 import re
 from dataclasses import replace
 from itertools import takewhile
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from gpufair.core import InputError
-from gpufair.formats.graphs.listing import Format, Listing, check_declared, edge_columns, list_columns
+from gpufair.formats.graphs.listing import (
+    Format,
+    Listing,
+    check_declared,
+    edge_columns,
+    list_columns,
+    with_ones_filled_in,
+)
+from gpufair.formats.options import ReadOptions
 from gpufair.formats.tables.cells import NUMBER, TEXT, Cells, is_number, matches
 from gpufair.formats.tables.files import File
 from gpufair.formats.tables.table import as_columns
 from gpufair.formats.tables.text import Text
 
-_EDGE_SECTIONS = {"edges", "arcs", "links", "edgeslist", "arcslist", "matrix"}
+_EDGE_SECTIONS = {"edges", "arcs", "links", "edgeslist", "arcslist", "matrix", "bipartite"}
+# Infomap's networks with memory or layers, whose links do not join the vertices.
+_UNREAD_LINK_SECTIONS = {"states", "multilayer", "multiplex", "intra", "inter"}
 _TITLE = re.compile(rb"\n[ \t]*\*(\w+)(.*)")
 # A row may start with its relation, as in "2: 1 5", and end in a comment or in how to draw the edge, as in "c Blue".
 _BESIDE_NUMBERS = r"^\s*\d+:|(^|\s)[#%].*|\s(?i:[wcpsal]|[ahk][12]|ap|l[prca]|lphi|fos|font)\s.*"
 
 
-def _read(file: File) -> Listing:
-    (_, counts, vertices), *relations = _sections(file)
-    n_nodes, n_first_kind = [*map(int, re.findall(r"\d{1,30}", counts.partition("#")[0])), 0, 0][:2]
+class _Section(NamedTuple):
+    kind: str
+    title: str
+    body: bytes
+
+
+def _read(file: File, options: ReadOptions) -> Listing:
+    vertices, relations, unread = _sections(file)
+    n_nodes, n_first_kind = [*map(int, re.findall(r"\d{1,30}", vertices.title.partition("#")[0])), 0, 0][:2]
     check_declared(file.name, n_nodes, 0, len(file.utf8))
-    nodes = _vertices(Text(file.name, vertices), n_nodes)
-    parts = [_edges(file.name, kind, body, len(nodes["id"]), n_first_kind) for kind, _, body in relations]
+    nodes = _vertices(Text(file.name, vertices.body), n_nodes)
+    parts = [_edges(file.name, one.kind, one.body, len(nodes["id"]), n_first_kind) for one in relations]
     edges = {key: pa.concat_arrays([part[key] for part in parts]) for key in parts[0]}
-    have_arcs = [not (kind.startswith("edges") or n_first_kind) for kind, _, _ in relations]
-    listing = list_columns(
-        file.name, "Pajek", nodes, edges, np.repeat(have_arcs, [len(part["source"]) for part in parts])
-    )
+    have_arcs = [not (one.kind.startswith(("edges", "bipartite")) or n_first_kind) for one in relations]
+    is_arc = np.repeat(have_arcs, [len(part["source"]) for part in parts])
+    listing = list_columns(file.name, "Pajek", nodes, edges, is_arc)
     namings = ({"label": nodes["name"]} if "name" in listing.namings else {}) | {"number": nodes["id"]}
-    n_joined = len({title.split()[0] for _, title, _ in relations if title.startswith(":")})
+    n_joined = len({one.title.split()[0] for one in relations if one.title.startswith(":")})
     notes = (f"Joined the {n_joined} relations of {file.name} into one graph.",) if n_joined > 1 else ()
-    return replace(listing, namings=namings, notes=notes)
+    listing = replace(with_ones_filled_in(listing), namings=namings, notes=notes, unread=unread)
+    return replace(listing, ones_are_weights=False) if relations[0].kind == "matrix" else listing
 
 
-def _sections(file: File) -> list[tuple[str, str, bytes]]:
-    """Return the kind, the rest of the title and the body of the vertices, and of each list of edges."""
+def _sections(file: File) -> tuple[_Section, list[_Section], tuple[str, ...]]:
+    """Return the section of the vertices, those of the edges, and the headings of the others."""
     _, *parts = _TITLE.split(b"\n" + file.utf8)
     found = zip(parts[::3], parts[1::3], parts[2::3], strict=True)
-    sections = [(kind.decode().lower(), title.decode().strip(), body) for kind, title, body in found]
-    # A project file goes on with partitions and vectors.
-    sections = list(takewhile(lambda section: section[0] not in ("partition", "vector"), sections))
-    sections = [section for section in sections if section[0] != "network"]
-    kinds = [kind for kind, _, _ in sections]
-    if len(kinds) < 2 or kinds[0] != "vertices" or not _EDGE_SECTIONS.issuperset(kinds[1:]):
-        raise InputError(f"{file.name} is cut short, or is not one Pajek network: *Vertices, then *Edges or *Arcs.")
-    return sections
+    sections = [_Section(kind.decode().lower(), title.decode().strip(), body) for kind, title, body in found]
+    unread = [f"*{one.kind.title()}" for one in sections if one.kind not in ("network", "vertices", *_EDGE_SECTIONS)]
+    # A project file goes on with partitions and vectors, each of which has a *Vertices line of its own.
+    own = list(takewhile(lambda section: section.kind not in ("partition", "vector", "permutation"), sections))
+    vertices = [section for section in own if section.kind == "vertices"]
+    relations = [section for section in own if section.kind in _EDGE_SECTIONS]
+    if len(vertices) != 1:
+        raise InputError(f"{file.name} has {len(vertices)} *Vertices sections, but one Pajek network has one.")
+    if other_links := [section.kind for section in own if section.kind in _UNREAD_LINK_SECTIONS]:
+        raise InputError(f"{file.name} has a section *{other_links[0].title()}, which is no part of a plain network.")
+    if not relations:
+        others = f", only {', '.join(unread)}" if unread else ""
+        raise InputError(f"{file.name} has no section *Edges or *Arcs{others}.")
+    return vertices[0], relations, tuple(dict.fromkeys(unread))
 
 
 def _vertices(text: Text, n_nodes: int) -> dict[str, list[Any]]:
