@@ -1,8 +1,8 @@
-"""Measure what the report adds to short commands, and its time and size on a store of 100,000 jobs.
+"""Measure the CPU time of short commands that write a report, and a report's time and size on 100,000 jobs.
 
     python scripts/bench_report.py [--only short|large] [--store DIR] [--nodes 200] [--workers 2] [--python PATH]
 
-The short commands' peers are the same commands with `--no-report`. `--python` measures another installation.
+Each short command has a peer that reads the same input and makes no report. `--python` measures another installation.
 
 The large store is a real sweep: 10 kinds of ABCD graph × 10 graphs × 40 settings × 25 seeds. With `--store` it is kept,
 and a second run goes straight to the report. Its peer is the least that any summary must do: load the rows and average
@@ -11,6 +11,7 @@ them. Each row is a new process, start-up included.
 
 import argparse
 import os
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -34,6 +35,13 @@ instances = 10
 name = "louvain"
 resolution = {resolutions}
 """
+ONE_JOB = """
+[[graphs]]
+dataset = "karate"
+[[methods]]
+name = "leiden"
+"""
+N_ROUNDS = 5
 PEER = """
 import sys, gpufair
 gpufair.load_results(sys.argv[1]).groupby(["graph_parameters", "parameters"]).mean(numeric_only=True)
@@ -42,33 +50,31 @@ gpufair.load_results(sys.argv[1]).groupby(["graph_parameters", "parameters"]).me
 
 def run(python: str, *arguments: object) -> tuple[float, float]:
     """Return the wall-clock and CPU seconds of a Python process."""
-    before, started = os.times(), time.perf_counter()
+    before = os.times()
+    started = time.perf_counter()
     subprocess.run([python, "-P", *map(str, arguments)], check=True, capture_output=True)
-    seconds, after = time.perf_counter() - started, os.times()
+    seconds = time.perf_counter() - started
+    after = os.times()
     return seconds, after.children_user + after.children_system - before.children_user - before.children_system
 
 
 def short_commands(python: str, folder: Path) -> str:
-    commands = {
-        "A finished `sweep quick`, again": ["sweep", "quick", "--out", folder / "quick"],
-        "`evaluate karate --out`": [
-            "evaluate",
-            "karate",
-            "--method",
-            "leiden",
-            "--method",
-            "louvain",
-            "--out",
-            folder / "one",
-        ],
-    }
+    spec = folder / "one.toml"
+    spec.write_text(ONE_JOB)
+    store = folder / "one"
+    run(python, "-m", "gpufair", "sweep", spec, "--out", store, "--workers", 1, "--no-report")
+    evaluate = ["-m", "gpufair", "evaluate", "karate", "--method", "leiden", "--method", "louvain"]
     rows = []
-    for title, command in commands.items():
-        run(python, "-m", "gpufair", *command)
-        rounds = [[run(python, "-m", "gpufair", *command, *more) for more in ([], ["--no-report"])] for _ in range(3)]
-        (seconds, cpu), (peer, peer_cpu) = (map(min, zip(*own, strict=True)) for own in zip(*rounds, strict=True))
-        rows.append([title, *(f"{value:.2f}" for value in (seconds, peer, cpu, peer_cpu, cpu / peer_cpu))])
-    return markdown(["Command", "Seconds", "With --no-report", "CPU seconds", "With --no-report", "× that"], rows)
+    for title, command, peer_title, peer in (
+        ("`evaluate karate --out`, two methods", evaluate, "With `--json` in place of `--out`", [*evaluate, "--json"]),
+        ("`report` on a sweep of one job", ["-m", "gpufair", "report", store], "Load and average", ["-c", PEER, store]),
+    ):
+        # Each round writes in a new folder, so that nothing is left from the last. The first round warms the caches.
+        outs = [folder / f"{len(rows)}-{number}" for number in range(N_ROUNDS + 1)]
+        rounds = [(run(python, *command, "--out", out)[1], run(python, *peer)[1]) for out in outs][1:]
+        cpu, peer_cpu = map(statistics.median, zip(*rounds, strict=True))
+        rows.append([title, f"{cpu:.2f}", peer_title, f"{peer_cpu:.2f}", f"{cpu / peer_cpu:.2f}"])
+    return markdown(["Command", "CPU seconds", "Its peer", "CPU seconds", "× peer"], rows)
 
 
 def large_store(python: str, folder: Path, store: Path, n_nodes: int, n_workers: int) -> str:
@@ -77,10 +83,11 @@ def large_store(python: str, folder: Path, store: Path, n_nodes: int, n_workers:
     run(python, "-m", "gpufair", "sweep", spec, "--out", store, "--workers", n_workers, "--no-report")
     peer_seconds, peer_cpu = run(python, "-c", PEER, store)
     rows = [["Load and average", f"{peer_seconds:.1f}", f"{peer_cpu:.1f}", "1.0", "", ""]]
-    for figures in ("svg", "none"):
+    for figures in ("none", "svg"):
         out = folder / figures
         seconds, cpu = run(python, "-m", "gpufair", "report", store, "--out", out, "--figures", figures)
-        page, everything = (out / "report.html").stat().st_size, sum(f.stat().st_size for f in out.rglob("*.*"))
+        page = (out / "report.html").stat().st_size
+        everything = sum(path.stat().st_size for path in out.rglob("*.*"))
         figures_of_row = seconds, cpu, cpu / peer_cpu, page / 1e6, everything / 1e6
         rows.append([f"`report --figures {figures}`", *(f"{value:.1f}" for value in figures_of_row)])
     return markdown(["Command", "Seconds", "CPU seconds", "× peer", "Page MB", "All MB"], rows)

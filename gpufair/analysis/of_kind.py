@@ -166,6 +166,7 @@ def _meanings(kind: Kind, standings: Sequence[Standing]) -> dict[str, str]:
     meanings: dict[str, str] = {}
     for label, parameters in named:
         for parameter in parameters:
-            if f" {parameter.name}=" in label:
+            # The price of balance names alpha even where no label does.
+            if f" {parameter.name}=" in label or (parameter.name == "alpha" and label.startswith("fair-leiden")):
                 meanings.setdefault(parameter.name, parameter.meaning)
     return meanings

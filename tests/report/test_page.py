@@ -1,10 +1,12 @@
 """The page in Chromium, offline."""
 
+import json
 import shutil
 
 import pytest
 
 import gpufair
+from analysis.made_up import GOOD, rows_of, write_store
 from samples import cliques
 from sweep.kit import ABCD, method, sweep, write_spec  # noqa: F401
 
@@ -46,13 +48,15 @@ def browser():
 @pytest.fixture
 def visit(browser, report):
     """Return a function that opens an address. No test may cause a message in the console, or any other request."""
-    page, address, problems = browser.new_page(), report.write(figures="none").as_uri(), []
+    page = browser.new_page()
+    address = report.write().as_uri()
+    problems = []
     page.on("console", lambda message: problems.append(message.text))
     page.on("pageerror", lambda error: problems.append(error))
-    page.on("request", lambda request: request.url.startswith(address) or problems.append(request.url))
+    page.on("request", lambda request: request.url.startswith("file:") or problems.append(request.url))
 
-    def open_at(place=""):
-        page.goto(address + place)
+    def open_at(place="", other=None):
+        page.goto((other.as_uri() if other else address) + place)
         return page
 
     yield open_at
@@ -76,14 +80,15 @@ def test_it_opens_with_the_answer_and_a_table_that_sorts(visit, report):
     table = part(page, "overall")
     for is_falling in (False, True):
         table.get_by_role("button", name="abcd xi=0.5").click()
-        values = [float(cell.get_attribute("data-value")) for cell in table.locator("td:nth-child(5)").all()]
+        values = [float(cell.get_attribute("data-value")) for cell in table.locator("td:nth-child(6)").all()]
         assert values == pytest.approx(sorted(report.table("overall")["abcd xi=0.5"], reverse=is_falling), rel=1e-5)
 
 
-def test_names_stay_text_and_protected_groups_arrive_open(visit):
+def test_names_stay_text(visit):
     page = visit()
     page.locator("nav a").last.click()
-    expect(page.locator("h2:visible")).to_have_text(NAME)
+    expect(page.locator("article h2:visible")).to_have_text(NAME)
+    page.locator("h3:visible", has_text="Protected groups").click()
     expect(part(page, "group_tests")).to_contain_text("by chance")
     page.locator("h3:visible", has_text="Whom does it fail?").click()
     expect(part(page, "worst_nodes")).to_contain_text("</b>")
@@ -93,12 +98,11 @@ def test_names_stay_text_and_protected_groups_arrive_open(visit):
 def test_the_view_outlives_a_change_of_graph_back_and_a_reload(visit, report):
     page = visit(f"{HARD}/whom")
     expect(part(page, "worst_nodes")).to_be_in_viewport()
-    page.locator("h3:visible", has_text="Nodes and communities").click()
-    choose(part(page, "linearity"), method="single")
+    choose(part(page, "worst_communities"), method="single")
     choose(part(page, "tradeoff"), x="ari")
 
     def assert_shows(kind, name):
-        expect(page.locator("h2:visible")).to_have_text(kind)
+        expect(page.locator("article h2:visible")).to_have_text(kind)
         for menu in page.locator("select[name=method]:visible").all():
             expect(menu).to_have_value(name)
         nodes = report.table("worst_nodes", kind).query("method == @name")["node"].tolist()
@@ -127,7 +131,7 @@ def test_rings_follow_the_axes_and_a_saved_chart_explains_itself(visit, report):
         part(page, "tradeoff"),
         report.table("scores", "abcd xi=0.1").pivot(index="method", columns="score", values="mean"),
     )
-    rivals = report.table("answer", "abcd xi=0.1").query("~verdict.str.startswith('same') and method != 'single'")
+    rivals = report.table("answer", "abcd xi=0.1").query("~verdict.str.match('same|does not fit')")
     chart.scroll_into_view_if_needed()
     for x, y, gains in (("phi_size_f1", "ib_g", -table.abs()), ("ami", "ari", table)):
         choose(chart, x=x, y=y)
@@ -168,7 +172,7 @@ def test_every_chart_is_drawn_with_labels_that_can_be_read(visit, width):
     page.set_viewport_size({"width": width, "height": 800})
     page.evaluate("document.querySelectorAll('details').forEach(section => section.open = true)")
     figures = page.locator("figure:visible").all()
-    assert len(figures) == 12
+    assert len(figures) == 7
     for figure in figures:
         figure.scroll_into_view_if_needed()
         expect(figure).to_have_attribute("aria-busy", "false")
@@ -176,3 +180,82 @@ def test_every_chart_is_drawn_with_labels_that_can_be_read(visit, width):
         size = "parseFloat(text.getAttribute('font-size')) * text.ownerSVGElement.getScreenCTM().a"
         assert min(figure.locator("svg text").evaluate_all(f"texts => texts.map(text => {size})")) >= 8.99
     assert page.evaluate("document.documentElement.scrollWidth") == width
+
+
+def wait_for_charts(page):
+    for figure in page.locator("figure:visible").all():
+        expect(figure).to_have_attribute("aria-busy", "false")
+
+
+def assert_is_at_the_top(page, section):
+    """The section must start just under the kind's name, unless the page ends before it can."""
+    wait_for_charts(page)
+    is_there = """name => {
+        const top = document.querySelector(`article:not([hidden]) [data-section=${name}]`).getBoundingClientRect().top;
+        const isAtEnd = scrollY + innerHeight >= document.documentElement.scrollHeight - 1;
+        return top >= 0 && top < (isAtEnd ? innerHeight - 100 : 60);
+    }"""
+    page.wait_for_function(is_there, arg=section, timeout=5000)
+
+
+@pytest.mark.parametrize("width", [390, 1280])
+def test_a_link_and_a_reload_land_on_their_section_under_the_name_of_the_graph(visit, width):
+    visit("#/none").set_viewport_size({"width": width, "height": 700})
+    page = visit(f"{HARD}/scores?whom=open")
+    for _ in range(2):
+        assert_is_at_the_top(page, "scores")
+        expect(page.locator("article h2:visible")).to_be_in_viewport()
+        assert page.title().startswith("abcd xi=0.5")
+        page.reload()
+
+
+def test_a_link_holds_the_present_settings_before_it_is_clicked(visit):
+    page = visit(HARD)
+    link = page.locator("[data-section=whom]:visible a.link")
+    link.click()
+    choose(part(page, "tradeoff"), x="ari")
+    assert "tradeoff.x=ari" in link.get_attribute("href")
+    choose(part(page, "tradeoff"), x="nmi")
+    assert "tradeoff.x=nmi" in page.locator("nav a").first.get_attribute("href")
+
+
+def test_on_a_phone_a_table_shows_its_key_columns_whole_and_offers_the_rest(visit):
+    page = visit(f"{EASY}/answer")
+    page.set_viewport_size({"width": 390, "height": 800})
+    for name in ("overall", "answer"):
+        table = part(page, name)
+        button = table.locator(".more.columns")
+        expect(button).to_contain_text("more column")
+        expect(table.get_by_role("button", name="RMS IB")).to_be_visible()
+        expect(table.locator(".recommended")).to_be_visible()
+        for _ in range(2):
+            is_cut = "cell.getBoundingClientRect().right > 390 || cell.scrollWidth > cell.clientWidth"
+            assert not table.locator("td:visible").evaluate_all(f"cells => cells.some(cell => {is_cut})")
+            button.click()
+    part(page, "answer").locator(".more.columns").click()
+    assert part(page, "answer").locator("td[data-heading=IB_G]:visible").count() == 5
+
+
+def test_the_price_chart_leaves_out_baselines_and_survives_a_score_that_its_path_lacks(visit, tmp_path):
+    balanced = {"group_imbalance": 0.1, "group_balance": 0.5, "group_proportional_balance": 0.8}
+    methods = {f"fair-leiden alpha={alpha}": GOOD | balanced for alpha in (1, 0.5)}
+    methods |= {"single": {**GOOD, **balanced, "ami": 0.0}, "covers": {**GOOD, **balanced, "onmi": 0.5}}
+    page = visit("#1-g/price", gpufair.write_report(write_store(tmp_path, rows_of(methods))))
+    chart = part(page, "price").first
+    expect(chart.locator("svg")).to_contain_text("covers")
+    expect(chart.locator("svg")).not_to_contain_text("single")
+    choose(chart, y="onmi")
+    expect(chart.locator("svg")).to_contain_text("ONMI")
+    assert page.evaluate("document.documentElement.scrollHeight") < 5000
+
+
+def test_no_two_trend_lines_share_a_colour(visit, tmp_path):
+    rows = []
+    for xi in (0.1, 0.2):
+        own = rows_of({f"method{number}": GOOD for number in range(14)}, graph=str(xi), n_graphs=1)
+        rows += [row | {"graph": "abcd", "graph_parameters": json.dumps({"xi": xi})} for row in own]
+    lines = part(visit("#/trends", gpufair.write_report(write_store(tmp_path, rows))), "trend").locator(
+        ".mark-line path"
+    )
+    expect(lines).to_have_count(14)
+    assert len({line.get_attribute("stroke") for line in lines.all()}) == 14

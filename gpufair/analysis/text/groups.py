@@ -100,7 +100,7 @@ def not_counted(censuses: Sequence[Census]) -> Iterator[str]:
             reasons.append(f"{counted(len(census.tiny), 'group')} of under {LEAST_SIZE} nodes ({listing(census.tiny)})")
         if reasons:
             where = f" on {census.graph}" if census.graph else ""
-            yield f"The gaps by {census.attribute}{where} leave out {' and '.join(reasons)}."
+            yield f"The tests by {census.attribute}{where} leave out {' and '.join(reasons)}."
 
 
 def absent(censuses: Sequence[Census], kind: str | None = None) -> Iterator[str]:
@@ -123,7 +123,7 @@ def absent(censuses: Sequence[Census], kind: str | None = None) -> Iterator[str]
             ranges.append(f"{percent(shares[most])} of {most}, against {percent(shares[least])} of {least}")
     graph = ", ".join(filter(None, [kind, lacking[0].graph])) or "the graph"
     uneven = f": {'; '.join(ranges)}" if ranges else ""
-    yield f"No gap counts the {n_absent:,} of the groups' {n_members:,} members who are not in {graph}{uneven}."
+    yield f"The tests leave out the {n_absent:,} of the groups' {n_members:,} members who are not in {graph}{uneven}."
 
 
 def segregated_by(groups: GroupFindings, method: str) -> list[Mix]:

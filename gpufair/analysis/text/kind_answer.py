@@ -54,7 +54,7 @@ def headline(found: KindFindings) -> str:
     if not first.fits:
         return "No method fits"
     as_good = [one for one in found.standings[1:] if one.fits and not is_clearly_behind(one.behind)]
-    return first.label + (f", or perhaps {counted(len(as_good), 'other')}" if as_good else "")
+    return first.label + (f", with {len(as_good):,} more not ruled out" if as_good else "")
 
 
 def is_clearly_behind(behind: Comparison | None) -> bool:

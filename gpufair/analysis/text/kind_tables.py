@@ -232,22 +232,24 @@ def unstable_nodes(analysis: KindAnalysis) -> Table | None:
 
 def group_tests(analysis: KindAnalysis) -> Table | None:
     gaps = analysis.groups.gaps if analysis.groups else ()
-    columns = ["method", "attribute", "score", "gap", "chance", "p_value", "worst", "best", "graph"]
+    columns = ["method", "attribute", "score", "worst", "best", "gap", "chance", "p_value", "graph"]
     rows = pd.DataFrame([vars(gap) for gap in gaps], columns=columns).rename(columns={"graph": "of_graph"})
     caption = (
-        f"The widest gap between two groups, over {_FIRST_RUNS}. Chance is the mean gap when the nodes' groups are "
-        "shuffled, and p is the share of shuffles that reach the gap. Only a gap in IB says that a group is served "
-        "worse."
+        f"The widest gap between two groups, over {_FIRST_RUNS}. The group that is named first has the higher IB or "
+        "instability, or the lower modularity; only a gap in IB says that it is served worse. Chance is the mean gap "
+        "when the nodes' groups are shuffled, and p is the share of shuffles that reach the gap."
     )
-    headings = {"worst": "group that scores worst", "best": "group that scores best"}
-    return _table(analysis, "group_tests", "Gaps, against chance", caption, rows, headings=headings)
+    headings = {"worst": "between", "best": "and"}
+    marks = {"score": [" per edge end" if gap.score == "modularity" else "" for gap in gaps]}
+    return _table(analysis, "group_tests", "Gaps, against chance", caption, rows, headings=headings, marks=marks)
 
 
 def groups(analysis: KindAnalysis) -> Table | None:
     if not analysis.groups or analysis.groups.problem:
         return None
     rows = measure_each_group(analysis.sample, analysis.methods_with_results)
-    return _table(analysis, "groups", "Each group", f"Means over {_FIRST_RUNS}. A group with a note sets no gap.", rows)
+    caption = f"Means over {_FIRST_RUNS}. Modularity is the group's part of the whole. A group with a note sets no gap."
+    return _table(analysis, "groups", "Each group", caption, rows)
 
 
 def group_mix(analysis: KindAnalysis) -> Table | None:
@@ -274,7 +276,7 @@ def price(analysis: KindAnalysis) -> Table | None:
     rows = []
     for path in analysis.findings.prices:
         for before, step in zip(path.steps, path.steps[1:], strict=False):
-            row: dict[str, Any] = {"to": step.method, "from": before.method, "score": path.fairness}
+            row: dict[str, Any] = {"from": before.method, "to": step.method, "score": path.fairness}
             for score, change in step.from_previous.items():
                 row |= spread("fairness" if score == path.fairness else score, change.difference)
             rows.append(row)

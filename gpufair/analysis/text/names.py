@@ -53,7 +53,7 @@ def explain_terms(text: str, meanings: Mapping[str, str]) -> list[str]:
     """Return a sentence for each term and mark in some text. `meanings` are those of parameters."""
     terms = [sentence for pattern, sentence in _TERMS.items() if re.search(pattern, text)]
     parameters = [name for name in meanings if re.search(rf"\b{re.escape(name)}[= ]", text)]
-    return [f"{_GREEK.get(name, name)}: {meanings[name]}." for name in parameters] + terms + explain_marks(text)
+    return terms + [f"{_GREEK.get(name, name)}: {meanings[name]}." for name in parameters] + explain_marks(text)
 
 
 def explain_marks(text: str) -> list[str]:

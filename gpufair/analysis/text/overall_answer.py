@@ -153,6 +153,8 @@ def _groups(found: Findings) -> Iterator[str]:
         yield f"There is also a gap beyond chance on {listing(also)}."
     if others := [graph for graph in uneven if graph not in stated]:
         yield f"On {listing(others)}, a gap in modularity or instability exceeds chance."
+    if even := [graph for graph in gaps_by_kind if graph not in stated and graph not in uneven]:
+        yield f"On {listing(even)}, no gap in modularity or instability exceeds chance."
     absences = [sentence for graph, own, _, _ in tested for sentence in groups.absent(own.censuses, graph)]
     yield from absences[:_MOST_NAMED_KINDS]
     if len(absences) > _MOST_NAMED_KINDS:

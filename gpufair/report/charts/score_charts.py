@@ -36,7 +36,11 @@ def _pick(name: str, scores: Sequence[str | ChartSpec]) -> list[ChartSpec]:
 
 
 def _front(scores: Mapping[str, Score]) -> list[ChartSpec]:
-    """Return steps that mark `is_ringed` the rivals that no other betters on both of the scores on the axes."""
+    """Return steps that mark as `is_ringed` the methods that `can_lead`, and that no other betters on both axes.
+
+    The reader picks the axes, so the chart works this out. It sorts the methods from the best x to the worst, and
+    rings each whose y is better than that of all before it.
+    """
     ways = json.dumps({name: score.better for name, score in scores.items()})
     gain = "{{higher: datum.{0}, lower: -datum.{0}, zero: -abs(datum.{0})}}[datum.{0}_way]"
     order = {
@@ -56,7 +60,7 @@ def _front(scores: Mapping[str, Score]) -> list[ChartSpec]:
 def _hover(field: str) -> tuple[ChartSpec, ChartSpec]:
     """Return a chart's selection, which follows the pointer over `_POINTS`, and an opacity that fades the rest."""
     select = {"type": "point", "fields": [field], "on": "pointerover", "clear": "pointerout"}
-    # It stands at the top, naming its layer. Altair would move it there and forget the layer.
+    # The selection is declared on the whole chart, with its layer's name. Altair would move it there without that.
     selection = {"params": [{"name": "hover", "select": select, "views": [_POINTS]}]}
     return selection, {"condition": {"param": "hover", "value": 1}, "value": 0.15}
 
@@ -68,7 +72,10 @@ def _height(n_labels: int, least: int) -> int:
 def _margin_labels(
     x: ChartSpec, looks: ChartSpec, text: str, size: tuple[int, int], only: Sequence[ChartSpec] = ()
 ) -> ChartSpec:
-    """Name points in the right margin, each level with its point unless that would cover another name."""
+    """Name points in the right margin, each level with its point unless that would cover another name.
+
+    The names are placed from the bottom up, in the units of the y axis. `only` are steps that pick the points to name.
+    """
     width, height = size
     extent = [{"op": "min", "field": "y_low", "as": "bottom"}, {"op": "max", "field": "y_high", "as": "top"}]
     upwards = [{"field": "y"}, {"field": "rank", "order": "descending"}]
@@ -77,12 +84,13 @@ def _margin_labels(
         *only,
         {"joinaggregate": [{"op": "count", "as": "n_labels"}]},
         {"window": [{"op": "row_number", "as": "place"}], "sort": upwards},
-        # The axis may also reach to 0, so that much is allowed for.
+        # `gap` is the height of one name, and `slack` is how far a point lies above the names stacked below it.
         *calculate(
             top="max(datum.top, datum.bottom + 0.01)",
             gap=f"(datum.top - datum.bottom) * {(ROW_HEIGHT - 1) / (height - 20)}",
             slack="datum.y - datum.place * datum.gap",
         ),
+        # A name is pushed up by the most slack of any below it, but never so far that the last would leave the axis.
         {"window": [{"op": "max", "field": "slack", "as": "push"}], "sort": [{"field": "place"}]},
         *calculate(level="datum.place * datum.gap + min(datum.push, datum.top - datum.n_labels * datum.gap)"),
     ]
@@ -118,16 +126,29 @@ def _margin_labels(
     }
 
 
+def _path_layers(paths: Sequence[str], place: ChartSpec) -> tuple[ChartSpec, ChartSpec]:
+    """Return a line through the methods of each `path`, in order of `alpha`, and the value of alpha beside each."""
+    on_path = "isValid(datum.alpha)"
+    legend = {"columns": 1, "orient": "bottom", "symbolType": "stroke", "symbolSize": 500}
+    # The paths are listed, because Vega gives endless bounds to a legend that the chosen scores leave empty.
+    dashes = word("path", title=None, legend=legend, scale={"domain": list(paths)})
+    return (
+        layer("line", {**place, "order": amount("alpha"), "strokeDash": dashes}, on_path, color=INK, strokeWidth=1),
+        layer("text", {**place, "text": amount("alpha")}, on_path, dx=-16, dy=9, fontSize=10, color=INK),
+    )
+
+
 def scatter(
-    grid: Sequence[str], scores: Mapping[str, Score], *, families: Sequence[str], joined: bool, narrow: bool
+    grid: Sequence[str], scores: Mapping[str, Score], *, families: Sequence[str], paths: Sequence[str], narrow: bool
 ) -> ChartSpec:
     """Draw the chosen y against the chosen x, naming each method, or against a `grid` of scores.
 
-    `families` has each method's. If `joined`, a line runs through the methods of each `path`, in order of `alpha`.
+    `families` has each method's family, and `paths` the names of any lines that join methods.
     """
     is_grid = bool(grid)
     x_axis = amount("x", title=None if is_grid else slot("x", "axis"), scale=_SCALE)
     y_axis = amount("y", title=slot("y", "title" if is_grid else "axis"), scale=_SCALE)
+    place = {"x": x_axis, "y": y_axis}
     hover, opacity = _hover("label")
     tips = [
         *tooltip(),
@@ -137,53 +158,38 @@ def scatter(
         word("notes"),
     ]
     looks = {**by_family(families), "opacity": opacity, "tooltip": tips}
-    bar = {"color": looks["color"], "opacity": opacity}
-    layers = [
-        layer(
-            "rule",
-            {"x": {**x_axis, "field": "x_low"}, "x2": {"field": "x_high"}, "y": y_axis, **bar},
-            strokeOpacity=0.35,
-        ),
-        layer(
-            "rule",
-            {"x": x_axis, "y": {**y_axis, "field": "y_low"}, "y2": {"field": "y_high"}, **bar},
-            strokeOpacity=0.35,
-        ),
-        layer(
-            "point",
-            {"x": x_axis, "y": y_axis, "opacity": opacity},
-            "datum.is_ringed",
-            name="rings",
-            filled=False,
-            size=180 if is_grid else 330,
-            color=INK,
-            strokeWidth=1,
-        ),
-        layer(
-            "point",
-            {"x": x_axis, "y": y_axis, **looks},
-            size=50 if is_grid else 90,
-            fillOpacity={"expr": "datum.barred ? 0.3 : 1"},
-            stroke=INK,
-            strokeWidth=0.4,
-            name=_POINTS,
-        ),
-    ]
-    layers.insert(
-        0,
-        layer(
-            "rule",
-            {"x": {**x_axis, "field": "origin"}},
-            color={"expr": f"datum.x_way == 'zero' ? '{FAINT}' : 'transparent'"},
-            strokeDash=[3, 3],
-        ),
+    bar = {**place, "color": looks["color"], "opacity": opacity}
+    line_of_no_lean = layer(
+        "rule",
+        {"x": {**x_axis, "field": "origin"}},
+        color={"expr": f"datum.x_way == 'zero' ? '{FAINT}' : 'transparent'"},
+        strokeDash=[3, 3],
     )
-    if joined:
-        place, on_path = {"x": x_axis, "y": y_axis}, "isValid(datum.alpha)"
-        legend = {"columns": 1, "orient": "bottom", "symbolType": "stroke", "symbolSize": 500}
-        line = {"order": amount("alpha"), "strokeDash": word("path", title=None, legend=legend)}
-        layers.insert(1, layer("line", place | line, on_path, color=INK, strokeWidth=1))
-        layers.append(layer("text", {**place, "text": amount("alpha")}, on_path, dx=-16, dy=9, fontSize=10, color=INK))
+    across = layer("rule", {**bar, "x": {**x_axis, "field": "x_low"}, "x2": {"field": "x_high"}}, strokeOpacity=0.35)
+    up = layer("rule", {**bar, "y": {**y_axis, "field": "y_low"}, "y2": {"field": "y_high"}}, strokeOpacity=0.35)
+    rings = layer(
+        "point",
+        {**place, "opacity": opacity},
+        "datum.is_ringed",
+        name="rings",
+        filled=False,
+        size=180 if is_grid else 330,
+        color=INK,
+        strokeWidth=1,
+    )
+    points = layer(
+        "point",
+        {**place, **looks},
+        size=50 if is_grid else 90,
+        fillOpacity={"expr": "datum.barred ? 0.3 : 1"},
+        stroke=INK,
+        strokeWidth=0.4,
+        name=_POINTS,
+    )
+    layers = [line_of_no_lean, across, up, rings, points]
+    if paths:
+        lines, alphas = _path_layers(paths, place)
+        layers = [lines, *layers, alphas]
     steps = [
         *_pick("x", grid or [slot("x")]),
         *_pick("y", [slot("y")]),

@@ -85,7 +85,7 @@ def _scatter(
             grid,
             analysis.kind.scores,
             families=list(shown.drop_duplicates("label")["family"]),
-            joined=paths is not None,
+            paths=[] if paths is None else list(paths["path"].unique()),
             narrow=narrow,
         )
         only_kept = [] if show == "all" else [{"filter": "!datum.barred || isValid(datum.path)"}]
@@ -100,6 +100,7 @@ def _scatter(
         f"Rings mark the methods that no other betters on both axes{', leaving out ' if left_out else ''}"
         f"{' and '.join(left_out)}.",
         f"Bars are 95% intervals over {analysis.estimates.unit}s.",
+        "A method is not drawn where it lacks a score." if data[[across[0], up[0]]].isna().any(axis=None) else "",
         "The recommended method is named in bold." if analysis.recommended and "all" not in xs else "",
     ]
     choices = {"x": ["all", *across] if "all" in xs else across, "y": up, "show": show if paths is None else show[::-1]}

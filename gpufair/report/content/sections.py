@@ -8,7 +8,6 @@ from gpufair.analysis import Analysis, KindAnalysis
 from gpufair.analysis.text import groups, study_tables
 from gpufair.analysis.text.kind_answer import Answer, headline, kind_answer
 from gpufair.analysis.text.kind_tables import KIND_TABLES
-from gpufair.analysis.text.names import explain_terms
 from gpufair.analysis.text.overall_answer import answer
 from gpufair.analysis.text.table import Table
 from gpufair.core.wording import counted, listing
@@ -167,13 +166,13 @@ def _price_of_balance(analysis: KindAnalysis, tables: Tables) -> Section | None:
     if chart is None:
         return None
     found = analysis.findings
+    meaning = [f"Here alpha is {found.meanings['alpha']}."] if "alpha" in found.meanings else []
     said = list(groups.price_of_balance(found))
     if found.groups and not found.groups.problem:
         last_steps = [path.steps[-1].method for path in found.prices[:_MOST_METHODS_IN_WORDS]]
         said += [sentence for method in last_steps for sentence in groups.gaps_of(found.groups, method)]
         said += groups.absent(found.groups.censuses)
-    text = " ".join(said)
-    parts: list[Part | None] = [text, " ".join(explain_terms(text, found.meanings)), chart, tables.get("price")]
+    parts: list[Part | None] = [" ".join([*meaning, *said]), chart, tables.get("price")]
     return _section("price", "The price of balance", "What a step towards mixed communities costs", parts)
 
 
