@@ -164,12 +164,15 @@ def _order(standing: Standing, quality: str, sign: int) -> tuple[float, ...]:
         return math.inf if math.isnan(value) else round(value, 9)
 
     setting = standing.setting
-    merit = standing.harm if standing.fits else -standing.mean(standing.agreement)
+    # Near chance, the least harm belongs to one big community, so there the order is by agreement with the truth.
+    agreement = min((standing.mean(score) for score in _agreements(standing)), default=math.inf)
+    is_near_chance = agreement < LEAST_AGREEMENT
     return (
         not standing.fits,
         not standing.n_ok,
         setting.family == "baseline",
-        last_if_undefined(merit),
+        is_near_chance,
+        last_if_undefined(-agreement if is_near_chance else standing.harm),
         last_if_undefined(-sign * standing.mean(quality)),
         setting.given_true_k,
         setting.saw_groups,
@@ -202,12 +205,17 @@ def _misfit_alone(standing: Standing, outdone: Mapping[str, str]) -> Misfit | No
         return Misfit(Rule.BASELINE, fails_everyone_alike=_alike(standing))
     if standing.method in outdone:
         return Misfit(Rule.OUTDONE, other=outdone[standing.method])
-    for score in (standing.agreement, "ari", "omega"):
+    for score in _agreements(standing):
         if standing.mean(score) < LEAST_AGREEMENT:
             return Misfit(Rule.NEAR_CHANCE, score, standing.mean(score), LEAST_AGREEMENT, None, _alike(standing))
     if _mean_ib(standing) >= MOST_MEAN_IB:
         return Misfit(Rule.FAR_FROM_TRUTH, "ib_mean", _mean_ib(standing), MOST_MEAN_IB, None, _alike(standing))
     return None
+
+
+def _agreements(standing: Standing) -> list[str]:
+    """Return the scores that must all be beyond chance. AMI alone can be, for a method that shatters the graph."""
+    return [score for score in (standing.agreement, "ari", "omega") if score and score in standing.scores]
 
 
 def _alike(standing: Standing) -> bool:

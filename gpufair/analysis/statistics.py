@@ -4,6 +4,8 @@ A unit is what was drawn independently: a graph, with its seeds averaged, or a s
 Arrays of units are [unit, method], with NaN where a method has no value.
 """
 
+from collections.abc import Sequence
+
 import numpy as np
 import pandas as pd
 import scipy
@@ -41,6 +43,21 @@ def interval(units: Floats, alpha: float = ALPHA) -> tuple[Floats, Floats, Float
     """Return each column's mean and the ends of its interval, which are NaN with fewer than two units."""
     n_units, mean, squared_error = moments(units)
     half = margin(n_units - 1, squared_error, alpha)
+    return mean, mean - half, mean + half
+
+
+@np.errstate(invalid="ignore", divide="ignore")
+def interval_over_strata(strata: Sequence[Floats]) -> tuple[Floats, Floats, Floats]:
+    """Return each column's mean of its strata's means, and the ends of an interval for new units of these strata.
+
+    A column that lacks a stratum has no mean, and one with a single unit in a stratum has no interval.
+    """
+    n_units, means, squared_errors = np.moveaxis(np.array([moments(units) for units in strata], float), 1, 0)
+    total = squared_errors.sum(axis=0)
+    # Satterthwaite's degrees of freedom.
+    freedom = np.where(total > 0, total**2 / (squared_errors**2 / (n_units - 1)).sum(axis=0), 1)
+    mean = means.mean(axis=0)
+    half = margin(freedom, total / len(strata) ** 2)
     return mean, mean - half, mean + half
 
 

@@ -27,11 +27,11 @@ class TunedMethod:
 
 @dataclass(frozen=True)
 class Tuning:
-    """`unit` is what the intervals are over: "kind" if the held-out graphs are of several, and else "graph"."""
+    """The methods, the best first. The held-out graphs are of `n_kinds` kinds, which count alike."""
 
     n_chosen_on: int
     n_held_out: int
-    unit: str
+    n_kinds: int
     scores: Sequence[str]
     methods: Sequence[TunedMethod]
 
@@ -46,9 +46,11 @@ def tune(analyses: Sequence[KindAnalysis]) -> Tuning | None:
     choosing = [KindAnalysis(kind, criteria) for kind in _on_graphs(analyses, keys[1::2])]
     settings: dict[str, list[Setting]] = {}
     for standing in rank_overall(choosing):
-        if standing.n_kinds:
+        if standing.n_kinds and standing.setting.family != "baseline":
             settings.setdefault(standing.setting.name, []).append(standing.setting)
     chosen = [own[0].method for own in settings.values()]
+    if not chosen:
+        return None
 
     held_out = [Estimates(kind.with_methods(chosen)) for kind in _on_graphs(analyses, keys[::2])]
     qualities = {analysis.quality for analysis in analyses}
@@ -56,11 +58,7 @@ def tune(analyses: Sequence[KindAnalysis]) -> Tuning | None:
     quality = qualities.pop() if len(qualities) == 1 else "omega"
     scores = list(dict.fromkeys([criteria.ranked_by, "ib_mean", "ib_g", quality]))
     by_graph = {score: [_by_graph(estimates, score, chosen) for estimates in held_out] for score in scores}
-    has_several_kinds = len(held_out) > 1
-    intervals = {}
-    for score, own in by_graph.items():
-        units = np.array([statistics.moments(graphs)[1] for graphs in own]) if has_several_kinds else own[0]
-        intervals[score] = np.transpose(statistics.interval(units)).tolist()
+    intervals = {score: np.transpose(statistics.interval_over_strata(own)).tolist() for score, own in by_graph.items()}
     n_graphs = statistics.moments(np.concatenate(by_graph[criteria.ranked_by]))[0].tolist()
     methods = [
         TunedMethod(
@@ -69,7 +67,7 @@ def tune(analyses: Sequence[KindAnalysis]) -> Tuning | None:
         for column, own in enumerate(settings.values())
     ]
     methods.sort(key=lambda one: (-one.n_graphs, np.nan_to_num(one.scores[criteria.ranked_by].value, nan=math.inf)))
-    return Tuning(len(keys[1::2]), len(keys[::2]), "kind" if has_several_kinds else "graph", scores, methods)
+    return Tuning(len(keys[1::2]), len(keys[::2]), len(held_out), scores, methods)
 
 
 def _on_graphs(analyses: Sequence[KindAnalysis], keys: Sequence[str]) -> list[Kind]:

@@ -13,7 +13,10 @@ def test_the_setting_is_chosen_without_the_graphs_that_score_it(report_on):
         row | {"ib_rms": 0.4} if row["method_key"] == "mine r=1" and row["graph_seed"] % 2 == 0 else row for row in rows
     ]
     table = report_on(rows).table("tuned")
-    assert table[["method", "setting", "settings_tried"]].to_numpy().tolist() == [["other", "", 1], ["mine", "r=1", 2]]
+    assert table[["method", "setting", "settings_tried"]].to_numpy().tolist() == [
+        ["other", "default", 1],
+        ["mine", "r=1", 2],
+    ]
     assert table["ib_rms"].tolist() == pytest.approx([0.3, 0.4])
 
 

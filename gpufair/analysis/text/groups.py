@@ -91,6 +91,7 @@ def not_counted(censuses: Sequence[Census]) -> Iterator[str]:
     lacking = [census for census in censuses if census.unknown or census.tiny or census.absent]
     lacking = [census for census in lacking if census.graph == lacking[0].graph]
     yield from absent(lacking)
+    by_attribute = []
     for census in lacking:
         reasons = []
         if census.unknown:
@@ -99,8 +100,11 @@ def not_counted(censuses: Sequence[Census]) -> Iterator[str]:
         if census.tiny:
             reasons.append(f"{counted(len(census.tiny), 'group')} of under {LEAST_SIZE} nodes ({listing(census.tiny)})")
         if reasons:
-            where = f" on {census.graph}" if census.graph else ""
-            yield f"The tests by {census.attribute}{where} leave out {' and '.join(reasons)}."
+            by_attribute.append(f"{' and '.join(reasons)} by {census.attribute}")
+    if by_attribute:
+        subject = "They also" if any(census.absent for census in lacking) else "The tests"
+        where = f" on {lacking[0].graph}" if lacking[0].graph else ""
+        yield f"{subject} leave out {', and '.join(by_attribute)}{where}."
 
 
 def absent(censuses: Sequence[Census], kind: str | None = None) -> Iterator[str]:

@@ -70,13 +70,14 @@ def overall(analysis: Analysis) -> Table:
 def tuned(kinds: Sequence[KindAnalysis]) -> Table | None:
     """Return a row per method at its best setting, or None if there are too few graphs to hold some out."""
     tuning = tune(kinds)
-    if tuning is None or not tuning.methods:
+    if tuning is None:
         return None
     records = kinds[0].kind.scores
     rows = []
     for one in tuning.methods:
         setting = one.setting
-        row: dict[str, Any] = {"method": setting.name, "setting": setting.method.removeprefix(setting.name).strip()}
+        own_words = setting.method.removeprefix(setting.name).strip()
+        row: dict[str, Any] = {"method": setting.name, "setting": own_words or "default"}
         for score in tuning.scores:
             row |= spread(score, one.scores[score])
         rows.append(row | {"settings_tried": one.n_settings, "graphs": one.n_graphs})
@@ -87,10 +88,12 @@ def tuned(kinds: Sequence[KindAnalysis]) -> Table | None:
     for score in (score for score in tuning.scores if score != "ib_g"):
         values = data[score].where(is_complete).round(3)
         best[score] = list(values == (values.min() if records[score].better == "lower" else values.max()))
-    over = "kinds of graph" if tuning.unit == "kind" else "graphs"
+    kinds_alike = f", with each of {tuning.n_kinds} kinds of graph counting alike" if tuning.n_kinds > 1 else ""
+    has_intervals = data[f"{tuning.scores[0]}_low"].notna().any()
     caption = (
         f"Each method at its best setting, chosen on {counted(tuning.n_chosen_on, 'graph')} and scored on "
-        f"{counted(tuning.n_held_out, 'other')}. Means with 95% intervals over {over}; the best are in bold."
+        f"{counted(tuning.n_held_out, 'other')}{kinds_alike}. The best means are in bold."
+        f"{' ± is half a 95% interval over graphs.' if has_intervals else ''}"
     )
     return Table(
         "tuned",

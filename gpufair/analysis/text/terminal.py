@@ -3,7 +3,7 @@
 import math
 import textwrap
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import pandas as pd
 from rich.cells import cell_len, chop_cells
@@ -21,6 +21,7 @@ from gpufair.analysis.text.table import Table
 WIDTH = 80
 # A name longer than the room that is left for it gets a line of its own.
 _LEAST_NAME_WIDTH = 16
+_MOST_NAME_WIDTH = 32
 _MOST_TEXT_WIDTH = WIDTH - _LEAST_NAME_WIDTH - 2
 _MOST_ROWS = 40
 _LEAST_HEADING_WIDTH = 7
@@ -76,26 +77,35 @@ def _kind_table(analysis: KindAnalysis) -> list[str]:
     records = analysis.kind.scores
     shown = [*main_scores(analysis), "phi_size_f1" if found.has_truth else "group_imbalance", "n_communities"]
     shown = [score for score in shown if score in analysis.estimates.scores]
-    shown = [
-        score for score in shown if records[score].heading or records[score].family != "yours" or score == found.quality
-    ]
-    headings = {score: records[score].heading or "" for score in shown if records[score].family == "yours"}
-    table = Table("", "", "", means(standings, shown)[shown], records, headings=headings)
-    columns = _columns(table)
-    short_titles = {"Φ size (F1)": "Φ size", "communities": "found"}
-    columns = [_Column(short_titles.get(one.heading, one.heading), one.cells) for one in columns]
+    headings = {"phi_size_f1": "Φ size", "n_communities": "found"}
+    for score in analysis.estimates.of_family("yours"):
+        if records[score].heading:
+            headings[score] = str(records[score].heading)
+        elif score != found.quality:
+            shown.remove(score)
+    if not shown:
+        return []
+    columns = dict(zip(shown, _columns(Table("", "", "", means(standings, shown)[shown], records)), strict=True))
+    columns = {score: replace(column, heading=headings.get(score, column.heading)) for score, column in columns.items()}
     instability = {one.method: one.instability for one in found.instabilities}
     if instability.keys() & {one.method for one in standings}:
-        columns.append(_Column("instability", [number(instability.get(one.method, math.nan)) for one in standings]))
-    if found.missing:
-        columns.append(
-            _Column("ok", [f"{one.n_ok}" + (f"/{one.n_jobs}" if one.n_ok < one.n_jobs else "") for one in standings])
-        )
+        cells = [number(instability.get(one.method, math.nan)) for one in standings]
+        columns["instability"] = _Column("instability", cells)
+    if any(0 < one.n_ok < one.n_jobs for one in standings):
+        cells = [f"{one.n_ok}/{one.n_jobs}" if one.n_ok < one.n_jobs else f"{one.n_ok}" for one in standings]
+        columns["n_ok"] = _Column("ok", cells)
     if found.has_truth:
-        columns.append(_Column("", _verdicts(found)[:_MOST_ROWS], is_numeric=False))
-    if not columns:
-        return []
-    return [*_lay_out([one.label for one in standings], columns), *_left_off(len(found.standings))]
+        columns["verdict"] = _Column("", _verdicts(found)[:_MOST_ROWS], is_numeric=False)
+    names = [one.label for one in standings]
+    for extra in ("phi_size_f1", "n_communities", "omega"):
+        if extra != found.quality and not _is_one_block(names, list(columns.values())):
+            columns.pop(extra, None)
+    return [*_lay_out(names, list(columns.values())), *_left_off(len(found.standings))]
+
+
+def _is_one_block(names: Sequence[str], columns: Sequence[_Column]) -> bool:
+    """Tell whether columns fit beside the names. A very long name gets a line of its own in any case."""
+    return min(max(map(cell_len, names)), _MOST_NAME_WIDTH) + _width(columns, 1) <= WIDTH
 
 
 def _verdicts(found: KindFindings) -> list[str]:
@@ -115,25 +125,22 @@ def _with_short_repeats(methods: Sequence[str], verdicts: Sequence[str]) -> list
 
 
 def _overall_table(analysis: Analysis, everything: bool) -> list[str]:
-    """Return the overall table. Its columns for the kinds of graph are left out unless they fit in one block."""
+    """Return the overall table. Short of `everything`, the kinds have columns only if those fit in one block."""
     table = study_tables.overall(analysis)
-    names, *columns = _columns(table)
-    by_name = dict(zip(table.columns[1:], columns, strict=True))
-    verdicts = []
-    if "verdict" in by_name:
-        methods = [one.method for one in analysis.standings]
-        verdicts = [_Column("", _with_short_repeats(methods, by_name.pop("verdict").cells), is_numeric=False)]
-    of_kinds = [column for name, column in by_name.items() if name in table.best]
-    of_all = [column for name, column in by_name.items() if name not in table.best]
-    whole = [*of_all, *of_kinds, *verdicts]
-    is_shown = everything or not of_all or _width(whole, 1) + min(max(map(cell_len, names.cells)), 24) <= WIDTH
     n_rows = None if everything else _MOST_ROWS
-    shown = [
-        _Column(one.heading, one.cells[:n_rows], one.is_numeric) for one in (whole if is_shown else of_all + verdicts)
-    ]
-    lines = _lay_out(names.cells[:n_rows], shown)
-    key = wrapped(table.caption.partition(". ")[0].rstrip(".") + ".") if is_shown else []
-    return [*lines, *([] if everything else _left_off(len(names.cells))), *key]
+    columns = {
+        name: replace(column, cells=column.cells[:n_rows])
+        for name, column in zip(table.columns, _columns(table), strict=True)
+    }
+    names = columns.pop("method").cells
+    if verdicts := columns.pop("verdict", None):
+        methods = [one.method for one in analysis.standings]
+        columns["verdict"] = _Column("", _with_short_repeats(methods, verdicts.cells), is_numeric=False)
+    key = wrapped(table.caption.partition(". ")[0].rstrip(".") + ".")
+    if verdicts and not everything and not _is_one_block(names, list(columns.values())):
+        columns = {name: column for name, column in columns.items() if name not in table.best}
+        key = []
+    return [*_lay_out(names, list(columns.values())), *([] if everything else _left_off(len(table.data))), *key]
 
 
 def _left_off(n_methods: int) -> list[str]:
