@@ -149,7 +149,8 @@ def _change(old: KindAnalysis, new: KindAnalysis, then: Standing, now: Standing,
     change = _Change(new.kind.title, now.method, score=score)
     runs = [_runs(old, then.method, score), _runs(new, now.method, score)]
     if runs[0].empty or runs[1].empty:
-        return replace(change, verdict="no results", before=then.mean(score), after=now.mean(score))
+        verdict = "added" if len(runs[1]) else "no results"
+        return replace(change, verdict=verdict, before=then.mean(score), after=now.mean(score))
     pairs = pd.concat(runs, axis=1, join="inner").to_numpy(float)
     if not len(pairs):
         return replace(change, verdict="no runs in common")

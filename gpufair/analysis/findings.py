@@ -338,6 +338,8 @@ class OverallStanding:
         Its mean ranking score over the first method's kinds. It is NaN if the method lacks one of them.
     behind
         That mean less the recommended method's, with the kind as the unit.
+    is_beaten_on_each_kind
+        Whether the recommended method is clearly ahead of it on every one of several kinds, each tested by itself.
     own_scores
         Its mean in each of the user's scores, over the kinds that define the score. It is NaN if the method lacks one.
     """
@@ -348,8 +350,9 @@ class OverallStanding:
     n_fits: int
     harm: float
     same_as: str | None
-    behind: Comparison | None
     own_scores: Mapping[str, float]
+    behind: Comparison | None = None
+    is_beaten_on_each_kind: bool = False
 
     @property
     def method(self) -> str:

@@ -7,8 +7,9 @@ from dataclasses import replace
 import numpy as np
 
 from gpufair.analysis import comparisons, statistics
-from gpufair.analysis.findings import Estimate, OverallStanding, Setting, Standing
+from gpufair.analysis.findings import Estimate, OverallStanding, Setting, Standing, Verdict
 from gpufair.analysis.of_kind import KindAnalysis
+from gpufair.core import Floats
 
 
 def ranked_kinds(kinds: Sequence[KindAnalysis]) -> list[KindAnalysis]:
@@ -66,24 +67,58 @@ def rank_overall(kinds: Sequence[KindAnalysis]) -> list[OverallStanding]:
             n_fits=int(n_fits[column]),
             harm=float(means[column]),
             same_as=same_as[method],
-            behind=None,
             own_scores={score: _mean_over(defining, method, score) for score, defining in own_scores.items()},
         )
         standings.append(standing)
     if not n_fits[0]:
         return standings
 
-    is_compared = np.array([not one.same_as and not math.isnan(one.harm) for one in standings])
-    is_rival = is_compared & (n_fits > 0) & (np.arange(len(methods)) > 0)
-    judged = comparisons.against_leader(comparisons.differences(shared, 0, paired=True), is_rival, paired=True)
-    first_mean = Estimate(*(float(end[0]) for end in statistics.interval(shared[:, :1])))
-    least, most = ranked[0].kind.scores[ranked[0].criteria.ranked_by].range
-    first_mean = Estimate(first_mean.value, max(first_mean.low, least), min(first_mean.high, most))
-    behind = {
-        methods[column]: comparisons.within_range(judged[column], first_mean, (least, most))
-        for column in np.flatnonzero(is_compared)[1:]
-    }
-    return [replace(one, behind=behind.get(one.same_as or one.method)) for one in standings]
+    return _compared(standings, shared, [kind for kind, own in zip(ranked, harm, strict=True) if not np.isnan(own[0])])
+
+
+def _compared(
+    standings: Sequence[OverallStanding], harm: Floats, kinds: Sequence[KindAnalysis]
+) -> list[OverallStanding]:
+    """Compare each method with the first. `harm` is [kind, method], on the kinds where the first has results."""
+    score = kinds[0].criteria.ranked_by
+    least, most = kinds[0].kind.scores[score].range
+    mean, low, high = (float(end[0]) for end in statistics.interval(harm[:, :1]))
+    first_mean = Estimate(mean, max(low, least), min(high, most))
+    columns = [column for column, one in enumerate(standings) if not one.same_as and not math.isnan(one.harm)]
+    methods = [standings[column].method for column in columns]
+    is_rival = np.array([column > 0 and standings[column].n_fits > 0 for column in columns])
+    harm = harm[:, columns]
+
+    over_kinds = comparisons.differences(_each_result_once(harm), 0, paired=True)
+    over_kinds = over_kinds._replace(difference=(harm - harm[:, :1]).mean(axis=0))
+    judged = comparisons.against_leader(over_kinds, is_rival, paired=True)
+    is_beaten = np.full(len(methods), len(kinds) > 1)
+    for kind in kinds:
+        found = kind.estimates.differences(score, methods)
+        on_kind = comparisons.against_leader(found, is_rival, paired=kind.estimates.is_paired)
+        is_beaten &= [comparison.verdict == Verdict.HIGHER for comparison in on_kind]
+
+    compared = []
+    position_of = {method: position for position, method in enumerate(methods)}
+    for standing in standings:
+        if position := position_of.get(standing.same_as or standing.method):
+            behind = comparisons.within_range(judged[position], first_mean, (least, most))
+            standing = replace(standing, behind=behind, is_beaten_on_each_kind=bool(is_beaten[position]))
+        compared.append(standing)
+    return compared
+
+
+def _each_result_once(harm: Floats) -> Floats:
+    """Blank a method's value on each kind where it and the first method only repeat their results on an earlier kind.
+
+    Kinds that differ only in what neither method sees, such as the protected groups, are one piece of evidence.
+    """
+    once = np.full(harm.shape, np.nan)
+    for column in range(harm.shape[1]):
+        kept = np.unique(harm[:, [0, column]].round(9), axis=0, return_index=True)[1]
+        once[kept, column] = harm[kept, column]
+    once[:, 0] = harm[:, 0]
+    return once
 
 
 def _mean_over(kinds: Sequence[KindAnalysis], method: str, score: str) -> float:

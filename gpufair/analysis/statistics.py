@@ -46,19 +46,13 @@ def interval(units: Floats, alpha: float = ALPHA) -> tuple[Floats, Floats, Float
     return mean, mean - half, mean + half
 
 
-@np.errstate(invalid="ignore", divide="ignore")
-def interval_over_strata(strata: Sequence[Floats]) -> tuple[Floats, Floats, Floats]:
-    """Return each column's mean of its strata's means, and the ends of an interval for new units of these strata.
+def mean_over_strata(strata: Sequence[Floats]) -> tuple[Floats, Floats]:
+    """Return each column's mean of its strata's means, and the standard error that their units give it.
 
-    A column that lacks a stratum has no mean, and one with a single unit in a stratum has no interval.
+    A column that lacks a stratum has no mean, and one with a single unit in some stratum has no error.
     """
-    n_units, means, squared_errors = np.moveaxis(np.array([moments(units) for units in strata], float), 1, 0)
-    total = squared_errors.sum(axis=0)
-    # Satterthwaite's degrees of freedom.
-    freedom = np.where(total > 0, total**2 / (squared_errors**2 / (n_units - 1)).sum(axis=0), 1)
-    mean = means.mean(axis=0)
-    half = margin(freedom, total / len(strata) ** 2)
-    return mean, mean - half, mean + half
+    _, means, squared_errors = np.moveaxis(np.array([moments(units) for units in strata], float), 1, 0)
+    return means.mean(axis=0), np.sqrt(squared_errors.sum(axis=0)) / len(strata)
 
 
 def variance_components(values: pd.DataFrame, methods: "pd.Series[str]", graphs: "pd.Series[str]") -> pd.DataFrame:

@@ -8,7 +8,7 @@ import numpy as np
 
 from gpufair.analysis import statistics
 from gpufair.analysis.estimates import Estimates
-from gpufair.analysis.findings import Estimate, Setting
+from gpufair.analysis.findings import Setting
 from gpufair.analysis.kinds import Kind
 from gpufair.analysis.of_kind import KindAnalysis
 from gpufair.analysis.overall import rank_overall
@@ -22,7 +22,8 @@ class TunedMethod:
     setting: Setting
     n_settings: int
     n_graphs: int
-    scores: Mapping[str, Estimate]
+    means: Mapping[str, float]
+    standard_errors: Mapping[str, float]
 
 
 @dataclass(frozen=True)
@@ -58,15 +59,19 @@ def tune(analyses: Sequence[KindAnalysis]) -> Tuning | None:
     quality = qualities.pop() if len(qualities) == 1 else "omega"
     scores = list(dict.fromkeys([criteria.ranked_by, "ib_mean", "ib_g", quality]))
     by_graph = {score: [_by_graph(estimates, score, chosen) for estimates in held_out] for score in scores}
-    intervals = {score: np.transpose(statistics.interval_over_strata(own)).tolist() for score, own in by_graph.items()}
-    n_graphs = statistics.moments(np.concatenate(by_graph[criteria.ranked_by]))[0].tolist()
+    estimated = {score: statistics.mean_over_strata(own) for score, own in by_graph.items()}
+    n_graphs = statistics.moments(np.concatenate(by_graph[criteria.ranked_by]))[0]
     methods = [
         TunedMethod(
-            own[0], len(own), n_graphs[column], {score: Estimate(*intervals[score][column]) for score in scores}
+            setting=own[0],
+            n_settings=len(own),
+            n_graphs=int(n_graphs[column]),
+            means={score: float(means[column]) for score, (means, _) in estimated.items()},
+            standard_errors={score: float(errors[column]) for score, (_, errors) in estimated.items()},
         )
         for column, own in enumerate(settings.values())
     ]
-    methods.sort(key=lambda one: (-one.n_graphs, np.nan_to_num(one.scores[criteria.ranked_by].value, nan=math.inf)))
+    methods.sort(key=lambda one: (-one.n_graphs, np.nan_to_num(one.means[criteria.ranked_by], nan=math.inf)))
     return Tuning(len(keys[1::2]), len(keys[::2]), len(held_out), scores, methods)
 
 

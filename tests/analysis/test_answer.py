@@ -135,15 +135,27 @@ def test_overall_one_kind_cannot_carry_a_claim_however_many_runs_it_has(report_o
     assert "too few kinds of graph to tell it from b" in report.answer()
 
 
+def test_overall_kinds_that_repeat_each_other_are_one_piece_of_evidence(report_on):
+    def report_with(seeds):
+        methods = {"a": GOOD, "b": GOOD | {"ib_rms": 0.2}}
+        kinds = [
+            rows_of(methods, graph=f"g{at}", n_graphs=2, noise=0.04, random_seed=seed) for at, seed in enumerate(seeds)
+        ]
+        return report_on([row for rows in kinds for row in rows])
+
+    assert "too few kinds of graph to tell it from b" in report_with([0] * 6).answer()
+    assert "Over these 6 kinds, it clearly beats b" in report_with(range(6)).answer()
+
+
 def test_overall_methods_that_lack_results_are_no_rivals(report_on):
     rows = []
     for number, graph in enumerate("wxyz"):
         rows += rows_of({"a": GOOD, "b": WORSE}, graph=graph, random_seed=number)
         rows += [without_result(row, "skipped") for row in rows_of({"never": GOOD}, graph=graph)]
     report = report_on(rows + rows_of({"once": GOOD | {"ib_rms": 0.12}}, graph="w"))
-    expected = {"a": "recommended", "b": "worse", "once": "lacks some kinds", "never": "not ranked"}
+    expected = {"a": "recommended", "b": "worse on each", "once": "lacks some kinds", "never": "not ranked"}
     assert verdicts(report, "overall") == expected
-    assert "Over these 4 kinds, it clearly beats b (0.170 behind). 1 method lacks results" in report.answer()
+    assert "On each of these 4 kinds, it clearly beats b. 1 method lacks results" in report.answer()
     assert "There are no results for never." in report.answer()
     assert "too few" not in report.answer()
 

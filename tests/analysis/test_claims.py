@@ -148,7 +148,7 @@ def check_overall(report, kinds):
         return
     n_judged = sum(len(rows.means) > 0 for rows in kinds.values())
     assert table["fits"][best] == table["fits"].max()
-    assert f"It fits {table['fits'][best]} of the {n_judged} kind" in answer
+    assert f"It fits {table['fits'][best]} of {n_judged} kind" in answer
     assert ("more than any other" in answer) == ((table["fits"] == table["fits"].max()).sum() == 1)
 
     harm = pd.DataFrame({graph: rows.means["ib_rms"] for graph, rows in kinds.items()})
@@ -159,7 +159,7 @@ def check_overall(report, kinds):
     for method, row in table.iterrows():
         has_all = method in harm.index and harm.loc[method, own_kinds].notna().all()
         assert has_all == (not np.isnan(row["ib_rms"]))
-        if row["verdict"] in ("worse", "tie", "too few to tell"):
+        if row["verdict"] in ("worse", "worse on each", "tie", "too few to tell"):
             assert has_all
         # A mean over several graphs is adjusted for those that the method lacks.
         is_unadjusted = not by_graph or not {method, best} & {"flaky", "unfinished"}
@@ -168,7 +168,10 @@ def check_overall(report, kinds):
         if row["verdict"] == "worse" and is_unadjusted:
             assert len(own_kinds) > 1
             assert p_value(harm.loc[[best, method], own_kinds].T, is_paired=True) < 0.05
-    check_rivals(answer, table)
+        if row["verdict"] == "worse on each":
+            assert all(kinds[graph].p_value(best, method) < 0.05 for graph in own_kinds)
+    assert ("On each of these" in answer) == (table["verdict"] == "worse on each").any()
+    check_rivals(re.sub("On each of these [^.]*", "", answer), table)
     for graph, other in re.findall(rf"On {NAMES}, {NAMES} is ahead", answer):
         assert other == report.best(graph) != best
     for graph in re.findall(rf"It does not fit {NAMES}:", answer):

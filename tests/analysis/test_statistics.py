@@ -133,10 +133,10 @@ def test_the_units_said_to_settle_a_tie_do_so_four_times_in_five(random):
     assert np.mean(p_values < 0.05) == pytest.approx(0.82, abs=0.05)
 
 
-def test_an_interval_over_several_kinds_keeps_its_rate(random):
+def test_the_standard_error_over_several_kinds_is_the_spread_of_their_mean(random):
     strata = [random.normal(centre, spread, (n_units, 3000)) for centre, spread, n_units in ((-9, 1, 4), (9, 3, 10))]
-    _, low, high = statistics.interval_over_strata(strata)
-    assert np.mean((low < 0) & (high > 0)) == pytest.approx(0.95, abs=0.015)
+    means, errors = statistics.mean_over_strata(strata)
+    assert (means.mean(), np.sqrt(np.mean(errors**2))) == pytest.approx((0, means.std()), abs=0.02)
 
 
 def test_missing_the_hard_graphs_is_no_advantage():

@@ -11,20 +11,19 @@ from gpufair.metrics import all_scores
 
 def describe_changes(rows: pd.DataFrame, tolerance: float) -> str:
     """Return a table of what has changed on each kind of graph, and then the conclusion."""
-    changed = rows[rows["verdict"] != SAME]
+    changed = rows[~rows["verdict"].isin([SAME, *NOT_COMPARED])]
     blocks = [
         format_table(Table("", str(graph), "", own[["method", "score", "before", "after", "verdict"]], all_scores()))
         for graph, own in changed.groupby("graph", sort=False)
     ]
 
-    def named(*verdicts: str) -> str:
-        return listing(f"{row.method} on {row.graph}" for row in rows[rows["verdict"].isin(verdicts)].itertuples())
+    def named(verdict: str) -> str:
+        return listing(f"{row.method} on {row.graph}" for row in rows[rows["verdict"] == verdict].itertuples())
 
     sentences = []
-    if n_same := len(rows) - len(changed):
+    if n_same := int((rows["verdict"] == SAME).sum()):
         sentences.append(f"{n_same:,} of {counted(len(rows), 'result')} did not change.")
-    if skipped := named(*NOT_COMPARED):
-        sentences.append(f"Not compared: {skipped}.")
+    sentences += [f"Not compared ({verdict}): {skipped}." for verdict in NOT_COMPARED if (skipped := named(verdict))]
     if unsettled := named(UNSETTLED):
         sentences.append(f"There are too few runs to rule out a loss of over {tolerance:g} for {unsettled}. Add seeds.")
     if failing := named(FAILING):

@@ -82,7 +82,8 @@ def state_gap(gap: Gap, kind: str | None = None) -> str:
     test = f"(by chance the gap is {number(gap.chance)}; p = {gap.p_value:.3f})"
     if gap.score == SERVED:
         mean = f"their mean IB is {number(gap.at_worst)}, against {number(gap.at_best)} for {best}"
-        return f"{opening}, nodes with {worst} are served worst: {mean} {test}."
+        nodes = f"nodes in {worst}" if gap.attribute == "group" else f"nodes with {worst}"
+        return f"{opening}, {nodes} are served worst: {mean} {test}."
     return f"{opening}, {_MEASURES[gap.score]} is {values} {test}."
 
 

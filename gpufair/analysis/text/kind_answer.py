@@ -94,7 +94,7 @@ def _why(found: KindFindings, first: Standing) -> Iterator[str]:
     harm = first.mean(found.ranked_by)
     n_fit = sum(one.fits for one in found.standings)
     if n_fit > 1:
-        yield f"Of the {n_fit} methods that fit the true communities, it has the lowest {ranking}, {number(harm)}."
+        yield f"Of the {n_fit:,} methods that fit the true communities, it has the lowest {ranking}, {number(harm)}."
     else:
         only = "It is the only method that fits the true communities. " if len(found.standings) > 1 else ""
         yield f"{only}Its {ranking} is {number(harm)}."
@@ -263,9 +263,11 @@ def _other_quality(found: KindFindings) -> Iterator[str]:
     asked = found.titles[found.asked_quality]
     with_results = [one for one in found.standings if one.n_ok]
     if found.quality != found.asked_quality:
-        overlap = all(one.finds_overlap for one in with_results)
-        reason = "Communities overlap here" if overlap else f"Some results lack {asked}"
-        yield f"{reason}, so {found.titles[found.quality]} takes the place of {asked}."
+        other = found.titles[found.quality]
+        if all(one.finds_overlap for one in with_results):
+            yield f"Communities overlap here, so {other} takes the place of {asked}."
+        else:
+            yield f"Some results have no {asked}, so {other} takes its place."
     elif covers := [one.method for one in with_results if one.finds_overlap and found.quality not in one.scores]:
         finders = with_verb(covers, "finds", "find")
         yield f"{finders} overlapping communities, which have no {asked}, so Omega judges their fit."

@@ -128,6 +128,8 @@ def verdict_overall(standing: OverallStanding, first: OverallStanding) -> str:
         return "fits none"
     if standing is first:
         return "recommended"
+    if standing.is_beaten_on_each_kind and not standing.same_as:
+        return "worse on each"
     return _verdict(standing.same_as, standing.behind) or "lacks some kinds"
 
 

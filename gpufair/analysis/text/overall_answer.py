@@ -55,7 +55,7 @@ def _why(found: Findings, first: OverallStanding) -> Iterator[str]:
     ranking = found.kinds[0].titles[found.ranked_by]
     n_judged = sum(kind.has_truth for kind in found.kinds)
     have_truth = "" if n_judged == len(found.kinds) else " with a truth"
-    fits = f"It fits {first.n_fits} of the {counted(n_judged, 'kind')} of graph{have_truth}"
+    fits = f"It fits {first.n_fits} of {counted(n_judged, 'kind')} of graph{have_truth}"
     as_many = [one for one in found.standings[1:] if one.n_fits == first.n_fits]
     if as_many:
         yield f"{fits}, and does best of the {len(as_many) + 1} methods that fit as many."
@@ -69,7 +69,10 @@ def _why(found: Findings, first: OverallStanding) -> Iterator[str]:
 def _how_sure(found: Findings, first: OverallStanding) -> Iterator[str]:
     others = [one for one in found.standings[1:] if one.n_fits]
     yield from repeats([one.method for one in others if one.same_as == first.method])
-    rivals = {one.method: one.behind for one in others if one.behind and not one.same_as}
+    distinct = [one for one in others if not one.same_as]
+    if beaten := [one.method for one in distinct if one.is_beaten_on_each_kind]:
+        yield f"On each of these {first.n_kinds} kinds, it clearly beats {listing(beaten)}."
+    rivals = {one.method: one.behind for one in distinct if one.behind and not one.is_beaten_on_each_kind}
     yield from against_rivals(rivals, f"Over these {first.n_kinds} kinds", "kinds of graph")
     if n_partial := sum(math.isnan(one.harm) for one in others):
         yield f"{counted(n_partial, 'method lacks', 'methods lack')} results on some kinds, and cannot be compared."
@@ -159,12 +162,13 @@ def _groups(found: Findings) -> Iterator[str]:
     yield from absences[:_MOST_NAMED_KINDS]
     if len(absences) > _MOST_NAMED_KINDS:
         yield f"Members are absent from {counted(len(absences) - _MOST_NAMED_KINDS, 'more kind')}."
-    segregated = {
-        graph: attributes for graph, own, method, _ in tested if (attributes := groups.segregated_by(own, method))
-    }
+    segregated: dict[str, list[str]] = {}
+    for graph, own, method, _ in tested:
+        for mix in groups.segregated_by(own, method):
+            segregated.setdefault(mix.attribute, []).append(graph)
     if segregated:
-        places = [f"by {listing(mix.attribute for mix in mixes)} on {graph}" for graph, mixes in segregated.items()]
-        yield f"{'Its communities' if found.recommended else 'Communities'} are segregated {listing(places)}."
+        places = "; ".join(f"by {attribute} on {listing(graphs)}" for attribute, graphs in segregated.items())
+        yield f"{'Its communities' if found.recommended else 'Communities'} are segregated {places}."
 
 
 def _price(found: Findings) -> Iterator[str]:

@@ -76,10 +76,10 @@ def tuned(kinds: Sequence[KindAnalysis]) -> Table | None:
     rows = []
     for one in tuning.methods:
         setting = one.setting
-        own_words = setting.method.removeprefix(setting.name).strip()
+        own_words = setting.method.removeprefix(setting.name).strip().replace('"', "")
         row: dict[str, Any] = {"method": setting.name, "setting": own_words or "default"}
         for score in tuning.scores:
-            row |= spread(score, one.scores[score])
+            row |= {score: one.means[score], f"{score}_se": one.standard_errors[score]}
         rows.append(row | {"settings_tried": one.n_settings, "graphs": one.n_graphs})
     data = pd.DataFrame(rows)
     is_complete = data["graphs"] == data["graphs"].max()
@@ -89,11 +89,11 @@ def tuned(kinds: Sequence[KindAnalysis]) -> Table | None:
         values = data[score].where(is_complete).round(3)
         best[score] = list(values == (values.min() if records[score].better == "lower" else values.max()))
     kinds_alike = f", with each of {tuning.n_kinds} kinds of graph counting alike" if tuning.n_kinds > 1 else ""
-    has_intervals = data[f"{tuning.scores[0]}_low"].notna().any()
+    has_errors = data[f"{tuning.scores[0]}_se"].notna().any()
     caption = (
         f"Each method at its best setting, chosen on {counted(tuning.n_chosen_on, 'graph')} and scored on "
         f"{counted(tuning.n_held_out, 'other')}{kinds_alike}. The best means are in bold."
-        f"{' ± is half a 95% interval over graphs.' if has_intervals else ''}"
+        f"{' ± is the standard error over graphs.' if has_errors else ''}"
     )
     return Table(
         "tuned",
@@ -107,5 +107,4 @@ def tuned(kinds: Sequence[KindAnalysis]) -> Table | None:
         },
         marks={"method": [one.setting.marked().removeprefix(one.setting.method) for one in tuning.methods]},
         best=best,
-        has_margins=True,
     )

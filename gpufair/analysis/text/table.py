@@ -51,7 +51,9 @@ class Cell:
 
 @dataclass(frozen=True, eq=False)
 class Table:
-    """Rows with a title and a caption. The columns `X_low` and `X_high` are shown as the interval of the column `X`.
+    """Rows with a title and a caption.
+
+    The columns `X_low` and `X_high` are shown as the interval of the column `X`, and `X_se` as its standard error.
 
     Attributes
     ----------
@@ -63,8 +65,6 @@ class Table:
         The headings of the columns that are not to be titled by their names.
     marks, best
         By column, the marks that follow its cells, and the rows whose cells stand out.
-    has_margins
-        Whether the intervals are symmetric, and so are shown as ±.
     """
 
     name: str
@@ -76,13 +76,13 @@ class Table:
     headings: Mapping[str, str] = field(default_factory=dict)
     marks: Mapping[str, Sequence[str]] = field(default_factory=dict)
     best: Mapping[str, Sequence[bool]] = field(default_factory=dict)
-    has_margins: bool = False
 
     @cached_property
     def columns(self) -> list[str]:
         """The columns that are shown."""
         shown = [name for name in self.data.columns if name not in self.hidden]
-        return [name for name in shown if name in self.headings or not name.endswith(_ENDS)]
+        attached = {name + end for name in self.data.columns for end in (*_ENDS, "_se")}
+        return [name for name in shown if name in self.headings or name not in attached]
 
     def heading(self, column: str) -> str:
         return self.headings.get(column) or column_title(column, self.scores)
@@ -102,12 +102,13 @@ class Table:
             return Cell((column_title(value, self.scores) if column == "score" and value else value) + mark)
         if isinstance(value, int):
             return Cell(f"{value:,}", value)
-        low = row.get(f"{column}_low", math.nan)
-        high = row.get(f"{column}_high", math.nan)
-        ends = self._spelt(low, column), self._spelt(high, column)
-        interval = f"± {number(high - value)}" if self.has_margins else " to ".join(ends)
+        low = self._spelt(row.get(f"{column}_low", math.nan), column)
+        high = self._spelt(row.get(f"{column}_high", math.nan), column)
         # Runs that agree say nothing of how far another could fall.
-        return Cell(self._spelt(value, column) + mark, value, "" if ends[0] == ends[1] else interval, is_best)
+        interval = "" if low == high else f"{low} to {high}"
+        if not math.isnan(error := row.get(f"{column}_se", math.nan)):
+            interval = f"± {number(error)}"
+        return Cell(self._spelt(value, column) + mark, value, interval, is_best)
 
     def _spelt(self, value: float, column: str) -> str:
         family = self.scores[column].family if column in self.scores and column not in self.headings else ""

@@ -169,7 +169,8 @@ def _columns(table: Table, *, with_intervals: bool = False) -> list[_Column]:
             texts = [text if mark else f"{text} " for text, mark in zip(texts, table.marks[name], strict=True)]
         columns.append(_Column(table.heading(name), texts, table.is_numeric(name)))
         if with_intervals and any(cell.interval for cell in cells):
-            columns.append(_Column("95% interval", [cell.interval for cell in cells]))
+            heading = "standard error" if f"{name}_se" in table.data else "95% interval"
+            columns.append(_Column(heading, [cell.interval for cell in cells]))
     return columns
 
 

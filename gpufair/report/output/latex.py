@@ -33,23 +33,23 @@ def as_latex(table: Table) -> str:
         *(f"% {line}" for line in textwrap.wrap(table.caption.translate(_ESCAPES), 100)),
         rf"\begin{{tabular}}{{{alignment}}}",
         r"\toprule",
-        _row([Cell(table.heading(column)) for column in table.columns], table),
+        _row([Cell(table.heading(column)) for column in table.columns]),
         r"\midrule",
-        *(_row(cells, table) for cells in table.rows()),
+        *(_row(cells) for cells in table.rows()),
         r"\bottomrule",
         r"\end{tabular}",
     ]
     return "\n".join(lines) + "\n"
 
 
-def _row(cells: list[Cell], table: Table) -> str:
+def _row(cells: list[Cell]) -> str:
     texts = []
     for cell in cells:
         text = cell.text.translate(_ESCAPES)
         if cell.is_best:
             text = rf"\textbf{{{text}}}"
         if cell.interval:
-            interval = cell.interval if table.has_margins else f"({cell.interval})"
+            interval = cell.interval if cell.interval.startswith("±") else f"({cell.interval})"
             text += rf" {{\scriptsize {interval.translate(_ESCAPES)}}}"
         texts.append(text)
     return " & ".join(texts) + r" \\"
