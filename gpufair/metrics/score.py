@@ -40,7 +40,7 @@ class Score:
     family
         Places it among the other columns.
     heading
-        Its heading in a sweep's closing table, in one or two lines. By default its title; None leaves it out.
+        Its heading in the table that `evaluate` and `sweep` print. By default its title; None leaves it out.
     batched
         Whether `compute` takes the `Measures` of a batch of partitions, and returns a number for each.
 
