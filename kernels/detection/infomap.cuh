@@ -39,22 +39,6 @@ template <class Masses> struct Submodules : MapEquation<Masses, true> {
     DEVICE i64 cut_around(int node, const Totals&) const { return modules.cut[modules.of_part[node]]; }
 };
 
-// Return the job's graph without the arcs between the communities of its labels.
-DEVICE Level inside_modules(const Run& run) {
-    const Level graph = job_graph(run);
-    for (i64 node : run.team.share(graph.n_nodes)) {
-        u32 stop = graph.first_arc[node];
-        for (u32 arc = stop; arc < graph.stop_arc[node]; ++arc) {
-            run.target[stop] = graph.target[arc];
-            if (graph.weight) run.weight[stop] = graph.weight[arc];
-            stop += run.job.labels[graph.target[arc]] == run.job.labels[node];
-        }
-        run.stop_arc[node] = stop;
-    }
-    run.sync();
-    return {graph.n_nodes, graph.first_arc, run.stop_arc, run.target, graph.weight ? run.weight : nullptr, run.mass, 0};
-}
-
 // Split the modules that submodules describe better. Return the level of the submodules, each in its module.
 template <class Masses> DEVICE Level split_modules(Run& run, const MapEquation<Masses>& goal, const Level& top, double unit) {
     const Level graph = job_graph(run);
@@ -68,7 +52,7 @@ template <class Masses> DEVICE Level split_modules(Run& run, const MapEquation<M
     }
     const int n_modules = top.n_nodes;
     run.sync();
-    const Level inside = inside_modules(run);
+    const Level inside = inside_communities(run, graph, run.job.labels, 0);
     const Submodules<Masses> within = {{goal, false, goal.table, goal.table_size}, modules, graph};
     number_in_order(run, run.job.labels, graph.n_nodes);
     const Level parts = climb(run, inside, within, false);

@@ -27,21 +27,50 @@ DEVICE Level job_graph(const Run& run) {
     return {run.job.n_nodes, run.job.first_arc, run.job.first_arc + 1, run.job.target, run.job.weight, run.mass, 0};
 }
 
-// Levels smaller than this stay in a host's cache.
-[[maybe_unused]] constexpr int PREFETCH_NODES = 1 << 14;
+// Return a level without the arcs between its communities. It takes one half of the arrays that merged levels use.
+DEVICE Level inside_communities(const Run& run, const Level& level, const int* community, int half) {
+    int* const target = run.target + half * run.arc_room;
+    Weight* const weight = level.weight ? run.weight + half * run.arc_room : nullptr;
+    u32* const stop_arc = run.stop_arc + half * run.node_room;
+    for (i64 node : run.team.share(level.n_nodes)) {
+        const int own = community[node];
+        const u32 stop = level.stop_arc[node];
+        u32 kept = level.first_arc[node];
+        for (u32 arc = kept; arc < stop; ++arc) {
+            // Writing regardless is much cheaper than a branch that cannot be predicted.
+            const int other = level.target[arc];
+            target[kept] = other;
+            if (weight) weight[kept] = level.weight[arc];
+            kept += community[other] == own;
+        }
+        stop_arc[node] = kept;
+    }
+    run.sync();
+    return {level.n_nodes, level.first_arc, stop_arc, target, weight, level.mass, level.depth};
+}
+
+// From the first of these sizes a level's arcs outgrow a host's nearest caches, and from the second its labels outgrow all.
+[[maybe_unused]] constexpr int PREFETCH_ARCS_NODES = 1 << 11;
+[[maybe_unused]] constexpr int PREFETCH_LABELS_NODES = 1 << 17;
 
 // A visit follows a chain of scattered reads: the node, its arcs, its neighbours, their labels. On a large level
 // the host would wait for each, so it asks for every link some visits ahead of the one at `index`.
 template <class AtNode, class AtNeighbour, class AtLabel>
 DEVICE void look_ahead(const Level& level, const int* nodes, i64 index, i64 stop, AtNode at_node,
                        AtNeighbour at_neighbour, AtLabel at_label) {
-    if (WARP > 1 || level.n_nodes < PREFETCH_NODES || index + 16 >= stop) return;
+    if (WARP > 1 || level.n_nodes < PREFETCH_ARCS_NODES || index + 16 >= stop) return;
     prefetch_once(level.first_arc + nodes[index + 16]);
     prefetch_once(level.stop_arc + nodes[index + 16]);
     at_node(nodes[index + 16]);
-    const u32 first = level.first_arc[nodes[index + 8]], stop_arc = level.stop_arc[nodes[index + 8]];
-    prefetch_once(level.target + first), prefetch_once(level.target + stop_arc);
-    if (level.weight) prefetch_once(level.weight + first), prefetch_once(level.weight + stop_arc);
+    const u32 first = level.first_arc[nodes[index + 8]];
+    const u32 stop_arc = level.stop_arc[nodes[index + 8]];
+    prefetch_once(level.target + first);
+    prefetch_once(level.target + stop_arc);
+    if (level.weight) {
+        prefetch_once(level.weight + first);
+        prefetch_once(level.weight + stop_arc);
+    }
+    if (level.n_nodes < PREFETCH_LABELS_NODES) return;
     for (i64 arc : level.arcs(nodes[index + 4])) at_neighbour(level.target[arc]);
     for (i64 arc : level.arcs(nodes[index + 2])) at_label(level.target[arc]);
 }
