@@ -63,7 +63,7 @@ def beside_peers(weighted: bool = False) -> str:
         ("leiden", "igraph"): partial(with_igraph, "community_leiden", "modularity"),
         ("leiden", "NetworKit ParallelLeiden"): partial(with_networkit, networkit.community.ParallelLeiden),
     }
-    seconds, rows = median_seconds(contenders, 3), []
+    seconds, rows = median_seconds(contenders, 3, time.process_time), []
     for (name, library), contender in contenders.items():
         found = zip(igraphs, np.array(contender()).tolist(), strict=True)
         modularity = np.mean([graph.modularity(labels, weights) for graph, batch in found for labels in batch])
@@ -107,16 +107,21 @@ def shapes() -> str:
         "Dense blocks, 5,000 nodes": igraph.Graph.SBM((0.3 * np.eye(20) + 0.02).tolist(), [250] * 20),
         "Geometric, 100,000 nodes": igraph.Graph.GRG(100_000, 0.006),
     }
+    others = {
+        "ABCD, 1,000 nodes": gpufair.generate("abcd", n=1000, xi=XI).graph.to_igraph(),
+        "The group study's LFR, μ = 0.4": next(group_study_graphs(only="μ = 0.4"))[1].graph.to_igraph(),
+    }
     rows, ratios = [], []
-    for name, network in networks.items():
+    for name, network in (networks | others).items():
         graph = gpufair.Graph.from_edges(network.get_edgelist(), network.vcount())
         ours = partial(gpufair.detect, graph, "leiden", device="cpu")
         theirs = partial(network.community_leiden, "modularity")
-        seconds = median_seconds({"ours": ours, "theirs": theirs}, 5)
+        seconds = median_seconds({"ours": ours, "theirs": theirs}, 9, time.process_time)
         ratios.append(seconds["theirs"] / seconds["ours"])
         scores = f"{network.modularity(ours()[0].tolist()):.4f}, {theirs().modularity:.4f}"
-        rows.append((name, f"{seconds['ours'] * 1e3:.0f}", f"{ratios[-1]:.1f}×", scores))
-    rows.append(("Geometric mean", "", f"{np.exp(np.log(ratios).mean()):.1f}×", ""))
+        rows.append((name, f"{seconds['ours'] * 1e3:.1f}", f"{ratios[-1]:.1f}×", scores))
+    mean_ratio = np.exp(np.log(ratios[: len(networks)]).mean())
+    rows.insert(len(networks), ("Geometric mean of these four", "", f"{mean_ratio:.1f}×", ""))
     return markdown(["Leiden on", "ms a run", "igraph's time beside ours", "Modularity: ours, igraph's"], rows)
 
 

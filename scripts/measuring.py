@@ -57,14 +57,16 @@ def group_study_graphs(seed: int = 0, only: str = "") -> Iterator[tuple[str, Any
     return ((name, make()) for name, make in makers.items() if re.search(only, name))
 
 
-def median_seconds(contenders: Mapping[Any, Callable[[], object]], n_rounds: int) -> dict[Any, float]:
+def median_seconds(
+    contenders: Mapping[Any, Callable[[], object]], n_rounds: int, clock: Callable[[], float] = time.perf_counter
+) -> dict[Any, float]:
     """Return each contender's median time. They take turns, so that a busy spell slows all alike, after a warm-up."""
     times: dict[Any, list[float]] = {name: [] for name in contenders}
     for _ in range(n_rounds + 1):
         for name, contender in contenders.items():
-            started = time.perf_counter()
+            started = clock()
             contender()
-            times[name].append(time.perf_counter() - started)
+            times[name].append(clock() - started)
     return {name: statistics.median(seconds[1:]) for name, seconds in times.items()}
 
 
