@@ -5,7 +5,10 @@
 // For one warp. Return the sum of the values before `first`, and leave that of all `count` in `total`.
 DEVICE u32 sum_before(const u32* values, int first, int count, u32& total) {
     u32 before = total = 0;
-    for (i64 index : lanes(0, count)) total += values[index], before += index < first ? values[index] : 0;
+    for (i64 index : lanes(0, count)) {
+        total += values[index];
+        before += index < first ? values[index] : 0;
+    }
     total = warp_sum(total);
     return warp_sum(before);
 }
@@ -14,8 +17,10 @@ DEVICE u32 sum_before(const u32* values, int first, int count, u32& total) {
 STAGE u32 scan(const Run& run, u32* values, i64 count) {
     allow_stop(count);
     const i64 length = (count + run.team.size - 1) / run.team.size;
-    const i64 first = run.team.rank * length, stop = lesser(first + length, count);
-    u32 sum = 0, total;
+    const i64 first = run.team.rank * length;
+    const i64 stop = lesser(first + length, count);
+    u32 sum = 0;
+    u32 total;
     for (i64 index = first; index < stop; ++index) sum += values[index];
     u32 before = 0;
     for (int lane = 0; lane < WARP; ++lane) before += from_lane(sum, lane) * (lane < lane_index());
@@ -98,7 +103,8 @@ DEVICE Shuffle new_shuffle(Run& run, int n_nodes, int n_slices = N_SLICES) {
 // for_each(visit) calls visit(node) for this thread's share of the nodes. With so few slices all threads would
 // contend for their counters, so each block counts apart.
 template <class ForEach> DEVICE Slices deal_each(const Run& run, Shuffle slice_of, ForEach for_each) {
-    u32 *place = run.block.slice_places, *start = run.slice_end;
+    u32* place = run.block.slice_places;
+    u32* start = run.slice_end;
     const Range slices = block_team().share(slice_of.n_slices);
     for (i64 slice : slices) place[slice] = 0;
     fill(run.team, start, slice_of.n_slices + 1, 0u);

@@ -34,10 +34,15 @@ struct Balance : Objective {
 
     // Return a community's size times its balance. count(index) is one of its masses.
     template <class Count> DEVICE double value(Count count) const {
-        Weight members = 0, fewest = count(1);
-        for (int index = 1; index < width; ++index) members += count(index), fewest = lesser(fewest, count(index));
+        Weight members = 0;
+        Weight fewest = count(1);
+        for (int index = 1; index < width; ++index) {
+            members += count(index);
+            fewest = lesser(fewest, count(index));
+        }
         const int n_groups = width - 1;
-        const double size = members, balance = balance_of(n_groups, fewest, size);
+        const double size = members;
+        const double balance = balance_of(n_groups, fewest, size);
         if (!is_proportional) return size * balance;
         if (size < n_groups) return 0;
         double spare = size;
@@ -58,8 +63,12 @@ struct Balance : Objective {
 DEVICE Balance balance_objective(const Run& run, bool is_proportional) {
     const Job& job = run.job;
     const double weight = total_weight(run, job_graph(run));
-    int n_grouped = 0, fewest = INT_LIMIT;
-    for (int index = 0; index < job.n_spins; ++index) n_grouped += job.group_size[index], fewest = lesser(fewest, job.group_size[index]);
+    int n_grouped = 0;
+    int fewest = INT_LIMIT;
+    for (int index = 0; index < job.n_spins; ++index) {
+        n_grouped += job.group_size[index];
+        fewest = lesser(fewest, job.group_size[index]);
+    }
     return {{}, job.n_spins + 1, job.group, job.group_size, is_proportional, (double)n_grouped,
             balance_of(job.n_spins, fewest, n_grouped), job.resolution / weight, job.alpha,
             (1 - job.alpha) * weight / (2.0 * n_grouped)};

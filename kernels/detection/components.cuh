@@ -16,7 +16,8 @@ STAGE void find_components(const Run& run, const Level& level) {
         int own = root_of((int)node);
         for (i64 arc : level.arcs((int)node)) {
             for (int other = level.target[arc]; peek(run.part + other) != own;) {
-                other = root_of(other), own = root_of(own);
+                other = root_of(other);
+                own = root_of(own);
                 const int high = greater(own, other);
                 if (own == other || atomic_replace(run.part + high, high, lesser(own, other)) == high) break;
             }

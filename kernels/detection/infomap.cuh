@@ -45,7 +45,10 @@ template <class Masses> DEVICE Level split_modules(Run& run, const MapEquation<M
     const i64 n_nodes = graph.n_nodes;
     const Modules modules = {run.extra, run.extra + n_nodes, run.extra + 2 * n_nodes, run.extra + 3 * n_nodes,
                              run.extra + 4 * n_nodes};
-    for (i64 node : run.team.share(n_nodes)) modules.of_node[node] = run.job.labels[node], modules.leaving[node] = 0;
+    for (i64 node : run.team.share(n_nodes)) {
+        modules.of_node[node] = run.job.labels[node];
+        modules.leaving[node] = 0;
+    }
     for (i64 module : run.team.share(top.n_nodes)) {
         const i64 in_use = (i64)top.strength((int)module) + top.mass[module * goal.width];
         modules.saving[module] = (i64)(x_ln_x(in_use * unit) / LENGTH_UNIT);
@@ -76,10 +79,12 @@ template <class Masses> DEVICE Level split_modules(Run& run, const MapEquation<M
 
 // Return the description's length with a level's nodes as the modules, less that with one module.
 template <class Goal> DEVICE double description_length(const Run& run, const Level& top, const Goal& goal, double unit) {
-    i64 length = 0, cut = 0;
+    i64 length = 0;
+    i64 cut = 0;
     for (i64 module : run.team.share(top.n_nodes)) {
         const Cluster own = {top.mass + module * goal.width, top.strength((int)module)};
-        length += (i64)(goal.length_of(own, unit) / LENGTH_UNIT), cut += own.boundary;
+        length += (i64)(goal.length_of(own, unit) / LENGTH_UNIT);
+        cut += own.boundary;
     }
     length = run.sum(length);
     return length * LENGTH_UNIT + x_ln_x(run.sum(cut) * unit);

@@ -154,7 +154,8 @@ struct Run : Workspace {
 // Teams take jobs as they come free, since jobs differ in length.
 template <class Method> DEVICE void run_jobs(const DetectArgs& args, Method method) {
     SHARED(BlockMemory, block);
-    const int blocks_each = IS_TOGETHER ? (int)args.workspace.blocks_each : 1, row = block_index() / blocks_each;
+    const int blocks_each = IS_TOGETHER ? (int)args.workspace.blocks_each : 1;
+    const int row = block_index() / blocks_each;
     const Workspace workspace = {&args.workspace, row};
     const Team team = IS_TOGETHER ? blocks_team(blocks_each) : block_team();
     TeamMemory& shared = IS_TOGETHER ? args.teams[row] : block.team;
@@ -163,7 +164,11 @@ template <class Method> DEVICE void run_jobs(const DetectArgs& args, Method meth
     if (table) fill(block_team(), table, 2 * workspace.table_room, (Weight)0);
     else fill(block_team(), block.slots, N_SLOTS, Slot{NONE, NONE, 0});
     while (true) {
-        if (team.rank == 0) shared.job = take_ticket(args.next_job), shared.counter = 0, shared.sum = 0;
+        if (team.rank == 0) {
+            shared.job = take_ticket(args.next_job);
+            shared.counter = 0;
+            shared.sum = 0;
+        }
         IS_TOGETHER ? sync_blocks(shared.n_arrivals + 8, blocks_each) : sync_block();
         if (shared.job >= args.n_jobs) return;
         const Job job = args.jobs[shared.job];

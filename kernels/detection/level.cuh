@@ -79,6 +79,8 @@ DEVICE void look_ahead(const Level& level, const int* nodes, i64 index, i64 stop
 DEVICE void look_at_arcs(const Level& level, int node, const Weight* masses) {
     if (WARP == 1) return;
     const u32 first = level.first_arc[node];
-    prefetch(level.stop_arc + node), prefetch(masses), prefetch(level.target + first);
+    prefetch(level.stop_arc + node);
+    prefetch(masses);
+    prefetch(level.target + first);
     if (level.weight) prefetch(level.weight + first);
 }

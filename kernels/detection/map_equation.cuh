@@ -43,11 +43,15 @@ template <class Masses, bool is_within_module = false> struct MapEquation : Mass
     }
 
     DEVICE auto judge(Cluster node, Totals alone) const {
-        const i64 outer = boundary_of(node), mass = node.mass(), own_surplus = surplus(node);
+        const i64 outer = boundary_of(node);
+        const i64 mass = node.mass();
+        const i64 own_surplus = surplus(node);
         const double own = is_directed ? length_of(node, 1) : rise(0, outer + mass) - 2 * rise(0, outer);
-        const double cut = alone.cut, ln_cut = ln(greater(cut, 1.0));
+        const double cut = alone.cut;
+        const double ln_cut = ln(greater(cut, 1.0));
         return [this, own, cut, ln_cut, outer, mass, own_surplus](auto other, Weight link) {
-            const i64 boundary = boundary_of(other), step = outer - 2 * (i64)link;
+            const i64 boundary = boundary_of(other);
+            const i64 step = outer - 2 * (i64)link;
             const double exit = rise(boundary + surplus(other), step + own_surplus);
             const double entry = is_directed ? rise(boundary - surplus(other), step - own_surplus) : exit;
             return own + exit + entry - rise(boundary + other.mass(), step + mass) - growth(cut, ln_cut, -2.0 * link);

@@ -7,8 +7,10 @@
 STAGE Level merge(const Run& run, const Level level, int width, const int* group, int n_groups) {
     // Levels take turns at the two halves of the arrays.
     const int half = (level.depth + 1) % 2;
-    Weight *mass = run.mass + half * run.node_room * run.width, *weight = run.weight + half * run.arc_room;
-    u32 *first_arc = run.first_arc + half * run.node_room, *stop_arc = run.stop_arc + half * run.node_room;
+    Weight* mass = run.mass + half * run.node_room * run.width;
+    Weight* weight = run.weight + half * run.arc_room;
+    u32* first_arc = run.first_arc + half * run.node_room;
+    u32* stop_arc = run.stop_arc + half * run.node_room;
     int* target = run.target + half * run.arc_room;
 
     for (i64 node : run.team.share(run.job.n_nodes)) run.job.labels[node] = group[run.job.labels[node]];
@@ -18,7 +20,8 @@ STAGE Level merge(const Run& run, const Level level, int width, const int* group
     Slot* spill = nullptr;
     u32 spill_labels = 0;
     for (i64 own : run.team.share_by_warp(n_groups)) {
-        const i64 first = members.first(own), stop = members.ends[own];
+        const i64 first = members.first(own);
+        const i64 stop = members.ends[own];
         allow_stop(stop - first);
         u32 most = 0;
         for (i64 index : lanes(first, stop)) most += level.degree(members.nodes[index]);
@@ -47,9 +50,11 @@ STAGE Level merge(const Run& run, const Level level, int width, const int* group
         tally.drain([&](int other, Weight sum) {
             if (other == own) return;
             const u32 arc = block_add(stop_arc + own, 1u);
-            target[arc] = other, weight[arc] = sum;
+            target[arc] = other;
+            weight[arc] = sum;
         });
     }
-    run.take(run.shared.sum), run.take_counter();
+    run.take(run.shared.sum);
+    run.take_counter();
     return {n_groups, first_arc, stop_arc, target, weight, mass, level.depth + 1};
 }

@@ -17,16 +17,20 @@ template <class Goal> STAGE void weigh_communities(const Run& run, const Level& 
         totals.pairs += communities.add(goal, run.community[node], level.mass + node * goal.width, 1);
     }
     for (i64 node : run.team.share_by_warp(Goal::needs_boundaries ? level.n_nodes : 0)) {
-        Weight outer = 0, cut = 0;
+        Weight outer = 0;
+        Weight cut = 0;
         for (i64 arc : level.arcs((int)node)) {
             outer += level.weight_of(arc);
             cut += (run.community[level.target[arc]] != run.community[node]) * level.weight_of(arc);
         }
-        outer = warp_sum(outer), cut = warp_sum(cut);
+        outer = warp_sum(outer);
+        cut = warp_sum(cut);
         if (lane_index() != 0) continue;
-        run.outer[node] = outer, run.queue[node] = run.community[node];
+        run.outer[node] = outer;
+        run.queue[node] = run.community[node];
         atomic_add(communities.boundaries + run.community[node], cut);
-        totals.cut += cut, goal.add_cut((int)node, cut);
+        totals.cut += cut;
+        goal.add_cut((int)node, cut);
     }
     communities.add_totals(goal, totals);
     run.sync();
@@ -42,22 +46,28 @@ template <class Goal, class Move> DEVICE void for_movers(const Run& run, const S
 // Count what the moves of a slice do to the boundaries. run.queue holds the community that each node is about to have.
 template <class Goal>
 DEVICE i64 move_boundaries(const Run& run, const Level& level, const Goal& goal, const Slices& slices, int slice) {
-    const int *now = run.community, *next = run.queue;
+    const int* now = run.community;
+    const int* next = run.queue;
     i64 cut = 0;
     const auto move = [&](int node) {
-        const int from = now[node], to = next[node];
-        Weight lost = 0, gained = 0;
+        const int from = now[node];
+        const int to = next[node];
+        Weight lost = 0;
+        Weight gained = 0;
         for (i64 arc : level.arcs(node)) {
             const int other = level.target[arc];
             // A neighbour that moves too counts its own arc of the edge.
             const Weight weight = (now[other] == next[other] ? 2 : 1) * level.weight_of(arc);
-            lost += (now[other] == from) * weight, gained += (next[other] == to) * weight;
+            lost += (now[other] == from) * weight;
+            gained += (next[other] == to) * weight;
         }
-        lost = warp_sum(lost), gained = warp_sum(gained);
+        lost = warp_sum(lost);
+        gained = warp_sum(gained);
         if (lane_index() != 0) return;
         atomic_add(run.community_boundary + from, (Weight)(lost - run.outer[node]));
         atomic_add(run.community_boundary + to, (Weight)(run.outer[node] - gained));
-        cut += (i64)lost - gained, goal.add_cut(node, (i64)lost - gained);
+        cut += (i64)lost - gained;
+        goal.add_cut(node, (i64)lost - gained);
     };
     for (i64 index : slices.by_warp(run.team, slice)) for_movers<Goal>(run, slices, index, move);
     run.sync();
@@ -137,7 +147,8 @@ template <class Goal> DEVICE void ration_moves(const Run& run, const Level& leve
         for (i64 index : slices.by_thread(run.team, slice)) {
             if (run.choice[index] == NONE) continue;
             const int node = slices.nodes[index];
-            const u32 luck = hash_of(~salt, node), bid = (u32)slice << 24 | luck >> 8;
+            const u32 luck = hash_of(~salt, node);
+            const u32 bid = (u32)slice << 24 | luck >> 8;
             const auto wins_door = [&](int community) {
                 const u32 door = hash_of(salt + community, luck % goal.n_doors(communities_of(run).at(goal, community)));
                 u32* const place = run.number + scale_hash(door, 2 * level.n_nodes);

@@ -61,7 +61,8 @@ struct Clusters {
     // order threads do this, their changes add up to the same.
     template <class Goal> DEVICE i64 add(const Goal& goal, i64 index, const Weight* node_masses, int sign) const {
         Weight* const own = masses + index * goal.width;
-        const i64 size = sign * (i64)node_masses[0], before = atomic_add(own, (Weight)size);
+        const i64 size = sign * (i64)node_masses[0];
+        const i64 before = atomic_add(own, (Weight)size);
         for (int other = 1; other < goal.width; ++other) atomic_add(own + other, (Weight)(sign * node_masses[other]));
         return Goal::needs_pairs ? size * before + size * (size - 1) / 2 : 0;
     }
@@ -98,8 +99,10 @@ struct TwoWay : Objective {
     const i64* volumes;
 
     DEVICE void weigh(int node, Weight, Weight* masses) const {
-        const i64 out = volumes[2 * (i64)node], in = volumes[2 * (i64)node + 1];
-        masses[0] = out + in, masses[1] = out - in;
+        const i64 out = volumes[2 * (i64)node];
+        const i64 in = volumes[2 * (i64)node + 1];
+        masses[0] = out + in;
+        masses[1] = out - in;
     }
 };
 

@@ -22,7 +22,8 @@ template <class Goal> DEVICE bool is_well_connected(const Run& run, const Goal& 
 template <class Goal> DEVICE int choose_part(const Run& run, const Level& level, const Goal& goal, int node, u32 salt) {
     const Clusters parts = parts_of(run);
     const int own = run.community[node];
-    const Cluster self = parts.at(goal, node), community = communities_of(run).at(goal, own);
+    const Cluster self = parts.at(goal, node);
+    const Cluster community = communities_of(run).at(goal, own);
     const bool is_alone = self.mass() == level.mass[(i64)node * goal.width];
     if (!is_alone || !is_well_connected(run, goal, node, community)) return node;
     const auto gain = goal.judge(self, Goal::needs_boundaries ? *parts.totals : Totals{});

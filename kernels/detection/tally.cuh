@@ -41,7 +41,11 @@ struct Tally {
         int holder;
         while (is_other(holder = block_replace(&slots[slot].label, NONE, label), label)) slot = after(slot);
         block_add(&slots[slot].weight, weight);
-        if (holder == NONE) slots[slot].earlier = latest, latest = slot, ++n_labels;
+        if (holder == NONE) {
+            slots[slot].earlier = latest;
+            latest = slot;
+            ++n_labels;
+        }
     }
 
     DEVICE Weight weight_of(int label) const {
@@ -88,7 +92,8 @@ template <class Spill> DEVICE Tally open_tally(const Run& run, u32 most, Spill s
 // with no weight. A host is quicker so on a few arcs, since it knows early where its loops end.
 template <class LabelOf>
 DEVICE Tally survey(const Run& run, const Level& level, int node, LabelOf label_of, bool may_repeat = false) {
-    const u32 first = level.first_arc[node], stop = level.stop_arc[node];
+    const u32 first = level.first_arc[node];
+    const u32 stop = level.stop_arc[node];
     Tally tally = open_tally(run, stop - first, [&] { return run.spill + 2 * (i64)first; });
     if (tally.is_table() && may_repeat && stop - first <= 32) {
         for (i64 arc : lanes(first, stop)) tally.table[tally.listed[arc - first] = label_of(level.target[arc])] += level.weight_of(arc);

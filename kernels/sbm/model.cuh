@@ -75,7 +75,8 @@ struct BlockModel : Objective {
     // By the parent of another block: about what an edge between the two blocks adds to the levels above.
     DEVICE const int* prices(int block) const { return space.higher_prices + (i64)space.parent[block] * n_parents; }
 
-    // For one warp. Return the terms that a block is in. Two blocks both have the term for the edges between them.
+    // For one warp. Return the terms that a block is in. The term for the edges between two blocks is in the shares of
+    // both, so with each block's own terms counted twice too, the shares add up to twice the length.
     DEVICE Length share(int block, int weight_of_own_terms = 1) const {
         const u32* const counts = row(block);
         Length own = 0;
