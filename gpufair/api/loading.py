@@ -118,10 +118,11 @@ def _open_named(name: str, truth: Any, truth_column: TruthColumns, options: Read
     if files.people is not None:
         present = files.people.loc[graph.node_ids]
         graph = replace(graph, node_values={str(key): column.to_numpy(object) for key, column in present.items()})
-        if n_absent := len(files.people) - len(present):
-            origin = replace(origin, notes=(*origin.notes, f"Left out {n_absent} people who had no contact."))
         if options.groups is None and dataset.groups is not None:
+            # The note about the groups counts the people who had no contact.
             options = replace(options, groups=files.people[dataset.groups])
+        elif n_absent := len(files.people) - len(present):
+            origin = replace(origin, notes=(*origin.notes, f"Left out {n_absent} people who had no contact."))
     if truth is None:
         truth = files.truth
         truth_column = dataset.truth_column if truth_column is None else truth_column

@@ -43,6 +43,8 @@ GRAPHS = {
         BARBELL,
     ),
     "a negative weight": (lines("{} {} -0.5"), "--weights none", BARBELL),
+    "a count first": ("6\n" + lines(), "--header", BARBELL),
+    "years before names": ("year,author,coauthor\n" + lines("2020,{},{}", LETTERS), "--columns 2,3", SPELLED),
     "a lone node": (lines() + "6\n", "--format adjlist", BARBELL),
     "a lone node among relations": (lines("{}\tpp\t{}", LETTERS) + "g\n", "--format sif", SPELLED),
     "several targets of a relation": ("a pp b c\nb pp c\nc pp d\nd pp e f\ne pp f\n", "--format sif", SPELLED),
@@ -134,6 +136,13 @@ def test_advice_on_a_pipe_does_not_read_it_again(tmp_path):
         "(mclheader\nmcltype matrix\n)\n(mclmatrix\nbegin\n0 1 2 $\n1 0 $\n)\n",
         "begin\n0 1 2 $\n1 0 2 $\n2 0 1 3 $\n3 2 $\n",
         lines("{} {} 0.5") + "4\n",
+        "name,interaction,selected\n" + lines("{} (pp) {},pp,false", LETTERS),
+        "name,weight\n" + lines("{} (pp) {},0.5", LETTERS),
+        lines("{} {}:0.5"),
+        'node,neighbours\na,"b,c"\nb,"a,c"\nc,"a,b,d"\nd,c\n',
+        "source,target\n" + lines("{},{}", LETTERS) + "\nid,label\na,Ann\nb,Bo\n",
+        "nodes\n0\n1\n2\nedges\n0 1\n1 2\n",
+        "6\n7\n" + lines(),
     ],
 )
 def test_where_no_option_helps_the_message_says_how_to_export(save, content):
@@ -175,6 +184,11 @@ TRUTHS = LABELS | {
         OVERLAP,
     ),
     "a matrix": ("id,x,y\n" + labels("{},{}", MEMBERSHIPS), "--truth-format matrix", OVERLAP),
+    "a matrix with remarks": (
+        "id,x,y,remark\n" + labels("{0},{1},r{0}", MEMBERSHIPS),
+        "--truth-format matrix",
+        OVERLAP,
+    ),
     "a word as a node": (labels() + "x 1\n", "--truth-format table", [set("012"), set("345x")]),
     "a header behind #": (
         "#method\tcluster\tcolour\tprotein name\n" + labels("MCL\t{1}\tc{1}\t{0}"),

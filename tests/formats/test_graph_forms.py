@@ -40,6 +40,10 @@ def test_the_rows_of_a_matrix_meet_its_columns_by_name(save):
         assert named_edges(load(source).graph) == NAMED
 
 
+def test_a_matrix_of_booleans(save):
+    assert named_edges(load(save(pd.DataFrame(MATRIX > 0, NAMES, NAMES).to_csv())).graph) == NAMED
+
+
 def test_a_missing_entry_off_the_diagonal_is_named(save):
     with pytest.raises(InputError, match="row 1, column 4"):
         load(save(lines("{} " * 6, MATRIX).replace("0 1 1 0", "0 1 1 NA", 1)))

@@ -36,6 +36,8 @@ FORMS = {
     "labels on one line": "0 0 0 1 1 1\n",
     "a community per line": "5\t4\t3\n0\t1\t2\n",
     "named communities": "left: 0 1 2\nright: 3 4 5\n",
+    "communities with titles": "Community 0: 0 1 2\nCommunity 1: 3 4 5\n",
+    "bands": "id,age\n" + labels('{},"[{},9]"'),
     "Infomap": "# v2\n# node_id module flow\n" + lines("{} {} 0.1", SHUFFLED),
     "Infomap tree": "# path flow name node_id\n" + lines('{1}:{0} 0.1 "n {0}" {0}', SHUFFLED),
     "Pajek": "*Vertices 6\n1\n1\n1\n2\n2\n2\n",
@@ -148,6 +150,12 @@ def test_a_node_may_be_called_na(save, name):
 def test_a_doubtful_truth_is_refused_even_when_nodes_may_be_dropped(save, text, message):
     with pytest.raises(InputError, match=message):
         load(EDGES, truth=save(text), unlabelled="drop")
+
+
+def test_a_column_for_each_community_is_not_taken_for_some_labels(save):
+    with pytest.raises(InputError, match="each column listed a community") as refusal:
+        load(EDGES, truth=save("A,B\n0,3\n1,4\n2,5\n"))
+    assert "--unlabelled" not in str(refusal.value)
 
 
 def test_ids_in_a_late_column_of_numbers_must_be_named(save):

@@ -146,6 +146,11 @@ def test_several_attributes_from_any_source(save):
         assert any("took 'F' and 'f' as one" in note for note in data.notes)
 
 
+def test_slips_of_typing_are_one_label():
+    data = load(EDGES, truth=["left", "left.", "\uff4ceft", "right", "right", "right"])
+    assert (data.n_true_communities, "as one" in data.notes[1]) == (2, True)
+
+
 def test_labels_that_mostly_differ_in_case_stay_apart():
     data = load(EDGES, truth=["a", "A", "b", "B", "c", " c "])
     assert data.n_true_communities == 5

@@ -115,13 +115,14 @@ def _check_first_two(table: Table, first: int, options: ReadOptions) -> None:
         cause = "one of the first two columns holds no ids"
     elif source.has_fractions != target.has_fractions:
         cause = "one of the first two columns holds fractions, or numbers with a thousands separator"
-        remedies = remedies or [Remedy(as_they_are, "such numbers are the ids")]
-    elif options.format != "bipartite" and _describes_its_rows(source, target, further):
+        if not rivals and source.numbers is not None and target.numbers is not None:
+            remedies = [Remedy(as_they_are, "such numbers are the ids")]
+    elif options.format != "bipartite" and _describes_its_rows(source, target, further, bool(table.header)):
         cause = "the first two columns look like a key and a category"
         cause += "" if rivals else ", and no two columns hold the ends of an edge"
     elif options.format == "auto" and any(_is_likelier(rival, source, target) for rival in rivals):
         cause = "the first two columns may not be the nodes"
-        if _kinship(source, target) > 0:
+        if _kinship(source, target) >= _kinship(*rivals[0]) / 2:
             remedies.append(Remedy(as_they_are, "they are"))
     else:
         return
@@ -168,7 +169,7 @@ def _n_self_loops(one: _Column, other: _Column) -> int:
     return sum(cell is not None and cell == beside for cell, beside in rows)
 
 
-def _describes_its_rows(key: _Column, category: _Column, further: list[_Column]) -> bool:
+def _describes_its_rows(key: _Column, category: _Column, further: list[_Column], has_header: bool) -> bool:
     """Tell whether this is a table about things, such as Cytoscape's table of edges or any table of nodes.
 
     Its first column is a key, its second has a few values that are no keys, and it goes on with more words.
@@ -177,8 +178,9 @@ def _describes_its_rows(key: _Column, category: _Column, further: list[_Column])
     if not further or n_rows < 4 or key.variety < n_rows or category.variety > n_rows / 2:
         return False
     has_words = any(column.values and column.numbers is None and column.values[0][0] != "{" for column in further)
-    is_star = category.variety == 1 and (key.numbers is None) == (category.numbers is None)
-    return has_words and set(key.values).isdisjoint(category.values) and not (is_star and len(further) == 1)
+    could_be_star = category.variety == 1 and (key.numbers is None) == (category.numbers is None)
+    is_star = could_be_star and len(further) == 1 and not has_header
+    return has_words and set(key.values).isdisjoint(category.values) and not is_star
 
 
 def _is_likelier(rival: tuple[_Column, _Column], source: _Column, target: _Column) -> bool:

@@ -24,7 +24,7 @@ from gpufair.formats.graphs.layout import (
 from gpufair.formats.graphs.listing import Listing, list_names, with_kind
 from gpufair.formats.graphs.matrices import is_named_by_index, list_entries
 from gpufair.formats.options import SEPARATORS, ReadOptions
-from gpufair.formats.tables.cells import TEXT, Cells, first_missing, matches, nth_cells, split_heads
+from gpufair.formats.tables.cells import TEXT, Cells, first_missing, is_number, matches, nth_cells, split_heads
 from gpufair.formats.tables.headers import find_head
 from gpufair.formats.tables.names import show
 from gpufair.formats.tables.table import Head, Table
@@ -53,6 +53,8 @@ def list_text(text: Text, options: ReadOptions, most_bytes: int | None = None) -
         slips.check_for_numbered_header(head, listing)
     if options.format == "auto" and form != "matrix":
         slips.check_ids(text, head, listing)
+    if options.format == "auto" and form == "adjlist":
+        slips.check_lines_connect(text.name, listing)
     if stated := re.search(_DIRECTION_COMMENT, comments):
         listing = replace(listing, is_arc=bool(stated["arcs"]))
     return replace(
@@ -136,6 +138,8 @@ def _filled_end(table: Table, index: int, head: Head | None) -> Cells:
     remedies = []
     if head is not None and could_list_relations(head):
         remedies = [AS_SIF]
+    elif head is not None and head.header is None and head.rows[0][1:] == [] and is_number(head.rows[0][0]):
+        remedies = [Remedy({"header": True}, "it is the number of nodes")]
     elif head is not None and could_list_neighbours(head):
         is_plain = max(head.widths) <= 2
         remedies = [Remedy(AS_NEIGHBOURS.changes, "that is a node with no edge") if is_plain else AS_NEIGHBOURS]
@@ -151,18 +155,9 @@ def _list_adjacency(text: Text, head: Head, options: ReadOptions) -> Listing:
     if matches(heads, ":$").all():
         heads = pc.utf8_rtrim(heads, ":")
         sources = pc.utf8_rtrim(sources, ":")
-    elif options.format == "auto":
-        _check_adjacency(text.name, heads, targets)
+    elif options.format == "auto" and len(pc.unique(heads)) < len(heads):
+        raise Doubt(f"{text.name} starts as an adjacency list, but a node heads several lines.", AS_NEIGHBOURS)
     return list_names("an adjacency list", sources, targets, heads, heeded=("adjlist",))
-
-
-def _check_adjacency(name: str, heads: Cells, neighbours: Cells) -> None:
-    """Check over the whole file what its first rows suggested."""
-    if len(pc.unique(heads)) < len(heads):
-        raise Doubt(f"{name} starts as an adjacency list, but a node heads several lines.", AS_NEIGHBOURS)
-    names = pa.concat_arrays([heads, neighbours])
-    if len(heads) > 1 and len(neighbours) > len(heads) and len(pc.unique(names)) == len(names):
-        raise Doubt(f"No two lines of {name} share a name, as in a list of communities.", AS_NEIGHBOURS)
 
 
 def _with_dicts_spread(table: Table) -> Table:

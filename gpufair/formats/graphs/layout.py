@@ -137,7 +137,10 @@ def could_list_neighbours(head: Head) -> bool:
     """Tell whether reading the rows as an adjacency list would make a node of nothing but ids."""
     heads = head.column(0)
     if max(head.widths) <= 2:
-        return True
+        # A word that stands alone among numbers heads a section.
+        return len({is_number(row[0]) for row in head.rows}) == 1 or not all(
+            map(is_number, filter(None, head.column(1)))
+        )
     has_no_repeats = len(set(heads)) == len(heads) and all(len(set(row[1:])) == len(row[1:]) for row in head.rows)
     return has_no_repeats and not _has_amounts(head) and not _has_relations(head)
 

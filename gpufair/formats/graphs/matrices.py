@@ -14,7 +14,7 @@ from gpufair.formats.options import ReadOptions
 from gpufair.formats.tables.cells import NOTHING, NUMBER, TEXT, Cells, as_cells, is_number, matches
 from gpufair.formats.tables.headers import is_counter
 from gpufair.formats.tables.names import as_numbers, locate
-from gpufair.formats.tables.table import Head, Table, is_unnamed
+from gpufair.formats.tables.table import SAMPLED_ROWS, Head, Table, is_unnamed
 
 TWO_KINDS = Remedy({"format": "bipartite"}, "its rows are one kind of node and its columns another")
 # Nobody writes this many numbers beside an edge.
@@ -95,6 +95,8 @@ def list_entries(table: Table, options: ReadOptions) -> Listing:
     columns = []
     for index in range(first, table.width):
         cells = table.column(index)
+        if cells.type == TEXT and matches(cells[:SAMPLED_ROWS], "(?i)^(true|false)$").any():
+            cells = pc.replace_substring_regex(pc.replace_substring_regex(cells, "(?i)^true$", "1"), "(?i)^false$", "0")
         if is_square and cells.type == TEXT:
             cells = _without_placeholder(cells, index - first)
         columns.append(as_numbers(cells.fill_null(pa.scalar(0).cast(cells.type)), table.where))

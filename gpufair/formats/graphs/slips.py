@@ -1,17 +1,18 @@
 """Checks that a table which was read as edges holds nothing else: no counts, no header, no slips among its ids."""
 
 import re
+from itertools import pairwise
 
 import numpy as np
 import pyarrow.compute as pc
 
 from gpufair.formats.advice import Doubt, Remedy
-from gpufair.formats.graphs.layout import find_ends
+from gpufair.formats.graphs.layout import AS_NEIGHBOURS, find_ends
 from gpufair.formats.graphs.listing import Listing
-from gpufair.formats.tables.cells import NOTHING, SPREADSHEET_ERROR, as_cells, matches
+from gpufair.formats.tables.cells import NOTHING, SPREADSHEET_ERROR, TEXT, Cells, as_cells, as_mask, matches
 from gpufair.formats.tables.headers import header_or_data, is_counter
 from gpufair.formats.tables.names import plain_integers, show
-from gpufair.formats.tables.table import Head, Table
+from gpufair.formats.tables.table import SAMPLED_ROWS, Head, Table, repeats_header
 from gpufair.formats.tables.text import Text
 
 # What a spreadsheet leaves of an id: an error, or a long number rounded as 1.23457E+11.
@@ -20,6 +21,7 @@ _LOST_ID = rf"{SPREADSHEET_ERROR}|^\d([.,]\d{{1,5}})?E\+[1-9]\d$"
 _BROKEN_NUMBER = r"^\d{1,3}([,. '\x{202f}]\d{3})+$|^\d+([\s,;:|]+\d+)+$"
 # Brackets, arrows and the like, which are some format's syntax.
 _SYNTAX = r"^[[:punct:]]+$"
+_TITLES = [spelling(title) for title in ("id", "node", "name", "source") for spelling in (str, str.title, str.upper)]
 
 
 def check_for_counts(text: Text, head: Head) -> None:
@@ -64,7 +66,9 @@ def check_ids(text: Text, head: Head, listing: Listing) -> None:
     could_be_rounded = ids.dtype != object and ids[-1] >= 10**11 and b"E+" in text.content
     if ids.dtype != object and not could_be_rounded:
         return
-    cells = as_cells(ids)
+    cells = as_cells(ids).cast(TEXT)
+    _refuse_lists(text.name, cells)
+    _refuse_second_table(text, head, cells)
     is_whole = matches(cells, r"^-?\d+(\.0+)?$")
     odd = ids[~is_whole & ~matches(cells, NOTHING)]
     are_few = len(odd) <= min(4, is_whole.sum() / 2.5 - 1)
@@ -83,6 +87,37 @@ def check_ids(text: Text, head: Head, listing: Listing) -> None:
                     "thousands separator, or be what a spreadsheet left of an id.",
                     *([] if is_syntax.any() else [Remedy({"format": form}, "it is an id after all")]),
                 )
+
+
+def _refuse_lists(name: str, ids: Cells) -> None:
+    """Refuse ids of which many are made of other ids: several neighbours in one cell, or a neighbour and a weight."""
+    some = ids.take(np.linspace(0, len(ids) - 1, min(len(ids), SAMPLED_ROWS), dtype=np.intp))
+    joined = some.filter(matches(some, r"[,;|]|:[\d.]+$"))
+    if len(joined) < max(2, len(some) / 5):
+        return
+    bare = pc.replace_substring_regex(joined, r":[\d.]+$|^[\[{]|[\]}]$|'", "")
+    parts = pc.utf8_trim_whitespace(pc.split_pattern_regex(bare, "[,;|]").flatten())
+    if as_mask(pc.is_in(parts, ids)).mean() > 0.5:
+        raise Doubt(f"{name} has cells such as {show(joined[0].as_py())}, which hold more than one node's id.")
+
+
+def _refuse_second_table(text: Text, head: Head, ids: Cells) -> None:
+    """Refuse a row of column titles after a gap among the edges, as where a table of nodes follows them."""
+    if not pc.any(pc.is_in(ids, as_cells(_TITLES))).as_py():
+        return
+    for above, line in pairwise(text.lines(head.first_line)):
+        if line.number > above.number + 1 and line.cells[0] in _TITLES and not repeats_header(line.cells, head.header):
+            raise Doubt(f"{text.name}, line {line.number}: a second table starts here, with {show(line.cells[0])}.")
+
+
+def check_lines_connect(name: str, listing: Listing) -> None:
+    """Refuse an adjacency list in which no name stands twice. Nothing then says that the first name is special."""
+    n_heads = len(listing.namings["id"]) - len(listing.ends)
+    if n_heads < 2 or len(listing.ends) <= n_heads:
+        return
+    heads, neighbours = listing.ends.T
+    if len(np.unique(heads)) == n_heads and len(np.unique(neighbours)) == len(neighbours):
+        raise Doubt(f"No two lines of {name} share a name, as in a list of communities.", AS_NEIGHBOURS)
 
 
 def check_kinds(table: Table, ends: tuple[int, int]) -> None:

@@ -47,6 +47,9 @@ def _has_one_column_of_nodes(head: Head, request: LabelRequest) -> bool:
 
 def read_communities(text: Text, head: Head, request: LabelRequest) -> Labelling:
     rows = text.rows(head.first_line)
+    if all(row[1:2] and row[1].endswith(":") for row in head.rows):
+        # Of "Community 3:", the number is enough of a name.
+        rows = pc.list_slice(rows, 1)
     if _start_with_names(rows, head, request):
         names, members = split_heads(rows)
         labels = pc.utf8_rtrim(names, ":")

@@ -78,8 +78,15 @@ def join_columns(labelling: Labelling, request: LabelRequest) -> Labelling | Non
 
 
 def are_binary(labelling: Labelling) -> bool:
-    distinct = (pc.unique(cells).drop_null() for cells in labelling.columns.values())
-    return all(len(values) <= 2 and (matches(values, _ONE) | matches(values, _ZERO)).all() for values in distinct)
+    return all(map(is_binary, labelling.columns.values()))
+
+
+def is_binary(cells: Cells) -> bool:
+    """Tell whether a column holds nothing but 0 and 1, or false and true."""
+    if len(pc.unique(cells[:100])) > 3:
+        return False
+    values = pc.unique(cells).drop_null()
+    return len(values) <= 2 and bool((matches(values, _ONE) | matches(values, _ZERO)).all())
 
 
 def _member_rows(labelling: Labelling) -> list[Any]:
@@ -165,16 +172,18 @@ def _list_mark(texts: Cells, labelling: Labelling, request: LabelRequest) -> str
         parts = pc.utf8_trim(_split(texts.filter(is_list), mark).flatten(), " '\"")
         singles = pc.utf8_trim(texts.filter(~is_list), "[]{} '\"")
         stand_alone = as_mask(pc.is_in(parts, singles))
-        # 1,5 may be a fraction, but not beside the labels 1 and 5, nor in brackets.
-        are_numbers = matches(parts, r"^\d+$").all() and len(singles) > 0 and matches(singles, r"^\d+$").all()
-        if are_numbers or matches(texts, r"^\[.*\]$|^\{.*\}$").all():
-            return mark
-        if not request.overlapping:
-            # "North East" is a label of its own, even beside "North" and "East".
-            is_proven = mark != " " and bool(stand_alone.all())
-        else:
+        are_numbers = bool(matches(parts, r"^\d+$").all() and matches(singles, r"^\d+$").all())
+        are_bracketed = bool(matches(texts, r"^\[.*\]$|^\{.*\}$").all())
+        if request.overlapping:
             has_row_for_each = labelling.ids is not None and len(set(labelling.ids.tolist())) < len(labelling.ids)
-            is_proven = mark in ";|" or (not has_row_for_each and bool(stand_alone.mean() >= 0.5))
+            are_labels = are_numbers or bool(stand_alone.mean() >= 0.5)
+            is_proven = mark in ";|" or are_bracketed or (are_labels and not has_row_for_each)
+        elif are_numbers:
+            # With no single number among them, the lists may be bands such as [0, 10].
+            is_proven = len(singles) > 0 or (are_bracketed and len(texts) == labelling.n_rows)
+        else:
+            # "North East" is a label of its own, even beside "North" and "East".
+            is_proven = mark != " " and (bool(stand_alone.all()) or (are_bracketed and len(singles) > 0))
         if is_proven:
             return mark
     return None

@@ -76,7 +76,9 @@ def read_label_file(path: Path, request: LabelRequest) -> list[Labelling]:
 
 def _read_text_with_na(text: Text, request: LabelRequest, suffix: str) -> Labelling:
     """Read text in which an unquoted NA is no label, as R writes it. Among groups it is unknown in any case."""
-    if request.role == "groups" or b"NA" not in text.content or not _UNQUOTED_NA.search(text.content):
+    # Looking for one byte is many times faster than for several.
+    has_na = b"N" in text.content and b"NA" in text.content and _UNQUOTED_NA.search(text.content)
+    if request.role == "groups" or not has_na:
         return _read_text(text, request, suffix)
     marked = text.content.replace(b'"NA"', f'"{_QUOTED_NA}"'.encode())
     found = _read_text(replace(text, content=marked), request, suffix)

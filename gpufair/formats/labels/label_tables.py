@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from gpufair.core import InputError
 from gpufair.core.wording import listing
 from gpufair.formats.advice import Doubt, Remedy, as_flag, idle_note
-from gpufair.formats.labels.covers import are_binary, join_columns
+from gpufair.formats.labels.covers import is_binary, join_columns
 from gpufair.formats.labels.labelling import Labelling, LabelRequest
 from gpufair.formats.labels.samples import as_sample, find_stands_for
 from gpufair.formats.tables.cells import INTEGER, NOTHING, NUMBER, TEXT, Cells, matches
@@ -136,11 +136,16 @@ def _with_partitions(labelling: Labelling, table: Table, rest: list[int], reques
         raise InputError(f"{table.name} has ids but no labels. {list_titles(table.header, table.width)}")
     labels = [index for index in rest if not _describes_nodes(table.title(index), table.column(index))] or rest
     named = [index for index in rest if plain_word(table.title(index)) in _TRUTH_NAMES]
+    binary = [index for index in labels if is_binary(table.column(index))] if len(labels) > 1 else labels
+    if request.layout == "matrix" and 1 < len(binary) < len(labels):
+        unread = listing(show(table.title(index)) for index in labels if index not in binary)
+        labelling = labelling.noting(f"{table.name}: left {unread} unread, for holding more than 0 and 1.")
+        labels = binary
     found = with_columns(labels)
-    if not named and (cover := join_columns(found, request)):
+    if (request.layout == "matrix" or not named) and (cover := join_columns(found, request)):
         return cover
     if request.role == "truth" and len(rest) > 1:
-        index = _choose_truth(table, rest, named, are_binary(found), request)
+        index = _choose_truth(table, rest, named, len(binary) > 1, request)
         others = listing(show(table.title(other)) for other in rest if other != index)
         return with_columns([index]).noting(
             f"{table.name}: took column {show(table.title(index))} as the truth, not {others}."
@@ -148,7 +153,7 @@ def _with_partitions(labelling: Labelling, table: Table, rest: list[int], reques
     if len(labels) < len(rest):
         titles = ", ".join(table.title(index) for index in rest if index not in labels)
         found = found.noting(f"{table.name}: skipped {titles}, which hold names or fractions, not communities.")
-    if request.role == "predicted" and request.layout == "auto" and len(labels) > 1 and are_binary(found):
+    if request.role == "predicted" and request.layout == "auto" and len(labels) == len(binary) > 1:
         flag = as_flag("predicted_format", "matrix")
         return found.noting(f"Read each column of {table.name} as a partition. If each is one community, pass {flag}.")
     return found
@@ -160,12 +165,12 @@ def _is_padding(table: Table, index: int) -> bool:
     return has_no_name and (index == 0 or table.column(index).null_count == table.n_rows)
 
 
-def _choose_truth(table: Table, columns: list[int], named: list[int], is_binary: bool, request: LabelRequest) -> int:
+def _choose_truth(table: Table, columns: list[int], named: list[int], has_flags: bool, request: LabelRequest) -> int:
     """Return the column that is called the truth, or else the only one that groups the nodes."""
     fitting = named or [index for index in columns if _could_be_truth(table.column(index))]
     if len(fitting) == 1 and table.header:
         return fitting[0]
-    as_matrix = [request.remedy("each is one community, with 1 for a member", format="matrix")] if is_binary else []
+    as_matrix = [request.remedy("each column of 0 and 1 is one community", format="matrix")] if has_flags else []
     raise Doubt(
         f"{table.name} has several columns, and does not say which is the truth. "
         f"{list_titles(table.header, table.width)}",

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 import pyarrow.compute as pc
@@ -143,10 +144,10 @@ def encode_labels(cells: Cells, what: str) -> tuple[Names, Labels, tuple[str, ..
 
 
 def _merge_cases(names: Names, codes: Labels, what: str) -> tuple[Names, Labels, tuple[str, ...]]:
-    """Give labels that differ only in letter case their commonest spelling, unless most do, as codes may."""
+    """Merge labels that differ only in case, width or a closing full stop, unless most do, as codes may."""
     spellings: dict[str, list[int]] = {}
     for position, name in enumerate(names.tolist()):
-        spellings.setdefault(name.casefold(), []).append(position)
+        spellings.setdefault(normalize("NFKC", name).casefold().removesuffix("."), []).append(position)
     if not (mixed := [own for own in spellings.values() if len(own) > 1]):
         return names, codes, ()
     pair = " and ".join(map(show, names[mixed[0][:2]])) + (", and others like them," if len(mixed) > 1 else "")

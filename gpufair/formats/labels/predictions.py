@@ -106,7 +106,9 @@ def _match(
     names, codes, notes = encode_labels(cells, what)
     graph = request.graph
     own_rows = nodes.in_graph(rows)
-    is_named = np.bincount(own_rows[(own_rows >= 0) & (codes != UNASSIGNED)], minlength=graph.n_nodes) > 0
+    # The rows that name no node of the graph fall on a spare last entry.
+    is_named = np.zeros(graph.n_nodes + 1, bool)
+    is_named[own_rows[codes != UNASSIGNED]] = True
     codes = mark_unassigned(codes, names)
     if (is_stranger := (rows < 0) & (codes != UNASSIGNED)).any():
         assert labelling.ids is not None
@@ -124,7 +126,7 @@ def _match(
         communities = spread(codes, own_rows, graph.node_ids, labelling, what)
     file = labelling.name if labelling.is_file else ""
     name = title or Path(file).stem or "0"
-    return _Prediction(name, file, what, communities, is_named, labelling.has_own_gaps, labelling.notes + notes)
+    return _Prediction(name, file, what, communities, is_named[:-1], labelling.has_own_gaps, labelling.notes + notes)
 
 
 def _copies_truth(labelling: Labelling, rows: Labels, nodes: Nodes, data: Dataset) -> bool:

@@ -1,6 +1,7 @@
 """Giving a graph its truths, under the policy for nodes that only one of the two has."""
 
 import math
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, cast
@@ -22,8 +23,7 @@ from gpufair.formats.labels.reading import HOW_TO_EXPORT, read_labels
 from gpufair.formats.labels.reading_note import count_communities, count_nodes
 from gpufair.formats.labels.samples import with_blanks_taken_over
 from gpufair.formats.options import ReadOptions
-from gpufair.formats.tables.cells import is_number
-from gpufair.formats.tables.names import Names, show, show_some
+from gpufair.formats.tables.names import Names, locate, show, show_some
 
 _FOR_UNLABELLED_NODES = (
     Remedy({"unlabelled": "keep"}, "you want scores of just the labelled nodes, with the graph left whole"),
@@ -189,7 +189,7 @@ def _check_new_nodes(graph: Graph, labelling: Labelling, new: Names, n_found: in
     else:
         return
     as_it_is = Remedy({"truth_format": labelling.form}, "such ids are nodes with no edge")
-    could_be_ids = not any(is_number(word) for word in words if not word.lstrip("-").isdecimal())
+    could_be_ids = not any(re.search(r"\d[.,]\d|[^\w\s]$", word) for word in words)
     raise Doubt(cause, *labelling.other_readings(), *([as_it_is] if could_be_ids else []))
 
 
@@ -231,6 +231,9 @@ def _check_gaps(graph: Graph, truth: _Truth, labels: Labels, options: ReadOption
         column = f"column {show(truth.column)}" if truth.column else "column of labels"
         raise InputError(f"{labelling.name} has no label for any node: its {column} is empty.")
     if is_blank.any() and options.unlabelled == "error" and not truth.may_have_gaps:
+        n_labelled = np.count_nonzero(~is_blank)
+        if len(truth.names) == n_labelled > 1 and (locate(truth.names, graph.node_ids[is_blank]) >= 0).all():
+            raise Doubt(f"The labels in {labelling.name} are the other nodes, as if each column listed a community.")
         about_na = [note for note in labelling.notes if "unquoted NA" in note]
         cause = " ".join([f"{labelling.name} has no label for {show_some(graph.node_ids[is_blank])}.", *about_na])
         raise Doubt(cause, *_FOR_UNLABELLED_NODES, otherwise="Add them.")

@@ -82,48 +82,65 @@ def is_counter(cells: list[str]) -> bool:
 
 
 class _Top:
-    """The first rows of a file, beside later ones that show what its data is like."""
+    """The first rows of a file, beside later ones that show what its data is like.
+
+    Attributes
+    ----------
+    body, widths, are_numeric
+        The later rows, their lengths, and whether each of their columns holds only numbers.
+    n_prose
+        How many rows at the top have words that are not in the data. The title and the header are among these.
+    """
 
     def __init__(self, text: Text, clues: Clues) -> None:
-        self.text, self.clues, self.lines = text, clues, text.sample
+        self.text = text
+        self.clues = clues
+        self.lines = text.sample
         self.rows = [line.cells for line in self.lines]
         self.body = self.rows[min(_MAX_TITLE_LINES + 1, len(self.rows) // 2) :][:100]
         self.widths = set(map(len, self.body))
         columns = islice(zip_longest(*self.body, fillvalue=""), 50)
         self.are_numeric = [all(is_number(cell or "0") for cell in column) for column in columns]
-        # Words that no later row repeats, and that are no node.
         self.n_prose = len(list(takewhile(self._is_prose, range(min(_MAX_TITLE_LINES + 1, len(self.rows))))))
 
     def find_header(self, has_header: bool | None) -> tuple[int, list[str] | None]:
         """Return the number of lines in the title, and the header below it."""
         if (index := self._find_usual()) is not None:
+            # Usual words that recur below, as in "from to" above "to go", may as well be nodes.
             could_be_edge = index == self.n_prose and _is_word(self.rows[index][0]) and not self._n_over_numbers(index)
             if could_be_edge and not has_header:
                 raise self._either_way(index)
             return index, self.rows[index]
         index = len(list(takewhile(self._is_title, range(min(self.n_prose, len(self.rows) - 1)))))
         if has_header:
+            # The header that the user means may be the title, or stand behind #.
             has_none = 0 < index == self.n_prose or _commented_header(self.text, self.clues) is not None
         else:
             has_none = index == self.n_prose or max(map(len, self.rows[index:])) == 1 or not self._is_header(index)
         return index, None if has_none else self.rows[index]
 
     def _n_over_numbers(self, index: int) -> int:
+        """Count the words of a row that stand above columns of numbers."""
         pairs = zip(self.rows[index], self.are_numeric, strict=False)
         return sum(is_numeric and _is_word(cell) and not re.match(NOTHING, cell) for cell, is_numeric in pairs)
 
     def _is_prose(self, index: int) -> bool:
+        """Tell whether a row starts with words that are no nodes, and that no later row repeats."""
         row = self.rows[index]
         words = set(filter(_is_word, row[:2] if any(row[:2]) else row))
         if not words or self.clues.has_node(row[:1] if self.are_numeric[0] else row[:9]):
             return False
-        later = self.body if self.are_numeric[0] else self.rows[index + 1 :]
+        if self.are_numeric[0] and is_number(row[0]) and not self._n_over_numbers(index):
+            # It has numbers where the data has numbers, and words where the data has words.
+            return False
         # The names above a matrix recur beside it.
-        return self._n_over_numbers(index) > 2 or all(
-            words.isdisjoint(other) or (other == row and self.clues.is_usual(row)) for other in later
-        )
+        if self._n_over_numbers(index) > 2:
+            return True
+        later = self.body if self.are_numeric[0] else self.rows[index + 1 :]
+        return all(words.isdisjoint(other) or (other == row and self.clues.is_usual(row)) for other in later)
 
     def _find_usual(self) -> int | None:
+        """Return the row that is a header by its words alone, preferring one that is as long as the data's rows."""
         # Spaces split a header of several words to a column into too many cells.
         most = max(self.widths) if self.text.separator == " " else math.inf
         rows = enumerate(self.rows[: self.n_prose + 1])
@@ -133,12 +150,15 @@ class _Top:
         return next((index for index in usual if len(self.rows[index]) in self.widths), usual[0] if usual else None)
 
     def _is_title(self, index: int) -> bool:
-        row, (this, *following) = self.rows[index], (line.number for line in self.lines[index : index + 3])
+        """Tell whether a row of prose is a title: more prose or a blank line follows it, or its length is unlike."""
+        row = self.rows[index]
+        this, *following = (line.number for line in self.lines[index : index + 3])
         if self.are_numeric[0]:
             is_set_apart = following[0] > this + 1 and following[1:] == [following[0] + 1]
             if index + 1 < self.n_prose or (is_set_apart and " " in self.text.separator.join(row)):
                 return True
         elif len(self.widths) > 1:
+            # In an adjacency list of names, a row of any length may be data.
             return False
         is_unlike = len(row) not in self.widths and not _has_row_names(row, self.rows[index + 1 :])
         return is_unlike and (len(row) > 2 or all(map(_is_word, row)))
@@ -148,10 +168,12 @@ class _Top:
         row = self.rows[index]
         if self._n_over_numbers(index) and all(map(_is_word, row[:2])):
             return True
-        if not self.are_numeric[0] and (len(self.rows) == 1 or any(map(is_number, row)) or row[-1].startswith("{")):
+        has_values = any(map(is_number, row)) or row[-1].startswith("{")
+        if not self.are_numeric[0] and (len(self.rows) == 1 or has_values):
             return False
         if (is_likely := self.clues.is_likely(row)) is not None:
             return is_likely
+        # Names such as user17, above others like them, are data. So is a name that recurs anywhere in the file.
         are_numbered = all(re.search(r"\d", cell) for cell in row[:2] + self.body[-1][:2])
         later = self.text.lines(self.lines[index].number + 1)
         if not self.are_numeric[0] and (are_numbered or any(row[0] in cells or row[-1] in cells for _, cells in later)):
@@ -160,9 +182,8 @@ class _Top:
 
     def _either_way(self, index: int) -> InputError:
         place = f"{self.text.name}, line {self.lines[index].number}"
-        return header_or_data(
-            f"{place}: {show(' '.join(self.rows[index]))} could be a header or data.", self.clues.option
-        )
+        cause = f"{place}: {show(' '.join(self.rows[index]))} could be a header or data."
+        return header_or_data(cause, self.clues.option)
 
 
 def header_or_data(cause: str, option: str = "header") -> Doubt:

@@ -126,11 +126,20 @@ class Text:
         if self._needs_python(start, marks):
             return None
         columns = _read_csv(arrow_copy(memoryview(self.content)[start:]), self.separator, head.rows[:10], width, marks)
+        if any(column.type == TEXT for column in columns) and ("'" in marks or self._may_have_padding(start)):
+            columns = [_tidy(column, is_guarded="'" in marks) for column in columns]
         # Gaps in every column may be blank rows, and in spaced text they are runs of blanks.
         if not columns or (any if self.separator == " " else all)(column.null_count for column in columns):
             return None
         has_header = head.header and columns[-1].type == TEXT and pc.index(columns[-1], head.header[-1]).as_py() >= 0
         return None if has_header else columns
+
+    def _may_have_padding(self, start: int) -> bool:
+        """Tell whether some cell could start or end with a blank. Asking costs far less than trimming every cell."""
+        blanks = set(" \t\v\f") - {self.separator}
+        has_quotes = self.content.find(b'"', start) >= 0
+        has_blanks = any(self.content.find(blank.encode(), start) >= 0 for blank in blanks)
+        return has_quotes or has_blanks or not self.content.isascii()
 
     def _needs_python(self, start: int, marks: set[str]) -> bool:
         """Tell whether the rest has a comment, a quote after a space, or a quote that is left open."""
@@ -169,11 +178,13 @@ def _read_csv(body: pa.Buffer, separator: str, rows: list[list[str]], width: int
                 pa.BufferReader(body),
                 pyarrow.csv.ReadOptions(autogenerate_column_names=True, block_size=MAX_LINE_LENGTH // 2),
                 pyarrow.csv.ParseOptions(delimiter=separator, newlines_in_values='"' in marks),
-                pyarrow.csv.ConvertOptions(check_utf8=False, column_types=types, null_values=[""]),
+                pyarrow.csv.ConvertOptions(
+                    check_utf8=False, column_types=types, null_values=[""], strings_can_be_null=True
+                ),
             )
             if table.num_columns < width or any(extra.type != pa.null() for extra in table.columns[width:]):
                 return []
-            return [_tidy(column, "'" in marks).combine_chunks() for column in table.columns[:width]]
+            return [column.combine_chunks() for column in table.columns[:width]]
     return []
 
 

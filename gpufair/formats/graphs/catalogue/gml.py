@@ -22,7 +22,7 @@ _RESERVED = {'"': "&quot;", "&": "&amp;"}
 
 def _read(file: File, options: ReadOptions) -> Listing:
     text = _COMMENT_LINE.sub("\n", "\n" + file.utf8.decode())[1:]
-    text = re.sub(r"&#?\w+;", lambda found: _RESERVED.get(plain := html.unescape(found[0]), plain), text)
+    text = re.sub(r"&(#?\w+;)?", lambda found: _RESERVED.get(plain := html.unescape(found[0]), plain), text)
     if matches(as_cells([text]), _SECOND_GRAPH).any():
         raise InputError(f"{file.name} holds several graphs. Save one.")
     text, long_ids = _shorten_ids(text)
