@@ -33,11 +33,14 @@ def check_for_counts(text: Text, head: Head) -> None:
         return
     counts = list(map(int, first))
     highest = [max((int(cell) for row in rows for cell in row[end : end + 1]), default=0) for end in (0, 1)]
-    n_rows = len(rows) if head.is_whole else text.content.rstrip().count(b"\n") + 1 - head.first_line
     # Nodes and edges, and perhaps METIS's code of 0s and 1s. Or else rows, columns and entries, as in Matrix Market.
     has_counts = max(highest) <= counts[0] and re.fullmatch("[01]*", "".join(first[2:])) is not None
-    has_sizes = counts[2:] == [n_rows] and highest[0] <= counts[0] and highest[1] <= counts[1]
-    counts_the_rows = len(set(map(len, rows))) == 1 and (has_sizes or (has_counts and counts[1] == n_rows))
+    has_sizes = len(counts) == 3 and highest[0] <= counts[0] and highest[1] <= counts[1]
+    if not (has_counts or has_sizes):
+        return
+    n_rows = len(rows) if head.is_whole else text.content.rstrip().count(b"\n") + 1 - head.first_line
+    has_row_count = (has_counts and counts[1] == n_rows) or (has_sizes and counts[2] == n_rows)
+    counts_the_rows = has_row_count and len(set(map(len, rows))) == 1
     # METIS lists each edge from both ends, on a line for each node.
     lists_both_ends = 2 * counts[1] == sum(map(len, rows)) if head.is_whole else len(head.widths) > 2
     is_metis = has_counts and n_rows <= counts[0] and lists_both_ends
