@@ -72,8 +72,13 @@ def _tests(graph: SampledGraph) -> Iterator[dict[str, Any]]:
 
 
 def _corrected(tests: Sequence[dict[str, Any]]) -> list[Gap]:
-    """Return one method's gaps, judged together by Holm's method."""
-    adjusted = holm(np.array([test.pop("p_tail") for test in tests], float))
+    """Return one method's gaps, judged together by Holm's method.
+
+    With a truth the answer speaks only of the gaps in IB, so those are corrected apart from the others.
+    """
+    p_values = np.array([test.pop("p_tail") for test in tests], float)
+    is_in_ib = np.array([test["score"] == "ib_mean" for test in tests], bool)
+    adjusted = np.fmin(holm(np.where(is_in_ib, p_values, np.nan)), holm(np.where(is_in_ib, np.nan, p_values)))
     return [Gap(**test, is_real=p_value <= ALPHA) for test, p_value in zip(tests, adjusted.tolist(), strict=True)]
 
 
