@@ -13,7 +13,7 @@ import scipy
 from numpy.typing import NDArray
 
 from gpufair.analysis.findings import Comparison, Estimate, Verdict
-from gpufair.analysis.statistics import NEGLIGIBLE, ROUNDING, margin, moments
+from gpufair.analysis.statistics import NEGLIGIBLE, ROUNDING, added_errors, margin, moments
 from gpufair.core import Floats
 from gpufair.core.significance import ALPHA
 
@@ -31,6 +31,14 @@ _MOST_SIMULATED_METHODS = 200
 Flags = NDArray[np.bool_]
 
 
+class Sampling(NamedTuple):
+    """The part of each difference's squared error that is due to which nodes were labelled."""
+
+    squared_error: Floats
+    n_labelled: int
+    n_unlabelled: int
+
+
 class Differences(NamedTuple):
     """Each method's mean less one method's. `n_units` is the lesser side's, and infinite if both are exact."""
 
@@ -38,6 +46,8 @@ class Differences(NamedTuple):
     squared_error: Floats
     freedom: Floats
     n_units: Floats
+    is_paired: bool
+    sampling: Sampling | None = None
 
     @property
     def p_values(self) -> Floats:
@@ -68,10 +78,18 @@ def differences(units: Floats, column: int, *, paired: bool, is_fixed: Flags | b
         freedom = squared_error**2 / (shares + shares[column])
     agree = squared_error < ROUNDING**2
     squared_error = np.where(agree, np.where(n_units < _LEAST_AGREEING, np.nan, 0), squared_error)
-    return Differences(difference, squared_error, np.where(agree, n_units - 1.0, freedom), n_units)
+    return Differences(difference, squared_error, np.where(agree, n_units - 1.0, freedom), n_units, paired)
 
 
-def against_leader(found: Differences, is_rival: Flags, *, paired: bool) -> list[Comparison]:
+def in_a_sample(units: Floats, column: int, sampling: Sampling, freedom: float) -> Differences:
+    """Compare with one column where the seeds are the `units`, and all methods are judged on one labelled sample."""
+    over_seeds = differences(units, column, paired=False, is_fixed=True)
+    total, total_freedom = added_errors(over_seeds.squared_error, over_seeds.freedom, sampling.squared_error, freedom)
+    n_units = np.full(len(total), float(sampling.n_labelled))
+    return Differences(over_seeds.difference, total, total_freedom, n_units, is_paired=True, sampling=sampling)
+
+
+def against_leader(found: Differences, is_rival: Flags) -> list[Comparison]:
     """Judge each method's difference from the leader.
 
     Among rivals that equal the leader, one or more are called worse about 5% of the time. An interval leaves out 0
@@ -82,7 +100,7 @@ def against_leader(found: Differences, is_rival: Flags, *, paired: bool) -> list
     n_units = int(np.clip(np.median(found.n_units[remains]) if remains.any() else 2, 2, _MOST_SIMULATED_UNITS))
     level = 0.0
     while True:
-        level = max(level, _level(int(remains.sum()) + 1, n_units, paired))
+        level = max(level, _level(int(remains.sum()) + 1, n_units, found.is_paired))
         if not (remains & (p_values < level)).any():
             return judge(found, level, p_values < level)
         remains &= p_values >= level
@@ -104,8 +122,12 @@ def judge(found: Differences, level: float = ALPHA, is_established: Flags | None
         Verdict.TIE: size + half <= CLOSE,
     }
     verdicts = np.select(list(conditions.values()), list(conditions), Verdict.UNSETTLED)
-    is_open = ~is_established & (found.squared_error > 0) & (size >= NEGLIGIBLE)
-    more_units = np.where(is_open, _more_units(found, level) if is_open.any() else np.nan, np.nan)
+    more_units = np.full(len(size), np.nan)
+    if found.sampling:
+        for column in np.flatnonzero(verdicts == Verdict.UNSETTLED):
+            more_units[column] = _more_labels(found, found.sampling, int(column), level)
+    elif (is_open := ~is_established & (found.squared_error > 0) & (size >= NEGLIGIBLE)).any():
+        more_units[is_open] = _more_units(found, level)[is_open]
     columns = found.difference, half, verdicts, p_values, more_units
     return [
         Comparison(Estimate(value, value - width, value + width), Verdict(verdict), p_value, more)
@@ -164,3 +186,27 @@ def _more_units(found: Differences, level: float) -> Floats:
     freedom = found.freedom * (found.n_units + more - 1) / np.maximum(found.n_units - 1, 1)
     needed = (scipy.special.stdtrit(freedom, 1 - level / 2) + scipy.special.stdtrit(freedom, POWER)) * error
     return np.asarray(np.where(needed <= np.abs(found.difference), more, np.inf).min(axis=0))
+
+
+def _more_labels(found: Differences, sampling: Sampling, column: int, level: float) -> float:
+    """Return how many more labels would most likely end one comparison in a verdict or a tie. Infinite if none would.
+
+    The difference that was seen is itself unsure, so the labels must do both for it and for most of the
+    values to which they may move it.
+    """
+    steps = np.outer(10 ** np.arange(1, 7), [1, 1.5, 2, 3, 4, 5, 7]).ravel()
+    more = np.append(steps[steps < sampling.n_unlabelled], sampling.n_unlabelled)
+    of_labels = sampling.squared_error[column]
+    share_left = sampling.n_labelled / (sampling.n_labelled + more) * (1 - more / sampling.n_unlabelled)
+    # More labels leave the seeds' part of the error as it is.
+    half = margin(found.freedom[column], found.squared_error[column] - of_labels * (1 - share_left), level)
+    movement = np.sqrt(of_labels * (1 - share_left)) + ROUNDING
+
+    def chance_within(bound: Floats) -> Floats:
+        ends = (np.array([-bound, bound]) - found.difference[column]) / movement
+        return np.asarray(np.diff(scipy.special.ndtr(ends), axis=0)[0])
+
+    size = abs(found.difference[column])
+    is_settled_as_seen = (half <= size) | (size + half <= CLOSE)
+    chance_open = chance_within(half) - chance_within(np.clip(CLOSE - half, 0, half))
+    return float(np.where(is_settled_as_seen & (chance_open <= 1 - POWER), more, np.inf).min())

@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 
 from gpufair.analysis.estimates import Estimates
+from gpufair.analysis.first_runs import FirstRuns, GraphRuns, name_nodes, stack
 from gpufair.analysis.harms import community_scores, name_communities, node_bias, phi_estimate
-from gpufair.analysis.sample import Sample, SampledGraph, name_nodes, stack
 from gpufair.analysis.statistics import ROUNDING
 from gpufair.core import Counts, Cover, Floats
 from gpufair.metrics import all_scores
@@ -50,12 +50,12 @@ class Details:
     linearity: pd.DataFrame
 
 
-def measure_details(estimates: Estimates, sample: Sample, most_points: int) -> Details:
+def measure_details(estimates: Estimates, first_runs: FirstRuns, most_points: int) -> Details:
     """Score the sample again. At most `most_points` communities of each method are kept for drawing."""
     parts: dict[str, list[_Columns]] = defaultdict(list)
     correlations = []
     leans: dict[str, Any] = {}
-    for graph in sample.graphs(estimates.methods):
+    for graph in first_runs.graphs(estimates.methods):
         if graph.data.truth is None:
             continue
         properties = graph.scorer.properties()
@@ -95,7 +95,7 @@ def measure_details(estimates: Estimates, sample: Sample, most_points: int) -> D
     )
 
 
-def _which_graph(graph: SampledGraph, *, is_generated: bool) -> _Columns:
+def _which_graph(graph: GraphRuns, *, is_generated: bool) -> _Columns:
     """Return the column that says which graph a node is in, where its name would mean nothing without one."""
     member = graph.jobs["graph_member"].iloc[0]
     if isinstance(member, str):
@@ -106,7 +106,7 @@ def _which_graph(graph: SampledGraph, *, is_generated: bool) -> _Columns:
 class _Nodes:
     """The labelled nodes of one graph, with what is the same for every method."""
 
-    def __init__(self, graph: SampledGraph, sizes: Counts) -> None:
+    def __init__(self, graph: GraphRuns, sizes: Counts) -> None:
         self._data = graph.data
         labelled, truth = self._data.labelled, self._data.truth
         self._numbers = np.arange(self._data.graph.n_nodes) if labelled is None else np.flatnonzero(labelled)
@@ -148,7 +148,7 @@ def _highest(harm: Floats) -> Counts:
     return harmed[np.argsort(-harm[harmed], kind="stable")[:N_WORST]]
 
 
-def _worst_communities(graph: SampledGraph, properties: _Columns, scores: _Columns) -> _Columns:
+def _worst_communities(graph: GraphRuns, properties: _Columns, scores: _Columns) -> _Columns:
     worst = _highest(1 - scores["f1"])
     columns = properties | scores
     return {
@@ -179,7 +179,7 @@ def _linearity(properties: _Columns, f1: Floats) -> _Columns:
     return {"property": PROPERTIES, **{key: [np.mean(one[key]) for one in trends] for key in trends[0]}}
 
 
-def _tie_ranges(graph: SampledGraph, method: str) -> _Columns:
+def _tie_ranges(graph: GraphRuns, method: str) -> _Columns:
     runs = graph.runs[method]
     own_seed = graph.jobs["tie_seed"].iloc[runs.positions[0]]
     seeds = [own_seed, *[seed for seed in range(N_TIE_SEEDS) if seed != own_seed][: N_TIE_SEEDS - 1]]

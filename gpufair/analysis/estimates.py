@@ -8,7 +8,9 @@ import pandas as pd
 
 from gpufair.analysis import comparisons, statistics
 from gpufair.analysis.findings import Comparison, Estimate
+from gpufair.analysis.first_runs import FirstRuns
 from gpufair.analysis.kinds import Kind
+from gpufair.analysis.labelled_sample import Jackknife
 from gpufair.core import Floats
 
 # These are undefined where communities overlap.
@@ -26,8 +28,8 @@ class Estimates:
         Those jobs, and their scores.
     scores
         The scores that some job defines.
-    unit
-        "graph" if the kind has several, each with its seeds averaged. Otherwise "seed".
+    is_paired
+        Whether the kind has several graphs. The unit is then the graph, with its seeds averaged, and else the seed.
     finds_overlap
         Marks the methods with a run in which the truth or the prediction overlaps.
     """
@@ -38,7 +40,7 @@ class Estimates:
         self.ok = kind.jobs[kind.jobs["status"] == "ok"]
         self.n_graphs = int(kind.jobs["graph_key"].nunique())
         self.is_paired = self.n_graphs > 1
-        self.unit = "graph" if self.is_paired else "seed"
+        self.first_runs = FirstRuns(kind, self.ok)
         self._column_of = {method: column for column, method in enumerate(self.methods)}
         self._method_of_job = kind.methods.index.get_indexer(pd.Index(self.ok["method"]))
 
@@ -62,6 +64,27 @@ class Estimates:
 
     def _any_by_method(self, of_jobs: comparisons.Flags) -> comparisons.Flags:
         return np.bincount(self._method_of_job, of_jobs, len(self.methods)) > 0
+
+    @cached_property
+    def is_sample(self) -> bool:
+        """Whether the labelled nodes are a random sample, from which the scores that need a truth are estimated."""
+        if "n_lost" in self.scores or "ib_rms" not in self.scores:
+            return False
+        data = self.first_runs.first_graph()
+        return "ib_split" in self.scores if data is None else data.stands_for is not None
+
+    @cached_property
+    def jackknife(self) -> Jackknife | None:
+        """The error of one graph's labelled sample. Each of several graphs has its own, which their spread shows."""
+        return Jackknife.of(self.first_runs, self.methods) if self.is_sample and not self.is_paired else None
+
+    @property
+    def unit(self) -> str:
+        """What it takes more of to narrow an interval."""
+        return "graph" if self.is_paired else "label" if self.jackknife else "seed"
+
+    def _rests_on_labels(self, score: str) -> bool:
+        return self.kind.scores[score].needs in ("truth", "cover") or score == "group_ib_gap"
 
     def of_family(self, *families: str) -> list[str]:
         return [score for score in self.scores if self.kind.scores[score].family in families]
@@ -93,7 +116,15 @@ class Estimates:
     def means(self) -> dict[str, dict[str, Estimate]]:
         """Each method's mean in each score that it defines, with an interval that is cut to the score's range."""
         mean = self._by_method("mean")
-        half = statistics.margin(self.n_units - 1, self.variance_of_units / self.n_units.clip(1))
+        squared_error = self.variance_of_units / self.n_units.clip(1)
+        freedom = self.n_units - 1
+        for column, score in enumerate(self.scores):
+            if self.jackknife and self._rests_on_labels(score):
+                of_labels = self.jackknife.squared_errors(score, self.methods)
+                squared_error[:, column], freedom[:, column] = statistics.added_errors(
+                    squared_error[:, column], freedom[:, column], of_labels, self.jackknife.freedom
+                )
+        half = statistics.margin(freedom, squared_error)
         least, most = np.reshape([self.kind.scores[score].range for score in self.scores], (-1, 2)).T
         low, high = np.clip([mean - half, mean + half], np.minimum(least, mean), np.maximum(most, mean))
         return {
@@ -108,9 +139,14 @@ class Estimates:
         return dict(zip(self.methods, statistics.adjusted_means(self.units(score)).tolist(), strict=True))
 
     def differences(self, score: str, methods: Sequence[str], column: int = 0) -> comparisons.Differences:
-        """Compare methods with one of them: on the graphs that both ran on, or over seeds if there is one graph."""
+        """Compare methods with one of them: on the graphs that both ran on, or over seeds and any labelled sample."""
+        units = self.units(score, methods)
+        if self.jackknife and self._rests_on_labels(score):
+            of_labels = self.jackknife.squared_errors(score, methods, methods[column])
+            sampling = comparisons.Sampling(of_labels, self.jackknife.n_labelled, self.jackknife.n_unlabelled)
+            return comparisons.in_a_sample(units, column, sampling, self.jackknife.freedom)
         is_fixed = self.kind.methods["is_fixed"].to_numpy(bool)[[self._column_of[method] for method in methods]]
-        return comparisons.differences(self.units(score, methods), column, paired=self.is_paired, is_fixed=is_fixed)
+        return comparisons.differences(units, column, paired=self.is_paired, is_fixed=is_fixed)
 
     def within_range(self, comparison: Comparison, score: str, subtracted: str) -> Comparison:
         other = self.means[subtracted].get(score, Estimate())

@@ -106,10 +106,12 @@ class Standing:
         The score that it is ranked by, adjusted for any graphs on which it has no result.
     agreement
         The score, corrected for chance, by which its fit is judged.
+    contends
+        Whether it could have led. It fits or, on the rough evidence of a labelled sample, fails only by its mean IB.
     same_as
         An earlier method with the same results.
     behind
-        Its ranking score less that of the recommended method.
+        Its ranking score less that of the first method.
     seconds
         Its median time to detect.
     """
@@ -124,6 +126,7 @@ class Standing:
     agreement: str | None
     finds_overlap: bool
     misfit: Misfit | None = None
+    contends: bool = False
     same_as: str | None = None
     behind: Comparison | None = None
     on_front: bool = False
@@ -179,7 +182,17 @@ class Harms:
 
 @dataclass(frozen=True)
 class Gap:
-    """The widest gap between two protected groups in one score. `is_real` allows for the number of a method's tests."""
+    """The widest gap between two protected groups in one score.
+
+    Attributes
+    ----------
+    worst, best
+        The groups with the higher and the lower IB or instability, or with the lower and the higher modularity.
+    is_real
+        Whether it is beyond chance, once the number of tests is allowed for.
+    interval
+        With a labelled sample, the 95% interval of a gap in IB.
+    """
 
     method: str
     graph: str | None
@@ -193,6 +206,7 @@ class Gap:
     chance: float
     p_value: float
     is_real: bool
+    interval: Estimate | None = None
 
 
 @dataclass(frozen=True)
@@ -293,11 +307,14 @@ class KindFindings:
     Attributes
     ----------
     unit
-        What the statistics count: "graph" if the kind has several, and else "seed".
+        What the statistics count: "graph" if the kind has several, "label" with a labelled sample, and else "seed".
+    is_sample, n_labelled
+        Whether the scores are estimates from a labelled sample, and its nodes if it is one graph's and can be read.
     quality
         The score that stands beside the ranking score. It differs from `asked_quality` where that is undefined.
     standings
-        The methods that fit, the best first, and then the others, those nearest to fitting first.
+        The methods that fit, the best first, and then the others, those nearest to fitting first. With no truth they
+        are in the order in which they were run.
     harms
         Whom the first method of the standings fails.
     titles, meanings
@@ -308,6 +325,8 @@ class KindFindings:
     n_graphs: int
     unit: str
     has_truth: bool
+    is_sample: bool
+    n_labelled: int
     ranked_by: str
     quality: str
     asked_quality: str

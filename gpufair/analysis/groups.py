@@ -8,13 +8,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from gpufair.analysis.findings import Census, Gap, GroupFindings, Mix
-from gpufair.analysis.sample import Sample, SampledGraph, stack
+from gpufair.analysis.findings import Census, Estimate, Gap, GroupFindings, Mix
+from gpufair.analysis.first_runs import FirstRuns, GraphRuns, stack
 from gpufair.core import Dataset, InputError
 from gpufair.core.dataset import UNLABELLED
 from gpufair.core.groups import Grouping, groupings_of
 from gpufair.core.significance import ALPHA, holm
 from gpufair.metrics.group_tests import measure_gaps, mix_by_chance, node_scores_of_runs
+from gpufair.metrics.intervals import Replicated
 from gpufair.metrics.protected import MIX_SCORES
 
 # Communities are called segregated where their imbalance is beyond its chance level by both this much and this factor.
@@ -25,12 +26,12 @@ _MOST_VALUES = 2**24
 _NUMBERS = ("at_worst", "at_best", "gap", "chance", "p_value")
 
 
-def find_group_gaps(sample: Sample, methods: Sequence[str]) -> GroupFindings:
+def find_group_gaps(first_runs: FirstRuns, methods: Sequence[str]) -> GroupFindings:
     tests: dict[str, list[dict[str, Any]]] = {method: [] for method in methods}
     mixes: dict[tuple[str, str, str], list[tuple[float, float]]] = defaultdict(list)
     censuses: list[Census] = []
     try:
-        for graph in _graphs_with_groups(sample, methods):
+        for graph in _graphs_with_groups(first_runs, methods):
             censuses += take_censuses(graph.data, graph.name)
             for test in _tests(graph):
                 tests[test["method"]].append(test)
@@ -42,20 +43,24 @@ def find_group_gaps(sample: Sample, methods: Sequence[str]) -> GroupFindings:
                         mixes[method, grouping.attribute, score].append((found[score].mean(), chance[score].mean()))
     except InputError as error:
         return GroupFindings(problem=str(error))
-    gaps = [gap for own in tests.values() for gap in _corrected(own)]
+    every_test = [test for own in tests.values() for test in own]
+    # With no truth no method is picked, so the answer speaks of them all, and their tests are corrected together.
+    has_truth = any(test["score"] == "ib_mean" for test in every_test)
+    gaps = [gap for family in (tests.values() if has_truth else [every_test]) for gap in _corrected(family)]
     return GroupFindings(gaps, [_mix(*key, *np.mean(pairs, axis=0).tolist()) for key, pairs in mixes.items()], censuses)
 
 
-def _graphs_with_groups(sample: Sample, methods: Sequence[str]) -> Iterator[SampledGraph]:
-    return (graph for graph in sample.graphs(methods) if graph.data.graph.groups is not None)
+def _graphs_with_groups(first_runs: FirstRuns, methods: Sequence[str]) -> Iterator[GraphRuns]:
+    return (graph for graph in first_runs.graphs(methods) if graph.data.graph.groups is not None)
 
 
-def _tests(graph: SampledGraph) -> Iterator[dict[str, Any]]:
+def _tests(graph: GraphRuns) -> Iterator[dict[str, Any]]:
     """Yield a test for each method, attribute and score, of the gap in each node's mean over the method's runs."""
     methods = list(graph.runs)
     step = max(1, _MOST_VALUES // graph.data.graph.n_nodes)
     for some in (methods[start : start + step] for start in range(0, len(methods), step)):
         means = [node_scores_of_runs(graph.scorer, graph.runs[method].labels) for method in some]
+        intervals = [_gap_intervals(graph, method) for method in some]
         for grouping in graph.scorer.groupings:
             for score in means[0]:
                 found = measure_gaps(graph.data, grouping, score, np.array([own[score] for own in means]))
@@ -68,18 +73,31 @@ def _tests(graph: SampledGraph) -> Iterator[dict[str, Any]]:
                         "worst": str(found["worst"][row]),
                         "best": str(found["best"][row]),
                         **{name: float(found[name][row]) for name in (*_NUMBERS, "p_tail")},
+                        "interval": intervals[row].get(grouping.attribute) if score == "ib_mean" else None,
                     }
 
 
+def _gap_intervals(graph: GraphRuns, method: str) -> dict[str, Estimate]:
+    """Return the interval of the gap in IB by each attribute, if the labelled nodes are a sample."""
+    if graph.data.stands_for is None or graph.data.labelled is None:
+        return {}
+    replicated = Replicated.of(graph.scorer, graph.runs[method].labels)
+    gaps = {one.attribute: replicated.gap(one, graph.data.labelled) for one in graph.scorer.groupings}
+    return {attribute: Estimate(gap.value, gap.low, gap.high) for attribute, gap in gaps.items()}
+
+
 def _corrected(tests: Sequence[dict[str, Any]]) -> list[Gap]:
-    """Return one method's gaps, judged together by Holm's method.
+    """Return some gaps, judged together by Holm's method. In a sample, a gap's interval must also leave out 0.
 
     With a truth the answer speaks only of the gaps in IB, so those are corrected apart from the others.
     """
     p_values = np.array([test.pop("p_tail") for test in tests], float)
     is_in_ib = np.array([test["score"] == "ib_mean" for test in tests], bool)
     adjusted = np.fmin(holm(np.where(is_in_ib, p_values, np.nan)), holm(np.where(is_in_ib, np.nan, p_values)))
-    return [Gap(**test, is_real=p_value <= ALPHA) for test, p_value in zip(tests, adjusted.tolist(), strict=True)]
+    return [
+        Gap(**test, is_real=p_value <= ALPHA and (test["interval"] is None or test["interval"].low > 0))
+        for test, p_value in zip(tests, adjusted.tolist(), strict=True)
+    ]
 
 
 def _mix(method: str, attribute: str, score: str, value: float, chance: float) -> Mix:
@@ -115,7 +133,7 @@ def _follows_truth(data: Dataset, grouping: Grouping) -> bool:
     return n_cells == len(np.unique(truth)) and len(np.unique(groups)) > 1
 
 
-def measure_each_group(sample: Sample, methods: Sequence[str]) -> pd.DataFrame:
+def measure_each_group(first_runs: FirstRuns, methods: Sequence[str]) -> pd.DataFrame:
     """Return a row per method, attribute and group, with the group's mean scores over the sampled runs."""
     parts = [
         {
@@ -127,7 +145,7 @@ def measure_each_group(sample: Sample, methods: Sequence[str]) -> pd.DataFrame:
             "size": grouping.sizes,
             **{name: values.mean(axis=0) for name, values in graph.scorer.groups(runs.labels, grouping).items()},
         }
-        for graph in _graphs_with_groups(sample, methods)
+        for graph in _graphs_with_groups(first_runs, methods)
         for method, runs in graph.runs.items()
         for grouping in graph.scorer.groupings
     ]

@@ -9,7 +9,7 @@ import numpy as np
 from gpufair.analysis import statistics
 from gpufair.analysis.estimates import Estimates
 from gpufair.analysis.findings import Estimate, Harms, Lean
-from gpufair.analysis.sample import Sample, SampledGraph
+from gpufair.analysis.first_runs import FirstRuns, GraphRuns
 from gpufair.core import Counts, Dataset, Floats, InputError, Labels
 from gpufair.core.significance import ALPHA
 from gpufair.metrics.group import PROPERTIES
@@ -19,12 +19,12 @@ POOR_F1 = 0.5
 _NOTABLE_PHI = 0.05
 
 
-def find_harms(estimates: Estimates, sample: Sample, method: str) -> Harms:
+def find_harms(estimates: Estimates, first_runs: FirstRuns, method: str) -> Harms:
     shares = []
     poorly_found: list[tuple[str, int]] = []
     f1_and_properties = None
     try:
-        for graph in sample.graphs([method]):
+        for graph in first_runs.graphs([method]):
             if graph.data.truth is None:
                 continue
             # The nudge keeps a value that is a half exactly, such as 1 − 3/6, from falling short by rounding.
@@ -48,13 +48,13 @@ def find_harms(estimates: Estimates, sample: Sample, method: str) -> Harms:
     )
 
 
-def node_bias(graph: SampledGraph, method: str) -> Floats:
+def node_bias(graph: GraphRuns, method: str) -> Floats:
     """Return the IB of the labelled nodes, as [run, node]."""
     bias = graph.scorer.node_bias(graph.runs[method].labels)
     return bias if graph.data.labelled is None else bias[:, graph.data.labelled]
 
 
-def community_scores(graph: SampledGraph, method: str) -> dict[str, Floats]:
+def community_scores(graph: GraphRuns, method: str) -> dict[str, Floats]:
     """Return how well each true community is found, as [run, community], matched as it was when first scored."""
     runs = graph.runs[method]
     tie_seeds = graph.jobs["tie_seed"].to_numpy()[runs.positions]
@@ -106,11 +106,11 @@ def _clear_leans(
     return leans
 
 
-def better_for_every_node(sample: Sample, method: str, others: Sequence[str]) -> str | None:
+def better_for_every_node(first_runs: FirstRuns, method: str, others: Sequence[str]) -> str | None:
     """Return one of `others` that serves no sampled node worse than `method` does, and some better."""
     gains: dict[str, list[float]] = defaultdict(list)
     try:
-        for graph in sample.graphs([method, *others]):
+        for graph in first_runs.graphs([method, *others]):
             if method not in graph.runs or graph.data.truth is None:
                 continue
             own_bias = node_bias(graph, method).mean(axis=0)

@@ -230,7 +230,8 @@ def planned_only(kinds: Sequence[Kind]) -> list[Kind]:
 
 def _blank_outdated(rows: pd.DataFrame, folder: str | os.PathLike[str]) -> None:
     """Hide the gaps of rows that lack the later scores. They date from when nodes of unknown group could set a gap."""
-    is_old = rows["ami"].isna() & rows["ari"].notna()
+    # A labelled sample has no AMI either, but nor has it an NMI.
+    is_old = rows["ami"].isna() & rows["nmi"].notna()
     is_old |= rows["group_balance"].isna() & (rows["group_imbalance"] > 0)
     if is_old.any():
         rows.loc[is_old, ["group_ib_gap", "group_unfairness", "group_imbalance"]] = np.nan

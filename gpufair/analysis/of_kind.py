@@ -23,7 +23,6 @@ from gpufair.analysis.harms import better_for_every_node, find_harms
 from gpufair.analysis.instability import Instabilities, measure_instabilities
 from gpufair.analysis.kinds import Kind
 from gpufair.analysis.price import find_prices
-from gpufair.analysis.sample import Sample
 from gpufair.analysis.statistics import NEGLIGIBLE
 from gpufair.core import InputError, Parameter
 from gpufair.generators import GENERATORS
@@ -43,7 +42,7 @@ class KindAnalysis:
         self.kind = kind
         self.criteria = criteria
         self.estimates = Estimates(kind)
-        self.sample = Sample(kind, self.estimates.ok)
+        self.first_runs = self.estimates.first_runs
         self.has_truth = criteria.ranked_by in self.estimates.scores
         self._most_points = most_points
         self._harms: dict[str, Harms] = {}
@@ -52,7 +51,7 @@ class KindAnalysis:
     @cached_property
     def _described(self) -> tuple[list[Standing], bool]:
         """The methods before they are judged, and whether there are protected groups. Both need the first graph."""
-        data = self.sample.first_graph()
+        data = self.first_runs.first_graph()
         has_groups = bool(self.estimates.of_family("protected")) or (data is not None and data.graph.groups is not None)
         return ranking.describe_methods(self.estimates, self.criteria, data), has_groups
 
@@ -62,7 +61,7 @@ class KindAnalysis:
 
     @cached_property
     def standings(self) -> list[Standing]:
-        find_better = partial(better_for_every_node, self.sample)
+        find_better = partial(better_for_every_node, self.first_runs)
         return ranking.rank(self._described[0], self.estimates, self.criteria, self.quality, find_better)
 
     @property
@@ -81,25 +80,25 @@ class KindAnalysis:
 
     def harms(self, method: str) -> Harms:
         if method not in self._harms:
-            self._harms[method] = find_harms(self.estimates, self.sample, method)
+            self._harms[method] = find_harms(self.estimates, self.first_runs, method)
         return self._harms[method]
 
     @cached_property
     def details(self) -> Details | None:
         """Every method's nodes and communities. None if there is no truth, or the partitions cannot be read."""
         try:
-            return measure_details(self.estimates, self.sample, self._most_points) if self.has_truth else None
+            return measure_details(self.estimates, self.first_runs, self._most_points) if self.has_truth else None
         except InputError:
             return None
 
     @cached_property
     def instabilities(self) -> Instabilities:
         is_measured = self.estimates.scores and not self.has_truth
-        return measure_instabilities(self.estimates, self.sample) if is_measured else Instabilities()
+        return measure_instabilities(self.estimates, self.first_runs) if is_measured else Instabilities()
 
     @cached_property
     def groups(self) -> GroupFindings | None:
-        return find_group_gaps(self.sample, self.methods_with_results) if self._described[1] else None
+        return find_group_gaps(self.first_runs, self.methods_with_results) if self._described[1] else None
 
     @cached_property
     def findings(self) -> KindFindings:
@@ -110,6 +109,8 @@ class KindAnalysis:
             n_graphs=self.estimates.n_graphs,
             unit=self.estimates.unit,
             has_truth=self.has_truth,
+            is_sample=self.estimates.is_sample,
+            n_labelled=self.estimates.jackknife.n_labelled if self.estimates.jackknife else 0,
             ranked_by=self.criteria.ranked_by,
             quality=self.quality,
             asked_quality=self.criteria.quality,

@@ -91,11 +91,10 @@ def _compared(
 
     over_kinds = comparisons.differences(_each_result_once(harm), 0, paired=True)
     over_kinds = over_kinds._replace(difference=(harm - harm[:, :1]).mean(axis=0))
-    judged = comparisons.against_leader(over_kinds, is_rival, paired=True)
+    judged = comparisons.against_leader(over_kinds, is_rival)
     is_beaten = np.full(len(methods), len(kinds) > 1)
     for kind in kinds:
-        found = kind.estimates.differences(score, methods)
-        on_kind = comparisons.against_leader(found, is_rival, paired=kind.estimates.is_paired)
+        on_kind = comparisons.against_leader(kind.estimates.differences(score, methods), is_rival)
         is_beaten &= [comparison.verdict == Verdict.HIGHER for comparison in on_kind]
 
     compared = []

@@ -108,9 +108,10 @@ def rank(
 ) -> list[Standing]:
     """Judge each method's fit, put the methods in order, and compare each with the first if that one fits."""
     sign = -1 if estimates.kind.scores[quality].better == "lower" else 1
+    best = max((one.mean(quality) for one in described if one.agreement == quality), default=math.nan)
     outdone: dict[str, str] = {}
     while True:
-        standings = sorted(_with_misfits(described, outdone), key=lambda one: _order(one, quality, sign))
+        standings = sorted(_with_misfits(described, outdone), key=lambda one: _order(one, quality, sign, best))
         first = standings[0]
         suspects = [one.method for one in standings if one.harm < first.harm and _mean_ib(one) < _mean_ib(first)]
         better = find_better(first.method, suspects) if first.fits and suspects else None
@@ -118,13 +119,18 @@ def rank(
             break
         outdone[first.method] = better
 
+    def contends(one: Standing) -> bool:
+        fails_by_mean_ib = one.misfit is not None and one.misfit.rule == Rule.FAR_FROM_TRUTH
+        return one.fits or (estimates.is_sample and fails_by_mean_ib and not _is_far_below(one, quality, best))
+
+    standings = [replace(one, contends=contends(one)) for one in standings]
     fingerprints = estimates.fingerprints()
     first_with: dict[tuple[int, bool], str] = {}
     for index, standing in enumerate(standings):
         if standing.method in fingerprints:
             earliest = first_with.setdefault((fingerprints[standing.method], standing.fits), standing.method)
             standings[index] = replace(standing, same_as=None if earliest == standing.method else earliest)
-    if not first.fits:
+    if not standings[0].contends:
         return standings
 
     behind = versus_first(standings, estimates, criteria.ranked_by)
@@ -142,11 +148,11 @@ def versus_first(standings: Sequence[Standing], estimates: Estimates, score: str
     methods = [one.method for one in distinct]
     if len(methods) < 2:
         return {}
-    is_rival = np.array([one.fits for one in distinct])
+    is_rival = np.array([one.contends for one in distinct])
     if not is_rival[1:].any():
         is_rival[:] = True
     is_rival[0] = False
-    judged = comparisons.against_leader(estimates.differences(score, methods), is_rival, paired=estimates.is_paired)
+    judged = comparisons.against_leader(estimates.differences(score, methods), is_rival)
     return {
         method: estimates.within_range(comparison, score, methods[0])
         for method, comparison in zip(methods[1:], judged[1:], strict=True)
@@ -157,8 +163,15 @@ def _mean_ib(standing: Standing) -> float:
     return standing.mean("ib_mean")
 
 
-def _order(standing: Standing, quality: str, sign: int) -> tuple[float, ...]:
+def _is_far_below(standing: Standing, quality: str, best_agreement: float) -> bool:
+    return standing.mean(quality) < LEAST_SHARE_OF_BEST * best_agreement
+
+
+def _order(standing: Standing, quality: str, sign: int, best_agreement: float) -> tuple[float, ...]:
     """Return what the methods are sorted by. Among equals, one that needed less help comes first."""
+    if math.isnan(standing.harm):
+        # With no truth, no score says which method is better, so they stay in the order of the sweep.
+        return True, True, not standing.n_ok, standing.setting.family == "baseline"
 
     def last_if_undefined(value: float) -> float:
         return math.inf if math.isnan(value) else round(value, 9)
@@ -169,9 +182,10 @@ def _order(standing: Standing, quality: str, sign: int) -> tuple[float, ...]:
     is_near_chance = agreement < LEAST_AGREEMENT
     return (
         not standing.fits,
-        not standing.n_ok,
+        False,
         setting.family == "baseline",
         is_near_chance,
+        not standing.fits and _is_far_below(standing, quality, best_agreement),
         last_if_undefined(-agreement if is_near_chance else standing.harm),
         last_if_undefined(-sign * standing.mean(quality)),
         setting.given_true_k,

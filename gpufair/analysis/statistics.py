@@ -39,6 +39,20 @@ def margin(freedom: ArrayLike, squared_error: ArrayLike, alpha: float = ALPHA) -
     return np.asarray(scipy.special.stdtrit(freedom, 1 - alpha / 2) * error)
 
 
+@np.errstate(invalid="ignore", divide="ignore")
+def added_errors(
+    of_seeds: Floats, seed_freedom: Floats, of_labels: Floats, label_freedom: float
+) -> tuple[Floats, Floats]:
+    """Return the sum of two squared errors, and its degrees of freedom by Satterthwaite's rule.
+
+    Where the seeds' error is unknown, as with one run, the sum speaks of the runs that were made.
+    """
+    of_seeds = np.nan_to_num(of_seeds)
+    total = of_seeds + of_labels
+    shares = np.where(of_seeds > 0, of_seeds**2 / seed_freedom, 0) + of_labels**2 / label_freedom
+    return total, np.where(total > ROUNDING**2, total**2 / shares, label_freedom)
+
+
 def interval(units: Floats, alpha: float = ALPHA) -> tuple[Floats, Floats, Floats]:
     """Return each column's mean and the ends of its interval, which are NaN with fewer than two units."""
     n_units, mean, squared_error = moments(units)

@@ -13,8 +13,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from gpufair.analysis import Kind, kinds_of_store
+from gpufair.analysis.first_runs import FirstRuns
 from gpufair.analysis.kinds import by_level, level_of, scores_described
-from gpufair.analysis.sample import Sample
 from gpufair.backend import get_device
 from gpufair.core import Dataset, InputError, LabelBatch
 from gpufair.core.files import replacing
@@ -51,7 +51,7 @@ def save_evaluation(data: Dataset, kinds: Sequence[Kind], folder: Path) -> None:
     runs_path = folder / EVALUATION / _RUNS
     kind = kinds[0]
     jobs = pd.concat([level.jobs for level in kinds], ignore_index=True)
-    sampled = Sample(kind, kind.jobs[kind.jobs["status"] == "ok"]).jobs
+    sampled = FirstRuns(kind, kind.jobs[kind.jobs["status"] == "ok"]).jobs
     # Every level samples the same runs. Their labels go with the first level's rows, whose positions are the jobs.
     positions = np.full(len(jobs), -1)
     positions[sampled["job"]] = np.arange(len(sampled))

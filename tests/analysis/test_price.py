@@ -65,7 +65,7 @@ def test_the_drug_users_network(sweep, test_data, tmp_path):
     assert page.count("81 of the groups&#39; 293 members") == 4
     assert "Balance means little here" in answer
     assert set(report.table("price", "drugnet")["score"]) == {"group_imbalance"}
-    assert "served" not in answer
+    assert "served worst" not in answer
 
 
 @pytest.mark.slow

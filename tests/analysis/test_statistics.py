@@ -34,7 +34,7 @@ def behind(columns, *, paired, fixed=()):
 def judge(units, paired, is_fixed=False):
     leader, methods = np.nanmean(units, axis=0).argmin(), np.arange(units.shape[1])
     found = comparisons.differences(units, leader, paired=paired, is_fixed=np.broadcast_to(is_fixed, len(methods)))
-    judged = comparisons.against_leader(found, methods != leader, paired=paired)
+    judged = comparisons.against_leader(found, methods != leader)
     rows = [(*one.difference, one.verdict, one.more_units) for one in judged]
     return pd.DataFrame(rows, columns=["difference", "difference_low", "difference_high", "verdict", "more_units"])
 

@@ -75,4 +75,4 @@ def test_undefined_scores_give_a_page(tmp_path, truth):
     scores = gpufair.evaluate([(0, 1), (1, 2), (2, 3)], truth, {"halves": [0, 0, 1, 1], "whole": [0, 0, 0, 0]})
     assert scores.summary[list(PHI_COLUMNS)].isna().all(axis=None)
     page = gpufair.write_report(scores, tmp_path, figures="none").read_text()
-    assert ("to 0.167 under halves" if truth is None else "Use whole.") in page
+    assert ("runs from 1 (whole) to 2 (halves)" if truth is None else "Use whole.") in page

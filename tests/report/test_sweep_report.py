@@ -153,7 +153,7 @@ def test_a_graph_with_no_truth_scores_still_has_a_page(copy):
             rows = rows.set_column(rows.column_names.index(name), name, pa.nulls(len(rows), rows[name].type))
         write_part(path, rows)
     report = gpufair.Report(copy, graphs="*0.1")
-    assert "no method is recommended. The modularity runs from" in report.answer()
+    assert "no method is recommended. A sound pick needs labels" in report.answer()
     assert "No true communities" in report.write(figures="none").read_text()
 
 

@@ -12,8 +12,8 @@ from gpufair.core.wording import counted, listing
 # Only IB says how well a group is served. Of the scores that need no truth, a sentence says what they measure.
 SERVED = "ib_mean"
 _MEASURES = {
-    "modularity": "modularity per edge end, which is how far a group's edges stay inside communities,",
-    "instability": "instability, which is how far a node's community depends on the seed,",
+    "modularity": "modularity per edge end (how far a group's edges stay inside communities)",
+    "instability": "instability (how far its members' communities depend on the seed)",
 }
 _MOST_PATHS = 4
 # Groups whose absent shares differ by less than this are not told apart.
@@ -24,10 +24,19 @@ def members(attribute: str, group: str) -> str:
     return f"group {group}" if attribute == "group" else f"{attribute} = {group}"
 
 
-def about_groups(groups: GroupFindings, method: str) -> Iterator[str]:
-    """Say how one method treats the groups, which other methods have a gap, and who was not counted."""
+def about_groups(groups: GroupFindings, method: str | None) -> Iterator[str]:
+    """Say how one method treats the groups, which other methods have a gap, and who was not counted.
+
+    With no truth there is no such method, and this speaks of them all.
+    """
     if groups.problem:
         yield "Gaps between protected groups cannot be tested against chance without the stored labels."
+        return
+    if method is None:
+        yield from gaps_without_truth(groups.gaps)
+        yield from not_counted(groups.censuses)
+        if segregated := [mix for mix in groups.mixes if mix in segregated_by(groups, mix.method)]:
+            yield from segregation(groups, segregated[0].method)
         return
     yield from gaps_of(groups, method)
     others = list(dict.fromkeys(gap.method for gap in telling_gaps(groups) if gap.is_real and gap.method != method))
@@ -35,6 +44,23 @@ def about_groups(groups: GroupFindings, method: str) -> Iterator[str]:
         yield f"Of the other methods, {with_verb(others, 'has', 'have')} a gap beyond chance."
     yield from not_counted(groups.censuses)
     yield from segregation(groups, method)
+
+
+def gaps_without_truth(gaps: Sequence[Gap]) -> Iterator[str]:
+    """State the result of each test that needs no truth, over all methods."""
+    if not gaps:
+        yield "There are no two protected groups to compare."
+        return
+    real = widest_real_gaps(gaps)
+    for gap in real:
+        yield state_gap(gap)
+        uneven = dict.fromkeys(one.method for one in gaps if one.is_real and one.score == gap.score)
+        if others := [method for method in uneven if method != gap.method]:
+            yield f"{with_verb(others, 'has', 'have')} such a gap too."
+    if even := [score for score in _MEASURES if score in {gap.score for gap in gaps} - {gap.score for gap in real}]:
+        measures = " or in ".join(_MEASURES[score] for score in even)
+        yield f"Among nodes of like degree, no gap exceeds chance in {measures}."
+    yield "Only true communities can show which group is served worse."
 
 
 def telling_gaps(groups: GroupFindings) -> list[Gap]:
@@ -54,11 +80,22 @@ def gaps_of(groups: GroupFindings, method: str) -> Iterator[str]:
 
 
 def deny_gaps(gaps: Sequence[Gap], subject: str, place: str = "") -> str:
-    opening = "In IB, no" if gaps[0].score == SERVED else "No"
+    if in_sample := [gap for gap in gaps if gap.interval]:
+        widest = max(in_sample, key=lambda gap: gap.gap - gap.chance)
+        return (
+            f"The labels establish no gap in IB between protected groups under {subject}"
+            f"{f' on {place}' if place else ''}. By {widest.attribute} it is {number(widest.gap)}{_interval(widest)}."
+        )
+    opening = "In IB, no" if gaps[0].score == SERVED else "In modularity per edge end or instability, no"
     allowance = ", once the number of tests is allowed for" if any(gap.p_value <= ALPHA for gap in gaps) else ""
     where = f" on {place}" if place else ""
     size = f" (it is {number(gaps[0].gap)}, and {number(gaps[0].chance)} by chance)" if len(gaps) == 1 else ""
     return f"{opening} gap between protected groups exceeds chance under {subject}{where}{size}{allowance}."
+
+
+def _interval(gap: Gap) -> str:
+    assert gap.interval
+    return f", with a 95% interval from {number(gap.interval.low)} to {number(gap.interval.high)}"
 
 
 def widest_real_gaps(gaps: Sequence[Gap]) -> list[Gap]:
@@ -79,11 +116,13 @@ def state_gap(gap: Gap, kind: str | None = None) -> str:
     worst = members(gap.attribute, gap.worst)
     best = members(gap.attribute, gap.best)
     values = f"{number(gap.at_worst)} for {worst}, against {number(gap.at_best)} for {best}"
-    test = f"(by chance the gap is {number(gap.chance)}; p = {gap.p_value:.3f})"
+    among = "" if gap.score == SERVED else ", among nodes of like degree,"
+    test = f"(by chance{among} the gap is {number(gap.chance)}; p = {gap.p_value:.3f})"
     if gap.score == SERVED:
         mean = f"their mean IB is {number(gap.at_worst)}, against {number(gap.at_best)} for {best}"
         nodes = f"nodes in {worst}" if gap.attribute == "group" else f"nodes with {worst}"
-        return f"{opening}, {nodes} are served worst: {mean} {test}."
+        size = f" The gap is {number(gap.gap)}{_interval(gap)}." if gap.interval else ""
+        return f"{opening}, {nodes} are served worst: {mean} {test}.{size}"
     return f"{opening}, {_MEASURES[gap.score]} is {values} {test}."
 
 

@@ -18,8 +18,13 @@ _LOSERS = {
     "density": ("sparser", "denser"),
     "conductance": ("better separated", "less separated"),
 }
+HOW_TO_CHOOSE = (
+    "A sound pick needs labels: neither the highest modularity nor the steadiest runs show the real communities. "
+    "`gpufair sample` draws about 50 nodes to label, and `gpufair choose` picks by them, or guesses without them."
+)
 _NOTABLE_SLOWDOWN = 1.5
 _NOTABLE_SECONDS = 0.1
+_NOTABLE_INSTABILITY = 0.05
 _MOST_NAMED_COMMUNITIES = 3
 
 
@@ -53,7 +58,7 @@ def headline(found: KindFindings) -> str:
         return "No true communities"
     if not first.fits:
         return "No method fits"
-    as_good = [one for one in found.standings[1:] if one.fits and not is_clearly_behind(one.behind)]
+    as_good = [one for one in found.standings[1:] if one.contends and not is_clearly_behind(one.behind)]
     return first.label + (f", with {len(as_good):,} more not ruled out" if as_good else "")
 
 
@@ -78,12 +83,13 @@ def kind_answer(found: KindFindings) -> Answer:
     elif found.has_truth:
         verdict = "No method fits the true communities, so none is recommended."
         verdict = f"{first.method} does not fit the true communities." if is_alone else verdict
-        points = {"Why": _why_none(found, first)}
+        points = {"Why": _why_none(found, first), "How sure": _how_sure(found) if first.contends else ()}
     else:
         verdict = "There are no true communities to judge by, so no method is recommended."
-        points = {"What can be said": _without_truth(found)}
+        points = {"What to do": [HOW_TO_CHOOSE], "What can be said": _without_truth(found)}
     points["Whom it fails"] = whom_it_fails(found.harms) if found.harms else ()
-    points["Protected groups"] = groups.about_groups(found.groups, first.method) if found.groups else ()
+    if found.groups:
+        points["Protected groups"] = groups.about_groups(found.groups, first.method if found.has_truth else None)
     points["Price of balance"] = groups.price_of_balance(found)
     points["Beware"] = _cautions(found, first)
     return Answer.of(verdict, points, found.meanings)
@@ -91,13 +97,15 @@ def kind_answer(found: KindFindings) -> Answer:
 
 def _why(found: KindFindings, first: Standing) -> Iterator[str]:
     ranking = found.titles[found.ranked_by]
+    ranking = f"estimated {ranking}" if found.is_sample else ranking
     harm = first.mean(found.ranked_by)
+    value = with_interval(found, first)
     n_fit = sum(one.fits for one in found.standings)
     if n_fit > 1:
-        yield f"Of the {n_fit:,} methods that fit the true communities, it has the lowest {ranking}, {number(harm)}."
+        yield f"Of the {n_fit:,} methods that fit the true communities, it has the lowest {ranking}, {value}."
     else:
         only = "It is the only method that fits the true communities. " if len(found.standings) > 1 else ""
-        yield f"{only}Its {ranking} is {number(harm)}."
+        yield f"{only}Its {ranking} is {value}."
     quality = found.quality if found.quality in first.scores else first.agreement
     if quality:
         yield f"Its {found.titles[quality]} is {number(first.mean(quality))}."
@@ -107,6 +115,13 @@ def _why(found: KindFindings, first: Standing) -> Iterator[str]:
     if unfit := [one for one in lower if not one.fits]:
         lowest = min(unfit, key=lambda one: one.mean(found.ranked_by))
         yield f"{lowest.method} has a lower {ranking}, but {_misfit(found, lowest)}."
+
+
+def with_interval(found: KindFindings, standing: Standing) -> str:
+    """Spell a method's ranking score. An estimate from a labelled sample is too rough to go without its interval."""
+    value, low, high = standing.scores[found.ranked_by]
+    interval = f" (95% interval {number(low)} to {number(high)})" if found.is_sample and low < high else ""
+    return number(value) + interval
 
 
 def _misfit(found: KindFindings, standing: Standing) -> str:
@@ -129,34 +144,38 @@ def _why_none(found: KindFindings, first: Standing) -> Iterator[str]:
         yield f"The nearest is {first.method}, but {clause}."
     else:
         yield f"{clause[0].upper()}{clause[1:]}."
-    yield f"Its {found.titles[found.ranked_by]} is {number(first.mean(found.ranked_by))}."
+    yield f"Its {found.titles[found.ranked_by]} is {with_interval(found, first)}."
 
 
 def _without_truth(found: KindFindings) -> Iterator[str]:
-    measured = [one for one in found.standings if found.quality in one.scores and one.setting.family != "baseline"]
-    yield from _span(found.titles.get(found.quality, ""), {one.method: one.mean(found.quality) for one in measured})
-    yield from _span("instability", {one.method: one.instability for one in found.instabilities})
-    if len(measured) > 1:
-        yield "A method can do well in these and still miss the real communities."
-
-
-def _span(title: str, values: Mapping[str, float]) -> Iterator[str]:
-    if not values:
-        return
-    ordered = sorted(values, key=values.__getitem__)
-    least, most = number(values[ordered[0]]), number(values[ordered[-1]])
-    if least == most:
-        yield f"The {title} of {listing(ordered)} is {least}."
-    else:
-        yield f"The {title} runs from {least} under {ordered[0]} to {most} under {ordered[-1]}."
+    """Say how far the methods disagree on the scale, and which disagrees most with itself. Neither picks a method."""
+    measured = [one for one in found.standings if "n_communities" in one.scores and one.setting.family != "baseline"]
+    if measured:
+        counts = {one.method: round(one.mean("n_communities")) for one in measured}
+        fewest = min(counts, key=counts.__getitem__)
+        most = max(counts, key=counts.__getitem__)
+        if counts[fewest] == counts[most]:
+            yield f"{with_verb(list(counts), 'finds', 'find')} {counted(counts[most], 'community', 'communities')}."
+        else:
+            yield f"The number of communities runs from {counts[fewest]:,} ({fewest}) to {counts[most]:,} ({most})."
+    if found.instabilities and (least_stable := found.instabilities[-1]).instability >= _NOTABLE_INSTABILITY:
+        yield (
+            f"The runs of {least_stable.method} disagree, so they cannot all be right: its instability is "
+            f"{number(least_stable.instability)}{', the highest here' if len(found.instabilities) > 1 else ''}."
+        )
 
 
 def _how_sure(found: KindFindings) -> Iterator[str]:
     first, *others = found.standings
     yield from repeats([one.method for one in others if one.same_as == first.method])
-    rivals = {one.method: one.behind for one in others if one.fits and one.behind and not one.same_as}
-    basis = f"Over {counted(first.n_graphs, 'graph')}" if found.unit == "graph" else "On this one graph"
-    yield from against_rivals(rivals, basis, f"{found.unit}s")
+    rivals = {one.method: one.behind for one in others if one.contends and one.behind and not one.same_as}
+    if found.unit != "label":
+        basis = f"Over {counted(first.n_graphs, 'graph')}" if found.unit == "graph" else "On this one graph"
+        yield from against_rivals(rivals, basis, f"{found.unit}s")
+    elif found.n_labelled:
+        yield from against_rivals(rivals, f"On the {found.n_labelled:,} labelled nodes", "labels")
+    else:
+        yield "The error of a labelled sample cannot be measured without the stored graph and partitions."
 
 
 def repeats(methods: Sequence[str]) -> Iterator[str]:
@@ -188,10 +207,21 @@ def against_rivals(rivals: Mapping[str, Comparison], basis: str, units: str) -> 
         yield f"There are too few {units} to tell it from {nearest(unknown)}."
         more = rivals[unknown[0]].more_units
         which = "that" if len(unknown) == 1 else "the first"
-        if math.isfinite(more):
+        if units == "labels":
+            yield from _more_labels(more, which, min(rivals[method].difference.low for method in unknown))
+        elif math.isfinite(more):
             yield f"About {more:,.0f} more would settle {which}, if the difference is real."
         elif math.isinf(more):
             yield f"Even {MOST_UNITS:,} more would hardly settle {which}."
+
+
+def _more_labels(more: float, which: str, lowest_difference: float) -> Iterator[str]:
+    if math.isfinite(more):
+        yield f"About {more:,.0f} more labels would most likely settle {which}."
+    elif math.isinf(more):
+        yield f"The runs differ too much for labels alone to settle {which}: add seeds."
+    if lowest_difference <= -NEGLIGIBLE:
+        yield f"No rival is likely to be ahead by more than {number(-lowest_difference)}."
 
 
 def _nan_last(value: float) -> float:
@@ -262,7 +292,7 @@ def _other_quality(found: KindFindings) -> Iterator[str]:
     """Say where another score takes the place of the quality that was asked for."""
     asked = found.titles[found.asked_quality]
     with_results = [one for one in found.standings if one.n_ok]
-    if found.quality != found.asked_quality:
+    if found.quality != found.asked_quality and not (found.is_sample and found.quality == "ari"):
         other = found.titles[found.quality]
         if all(one.finds_overlap for one in with_results):
             yield f"Communities overlap here, so {other} takes the place of {asked}."

@@ -19,6 +19,12 @@ from gpufair.metrics import all_scores
 from gpufair.metrics.group import PROPERTIES
 from gpufair.metrics.sampling import INSTABILITY_RUNS
 
+#: What an interval allows for, by the unit of the statistics.
+INTERVALS_OVER = {
+    "graph": "graphs, each averaged over its seeds",
+    "seed": "runs on this one graph",
+    "label": "the labelled nodes and the runs",
+}
 _FIRST_RUNS = "each method's first runs"
 
 
@@ -88,7 +94,7 @@ def answer(analysis: KindAnalysis) -> Table | None:
     columns: dict[str, Any] = {"method": [one.method for one in standings], **means(standings, scores[:1])}
     if found.has_truth:
         columns["verdict"] = [verdict_on_kind(one, found.titles) for one in standings]
-    if found.recommended:
+    if standings[0].contends:
         behind = [spread("behind", one.behind.difference if one.behind else Estimate()) for one in standings]
         columns |= {**pd.DataFrame(behind)}
     columns |= {**means(standings, [*scores[1:], *also_in_csv])}
@@ -105,8 +111,7 @@ def answer(analysis: KindAnalysis) -> Table | None:
         *([] if any(columns["notes"]) else ["notes"]),
     ]
     marks = {"method": [one.label.removeprefix(one.method) for one in standings]}
-    over = "graphs, each averaged over its seeds" if found.unit == "graph" else "runs on this one graph"
-    caption = f"Means, with 95% intervals over {over}."
+    caption = f"Means, with 95% intervals over {INTERVALS_OVER[found.unit]}."
     if found.recommended:
         caption += (
             f" The front is the methods that fit, and that no other such method betters on both "
@@ -159,7 +164,11 @@ def _comparison_rows(analysis: KindAnalysis) -> list[dict[str, Any]]:
 
 
 def comparisons(analysis: KindAnalysis) -> Table | None:
-    test = "paired by graph" if analysis.estimates.is_paired else "over seeds, which speak of this graph alone"
+    test = {
+        "graph": "paired by graph",
+        "seed": "over seeds, which speak of this graph alone",
+        "label": "paired by labelled node, and over seeds",
+    }[analysis.estimates.unit]
     caption = (
         f"Differences from {analysis.standings[0].method}, {test}. The intervals allow for the number of methods, and "
         "for the first having been picked from these same runs."
@@ -173,6 +182,8 @@ def open_ties(analysis: KindAnalysis) -> Table | None:
         f"The {analysis.estimates.unit}s to add for each method, for a {POWER:.0%} chance of showing a difference of "
         "the size that was seen. The true difference may well be smaller."
     )
+    if analysis.estimates.unit == "label":
+        caption = f"The nodes still to label, for a {POWER:.0%} chance of showing either a difference or a tie."
     columns = ["method", "score", *with_intervals(["difference"]), "more_units"]
     rows = pd.DataFrame(_comparison_rows(analysis), columns=columns).dropna(subset="more_units")
     return _table(analysis, "open_ties", "What would settle each open comparison", caption, rows)
@@ -234,10 +245,13 @@ def group_tests(analysis: KindAnalysis) -> Table | None:
     gaps = analysis.groups.gaps if analysis.groups else ()
     columns = ["method", "attribute", "score", "worst", "best", "gap", "chance", "p_value", "graph"]
     rows = pd.DataFrame([vars(gap) for gap in gaps], columns=columns).rename(columns={"graph": "of_graph"})
+    if intervals := {row: gap.interval for row, gap in enumerate(gaps) if gap.interval}:
+        rows = rows.join(pd.DataFrame(intervals.values(), list(intervals), with_intervals(["gap"])).drop(columns="gap"))
     caption = (
         f"The widest gap between two groups, over {_FIRST_RUNS}. The group that is named first has the higher IB or "
         "instability, or the lower modularity; only a gap in IB says that it is served worse. Chance is the mean gap "
-        "when the nodes' groups are shuffled, and p is the share of shuffles that reach the gap."
+        "when the nodes' groups are shuffled (for modularity and instability, among nodes of like degree), and p is "
+        "the share of shuffles that reach the gap."
     )
     headings = {"worst": "between", "best": "and"}
     marks = {"score": [" per edge end" if gap.score == "modularity" else "" for gap in gaps]}
@@ -247,7 +261,7 @@ def group_tests(analysis: KindAnalysis) -> Table | None:
 def groups(analysis: KindAnalysis) -> Table | None:
     if not analysis.groups or analysis.groups.problem:
         return None
-    rows = measure_each_group(analysis.sample, analysis.methods_with_results)
+    rows = measure_each_group(analysis.first_runs, analysis.methods_with_results)
     caption = f"Means over {_FIRST_RUNS}. Modularity is the group's part of the whole. A group with a note sets no gap."
     return _table(analysis, "groups", "Each group", caption, rows)
 
@@ -281,8 +295,8 @@ def price(analysis: KindAnalysis) -> Table | None:
                 row |= spread("fairness" if score == path.fairness else score, change.difference)
             rows.append(row)
     caption = (
-        f"Each score's change from the setting before, with its 95% interval over {analysis.estimates.unit}s. Fairness "
-        "is the score that is named."
+        f"Each score's change from the setting before, with its 95% interval over "
+        f"{INTERVALS_OVER[analysis.estimates.unit]}. Fairness is the score that is named."
     )
     return _table(analysis, "price", "Each step", caption, rows)
 
@@ -291,7 +305,7 @@ def missing(analysis: KindAnalysis) -> Table | None:
     rows = [(one.method, one.status, one.n_jobs, one.reason) for one in analysis.findings.missing]
     estimates = analysis.estimates
     # Φ is undefined for every job where the true communities are all alike, and that too is listed.
-    phi = list(all_scores("group")) if analysis.has_truth else []
+    phi = list(all_scores("group")) if analysis.has_truth and not estimates.is_sample else []
     undefined = estimates.values.reindex(columns=list(dict.fromkeys([*estimates.scores, *phi]))).isna()
     for method, counts in undefined.groupby(estimates.ok["method"]).sum().to_dict("index").items():
         for n_jobs in sorted(set(counts.values()) - {0}):

@@ -8,6 +8,7 @@ from gpufair.analysis.findings import Findings, KindFindings, OverallStanding
 from gpufair.analysis.statistics import NEGLIGIBLE
 from gpufair.analysis.text import groups
 from gpufair.analysis.text.kind_answer import (
+    HOW_TO_CHOOSE,
     Answer,
     about_help,
     against_rivals,
@@ -45,6 +46,7 @@ def answer(found: Findings) -> Answer:
         verdict = "No method fits the true communities on any kind of graph, so none is recommended."
     else:
         verdict = "No kind of graph has results with true communities to judge by, so no method is recommended."
+        points = {"What to do": [HOW_TO_CHOOSE] if found.n_runs else []}
     points["Protected groups"] = _groups(found)
     points["Price of balance"] = _price(found)
     points["Beware"] = _cautions(found, first)
@@ -135,7 +137,9 @@ def _groups(found: Findings) -> Iterator[str]:
     tested = []
     for kind in found.kinds:
         method = found.recommended or kind.standings[0].method
-        if kind.groups and (gaps := [gap for gap in groups.telling_gaps(kind.groups) if gap.method == method]):
+        gaps = groups.telling_gaps(kind.groups) if kind.groups else []
+        gaps = [gap for gap in gaps if gap.method == method or not found.ranked_kinds]
+        if kind.groups and gaps:
             tested.append((kind.graph, kind.groups, method, gaps))
     if any(kind.groups and kind.groups.problem for kind in found.kinds):
         yield "Gaps between protected groups cannot be tested against chance without the stored labels."
@@ -151,7 +155,8 @@ def _groups(found: Findings) -> Iterator[str]:
         uneven.remove(where)
         yield groups.state_gap(real[0], where)
     else:
-        yield groups.deny_gaps(all_gaps, found.recommended or "each kind's first method", listing(stated))
+        subject = found.recommended or ("each kind's first method" if found.ranked_kinds else "any method")
+        yield groups.deny_gaps(all_gaps, subject, listing(stated))
     if also := [graph for graph in uneven if graph in stated]:
         yield f"There is also a gap beyond chance on {listing(also)}."
     if others := [graph for graph in uneven if graph not in stated]:

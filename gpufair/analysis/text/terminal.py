@@ -87,6 +87,10 @@ def _kind_table(analysis: KindAnalysis) -> list[str]:
         return []
     columns = dict(zip(shown, _columns(Table("", "", "", means(standings, shown)[shown], records)), strict=True))
     columns = {score: replace(column, heading=headings.get(score, column.heading)) for score, column in columns.items()}
+    if found.is_sample:
+        ranking = Table("", "", "", means(standings, [found.ranked_by]), records)
+        with_interval = _columns(ranking, with_intervals=True)
+        columns = dict(zip([found.ranked_by, "interval"], with_interval, strict=False)) | columns
     instability = {one.method: one.instability for one in found.instabilities}
     if instability.keys() & {one.method for one in standings}:
         cells = [number(instability.get(one.method, math.nan)) for one in standings]
@@ -97,7 +101,7 @@ def _kind_table(analysis: KindAnalysis) -> list[str]:
     if found.has_truth:
         columns["verdict"] = _Column("", _verdicts(found)[:_MOST_ROWS], is_numeric=False)
     names = [one.label for one in standings]
-    for extra in ("phi_size_f1", "n_communities", "omega"):
+    for extra in ("phi_size_f1", *(["ib_g", "ib_mean"] if found.is_sample else []), "n_communities", "omega"):
         if extra != found.quality and not _is_one_block(names, list(columns.values())):
             columns.pop(extra, None)
     return [*_lay_out(names, list(columns.values())), *_left_off(len(found.standings))]

@@ -39,7 +39,7 @@ def _points(analysis: KindAnalysis) -> pd.DataFrame:
         "family": [one.setting.family for one in standings],
         "rank": range(len(standings)),
         "is_leader": [one.method == analysis.recommended for one in standings],
-        "can_lead": [not one.misfit and not one.same_as for one in standings],
+        "can_lead": [one.fits and not one.same_as for one in standings],
         "barred": [one.misfit is not None for one in standings],
         "notes": [kind_tables.notes_on(one, analysis) for one in standings],
     }
@@ -98,8 +98,10 @@ def _scatter(
     key = [
         caption,
         f"Rings mark the methods that no other betters on both axes{', leaving out ' if left_out else ''}"
-        f"{' and '.join(left_out)}.",
-        f"Bars are 95% intervals over {analysis.estimates.unit}s.",
+        f"{' and '.join(left_out)}."
+        if analysis.recommended
+        else "",
+        f"Bars are 95% intervals over {kind_tables.INTERVALS_OVER[analysis.estimates.unit]}.",
         "A method is not drawn where it lacks a score." if data[[across[0], up[0]]].isna().any(axis=None) else "",
         "The recommended method is named in bold." if analysis.recommended and "all" not in xs else "",
     ]

@@ -20,7 +20,7 @@ def describe_inputs(analysis: KindAnalysis) -> list[str]:
     if kind.parameters:
         sentences.append(f"Generated with {spell(kind.parameters)}.")
     ok = analysis.estimates.ok
-    if (data := analysis.sample.first_graph()) is not None:
+    if (data := analysis.first_runs.first_graph()) is not None:
         sentences.append(f"Used{' of the first graph' if n_graphs > 1 else ''}: {'; '.join(_used(data))}.")
         if left_out := "; ".join(_left_out(data)):
             sentences.append(f"Left out: {left_out}.")
@@ -37,7 +37,8 @@ def _used(data: Dataset) -> Iterator[str]:
     yield "edges without weights" if graph.weights is None else f"edges with weights{source}"
     yield "their direction" if graph.directed else "no direction"
     if data.labelled is not None:
-        yield f"a truth for {data.labelled.sum():,} of the {graph.n_nodes:,} nodes"
+        drawn = "" if data.stands_for is None else "a random sample of "
+        yield f"a truth for {drawn}{data.labelled.sum():,} of the {graph.n_nodes:,} nodes"
     if attributes := graph.protected_attributes:
         yield "protected groups" + ("" if list(attributes) == ["group"] else f" by {listing(attributes)}")
 
@@ -53,7 +54,7 @@ def _left_out(data: Dataset) -> Iterator[str]:
     if graph.n_duplicates:
         repeats = counted(graph.n_duplicates, "repeated edge" if graph.directed else "repeated or reversed edge")
         yield repeats + ("" if graph.weights is None else ", whose weights were added up")
-    if data.labelled is not None:
+    if data.labelled is not None and data.stands_for is None:
         yield f"{counted(int((~data.labelled).sum()), 'unlabelled node')}, which methods saw but IB does not count"
     if (nodes := graph.source_nodes) is not None and nodes.kept is not None:
         yield "some nodes of the input, as the notes on reading say"

@@ -16,7 +16,7 @@ from gpufair.core import Counts, Dataset, Graph, InputError, LabelBatch
 from gpufair.metrics import Scorer
 from gpufair.metrics.sampling import INSTABILITY_RUNS, MOST_GRAPHS, n_sampled_runs
 
-# A sample of up to this many labels is read once and kept. A larger one is read as it is needed.
+# Runs with up to this many labels in all are read once and kept. More are read as they are needed.
 _MOST_KEPT_LABELS = 2**22
 
 
@@ -29,7 +29,7 @@ class Runs:
 
 
 @dataclass(frozen=True)
-class SampledGraph:
+class GraphRuns:
     """`name` tells the graph from the others of its kind, and is None if there are none."""
 
     name: str | None
@@ -42,7 +42,7 @@ class SampledGraph:
         return self.scorer.data
 
 
-class Sample:
+class FirstRuns:
     """Each method's first runs on its first graphs. `jobs` are those runs."""
 
     def __init__(self, kind: Kind, ok: pd.DataFrame) -> None:
@@ -69,27 +69,27 @@ class Sample:
         except InputError:
             return None
 
-    def graphs(self, methods: Collection[str]) -> Iterator[SampledGraph]:
+    def graphs(self, methods: Collection[str]) -> Iterator[GraphRuns]:
         """Yield each sampled graph with the runs that these methods have on it. Raise `InputError` if they are lost."""
         if self.jobs["n_nodes"].sum() > _MOST_KEPT_LABELS:
             yield from self._read(self.jobs[self.jobs["method"].isin(methods)])
             return
         for graph in self._kept:
             if runs := {method: graph.runs[method] for method in methods if method in graph.runs}:
-                yield SampledGraph(graph.name, graph.scorer, graph.jobs, runs)
+                yield GraphRuns(graph.name, graph.scorer, graph.jobs, runs)
 
     @cached_property
-    def _kept(self) -> list[SampledGraph]:
+    def _kept(self) -> list[GraphRuns]:
         return list(self._read(self.jobs))
 
-    def _read(self, sampled: pd.DataFrame) -> Iterator[SampledGraph]:
+    def _read(self, sampled: pd.DataFrame) -> Iterator[GraphRuns]:
         for _, jobs in sampled.groupby("graph_key", sort=False):
             labels = self._kind.read_labels(jobs)
             by_method = jobs.groupby("method", sort=False).indices
             runs = {str(method): Runs(labels.rows(rows), np.asarray(rows)) for method, rows in by_method.items()}
             member = jobs["graph_member"].iloc[0]
             name = member if isinstance(member, str) else f"graph {jobs['graph_seed'].iloc[0]}"
-            yield SampledGraph(name if self._has_several_graphs else None, self._kind.open_graph(jobs), jobs, runs)
+            yield GraphRuns(name if self._has_several_graphs else None, self._kind.open_graph(jobs), jobs, runs)
 
 
 def name_nodes(graph: Graph, nodes: Counts) -> dict[str, Any]:
