@@ -13,10 +13,12 @@ constexpr int NEGATIVES_PER_PREDICTION = 5;
 // Skip-gram makes several predictions from each input vector. Each takes a share of all of the batch's negative
 // examples, so that its shares add up to five. With fewer than these, the noise shows in the communities.
 constexpr int SKIP_GRAM_NEGATIVES = 24;
+// That number suits a window of this reach. A wider one is learnt in several batches, each with negatives of its own.
+constexpr int WINDOW_PER_BATCH = 10;
 constexpr float FIRST_RATE = 0.025f;
 constexpr float LAST_RATE = 0.0001f;
 
-// A batch has room for BATCH * (2 * window + 32) examples, and 32 more: its `room`.
+// A batch has room for BATCH * (2 * WINDOW_PER_BATCH + 32) examples, and 32 more: its `room`.
 struct Training {
     i64 seed;
     i64 n_walks;
@@ -48,6 +50,18 @@ struct Lesson {
     const float* input;  // that mean
     Nodes examples;
     float* steps;
+};
+
+// Places in the walks, in rising order.
+struct Positions {
+    const int* listed;
+    int count;
+
+    DEVICE Positions below(int stop) const {
+        int n_below = count;
+        while (n_below > 0 && listed[n_below - 1] >= stop) --n_below;
+        return {listed, n_below};
+    }
 };
 
 // The state of one job. Every function is for one warp.
@@ -86,8 +100,8 @@ DEVICE int thin(const Trainer& job, const int* walk, int* thinned, u32 salt) {
     return from_lane(length, 0);
 }
 
-// List the positions in the window around this one, or for skip-gram those whose windows hold it. Return their number.
-DEVICE int list_context(const Trainer& job, int position) {
+// List the positions in the window around this one, or for skip-gram those whose windows hold it.
+DEVICE Positions list_context(const Trainer& job, int position) {
     int* positions = job.context_of(BATCH);
     int count = 0;
     const int last = lesser(position + job.window, job.length - 1);
@@ -97,7 +111,7 @@ DEVICE int list_context(const Trainer& job, int position) {
         count += (distance > 0) & (distance <= job.reach[job.skip_gram ? other : position]);
     }
     sync_warp();
-    return from_lane(count, 0);
+    return {positions, from_lane(count, 0)};
 }
 
 // Write a lesson's examples and their weights: first the negative ones, and then the nodes that it predicts.
@@ -119,12 +133,12 @@ DEVICE void list_examples(const Trainer& job, const Nodes& predicted, int* examp
 }
 
 // Work out what a walk has to learn at a position, and the terms of its logits.
-DEVICE Lesson prepare_lesson(const Trainer& job, int walk, int position, int n_context, i64 first_example) {
+DEVICE Lesson prepare_lesson(const Trainer& job, int walk, int position, const Positions& around, i64 first_example) {
     const int* nodes = job.thinned + walk * job.length;
     int* listed = job.context_of(walk);
-    for (i64 index : lanes(0, n_context)) listed[index] = nodes[job.context_of(BATCH)[index]];
+    for (i64 index : lanes(0, around.count)) listed[index] = nodes[around.listed[index]];
     sync_warp();
-    const Nodes context = {listed, n_context};
+    const Nodes context = {listed, around.count};
     const Nodes own = {nodes + position, 1};
     const Nodes sources = job.skip_gram ? own : context;
     const Nodes predicted = job.skip_gram ? context : own;
@@ -160,17 +174,15 @@ DEVICE void look_ahead(const Trainer& job, int walk, int position) {
     }
 }
 
-DEVICE void learn_batch(const Trainer& job, const int* lengths, int position) {
+DEVICE void learn_batch(const Trainer& job, const int* lengths, int position, const Positions& context) {
     draw_negatives(job, job.n_batches + 1);
-    const int n_positions = list_context(job, position);
     Lesson lessons[BATCH];
     int n_lessons = 0;
     i64 n_examples = 0;
     for (int walk = 0; walk < BATCH; ++walk) {
-        int n_context = position < lengths[walk] ? n_positions : 0;
-        while (n_context > 0 && job.context_of(BATCH)[n_context - 1] >= lengths[walk]) --n_context;
-        if (n_context == 0) continue;
-        lessons[n_lessons] = prepare_lesson(job, walk, position, n_context, n_examples);
+        const Positions around = context.below(lengths[walk]);
+        if (position >= lengths[walk] || around.count == 0) continue;
+        lessons[n_lessons] = prepare_lesson(job, walk, position, around, n_examples);
         n_examples += lessons[n_lessons++].examples.count;
         look_ahead(job, walk, position);
     }
@@ -182,12 +194,23 @@ DEVICE void learn_batch(const Trainer& job, const int* lengths, int position) {
     sync_warp();
 }
 
+DEVICE void learn_position(Trainer& job, const int* lengths, int position) {
+    const Positions context = list_context(job, position);
+    const int n_shares = job.skip_gram ? (lesser(job.window, job.length) + WINDOW_PER_BATCH - 1) / WINDOW_PER_BATCH : 1;
+    const int n_at_once = (context.count + n_shares - 1) / n_shares;
+    allow_stop(BATCH * job.window);
+    for (int first = 0; first < context.count; first += n_at_once) {
+        learn_batch(job, lengths, position, {context.listed + first, lesser(n_at_once, context.count - first)});
+        ++job.n_batches;
+    }
+}
+
 DEVICE void train(const Training& training) {
     Trainer job = {training};
     draw_negatives(job, 0);
     const i64 n_turns = job.n_epochs * job.n_walks;
     for (i64 turn = 0; turn < n_turns; turn += BATCH) {
-        allow_stop((i64)BATCH * job.length * job.window);
+        allow_stop(job.length);
         job.rate = FIRST_RATE + (LAST_RATE - FIRST_RATE) * ((float)turn / n_turns);
         job.salt = hash_of(~job.salt, (u32)turn);
         const u32 salt = scramble(job.salt + 1);
@@ -200,6 +223,6 @@ DEVICE void train(const Training& training) {
             lengths[walk] = thin(job, visits, job.thinned + walk * job.length, hash_of(~salt, walk));
             longest = greater(longest, lengths[walk]);
         }
-        for (int position = 0; position < longest; ++position, ++job.n_batches) learn_batch(job, lengths, position);
+        for (int position = 0; position < longest; ++position) learn_position(job, lengths, position);
     }
 }

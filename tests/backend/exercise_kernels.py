@@ -226,7 +226,7 @@ def walking(variants):
 @exercises("word2vec")
 def embedding(variants):
     walks = _walks(get_device("cpu"))
-    options = {"n_nodes": 30, "dimensions": 144, "window": 3, "epochs": 2, "sample": 0.001}
+    options = {"n_nodes": 30, "dimensions": 144, "window": 11, "epochs": 2, "sample": 0.001}
     for skip_gram in (False, True):
         work = partial(word2vec, corpora=[walks[:2], walks[2:3]], seeds=[2, 3], skip_gram=skip_gram, **options)
         assert_same_as_on_the_cpu(work, small_gpu(variants, block_size=32))

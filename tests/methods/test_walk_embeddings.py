@@ -80,6 +80,12 @@ def test_vectors_have_the_geometry_of_literal_word2vec(skip_gram, n_walks, dimen
     assert np.linalg.norm(found - expected) < 0.1 * np.linalg.norm(expected)
 
 
+def test_a_window_as_wide_as_a_long_walk_still_parts_two_cliques():
+    data = cliques([30, 30])
+    labels = gpufair.detect(data, "node2vec", window=200, length=200, walks=2)[0]
+    assert same_partition(labels, data.truth)
+
+
 def test_epochs_are_one_long_pass_over_repeated_walks():
     device, walks = get_device("cpu"), np.random.default_rng(0).integers(12, size=(30, 9), dtype=np.int32)
     train = partial(word2vec, device, n_nodes=12, dimensions=8, window=3, skip_gram=False, seeds=[0])

@@ -147,7 +147,7 @@ def _training(
 def _scratch(device: KernelDevice, program: Program, length: int, window: int, width: int) -> dict[str, DeviceArray]:
     batch = program.constant("BATCH")
     n_places = program.constant("N_PLACES")
-    room = batch * (2 * window + n_places) + n_places
+    room = batch * (2 * program.constant("WINDOW_PER_BATCH") + n_places) + n_places
     arrays = {
         "thinned": ((batch, length), np.int32),
         "reach": ((length,), np.int32),
