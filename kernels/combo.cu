@@ -82,6 +82,7 @@ DEVICE void open_search(const ComboRun& run, const Level& inside, const Transfer
     choose_layout(sides);
     search.transfer = transfer;
     search.transfer.start = NONE;
+    search.n_passes = 0;
     search.begin_start(start);
 }
 

@@ -17,16 +17,18 @@ struct Transfer {
     double gain;
 };
 
+constexpr int N_REMEMBERED = 16;
+
 // The search for one transfer. It goes on a shift at a time, so that a host's thread can take turns between several.
 struct Search {
     Sides sides;
     double least_gain;  // Anything less could be rounding error.
     Transfer transfer;  // with the best start so far
-    u64 transfer_fingerprint;
     int start;
+    u64 passed[N_REMEMBERED];  // the fingerprints of the states that its latest passes began from
+    int n_passes;
 
     // The pass in progress
-    u64 first_fingerprint;
     Handover now;
     double best_gain;
     int n_left;
@@ -41,13 +43,19 @@ struct Search {
         return warp_sum(sum) + (u64)now.links * 0x9E3779B97F4A7C15ull;
     }
 
-    DEVICE void begin_pass() {
+    // Tell whether the pass is a new one. Otherwise an earlier start has been this way, and found all that follows.
+    DEVICE bool begin_pass() {
         allow_stop(sides.size);
         now = survey(sides);
-        first_fingerprint = fingerprint();
         best_gain = sides.gain(now);
         n_left = sides.size;
         n_after_best = sides.size;
+        const u64 state = fingerprint();
+        for (int pass = 0; pass < lesser(n_passes, N_REMEMBERED); ++pass) {
+            if (passed[pass] == state) return false;
+        }
+        passed[n_passes++ % N_REMEMBERED] = state;
+        return true;
     }
 
     DEVICE void begin_start(int which) {
@@ -74,10 +82,7 @@ struct Search {
     DEVICE bool next_pass() {
         for (i64 slot : lanes(0, n_after_best)) sides.standing[sides.tenant[slot]].way *= -1;
         sync_warp();
-        if (n_after_best == sides.size) return false;
-        begin_pass();
-        // An earlier start may have ended in this state.
-        return transfer.start == NONE || first_fingerprint != transfer_fingerprint;
+        return n_after_best < sides.size && begin_pass();
     }
 
     // At the end of a start, keep its result if that is the best so far. Begin the next, if there is one.
@@ -85,7 +90,6 @@ struct Search {
         if (transfer.start == NONE || best_gain > transfer.gain + least_gain) {
             transfer.start = start;
             transfer.gain = best_gain;
-            transfer_fingerprint = first_fingerprint;
         }
         // Handing everything to a new community is the same as handing nothing.
         const int next = start == 0 && transfer.destination == NEW_COMMUNITY ? 2 : start + 1;

@@ -29,7 +29,8 @@ def _head_tail(measure: Callable[[Graph], Floats], graph: Graph, tail_share: flo
     waiting, kept = pieces(graph), [graph.edges[:0]]
     while waiting:
         nodes, piece = waiting.pop()
-        betweenness = measure(piece)
+        # Most pieces are one edge or two, which are alike by symmetry.
+        betweenness = measure(piece) if piece.n_edges > 2 else np.ones(piece.n_edges)
         tail = piece.edges[betweenness <= betweenness.mean() * _SLACK]
         if tail_share * piece.n_edges < len(tail) < piece.n_edges:
             waiting += [(nodes[inner], part) for inner, part in pieces(replace(piece, edges=tail))]
