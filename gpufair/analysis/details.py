@@ -8,17 +8,20 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from gpufair.analysis.communities import Treatment, name_communities
 from gpufair.analysis.estimates import Estimates
-from gpufair.analysis.first_runs import FirstRuns, GraphRuns, name_nodes, stack
-from gpufair.analysis.harms import community_scores, name_communities, node_bias, phi_estimate
+from gpufair.analysis.first_runs import GraphRuns, name_nodes, stack
+from gpufair.analysis.flows import main_flows
+from gpufair.analysis.harms import N_WORST, account_for, community_scores, node_bias, phi_estimate
 from gpufair.analysis.statistics import ROUNDING
 from gpufair.core import Counts, Cover, Floats
 from gpufair.metrics import all_scores
+from gpufair.metrics.accounting import NodeFacts
+from gpufair.metrics.fates import FATES
 from gpufair.metrics.group import COMMUNITY_SCORES, PROPERTIES
 from gpufair.metrics.trends import trend
 
 N_TIE_SEEDS = 16
-N_WORST = 5
 N_BINS = 20
 
 _Columns = dict[str, Any]
@@ -36,6 +39,10 @@ class Details:
         The mean IB of nodes in each range of degree, of true community size, and of their number of true communities.
     communities
         Some true communities of each method's first graph, and the ends of the lines that are fitted to all.
+    flows, fates
+        In a typical run on each method's first graph: the `main_flows`, and the true communities with each fate.
+    variation
+        The signed share of the variance of the nodes' IB that each of their properties accounts for.
     ties
         Each method's widest range in any Φ, over several tie seeds.
     """
@@ -44,37 +51,48 @@ class Details:
     bias_by: pd.DataFrame
     communities: pd.DataFrame
     correlation: pd.DataFrame
+    flows: pd.DataFrame
+    fates: pd.DataFrame
+    variation: pd.DataFrame
     worst_communities: pd.DataFrame
     worst_nodes: pd.DataFrame
     ties: pd.DataFrame
     linearity: pd.DataFrame
 
 
-def measure_details(estimates: Estimates, first_runs: FirstRuns, most_points: int) -> Details:
+def measure_details(estimates: Estimates, most_points: int) -> Details:
     """Score the sample again. At most `most_points` communities of each method are kept for drawing."""
     parts: dict[str, list[_Columns]] = defaultdict(list)
     correlations = []
+    fates = []
+    variations = []
     leans: dict[str, Any] = {}
-    for graph in first_runs.graphs(estimates.methods):
+    for graph in estimates.first_runs.graphs(estimates.methods):
         if graph.data.truth is None:
             continue
         properties = graph.scorer.properties()
         correlations.append(pd.DataFrame(properties).corr().stack())
         nodes = _Nodes(graph, properties["size"])
+        facts = NodeFacts.of(graph.data)
         which = _which_graph(graph, is_generated=bool(estimates.kind.parameters))
         for method in graph.runs:
             matched = community_scores(graph, method)
             means = {name: matched[name].mean(axis=0) for name in COMMUNITY_SCORES}
             bias = node_bias(graph, method)
             mean_bias = bias.mean(axis=0)
+            treatment = Treatment.of(graph, method, bias)
             own = {"method": method}
+            variations.append(own | account_for(facts, mean_bias))
             parts["histogram"].append(own | _histogram(bias))
             parts["bias_by"] += [own | ranges for ranges in nodes.sums_by_range(mean_bias)]
             parts["worst_nodes"].append(own | which | nodes.worst(mean_bias))
-            parts["worst_communities"].append(own | which | _worst_communities(graph, properties, means))
+            parts["worst_communities"].append(own | which | _worst_communities(treatment, properties | means))
             parts["linearity"].append(own | _linearity(properties, matched["f1"]))
             parts["ties"].append(own | _tie_ranges(graph, method))
             if method not in leans:
+                if flows := main_flows(treatment):
+                    parts["flows"].append(own | flows)
+                    fates.append(own | {fate: int(np.sum(treatment.fates[0] == fate)) for fate in FATES.ravel()})
                 parts["communities"] += [own | points for points in _points(properties, means, most_points)]
                 leans[method] = [phi_estimate(estimates, method, one, (means["f1"], properties)) for one in PROPERTIES]
 
@@ -88,7 +106,10 @@ def measure_details(estimates: Estimates, first_runs: FirstRuns, most_points: in
         bias_by=_pooled(tables["bias_by"]),
         communities=tables["communities"],
         correlation=correlation.dropna().reset_index(name="correlation"),
-        worst_communities=_first_rows(tables["worst_communities"], "f1", N_WORST, which, ascending=True),
+        worst_communities=_first_rows(tables["worst_communities"], "ib_mean", N_WORST, which, ascending=False),
+        flows=tables.get("flows", pd.DataFrame()),
+        fates=pd.DataFrame(fates),
+        variation=pd.DataFrame(variations).groupby("method", sort=False, as_index=False).mean(),
         worst_nodes=_first_rows(tables["worst_nodes"], "ib", N_WORST, which, ascending=False),
         ties=_first_rows(tables["ties"].dropna(), "swing", 1, {}, ascending=False),
         linearity=pd.concat([linearity.iloc[:, :2], phi, linearity.iloc[:, 2:]], axis=1),
@@ -148,11 +169,16 @@ def _highest(harm: Floats) -> Counts:
     return harmed[np.argsort(-harm[harmed], kind="stable")[:N_WORST]]
 
 
-def _worst_communities(graph: GraphRuns, properties: _Columns, scores: _Columns) -> _Columns:
-    worst = _highest(1 - scores["f1"])
-    columns = properties | scores
+def _worst_communities(treatment: Treatment, columns: _Columns) -> _Columns:
+    worst = treatment.worst_first[:N_WORST]
+    fates, partners = (column[worst] for column in treatment.fates)
+    # Any community may share a few nodes' company with another, which is worth naming only if it is not pure.
+    has_partner = np.isin(fates, ["merged", "scattered"]) & (partners >= 0)
     return {
-        "community": np.array(name_communities(graph.data, worst), object),
+        "community": np.array(name_communities(treatment.data, worst), object),
+        "ib_mean": treatment.bias[worst],
+        "fate": fates.astype(object),
+        "merged_with": np.where(has_partner, np.array(name_communities(treatment.data, partners.clip(0)), object), ""),
         **{name: columns[name][worst] for name in ("size", "f1", "fccn", "fcce", "density", "conductance")},
     }
 

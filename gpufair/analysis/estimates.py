@@ -11,6 +11,7 @@ from gpufair.analysis.findings import Comparison, Estimate
 from gpufair.analysis.first_runs import FirstRuns
 from gpufair.analysis.kinds import Kind
 from gpufair.analysis.labelled_sample import Jackknife
+from gpufair.analysis.worst_groups import WORST_GROUP
 from gpufair.core import Floats
 
 # These are undefined where communities overlap.
@@ -159,6 +160,8 @@ class Estimates:
     def fingerprints(self) -> dict[str, int]:
         """Return a number for each method with results. Two share one if each graph gave them the same scores alike."""
         steady = [one for one in self.scores if self.kind.scores[one].family != "group" and one not in _BY_MATCHING]
+        # Some runs may not have been measured by group.
+        steady = [one for one in steady if one != WORST_GROUP.name]
         if not steady:
             return {}
         # Adding 0 makes one value of 0 and −0.

@@ -5,7 +5,7 @@ A number that is undefined is NaN. Scores go by the names of their columns, and 
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields, is_dataclass
+from dataclasses import dataclass, field, fields, is_dataclass
 from enum import StrEnum
 from typing import Any, NamedTuple
 
@@ -53,6 +53,7 @@ class Rule(StrEnum):
     FAR_FROM_TRUTH = "far from the truth"
     FAR_BELOW_BEST = "far below the best"
     OUTDONE = "worse for every node"
+    NO_LEVEL = "fits no level"
 
 
 @dataclass(frozen=True)
@@ -80,6 +81,13 @@ class Setting:
     saw_groups: bool
     #: What it did not see of the graph: "weights", "direction", both or "".
     unused: str
+    #: Whether it found several levels, of which the truth chose the one that is scored.
+    truth_chose_level: bool = False
+
+    @property
+    def help_given(self) -> tuple[bool, ...]:
+        """What it was told beyond the edges. Among equals, the method that needed less comes first."""
+        return self.given_true_k, self.truth_chose_level, self.saw_groups
 
     @property
     def spelt_parameters(self) -> str:
@@ -88,12 +96,13 @@ class Setting:
 
     def marked(self, *, is_unfit: bool = False) -> str:
         """Return its label with the marks that follow it."""
-        return self.method + marks(
+        signs = marks(
             given_true_k=self.given_true_k,
             is_unfit=is_unfit,
             lacks_inputs=bool(self.unused),
             saw_groups=self.saw_groups,
         )
+        return self.method + signs + ("¶" if self.truth_chose_level else "")
 
 
 @dataclass(frozen=True)
@@ -157,6 +166,35 @@ class QualityCost:
 
 
 @dataclass(frozen=True)
+class Pick:
+    """The method that one way of ranking recommends.
+
+    Attributes
+    ----------
+    harms
+        Its score by each way of ranking.
+    is_established
+        Whether, by this way's score, it is clearly ahead of the method that is recommended.
+    """
+
+    rank_by: str
+    method: str
+    harms: Mapping[str, float]
+    n_lost: float
+    is_established: bool
+
+
+@dataclass(frozen=True)
+class Containment:
+    """Of the companions that a method wrongly gives a node, the `share` from its community at the coarser level."""
+
+    method: str
+    coarser_level: str
+    share: float
+    chance: float
+
+
+@dataclass(frozen=True)
 class Lean:
     """An established lean of the communities' F1 with their size, density or conductance."""
 
@@ -165,17 +203,47 @@ class Lean:
 
 
 @dataclass(frozen=True)
-class Harms:
-    """Whom a method fails, in its first runs.
+class Failure:
+    """What befell some true `communities`: one that was split or scattered, or all that were `merged_with` another.
 
-    `poorly_found` has the names and sizes of the true communities with a low F1, the worst first. It is empty where
-    a kind has several graphs. `problem` says why the partitions could not be read.
+    `ib` is the highest of their mean IB. Where communities overlap, there is no `fate`.
+    """
+
+    fate: str | None
+    communities: Sequence[str]
+    sizes: Sequence[int]
+    merged_with: str | None
+    ib: float
+
+
+@dataclass(frozen=True)
+class Harms:
+    """Whom a method fails.
+
+    Attributes
+    ----------
+    truth
+        The column that the truth was read from.
+    n_lost, n_communities
+        The true communities with a mean IB of a half or more, and all of them, as means over every run.
+    failures, runs_differ
+        The worst that befell true communities in a typical run, and whether other runs did otherwise. There are none
+        where a kind has several graphs, with a labelled sample, or against a whole hierarchy.
+    variation
+        The share of the variance of the nodes' IB that degree, mixing and community size each account for. It is
+        negative where IB falls as the property rises.
+    problem
+        Why the partitions could not be read.
     """
 
     method: str
+    truth: str | None = None
     share_badly_placed: float = math.nan
-    poorly_found: Sequence[tuple[str, int]] = ()
-    n_communities: int = 0
+    n_lost: float = math.nan
+    n_communities: float = math.nan
+    failures: Sequence[Failure] = ()
+    runs_differ: bool = False
+    variation: Mapping[str, float] = field(default_factory=dict)
     leans: Sequence[Lean] = ()
     problem: str | None = None
 
@@ -192,6 +260,9 @@ class Gap:
         Whether it is beyond chance, once the number of tests is allowed for.
     interval
         With a labelled sample, the 95% interval of a gap in IB.
+    parts, shares_communities
+        For a real gap in IB: how much of it goes with degree, mixing and the true community, and how much is
+        unexplained; and whether some true community has members of both groups.
     """
 
     method: str
@@ -207,6 +278,13 @@ class Gap:
     p_value: float
     is_real: bool
     interval: Estimate | None = None
+    parts: Mapping[str, float] = field(default_factory=dict)
+    shares_communities: bool = True
+
+    @property
+    def is_between_communities(self) -> bool:
+        """Whether the gap is mostly one between the true communities that the groups are in."""
+        return not self.shares_communities or self.parts.get("community", 0) > self.gap / 2
 
 
 @dataclass(frozen=True)
@@ -306,6 +384,12 @@ class KindFindings:
 
     Attributes
     ----------
+    level
+        Which of a graph's several truths it is about, or "all" for their hierarchy.
+    rank_by, ranked_by
+        Who counts, and the score that stands for that. It is "nodes" where `asked_rank_by` cannot be measured.
+    picks
+        What each way of ranking recommends, `rank_by` first. There are none if no method fits.
     unit
         What the statistics count: "graph" if the kind has several, "label" with a labelled sample, and else "seed".
     is_sample, n_labelled
@@ -322,18 +406,24 @@ class KindFindings:
     """
 
     graph: str
+    graph_without_level: str
+    level: str | None
     n_graphs: int
     unit: str
     has_truth: bool
     is_sample: bool
     n_labelled: int
+    rank_by: str
+    asked_rank_by: str
     ranked_by: str
     quality: str
     asked_quality: str
     recommended: str | None
     standings: Sequence[Standing]
+    picks: Sequence[Pick]
     quality_cost: QualityCost | None
     harms: Harms | None
+    containment: Sequence[Containment]
     groups: GroupFindings | None
     prices: Sequence[PricePath]
     instabilities: Sequence[Instability]
@@ -379,13 +469,27 @@ class OverallStanding:
 
 
 @dataclass(frozen=True)
+class LevelFindings:
+    """A graph with several truths. `kinds` are its levels, and `ranked_kinds` those that chose one method for all."""
+
+    graph: str
+    kinds: Sequence[str]
+    ranked_kinds: Sequence[str]
+    recommended: str | None
+
+
+@dataclass(frozen=True)
 class Findings:
     """The findings on each kind of graph, and over all of them.
 
     Attributes
     ----------
+    counted_kinds
+        Every kind, except that nested levels count once, as their whole hierarchy.
     ranked_kinds
-        The kinds that some method fits or, if there are none, all those with a truth.
+        Those of them that some method fits or, if there are none, all those with a truth.
+    picks
+        What each way of ranking recommends over the ranked kinds, `rank_by` first.
     worst_kind
         Where the recommended method does worst, of all the kinds with a truth.
     harms, harms_kind
@@ -395,15 +499,19 @@ class Findings:
     """
 
     recommended: str | None
+    rank_by: str
     ranked_by: str
+    counted_kinds: Sequence[str]
     ranked_kinds: Sequence[str]
     standings: Sequence[OverallStanding]
+    picks: Sequence[Pick]
     worst_kind: str | None
     harms_kind: str | None
     harms: Harms | None
     n_runs: int
     n_graphs: int
     missing: Sequence[Missing]
+    levels: Sequence[LevelFindings]
     kinds: Sequence[KindFindings]
 
     def kind(self, graph: str) -> KindFindings:

@@ -2,18 +2,23 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import islice
+from dataclasses import replace
+from itertools import chain, islice
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from gpufair.analysis.estimates import Estimates
 from gpufair.analysis.findings import Census, Estimate, Gap, GroupFindings, Mix
 from gpufair.analysis.first_runs import FirstRuns, GraphRuns, stack
+from gpufair.analysis.harms import node_bias
+from gpufair.analysis.kinds import Kind
 from gpufair.core import Dataset, InputError
 from gpufair.core.dataset import UNLABELLED
 from gpufair.core.groups import Grouping, groupings_of
 from gpufair.core.significance import ALPHA, holm
+from gpufair.metrics.accounting import NodeFacts, gap_parts
 from gpufair.metrics.group_tests import measure_gaps, mix_by_chance, node_scores_of_runs
 from gpufair.metrics.intervals import Replicated
 from gpufair.metrics.protected import MIX_SCORES
@@ -26,12 +31,12 @@ _MOST_VALUES = 2**24
 _NUMBERS = ("at_worst", "at_best", "gap", "chance", "p_value")
 
 
-def find_group_gaps(first_runs: FirstRuns, methods: Sequence[str]) -> GroupFindings:
+def find_group_gaps(estimates: Estimates, methods: Sequence[str]) -> GroupFindings:
     tests: dict[str, list[dict[str, Any]]] = {method: [] for method in methods}
     mixes: dict[tuple[str, str, str], list[tuple[float, float]]] = defaultdict(list)
     censuses: list[Census] = []
     try:
-        for graph in _graphs_with_groups(first_runs, methods):
+        for graph in _graphs_with_groups(estimates.first_runs, methods):
             censuses += take_censuses(graph.data, graph.name)
             for test in _tests(graph):
                 tests[test["method"]].append(test)
@@ -41,12 +46,11 @@ def find_group_gaps(first_runs: FirstRuns, methods: Sequence[str]) -> GroupFindi
                     chance = mix_by_chance(graph.scorer, grouping, runs.labels)
                     for score in MIX_SCORES:
                         mixes[method, grouping.attribute, score].append((found[score].mean(), chance[score].mean()))
+        # With no truth no method is picked, so the answer speaks of them all, and their tests are corrected together.
+        families = list(tests.values()) if "ib_rms" in estimates.scores else [list(chain(*tests.values()))]
+        gaps = _with_parts([gap for family in families for gap in _corrected(family)], estimates)
     except InputError as error:
         return GroupFindings(problem=str(error))
-    every_test = [test for own in tests.values() for test in own]
-    # With no truth no method is picked, so the answer speaks of them all, and their tests are corrected together.
-    has_truth = any(test["score"] == "ib_mean" for test in every_test)
-    gaps = [gap for family in (tests.values() if has_truth else [every_test]) for gap in _corrected(family)]
     return GroupFindings(gaps, [_mix(*key, *np.mean(pairs, axis=0).tolist()) for key, pairs in mixes.items()], censuses)
 
 
@@ -98,6 +102,38 @@ def _corrected(tests: Sequence[dict[str, Any]]) -> list[Gap]:
         Gap(**test, is_real=p_value <= ALPHA and (test["interval"] is None or test["interval"].low > 0))
         for test, p_value in zip(tests, adjusted.tolist(), strict=True)
     ]
+
+
+def _with_parts(gaps: Sequence[Gap], estimates: Estimates) -> list[Gap]:
+    """Return the gaps, with each real one in IB divided into its parts."""
+    divided = list(gaps)
+    positions = [position for position, gap in enumerate(gaps) if gap.is_real and gap.score == "ib_mean"]
+    methods = list(dict.fromkeys(gaps[position].method for position in positions))
+    for graph in _graphs_with_groups(estimates.first_runs, methods) if methods else ():
+        own = [position for position in positions if gaps[position].graph == graph.name]
+        if not own:
+            continue
+        facts = _facts_in_finest_communities(estimates.kind, graph)
+        labelled = slice(None) if graph.data.labelled is None else graph.data.labelled
+        groupings = {grouping.attribute: grouping for grouping in graph.scorer.groupings}
+        for position in own:
+            gap = gaps[position]
+            grouping = groupings[gap.attribute]
+            names = grouping.names.astype(str)
+            in_worst, in_best = ((names == name)[grouping.of_node[labelled]] for name in (gap.worst, gap.best))
+            parts = gap_parts(facts, node_bias(graph, gap.method).mean(axis=0), in_worst, in_best)
+            is_shared = bool(np.isin(facts.community[in_worst], facts.community[in_best]).any())
+            divided[position] = replace(gap, parts=parts, shares_communities=is_shared)
+    return divided
+
+
+def _facts_in_finest_communities(kind: Kind, graph: GraphRuns) -> NodeFacts:
+    """Return the nodes' facts. Groups that follow the finest of nested levels can make a gap at any of them."""
+    facts = NodeFacts.of(graph.data)
+    if kind.level not in kind.nested_levels[:-1]:
+        return facts
+    finest = NodeFacts.of(kind.data_at(kind.nested_levels[-1], graph.jobs))
+    return replace(facts, community=finest.community) if len(finest.community) == len(facts.community) else facts
 
 
 def _mix(method: str, attribute: str, score: str, value: float, chance: float) -> Mix:

@@ -1,57 +1,82 @@
-"""Whom a method fails: the nodes that it places badly, the communities that it misses, and how it leans."""
+"""Whom a method fails: the nodes that it places badly, what it does to communities, and what goes with that."""
 
 import math
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
 from gpufair.analysis import statistics
+from gpufair.analysis.communities import Treatment
 from gpufair.analysis.estimates import Estimates
 from gpufair.analysis.findings import Estimate, Harms, Lean
 from gpufair.analysis.first_runs import FirstRuns, GraphRuns
-from gpufair.core import Counts, Dataset, Floats, InputError, Labels
+from gpufair.core import Floats, InputError
 from gpufair.core.significance import ALPHA
+from gpufair.metrics.accounting import NodeFacts, variation_shares
+from gpufair.metrics.explaining import labelled_bias
 from gpufair.metrics.group import PROPERTIES
 
 BAD_IB = 0.5
-POOR_F1 = 0.5
+N_WORST = 5
 _NOTABLE_PHI = 0.05
+# Where nodes differ less than this in IB, there is nothing to account for.
+_NOTABLE_SPREAD = 0.02
 
 
-def find_harms(estimates: Estimates, first_runs: FirstRuns, method: str) -> Harms:
+def find_harms(estimates: Estimates, method: str) -> Harms:
+    own_jobs = estimates.ok[estimates.ok["method"] == method]
+    harms = Harms(
+        method,
+        n_lost=estimates.means[method].get("n_lost", Estimate()).value,
+        n_communities=float(own_jobs["n_true_communities"].astype(float).mean()),
+    )
     shares = []
-    poorly_found: list[tuple[str, int]] = []
+    variations = []
     f1_and_properties = None
     try:
-        for graph in first_runs.graphs([method]):
+        for graph in estimates.first_runs.graphs([method]):
             if graph.data.truth is None:
                 continue
+            bias = node_bias(graph, method)
+            facts = NodeFacts.of(graph.data)
             # The nudge keeps a value that is a half exactly, such as 1 − 3/6, from falling short by rounding.
-            is_bad = node_bias(graph, method) + 1e-9 >= BAD_IB
-            weights = graph.data.stands_for
-            if weights is not None and graph.data.labelled is not None:
-                weights = weights[graph.data.labelled]
-            shares.append(float(np.average(is_bad.mean(axis=0), weights=weights)))
-            # A labelled sample says too little of single communities.
-            if not estimates.is_paired and weights is None:
+            shares.append(float(np.average((bias + 1e-9 >= BAD_IB).mean(axis=0), weights=facts.weight)))
+            harms = replace(harms, truth=graph.data.truth_column)
+            # A labelled sample says too little of single communities, and a whole hierarchy leaves them to its levels.
+            if graph.scorer.host_truth:
+                continue
+            variations.append(account_for(facts, bias.mean(axis=0)))
+            if not estimates.is_paired:
                 f1_and_properties = community_scores(graph, method)["f1"].mean(axis=0), graph.scorer.properties()
-                poorly_found = _poorly_found(graph.data, f1_and_properties[0], f1_and_properties[1]["size"])
+                treatment = Treatment.of(graph, method, bias)
+                harms = replace(harms, failures=treatment.failures(N_WORST), runs_differ=treatment.runs_differ)
     except InputError as error:
-        return Harms(method, leans=_clear_leans(estimates, method, None), problem=str(error))
-    return Harms(
-        method,
+        return replace(harms, leans=_clear_leans(estimates, method, None), problem=str(error))
+    return replace(
+        harms,
         share_badly_placed=float(np.mean(shares)) if shares else math.nan,
-        poorly_found=poorly_found,
-        n_communities=len(f1_and_properties[0]) if f1_and_properties else 0,
+        variation={str(name): share for name, share in pd.DataFrame(variations).mean().items()},
         leans=_clear_leans(estimates, method, f1_and_properties),
     )
 
 
+def account_for(facts: NodeFacts, bias: Floats) -> dict[str, float]:
+    """Return the signed share of the variance of the nodes' IB that each of their properties accounts for."""
+    shares = variation_shares(facts, bias)
+    if bias.std() < _NOTABLE_SPREAD:
+        return dict.fromkeys(shares, math.nan)
+    # Among two or three communities, size only stands for which community it is.
+    if facts.community.max() + 1 < statistics.LEAST_COMMUNITIES:
+        shares["community size"] = math.nan
+    return shares
+
+
 def node_bias(graph: GraphRuns, method: str) -> Floats:
     """Return the IB of the labelled nodes, as [run, node]."""
-    bias = graph.scorer.node_bias(graph.runs[method].labels)
-    return bias if graph.data.labelled is None else bias[:, graph.data.labelled]
+    return labelled_bias(graph.scorer, graph.runs[method].labels)
 
 
 def community_scores(graph: GraphRuns, method: str) -> dict[str, Floats]:
@@ -59,17 +84,6 @@ def community_scores(graph: GraphRuns, method: str) -> dict[str, Floats]:
     runs = graph.runs[method]
     tie_seeds = graph.jobs["tie_seed"].to_numpy()[runs.positions]
     return graph.scorer.communities(runs.labels, tie_seeds, graph.jobs["matching"].iloc[runs.positions[0]])
-
-
-def name_communities(data: Dataset, numbers: Counts | Labels) -> Sequence[str]:
-    names: list[str] = (numbers if data.community_ids is None else data.community_ids[numbers]).astype(str).tolist()
-    return names
-
-
-def _poorly_found(data: Dataset, f1: Floats, sizes: Counts) -> list[tuple[str, int]]:
-    poor = np.flatnonzero(f1 < POOR_F1)
-    poor = poor[np.argsort(f1[poor], kind="stable")]
-    return list(zip(name_communities(data, poor), sizes[poor].tolist(), strict=True))
 
 
 def phi_estimate(

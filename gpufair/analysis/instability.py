@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
-from gpufair.analysis.details import N_WORST
 from gpufair.analysis.estimates import Estimates
 from gpufair.analysis.findings import Instability
-from gpufair.analysis.first_runs import FirstRuns, GraphRuns, name_nodes, stack
+from gpufair.analysis.first_runs import GraphRuns, name_nodes, stack
+from gpufair.analysis.harms import N_WORST
 from gpufair.core import InputError, LabelBatch
 from gpufair.metrics import measure_instability
 from gpufair.metrics.sampling import INSTABILITY_RUNS
@@ -27,11 +27,11 @@ class Instabilities:
     problem: str | None = None
 
 
-def measure_instabilities(estimates: Estimates, first_runs: FirstRuns) -> Instabilities:
+def measure_instabilities(estimates: Estimates) -> Instabilities:
     summaries = defaultdict(list)
     nodes = []
     try:
-        for graph, method, labels in _repeated_runs(estimates, first_runs):
+        for graph, method, labels in _repeated_runs(estimates):
             by_node = measure_instability(labels, graph.scorer.device)[0]
             summaries[method].append((len(labels), by_node.mean(), by_node.std(), np.mean(by_node > 0.5)))
             worst = np.argsort(-by_node, kind="stable")[: min(N_WORST, np.count_nonzero(by_node))]
@@ -53,10 +53,10 @@ def measure_instabilities(estimates: Estimates, first_runs: FirstRuns) -> Instab
     return Instabilities(sorted(methods, key=lambda one: one.instability), stack(nodes))
 
 
-def _repeated_runs(estimates: Estimates, first_runs: FirstRuns) -> Iterator[tuple[GraphRuns, str, LabelBatch]]:
+def _repeated_runs(estimates: Estimates) -> Iterator[tuple[GraphRuns, str, LabelBatch]]:
     """Yield the runs of each method that has several. Given partitions with names of their own are one method's."""
     are_given_singly = not estimates.ok["engine"].any() and estimates.ok["method"].is_unique
-    for graph in first_runs.graphs(estimates.methods):
+    for graph in estimates.first_runs.graphs(estimates.methods):
         batches = {method: runs.labels.rows(slice(INSTABILITY_RUNS)) for method, runs in graph.runs.items()}
         if are_given_singly:
             batches = {ALL_PARTITIONS: LabelBatch.join(list(batches.values()))}

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from gpufair.api import Scores
 from gpufair.backend import get_device
-from gpufair.core import LabelBatch, unknown_name
+from gpufair.core import Dataset, LabelBatch, unknown_name
 from gpufair.core.hierarchy import WHOLE
 from gpufair.core.wording import spell, varying
 from gpufair.methods import METHODS, count_parameter
@@ -36,7 +36,7 @@ Plan = Mapping[str, Any]
 class Kind:
     """One graph, a collection, or the instances of one recipe, with the jobs that ran on it.
 
-    Where a graph has several truths, each `level` is a kind of its own.
+    Where a graph has several truths, each `level` is a kind of its own, and so is their hierarchy if they nest.
 
     Attributes
     ----------
@@ -49,6 +49,8 @@ class Kind:
         The record of every score that the jobs may have.
     open_graph, read_labels
         Return a scorer and the partitions of some jobs, which are all on one graph, or raise `InputError`.
+    nested_levels
+        The levels of its graph, coarsest first, if they nest.
     """
 
     title: str
@@ -60,6 +62,19 @@ class Kind:
     open_graph: Callable[[pd.DataFrame], Scorer]
     read_labels: Callable[[pd.DataFrame], LabelBatch]
     level: str | None = None
+    nested_levels: Sequence[str] = ()
+
+    @property
+    def title_without_level(self) -> str:
+        return self.title.removesuffix(_level_words(self.level))
+
+    @property
+    def coarser_level(self) -> str | None:
+        return dict(zip(self.nested_levels[1:], self.nested_levels, strict=False)).get(self.level or "")
+
+    def data_at(self, level: str, jobs: pd.DataFrame) -> Dataset:
+        """Return the graph of some jobs with the truth of another level."""
+        return self.open_graph(jobs[:1].assign(level=level)).data
 
     @property
     def recipe(self) -> tuple[str, str]:
@@ -73,14 +88,25 @@ class Kind:
 
 
 def by_level(kind: Kind) -> list[Kind]:
-    """Return a kind for each truth of some graphs. The scores of a whole hierarchy have no fit, and are left out."""
+    """Return a kind for each truth of some graphs and, if the truths nest, a last one for their whole hierarchy."""
     levels = kind.jobs["level"]
-    names = [name for name in levels.dropna().unique() if name != WHOLE]
-    # A job that failed before its graph was made has no level, and is missing from all of them.
-    return [
-        replace(kind, title=f"{kind.title} by {name}", jobs=kind.jobs[(levels == name) | levels.isna()], level=name)
-        for name in names
-    ] or [kind]
+    names = sorted(levels.dropna().unique(), key=lambda name: name == WHOLE)
+    # In a collection, the truths of some graphs may nest and those of others not.
+    if kind.jobs["graph_key"][levels == WHOLE].nunique() < kind.jobs["graph_key"][levels.notna()].nunique():
+        names = [name for name in names if name != WHOLE]
+    nested = tuple(names[:-1]) if WHOLE in names else ()
+    kinds = []
+    for name in names:
+        # A job that failed before its graph was made has no level, and is missing from all of them.
+        jobs = kind.jobs[(levels == name) | levels.isna()]
+        kinds.append(replace(kind, title=kind.title + _level_words(name), jobs=jobs, level=name, nested_levels=nested))
+    return kinds or [kind]
+
+
+def _level_words(level: str | None) -> str:
+    if level is None:
+        return ""
+    return " at all levels" if level == WHOLE else f" by {level}"
 
 
 def level_of(jobs: pd.DataFrame) -> str | None:
@@ -91,8 +117,11 @@ def level_of(jobs: pd.DataFrame) -> str | None:
 
 def select(kinds: Sequence[Kind], graphs: str | Sequence[str], methods: str | Sequence[str]) -> list[Kind]:
     """Keep the kinds and the methods whose names match some patterns. With no pattern, all are kept."""
-    titles = _matching("kind of graph", [kind.title for kind in kinds], graphs)
-    kinds = [kind for kind in kinds if kind.title in titles]
+    names = [name for kind in kinds for name in (kind.title, kind.title_without_level)]
+    titles = _matching("kind of graph", names, graphs)
+    # A method's fit to a whole hierarchy is judged by its levels, so they are kept with it.
+    titles |= {kind.title_without_level for kind in kinds if kind.level == WHOLE and kind.title in titles}
+    kinds = [kind for kind in kinds if titles & {kind.title, kind.title_without_level}]
     if methods:
         labels = _matching("method", [label for kind in kinds for label in kind.methods.index], methods)
         kinds = [kind.with_methods(labels) for kind in kinds]

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from gpufair.analysis.first_runs import FirstRuns
+from gpufair.analysis.worst_groups import WORST_GROUP, replicated_worst_group
 from gpufair.core import Floats, InputError
 from gpufair.metrics.intervals import Replicated, degrees_of_freedom, least_error
 from gpufair.metrics.samples import Sample
@@ -34,6 +35,8 @@ class Jackknife:
                     sample = replicated.sample
                     for score, values in replicated.scores.items():
                         replicates[score][method] = values
+                    if WORST_GROUP.name in graph.jobs:
+                        replicates[WORST_GROUP.name][method] = replicated_worst_group(graph.scorer, replicated)
         except InputError:
             return cls()
         return cls(sample, replicates)

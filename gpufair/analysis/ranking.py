@@ -11,8 +11,11 @@ import pandas as pd
 from gpufair.analysis import comparisons, statistics
 from gpufair.analysis.estimates import Estimates
 from gpufair.analysis.findings import Comparison, Misfit, Rule, Setting, Standing
-from gpufair.core import Dataset
+from gpufair.analysis.worst_groups import WORST_GROUP
+from gpufair.core import Dataset, unknown_name
 
+#: Who may count when methods are ranked, with the score for each. Lower is better in all.
+RANKINGS = {"nodes": "ib_rms", "communities": "ib_rms_balanced", "groups": WORST_GROUP.name}
 CHANCE_CORRECTED = ("ami", "ari", "rmi", "omega")
 # IB forgives merging, so one big community can have the least of it. These limits rule that out.
 MOST_MEAN_IB = 0.5
@@ -28,21 +31,34 @@ FindBetter = Callable[[str, Sequence[str]], str | None]
 
 @dataclass(frozen=True)
 class Criteria:
-    """Methods are `ranked_by` a column of the rows in which lower is better, and `quality` is shown beside it."""
+    """`rank_by` says who counts when methods are ranked, and `quality` is shown beside the ranking score."""
 
-    ranked_by: str = "ib_rms"
+    rank_by: str = "nodes"
     quality: str = "ami"
+
+    def __post_init__(self) -> None:
+        if self.rank_by not in RANKINGS:
+            raise unknown_name("ranking", self.rank_by, RANKINGS)
+
+    @property
+    def ranked_by(self) -> str:
+        return RANKINGS[self.rank_by]
+
+
+def possible_rankings(estimates: Estimates) -> list[str]:
+    """Return the ways of ranking whose score every method has, of the methods that were scored against a truth."""
+    judged = [means for means in estimates.means.values() if "ib_rms" in means]
+    return [rank_by for rank_by, score in RANKINGS.items() if judged and all(score in means for means in judged)]
 
 
 def describe_methods(estimates: Estimates, criteria: Criteria, first_graph: Dataset | None) -> list[Standing]:
-    """Return each method's means and counts, in the order of the sweep and not yet judged."""
+    """Return each method's means and counts, in the order of the sweep and not yet ranked or judged."""
     kind, ok = estimates.kind, estimates.ok
     by_method = ok.groupby("method")
     n_ok = by_method.size().to_dict()
     n_graphs = by_method["graph_key"].nunique().to_dict()
     n_stored = kind.jobs["method"].value_counts().to_dict()
     seconds = ok["detect_seconds"].where(ok["detect_seconds"] > 0).groupby(ok["method"]).median().to_dict()
-    harms = estimates.adjusted(criteria.ranked_by)
     unused = _unused_inputs(ok, first_graph)
     has_groups = bool(estimates.of_family("protected"))
     agreements = [score for score in (criteria.quality, *CHANCE_CORRECTED) if score in CHANCE_CORRECTED]
@@ -59,6 +75,7 @@ def describe_methods(estimates: Estimates, criteria: Criteria, first_graph: Data
             given_true_k=facts["given_true_k"],
             saw_groups=facts["uses_groups"] and has_groups and method in n_ok,
             unused=unused.get(method, ""),
+            truth_chose_level={"predicted_level", "ib_rms"} <= estimates.means[method].keys(),
         )
         standing = Standing(
             setting=setting,
@@ -67,7 +84,7 @@ def describe_methods(estimates: Estimates, criteria: Criteria, first_graph: Data
             n_jobs=n_stored.get(method, 0) + facts["n_not_run"],
             n_graphs=n_graphs.get(method, 0),
             seconds=seconds.get(method, math.nan),
-            harm=harms[method],
+            harm=math.nan,
             agreement=next((score for score in agreements if score in estimates.means[method]), None),
             finds_overlap=finds_overlap,
         )
@@ -96,19 +113,16 @@ def shown_quality(standings: Sequence[Standing], asked: str) -> str:
     """
     with_results = [standing for standing in standings if standing.n_ok]
     deciding = [standing for standing in with_results if not standing.finds_overlap] or with_results
-    for score in (asked, "ami", "ari", "omega", "modularity"):
+    for score in (asked, "ami", "ari", "omega", "hmi", "modularity"):
         has_it = [score in standing.scores for standing in deciding]
         if all(has_it) if score in CHANCE_CORRECTED else any(has_it):
             return score
     return asked
 
 
-def rank(
-    described: Sequence[Standing], estimates: Estimates, criteria: Criteria, quality: str, find_better: FindBetter
-) -> list[Standing]:
-    """Judge each method's fit, put the methods in order, and compare each with the first if that one fits."""
-    sign = -1 if estimates.kind.scores[quality].better == "lower" else 1
-    best = max((one.mean(quality) for one in described if one.agreement == quality), default=math.nan)
+def in_order(described: Sequence[Standing], sign: int, quality: str, find_better: FindBetter) -> list[Standing]:
+    """Judge each method's fit, and put the methods in order. `sign` is −1 if a lower quality is better."""
+    best = _best_agreement(described, quality)
     outdone: dict[str, str] = {}
     while True:
         standings = sorted(_with_misfits(described, outdone), key=lambda one: _order(one, quality, sign, best))
@@ -116,8 +130,19 @@ def rank(
         suspects = [one.method for one in standings if one.harm < first.harm and _mean_ib(one) < _mean_ib(first)]
         better = find_better(first.method, suspects) if first.fits and suspects else None
         if better is None:
-            break
+            return standings
         outdone[first.method] = better
+
+
+def _best_agreement(standings: Sequence[Standing], quality: str) -> float:
+    return max((one.mean(quality) for one in standings if one.agreement == quality), default=math.nan)
+
+
+def compared(
+    standings: Sequence[Standing], estimates: Estimates, criteria: Criteria, sign: int, quality: str
+) -> list[Standing]:
+    """Find the methods that repeat another, and compare each with the first if that one could be picked."""
+    best = _best_agreement(standings, quality)
 
     def contends(one: Standing) -> bool:
         fails_by_mean_ib = one.misfit is not None and one.misfit.rule == Rule.FAR_FROM_TRUTH
@@ -188,8 +213,7 @@ def _order(standing: Standing, quality: str, sign: int, best_agreement: float) -
         not standing.fits and _is_far_below(standing, quality, best_agreement),
         last_if_undefined(-agreement if is_near_chance else standing.harm),
         last_if_undefined(-sign * standing.mean(quality)),
-        setting.given_true_k,
-        setting.saw_groups,
+        *setting.help_given,
     )
 
 
@@ -217,6 +241,8 @@ def _misfit_alone(standing: Standing, outdone: Mapping[str, str]) -> Misfit | No
     """Return the first rule that a method fails whatever the other methods' agreement with the truth is."""
     if standing.n_ok and standing.setting.family == "baseline":
         return Misfit(Rule.BASELINE, fails_everyone_alike=_alike(standing))
+    if standing.misfit:
+        return standing.misfit
     if standing.method in outdone:
         return Misfit(Rule.OUTDONE, other=outdone[standing.method])
     for score in _agreements(standing):

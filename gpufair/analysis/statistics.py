@@ -19,7 +19,7 @@ NEGLIGIBLE = 0.005
 # Values that agree to this are the same value, summed in another order.
 ROUNDING = 1e-12
 _MOST_SWEEPS = 50
-_LEAST_COMMUNITIES = 4
+LEAST_COMMUNITIES = 4
 
 
 @np.errstate(invalid="ignore", divide="ignore")
@@ -114,7 +114,7 @@ def slope_margin(feature: Floats, scores: Floats, alpha: float = ALPHA) -> float
     across = scaled - scaled.mean()
     weights = across / (across @ across)
     leverage = 1 / len(across) + across * weights
-    if len(across) < _LEAST_COMMUNITIES or not leverage.max() < 1 - 1e-9:
+    if len(across) < LEAST_COMMUNITIES or not leverage.max() < 1 - 1e-9:
         return np.nan
     residuals = scores - scores.mean() - (weights @ scores) * across
     return float(margin(len(across) - 2, np.sum((weights * residuals / (1 - leverage)) ** 2), alpha))

@@ -13,6 +13,7 @@ from gpufair.analysis.kinds import Kind
 from gpufair.analysis.of_kind import KindAnalysis
 from gpufair.analysis.overall import rank_overall
 from gpufair.core import Floats
+from gpufair.core.hierarchy import WHOLE
 
 
 @dataclass(frozen=True)
@@ -39,14 +40,15 @@ class Tuning:
 
 def tune(analyses: Sequence[KindAnalysis]) -> Tuning | None:
     """Deal the graphs that have a truth in turn to those that are held out and those that choose. None if too few."""
-    analyses = [analysis for analysis in analyses if analysis.has_truth]
+    analyses = [analysis for analysis in analyses if analysis.has_truth and analysis.kind.level != WHOLE]
     keys = list(dict.fromkeys(key for analysis in analyses for key in analysis.kind.jobs["graph_key"].unique()))
     if len(keys) < 2:
         return None
-    criteria = analyses[0].criteria
+    # One table has one ranking score, so nodes count unless every kind can be ranked as was asked.
+    criteria = next((one.criteria for one in analyses if one.criteria.rank_by == "nodes"), analyses[0].criteria)
     choosing = [KindAnalysis(kind, criteria) for kind in _on_graphs(analyses, keys[1::2])]
     settings: dict[str, list[Setting]] = {}
-    for standing in rank_overall(choosing):
+    for standing in rank_overall(choosing, criteria.rank_by):
         if standing.n_kinds and standing.setting.family != "baseline":
             settings.setdefault(standing.setting.name, []).append(standing.setting)
     chosen = [own[0].method for own in settings.values()]

@@ -22,8 +22,8 @@ from gpufair.cli.method_options import (
 )
 from gpufair.cli.output_files import check_output, remove_own_output
 from gpufair.cli.reading_options import GraphArgument, TruthColumnOption, TruthOption, with_reading_options
-from gpufair.cli.report import AllOption, ReportOption, report_afterwards
-from gpufair.core import InputError, register
+from gpufair.cli.report import AllOption, RankBy, RankByOption, ReportOption, report_afterwards
+from gpufair.core import Dataset, InputError, register
 from gpufair.formats import ReadOptions, write_csv
 from gpufair.formats.options import LABEL_FORMATS, UNASSIGNED_POLICIES, check_choice
 from gpufair.metrics import SCORES
@@ -32,6 +32,7 @@ from gpufair.metrics.scorer import MATCHINGS
 if TYPE_CHECKING:
     import pandas as pd
 
+    from gpufair.analysis import Analysis
     from gpufair.api import Scores
 
 # The tables that --out can hold, and how each starts.
@@ -48,7 +49,7 @@ _TABLES = {
     "group_mix": "name,attribute,score,value,",
     "balance": "name,first_node,size,group,",
 }
-_GROUP_TABLES = ("groups", "group_tests", "group_mix")
+_JSON_TABLES = ("intervals", "groups", "group_tests", "gap_parts", "group_mix")
 
 
 @with_reading_options
@@ -73,6 +74,7 @@ def evaluate(
     score: Annotated[
         list[str] | None, typer.Option(metavar="MODULE:NAME", help="A score of your own. Repeat it for several.")
     ] = None,
+    rank_by: RankByOption = None,
     device: DeviceOption = DeviceName.AUTO,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON instead of tables.")] = False,
     everything: AllOption = False,
@@ -121,6 +123,7 @@ def evaluate(
         if own.name not in SCORES.built_in:
             register(own)
     data = open_source(graph, truth, truth_column, reading)
+    _check_ranking(data, rank_by)
     inputs = [graph, truth, *(reading.groups or ()), *(predicted or ())]
     for table in table_names(data) if out else ():
         check_output(Path(out or "", f"{table}.csv"), inputs=inputs, own_start=_TABLES[table], overwrite=overwrite)
@@ -154,27 +157,34 @@ def evaluate(
     _note_inputs(scores)
     if out:
         _write_tables(scores, out, inputs)
-    if as_json and not out:
+    # An analysis takes time to load, so JSON has the answer only with --rank-by.
+    if as_json and not out and rank_by is None:
         typer.echo(_as_json(scores))
         return
 
-    from gpufair.analysis import Analysis, kinds_of_scores
+    from gpufair.analysis import Analysis, Criteria, kinds_of_scores
     from gpufair.analysis.text.terminal import format_runs, summarise
 
-    kinds = kinds_of_scores(scores)
-    analysis = Analysis(kinds)
+    analysis = Analysis(kinds_of_scores(scores), Criteria(str(rank_by or RankBy.NODES)))
     if out:
         from gpufair.report.folders import save_evaluation
 
-        save_evaluation(scores.data, kinds, out)
+        save_evaluation(scores.data, [kind.kind for kind in analysis.kinds.values()], out)
         if report:
             report_afterwards(lambda: analysis, out, name=scores.data.name, overwrite=overwrite)
     if as_json:
-        typer.echo(_as_json(scores))
+        typer.echo(_as_json(scores, analysis if rank_by else None))
         return
     if everything:
         typer.echo(format_runs(scores.summary, analysis) + "\n")
     typer.echo(summarise(analysis, everything=everything))
+
+
+def _check_ranking(data: Dataset, rank_by: RankBy | None) -> None:
+    if rank_by == RankBy.GROUPS and (data.truth is None or data.graph.groups is None):
+        raise InputError("--rank-by groups needs true communities (--truth) and protected groups (--groups).")
+    if rank_by == RankBy.COMMUNITIES and (data.truth is None or data.stands_for is not None):
+        raise InputError("--rank-by communities needs true communities (--truth), and more than a sample of them.")
 
 
 def _note_inputs(scores: "Scores") -> None:
@@ -197,12 +207,17 @@ def _write_tables(scores: "Scores", out: Path, inputs: list[str | None]) -> None
     note(f"Wrote {', '.join(f'{table}.csv' for table in tables)} in {out}.")
 
 
-def _as_json(scores: "Scores") -> str:
+def _as_json(scores: "Scores", analysis: "Analysis | None" = None) -> str:
     counts = ("n_nodes", "n_edges", "n_self_loops", "n_duplicates", "n_isolated")
     graph = {name: getattr(scores.data.graph, name) for name in counts}
     graph["n_true_communities"] = scores.data.n_true_communities
-    of_groups = {name: _rows(getattr(scores, name)) for name in _GROUP_TABLES if name in table_names(scores.data)}
-    return json.dumps({"graph": graph, "partitions": _rows(scores.summary), **of_groups}, indent=2)
+    tables = {name: _rows(getattr(scores, name)) for name in _JSON_TABLES if name in table_names(scores.data)}
+    found: dict[str, Any] = {"graph": graph, "partitions": _rows(scores.summary), **tables}
+    if analysis is not None:
+        from gpufair.analysis.text.plain import plain_findings
+
+        found["findings"] = plain_findings(analysis)
+    return json.dumps(found, indent=2)
 
 
 def _rows(table: "pd.DataFrame") -> list[dict[str, Any]]:

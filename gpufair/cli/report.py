@@ -2,6 +2,8 @@
 
 import json
 from collections.abc import Callable
+from enum import StrEnum
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -16,6 +18,17 @@ if TYPE_CHECKING:
 
 app = typer.Typer()
 
+
+class RankBy(StrEnum):
+    NODES = "nodes"
+    COMMUNITIES = "communities"
+    GROUPS = "groups"
+
+
+RankByOption = Annotated[
+    RankBy | None,
+    typer.Option(help="Who counts: every node (the default), each community once, or the worst-served group."),
+]
 ReportOption = Annotated[bool, typer.Option(help="Whether to write report.html and its tables in --out.")]
 AllOption = Annotated[bool, typer.Option("--all", help="Print every table, and not only the one behind the answer.")]
 
@@ -27,6 +40,7 @@ def report(
         typer.Argument(metavar="DIR", help="The --out folder of evaluate, or of a sweep, which may be unfinished."),
     ],
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="Write here instead of in that folder.")] = None,
+    rank_by: RankByOption = None,
     quality: Annotated[
         str, typer.Option(metavar="SCORE", help="The quality score of the answer, such as ari, or one of your own.")
     ] = "ami",
@@ -43,20 +57,48 @@ def report(
     """Say which method to use and whom it fails, and write that as a page, with tables for a paper."""
     from gpufair.report import Report
 
-    found = Report(folder, quality=quality, graphs=graph or (), methods=method or ())
+    found = Report(
+        folder, rank_by=str(rank_by or RankBy.NODES), quality=quality, graphs=graph or (), methods=method or ()
+    )
     for warning in found.warnings:
         note(warning)
     note(f"The report is {found.write(out, figures=figures, overwrite=overwrite)}.")
     typer.echo(json.dumps(found.findings(), indent=2) if as_json else found.as_text(everything=everything))
 
 
-def present_sweep(outcome: "Outcome", out: Path, *, with_report: bool, everything: bool) -> None:
+def present_sweep(
+    outcome: "Outcome", out: Path, *, rank_by: RankBy | None, with_report: bool, everything: bool
+) -> None:
     """Write a finished sweep's report, and print its table and its answer."""
     from gpufair.sweep.outcome import MOST_JOBS_UNASKED
 
+    if rank_by is not None:
+        outcome = _ranked(outcome, rank_by)
     if with_report and outcome.n_planned <= MOST_JOBS_UNASKED:
         report_afterwards(lambda: outcome.of_store, out, name=out.resolve().name)
     typer.echo(outcome.as_text(everything=everything))
+
+
+def _ranked(outcome: "Outcome", rank_by: RankBy) -> "Outcome":
+    """Return a sweep's outcome with analyses that rank the methods in this way."""
+    from gpufair.analysis import Analysis, Criteria, kinds_of_store
+    from gpufair.analysis.kinds import planned_only
+    from gpufair.sweep.outcome import Outcome
+
+    criteria = Criteria(rank_by.value)
+
+    class RankedOutcome(Outcome):
+        @cached_property
+        def of_store(self) -> Analysis:
+            return Analysis.of(lambda: kinds_of_store(self.folder, self.plan), criteria)
+
+        @cached_property
+        def _of_sweep(self) -> Analysis:
+            kinds = [kind.kind for kind in self.of_store.kinds.values()]
+            is_all_planned = all(kind.jobs["is_planned"].all() for kind in kinds)
+            return self.of_store if is_all_planned else Analysis(planned_only(kinds), criteria)
+
+    return RankedOutcome(outcome.folder, outcome.plan, outcome.n_run, outcome.counts)
 
 
 def report_afterwards(analyse: Callable[[], "Analysis"], out: Path, *, name: str, overwrite: bool = False) -> None:

@@ -8,7 +8,7 @@ import typer
 
 from gpufair.cli import store_commands
 from gpufair.cli.console import DeviceName, DeviceOption, note
-from gpufair.cli.report import AllOption, ReportOption, present_sweep
+from gpufair.cli.report import AllOption, RankByOption, ReportOption, present_sweep
 from gpufair.core import InputError
 
 app = typer.Typer()
@@ -41,6 +41,7 @@ def sweep(
     trust_code: Annotated[
         bool, typer.Option("--trust-code", help="Run the code that a store keeps, when repeating its sweep.")
     ] = False,
+    rank_by: RankByOption = None,
     report: ReportOption = True,
     everything: AllOption = False,
 ) -> None:
@@ -71,7 +72,7 @@ def sweep(
     note(f"Results are in {out}." if outcome.n_run else f"Nothing was left to run. Results are in {out}.")
     if outcome.n_failed:
         note("Add --retry-failed to run the jobs that failed or timed out again.")
-    present_sweep(outcome, out, with_report=report, everything=everything)
+    present_sweep(outcome, out, rank_by=rank_by, with_report=report, everything=everything)
     if outcome.n_failed:
         raise typer.Exit(1)
 

@@ -52,6 +52,16 @@ class Flows:
     def predicted_sizes(self) -> Floats:
         return sum_by(self.predicted, self.size)
 
+    @cached_property
+    def _by_size(self) -> Counts:
+        # Of equal cells the one with the lowest node comes first, so that no name decides.
+        return np.lexsort((self.lowest_node, -self.size))
+
+    @cached_property
+    def largest_cells(self) -> Counts:
+        """Each true community's largest cell."""
+        return first_of_each(self.true, self._by_size, len(self.true_sizes))
+
     def node_parts(self) -> dict[str, Floats]:
         """Return each node's `ib_split` and `ib_merge`, for which 1 − IB = √((1 − split)·(1 − merge))."""
         return {
@@ -64,9 +74,8 @@ class Flows:
 
         That is the other true community with the most nodes in the predicted community of its largest cell.
         """
-        # Of equal cells the one with the lowest node comes first, so that no name decides.
-        by_size = np.lexsort((self.lowest_node, -self.size))
-        largest = first_of_each(self.true, by_size, len(self.true_sizes))
+        by_size = self._by_size
+        largest = self.largest_cells
         is_whole = self.size[largest] >= _MOST_SHARE * self.true_sizes * (1 - 1e-12)
         own_company = sum_by(self.true, self.size**2 / self.predicted_sizes[self.predicted])
         is_pure = own_company >= _MOST_SHARE * self.true_sizes * (1 - 1e-12)

@@ -8,13 +8,14 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from gpufair.analysis import Analysis, Criteria, Kind, KindAnalysis, diff_kinds, kinds_of_scores
-from gpufair.analysis.findings import as_plain
 from gpufair.analysis.kinds import select
 from gpufair.analysis.pairs import compare_pairs
 from gpufair.analysis.text import study_tables
 from gpufair.analysis.text.kind_answer import kind_answer
 from gpufair.analysis.text.kind_tables import KIND_TABLES
-from gpufair.analysis.text.overall_answer import answer
+from gpufair.analysis.text.overall_answer import answer, answer_on
+from gpufair.analysis.text.picks import NEEDED_TO_RANK
+from gpufair.analysis.text.plain import plain_findings
 from gpufair.analysis.text.table import Table
 from gpufair.analysis.text.terminal import summarise
 from gpufair.api import Scores
@@ -42,6 +43,9 @@ class Report:
     source
         The folder of a sweep or of `gpufair evaluate`, or the result of `evaluate` or `compare`. In the result of
         `evaluate`, partitions that share a name are runs of one method.
+    rank_by
+        Who counts when methods are ranked: "nodes", all alike; "communities", each once however small; or "groups",
+        the protected group that is served worst.
     quality
         The score that stands beside RMS IB in the answer, and against it on the front.
     graphs, methods
@@ -54,8 +58,9 @@ class Report:
 
     Notes
     -----
-    The recommended method has the lowest `ib_rms` of those that fit the true communities. The unit of the statistics
-    is the seed on one graph, the graph where a kind has several, and the kind in the answer over all kinds.
+    The recommended method has the lowest ranking score, by default `ib_rms`, of those that fit the true communities.
+    The unit of the statistics is the seed on one graph, the graph where a kind has several, and the kind in the answer
+    over all kinds. With a labelled sample, the error of its nodes is added to that of the seeds.
 
     Examples
     --------
@@ -70,34 +75,41 @@ class Report:
         self,
         source: Source,
         *,
+        rank_by: str = "nodes",
         quality: str = "ami",
         graphs: str | Sequence[str] = (),
         methods: str | Sequence[str] = (),
     ) -> None:
         self._folder = None if isinstance(source, Scores) else Path(source).expanduser()
-        self._analysis = Analysis.of(lambda: select(_kinds(source), graphs, methods), Criteria(quality=quality))
+        criteria = Criteria(rank_by, quality)
+        self._analysis = Analysis.of(lambda: select(_kinds(source), graphs, methods), criteria)
+        if self._analysis.criteria != criteria:
+            raise InputError(f"These results cannot be ranked by {rank_by}. That takes {NEEDED_TO_RANK[rank_by]}.")
         self.warnings = self._analysis.warnings
 
     @property
     def graphs(self) -> list[str]:
-        """The kinds of graph. Where there is only one, the calls below need no `graph`."""
+        """The kinds of graph. Where there is only one, the calls below need no `graph`.
+
+        A graph with several truths is a kind for each. `best`, `answer` and the table `levels` also take its own name.
+        """
         return list(self._analysis.kinds)
 
     def best(self, graph: str | None = None) -> str | None:
         """Return the method to use on a kind of graph or, with none named, over all. None if no method fits."""
+        if graph in self._analysis.levels:
+            return next(one.recommended for one in self._analysis.findings.levels if one.graph == graph)
         return self._analysis.recommended if graph is None else self._kind(graph).recommended
 
     def answer(self, graph: str | None = None) -> str:
         """Return the answer in plain sentences, for a kind of graph or, with none named, over all."""
+        if graph in self._analysis.levels:
+            return str(answer_on(self._analysis.findings, graph))
         return str(answer(self._analysis.findings) if graph is None else kind_answer(self._kind(graph).findings))
 
     def findings(self) -> dict[str, Any]:
         """Return all that the answers rest on, and their sentences, as the plain values of JSON."""
-        found = self._analysis.findings
-        plain = as_plain(found)
-        for own, kind in zip(plain["kinds"], found.kinds, strict=True):
-            own["answer"] = str(kind_answer(kind))
-        return {"answer": self.answer(), "warnings": self.warnings, **plain}
+        return plain_findings(self._analysis)
 
     def table(self, name: str, graph: str | None = None) -> pd.DataFrame:
         """Return one of the tables, such as `overall`, `tuned`, `answer`, `scores` or `worst_nodes`."""
@@ -145,7 +157,8 @@ class Report:
         folder = self._folder if out is None else Path(out).expanduser()
         if folder is None:
             raise InputError("Name the folder to write the report in.")
-        name = self._folder.resolve().name if self._folder else self.graphs[0]
+        first = self._kind(self.graphs[0])
+        name = self._folder.resolve().name if self._folder else first.kind.title_without_level
         return write_files_of(self._analysis, folder, name=name, figures=figures, overwrite=overwrite)
 
     def as_text(self, *, everything: bool = False) -> str:
@@ -165,9 +178,21 @@ class Report:
             raise unknown_name("kind of graph", graph, self.graphs)
         return self._analysis.kinds[graph or self.graphs[0]]
 
+    def _graph_with_levels(self, graph: str | None) -> str:
+        names = list(self._analysis.levels)
+        if not names:
+            raise InputError("The table levels needs a graph with several truths.")
+        if graph is None and len(names) > 1:
+            raise InputError(f"Name a graph with levels. Choose from: {', '.join(names)}.")
+        if graph is not None and graph not in names:
+            raise unknown_name("graph with levels", graph, names)
+        return graph or names[0]
+
     def _table(self, name: str, graph: str | None) -> Table:
         if name == "overall":
             return study_tables.overall(self._analysis)
+        if name == "levels":
+            return study_tables.levels(self._analysis, self._graph_with_levels(graph))
         if name == "tuned":
             table = study_tables.tuned([self._kind(graph)] if graph else list(self._analysis.kinds.values()))
             if table is None:
@@ -177,7 +202,7 @@ class Report:
                 )
             return table
         if name not in KIND_TABLES:
-            raise unknown_name("table", name, ["overall", "tuned", *KIND_TABLES])
+            raise unknown_name("table", name, ["overall", "levels", "tuned", *KIND_TABLES])
         table = KIND_TABLES[name](self._kind(graph))
         if table is None:
             raise InputError(f"The table {name} has nothing to show for these results.")
@@ -192,6 +217,7 @@ def write_report(
     source: Source,
     out: str | os.PathLike[str] | None = None,
     *,
+    rank_by: str = "nodes",
     quality: str = "ami",
     graphs: str | Sequence[str] = (),
     methods: str | Sequence[str] = (),
@@ -207,7 +233,7 @@ def write_report(
     >>> gpufair.write_report(gpufair.compare("karate", ["leiden", "cnm"], seeds=3), "karate").name
     'report.html'
     """
-    report = Report(source, quality=quality, graphs=graphs, methods=methods)
+    report = Report(source, rank_by=rank_by, quality=quality, graphs=graphs, methods=methods)
     return report.write(out, figures=figures, overwrite=overwrite)
 
 

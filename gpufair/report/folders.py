@@ -15,6 +15,7 @@ import pyarrow.parquet as pq
 from gpufair.analysis import Kind, kinds_of_store
 from gpufair.analysis.first_runs import FirstRuns
 from gpufair.analysis.kinds import by_level, level_of, scores_described
+from gpufair.analysis.worst_groups import WORST_GROUP
 from gpufair.backend import get_device
 from gpufair.core import Dataset, InputError, LabelBatch
 from gpufair.core.files import replacing
@@ -66,7 +67,7 @@ def save_evaluation(data: Dataset, kinds: Sequence[Kind], folder: Path) -> None:
             "range": list(map(str, one.range)),
         }
         for one in kind.scores.values()
-        if one.name not in SCORES.built_in
+        if one.name not in (*SCORES.built_in, WORST_GROUP.name)
     ]
     facts = {"name": kind.name, "methods": kind.methods.reset_index().to_dict("list"), "scores": own_scores}
     # The rows go last, so that rows are never beside another evaluation's graph.

@@ -15,6 +15,14 @@ _MEASURES = {
     "modularity": "modularity per edge end (how far a group's edges stay inside communities)",
     "instability": "instability (how far its members' communities depend on the seed)",
 }
+_PARTS = {
+    "degree": "goes with degree",
+    "mixing": "goes with mixing",
+    "community": "goes with the true communities",
+    "unexplained": "is unexplained by degree, mixing and the true communities",
+}
+# A part is named if it is this share of its gap.
+_NOTABLE_PART = 0.2
 _MOST_PATHS = 4
 # Groups whose absent shares differ by less than this are not told apart.
 _NOTABLE_SHARE = 0.05
@@ -35,13 +43,13 @@ def about_groups(groups: GroupFindings, method: str | None) -> Iterator[str]:
     if method is None:
         yield from gaps_without_truth(groups.gaps)
         yield from not_counted(groups.censuses)
-        if segregated := [mix for mix in groups.mixes if mix in segregated_by(groups, mix.method)]:
-            yield from segregation(groups, segregated[0].method)
+        segregating = (mix.method for mix in groups.mixes if mix.is_segregated and segregated_by(groups, mix.method))
+        yield from segregation(groups, next(segregating, ""))
         return
     yield from gaps_of(groups, method)
-    others = list(dict.fromkeys(gap.method for gap in telling_gaps(groups) if gap.is_real and gap.method != method))
-    if others:
-        yield f"Of the other methods, {with_verb(others, 'has', 'have')} a gap beyond chance."
+    if of_others := [gap for gap in widest_by_method(groups) if gap.method != method]:
+        others = with_verb([gap.method for gap in of_others], "has", "have")
+        yield f"Of the other methods, {others} a gap beyond chance{between_communities(of_others)}."
     yield from not_counted(groups.censuses)
     yield from segregation(groups, method)
 
@@ -66,6 +74,14 @@ def gaps_without_truth(gaps: Sequence[Gap]) -> Iterator[str]:
 def telling_gaps(groups: GroupFindings) -> list[Gap]:
     """Return the gaps that sentences speak of: those in IB or, with no truth, all."""
     return [gap for gap in groups.gaps if gap.score == SERVED] or list(groups.gaps)
+
+
+def widest_by_method(groups: GroupFindings) -> list[Gap]:
+    """Return for each method that has a real gap the one that a sentence would state first."""
+    by_method: dict[str, list[Gap]] = {}
+    for gap in telling_gaps(groups):
+        by_method.setdefault(gap.method, []).append(gap)
+    return [real[0] for own in by_method.values() if (real := widest_real_gaps(own))]
 
 
 def gaps_of(groups: GroupFindings, method: str) -> Iterator[str]:
@@ -122,8 +138,29 @@ def state_gap(gap: Gap, kind: str | None = None) -> str:
         mean = f"their mean IB is {number(gap.at_worst)}, against {number(gap.at_best)} for {best}"
         nodes = f"nodes in {worst}" if gap.attribute == "group" else f"nodes with {worst}"
         size = f" The gap is {number(gap.gap)}{_interval(gap)}." if gap.interval else ""
-        return f"{opening}, {nodes} are served worst: {mean} {test}.{size}"
+        return f"{opening}, {nodes} are served worst: {mean} {test}.{size} {_parts(gap)}"
     return f"{opening}, {_MEASURES[gap.score]} is {values} {test}."
+
+
+def _parts(gap: Gap) -> str:
+    """Say what a gap in IB goes with, the largest part first. This is accounting, so it names no cause."""
+    if not gap.shares_communities:
+        return (
+            "But the two groups share no true community, so the gap comes from the communities that they are in, and "
+            "may say nothing of the groups."
+        )
+    notable = [part for part, value in gap.parts.items() if abs(value) >= _NOTABLE_PART * gap.gap]
+    notable.sort(key=lambda part: -gap.parts[part])
+    said = listing(f"{number(gap.parts[part])} {_PARTS[part]}" for part in notable)
+    follows = ": the groups follow the communities, and the gap comes mostly from there"
+    return f"Of the gap of {number(gap.gap)}, {said}{follows if gap.is_between_communities else ''}."
+
+
+def between_communities(gaps: Sequence[Gap]) -> str:
+    """Return a clause to follow the mention of some real gaps, if they come from the true communities."""
+    n_between = sum(gap.is_between_communities for gap in gaps)
+    how_often = "" if n_between == len(gaps) else "for some of them "
+    return f", which {how_often}comes mostly from the true communities that the groups are in" if n_between else ""
 
 
 def not_counted(censuses: Sequence[Census]) -> Iterator[str]:

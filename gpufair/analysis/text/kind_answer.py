@@ -5,27 +5,23 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from gpufair.analysis.comparisons import CLOSE, MOST_UNITS
-from gpufair.analysis.findings import Comparison, Harms, KindFindings, Rule, Setting, Standing, Verdict
-from gpufair.analysis.harms import BAD_IB, POOR_F1
+from gpufair.analysis.findings import Comparison, KindFindings, Rule, Setting, Standing, Verdict
 from gpufair.analysis.statistics import NEGLIGIBLE
 from gpufair.analysis.text import groups
-from gpufair.analysis.text.names import duration, explain_terms, number, percent, signed, what_it_is, with_verb
+from gpufair.analysis.text.harms import errors_stay, what_goes_with_it, whom_it_fails
+from gpufair.analysis.text.names import duration, explain_terms, number, what_it_is, with_verb
+from gpufair.analysis.text.picks import cannot_rank, who_counts
+from gpufair.core.hierarchy import WHOLE
 from gpufair.core.wording import counted, listing
 
-# The communities that fare worse when Φ is above 0, and when it is below.
-_LOSERS = {
-    "size": ("smaller", "larger"),
-    "density": ("sparser", "denser"),
-    "conductance": ("better separated", "less separated"),
-}
 HOW_TO_CHOOSE = (
     "A sound pick needs labels: neither the highest modularity nor the steadiest runs show the real communities. "
     "`gpufair sample` draws about 50 nodes to label, and `gpufair choose` picks by them, or guesses without them."
 )
+_OPEN = (Verdict.UNSETTLED, Verdict.UNTESTED)
 _NOTABLE_SLOWDOWN = 1.5
 _NOTABLE_SECONDS = 0.1
 _NOTABLE_INSTABILITY = 0.05
-_MOST_NAMED_COMMUNITIES = 3
 
 
 @dataclass(frozen=True)
@@ -77,17 +73,20 @@ def kind_answer(found: KindFindings) -> Answer:
         points = {
             "What it is": what_it_is(first.setting),
             "Why": _why(found, first),
-            "How sure": _how_sure(found),
+            "How sure": how_sure(found),
             "What it costs": _costs(found, first),
+            "Who counts": who_counts(found.picks, found.titles),
         }
     elif found.has_truth:
         verdict = "No method fits the true communities, so none is recommended."
         verdict = f"{first.method} does not fit the true communities." if is_alone else verdict
-        points = {"Why": _why_none(found, first), "How sure": _how_sure(found) if first.contends else ()}
+        points = {"Why": why_unfit(found, first), "How sure": how_sure(found) if first.contends else ()}
     else:
         verdict = "There are no true communities to judge by, so no method is recommended."
         points = {"What to do": [HOW_TO_CHOOSE], "What can be said": _without_truth(found)}
-    points["Whom it fails"] = whom_it_fails(found.harms) if found.harms else ()
+    if found.harms:
+        staying = [errors_stay(one) for one in found.containment if one.method == first.method]
+        points["Whom it fails"] = [*whom_it_fails(found.harms), *staying, *what_goes_with_it(found.harms)]
     if found.groups:
         points["Protected groups"] = groups.about_groups(found.groups, first.method if found.has_truth else None)
     points["Price of balance"] = groups.price_of_balance(found)
@@ -135,10 +134,11 @@ def _misfit(found: KindFindings, standing: Standing) -> str:
         Rule.FAR_FROM_TRUTH: f"{value}, and a fit needs under {misfit.limit}",
         Rule.FAR_BELOW_BEST: f"{value}, under half that of {misfit.other}",
         Rule.OUTDONE: f"no sampled node fares better under it than under {misfit.other}",
+        Rule.NO_LEVEL: "it fits none of the single levels",
     }[misfit.rule]
 
 
-def _why_none(found: KindFindings, first: Standing) -> Iterator[str]:
+def why_unfit(found: KindFindings, first: Standing) -> Iterator[str]:
     clause = _misfit(found, first)
     if len(found.standings) > 1:
         yield f"The nearest is {first.method}, but {clause}."
@@ -165,9 +165,12 @@ def _without_truth(found: KindFindings) -> Iterator[str]:
         )
 
 
-def _how_sure(found: KindFindings) -> Iterator[str]:
+def how_sure(found: KindFindings, *, only_open: bool = False) -> Iterator[str]:
+    """Say how the first method compares with its rivals or, with `only_open`, with those that may yet be better."""
     first, *others = found.standings
-    yield from repeats([one.method for one in others if one.same_as == first.method])
+    if only_open:
+        others = [one for one in others if one.behind and one.behind.verdict in _OPEN]
+    yield from repeats([] if only_open else [one.method for one in others if one.same_as == first.method])
     rivals = {one.method: one.behind for one in others if one.contends and one.behind and not one.same_as}
     if found.unit != "label":
         basis = f"Over {counted(first.n_graphs, 'graph')}" if found.unit == "graph" else "On this one graph"
@@ -203,7 +206,7 @@ def against_rivals(rivals: Mapping[str, Comparison], basis: str, units: str) -> 
         yield f"{basis}, it is clearly beaten by {nearest(ahead)}."
     if level := judged(Verdict.TIE, Verdict.NEGLIGIBLE):
         yield f"{with_verb(level, 'is', 'are')} within {CLOSE} of it."
-    if unknown := judged(Verdict.UNSETTLED, Verdict.UNTESTED):
+    if unknown := judged(*_OPEN):
         yield f"There are too few {units} to tell it from {nearest(unknown)}."
         more = rivals[unknown[0]].more_units
         which = "that" if len(unknown) == 1 else "the first"
@@ -239,48 +242,40 @@ def _costs(found: KindFindings, first: Standing) -> Iterator[str]:
         yield f"A run takes {duration(first.seconds)}{slower if slowdown >= _NOTABLE_SLOWDOWN else ''}."
 
 
-def whom_it_fails(harms: Harms, subject: str = "It") -> Iterator[str]:
-    if harms.problem:
-        yield "Nodes and communities cannot be named without the stored labels."
-    elif harms.share_badly_placed > 0:
-        yield f"{subject} places {percent(harms.share_badly_placed)} of the nodes badly (an IB of {BAD_IB} or more)."
-    elif harms.share_badly_placed == 0:
-        yield f"{subject} places no node badly (an IB of {BAD_IB} or more)."
-    if harms.poorly_found:
-        named = [f"{name} ({counted(size, 'node')})" for name, size in harms.poorly_found[:_MOST_NAMED_COMMUNITIES]]
-        among = ", among them" if len(harms.poorly_found) > len(named) else ":"
-        yield (
-            f"It finds {len(harms.poorly_found):,} of the {harms.n_communities:,} true communities poorly "
-            f"(an F1 under {POOR_F1}){among} {listing(named)}."
-        )
-    if harms.leans:
-        losers = [f"{_LOSERS[lean.feature][lean.phi.value < 0]} (Φ {signed(lean.phi.value)})" for lean in harms.leans]
-        yield f"It does worse on communities that are {listing(losers)}."
-
-
-def about_help(setting: Setting, unhelped: str | None) -> Iterator[str]:
-    """Say what the recommended method saw more or less of. `unhelped` is the best that was not given the true k."""
+def about_help(setting: Setting, fitting: Sequence[Setting], subject: str = "It") -> Iterator[str]:
+    """Say what the recommended method saw more or less of. `fitting` are the methods that fit, the best first."""
+    unhelped = next((one.method for one in fitting if not (one.given_true_k or one.truth_chose_level)), None)
+    instead = f"use {unhelped}" if unhelped else "no method here fits"
     if setting.given_true_k:
-        instead = f"use {unhelped}" if unhelped else "no method here fits"
-        yield f"It was handed the true number of communities. If you do not know that, {instead}."
+        yield f"{subject} was handed the true number of communities. If you do not know that, {instead}."
+    if setting.truth_chose_level:
+        yield f"{subject} found several levels, and the truth chose among them. If you could not choose, {instead}."
     if setting.unused:
-        yield f"It was run without the graph's {setting.unused}."
+        yield f"{subject} was run without the graph's {setting.unused}."
     if setting.saw_groups:
-        yield "It saw the protected groups."
+        yield f"{subject} saw the protected groups."
+
+
+def about_recommended(found: KindFindings, subject: str = "It") -> Iterator[str]:
+    return about_help(found.standings[0].setting, [one.setting for one in found.standings if one.fits], subject)
 
 
 def _cautions(found: KindFindings, first: Standing) -> Iterator[str]:
-    standings = found.standings
     if first.fits:
-        unhelped = next((one.method for one in standings if one.fits and not one.setting.given_true_k), None)
-        yield from about_help(first.setting, unhelped)
-    if found.has_truth:
+        yield from about_recommended(found)
+    if found.has_truth and found.rank_by != found.asked_rank_by:
+        yield cannot_rank(found.asked_rank_by)
+    if found.has_truth and found.level != WHOLE:
         yield from _other_quality(found)
-    if found.groups and any(one.setting.saw_groups for one in standings):
+    if found.groups and any(one.setting.saw_groups for one in found.standings):
         yield from groups.following_the_truth(found.groups)
-    if absent := [one.method for one in standings if not one.n_ok]:
+    yield from about_missing(found)
+
+
+def about_missing(found: KindFindings) -> Iterator[str]:
+    if absent := [one.method for one in found.standings if not one.n_ok]:
         yield f"There are no results for {listing(absent)}."
-    if partial := [one.method for one in standings if one.n_ok and is_incomplete(one, found)]:
+    if partial := [one.method for one in found.standings if one.n_ok and is_incomplete(one, found)]:
         yield f"Some results are missing for {listing(partial)}, and a mean of the rest may flatter."
 
 

@@ -12,9 +12,13 @@ from gpufair.analysis.details import N_TIE_SEEDS
 from gpufair.analysis.findings import Estimate, Setting, Standing
 from gpufair.analysis.groups import measure_each_group
 from gpufair.analysis.of_kind import KindAnalysis
+from gpufair.analysis.ranking import RANKINGS
 from gpufair.analysis.text.kind_answer import is_incomplete
 from gpufair.analysis.text.names import verdict_on_kind
+from gpufair.analysis.text.picks import rival_picks
 from gpufair.analysis.text.table import Table, column_title, with_intervals
+from gpufair.analysis.worst_groups import WORST_GROUP
+from gpufair.core.hierarchy import WHOLE
 from gpufair.metrics import all_scores
 from gpufair.metrics.group import PROPERTIES
 from gpufair.metrics.sampling import INSTABILITY_RUNS
@@ -45,6 +49,7 @@ def notes_on_inputs(setting: Setting) -> list[str]:
         "given true k": setting.given_true_k,
         f"no {setting.unused}": bool(setting.unused),
         "saw the groups": setting.saw_groups,
+        "truth chose the level": setting.truth_chose_level,
     }
     return [note for note in notes if notes[note]]
 
@@ -66,6 +71,8 @@ def main_scores(analysis: KindAnalysis) -> list[str]:
     ]
     listed = [
         analysis.criteria.ranked_by,
+        "ib_rms",
+        *(RANKINGS[pick.rank_by] for pick in rival_picks(analysis.findings.picks)),
         analysis.quality,
         *of_covers,
         "ib_mean",
@@ -89,7 +96,8 @@ def answer(analysis: KindAnalysis) -> Table | None:
     standings = found.standings
     defined = analysis.estimates.scores
     scores = main_scores(analysis)
-    plain = [score for score in (*(f"phi_{name}_f1" for name in PROPERTIES), "n_communities") if score in defined]
+    phi = [f"phi_{name}_f1" for name in PROPERTIES]
+    plain = [score for score in (*phi, "n_communities", "n_lost", "predicted_level") if score in defined]
     also_in_csv = [score for score in ("nmi",) if score in defined and score not in scores]
     columns: dict[str, Any] = {"method": [one.method for one in standings], **means(standings, scores[:1])}
     if found.has_truth:
@@ -191,8 +199,8 @@ def open_ties(analysis: KindAnalysis) -> Table | None:
 
 def worst_communities(analysis: KindAnalysis) -> Table | None:
     caption = (
-        f"Means over {_FIRST_RUNS}. F1 is a community's overlap with its match, and FCCN and FCCE are the shares of "
-        "its nodes and edges that the match keeps. Of equals, the first are listed."
+        f"The highest mean IB over {_FIRST_RUNS}, with the fate in a typical run. F1 is a community's overlap with its "
+        "match, and FCCN and FCCE are the shares of its nodes and edges that the match keeps."
     )
     rows = analysis.details.worst_communities if analysis.details else None
     return _table(analysis, "worst_communities", "Worst-served communities", caption, rows)
@@ -202,6 +210,19 @@ def worst_nodes(analysis: KindAnalysis) -> Table | None:
     caption = f"The highest mean IB over {_FIRST_RUNS}. Of equals, the first are listed."
     rows = analysis.details.worst_nodes if analysis.details else None
     return _table(analysis, "worst_nodes", "Worst-served nodes", caption, rows)
+
+
+def variation(analysis: KindAnalysis) -> Table | None:
+    if not analysis.details:
+        return None
+    caption = (
+        "The share of the variance of the nodes' IB that a straight line on each property accounts for by itself, with "
+        "a minus sign where IB falls as the property rises. Mixing is the share of a node's edges that leave its true "
+        "community. This is accounting, and shows no cause."
+    )
+    rows = analysis.details.variation.set_index("method").reindex(analysis.methods_with_results).dropna(how="all")
+    rows = rows.rename(columns={"community size": "community_size"})
+    return _table(analysis, "variation", "What goes with a node's IB", caption, rows.reset_index())
 
 
 def ties(analysis: KindAnalysis) -> Table | None:
@@ -258,6 +279,22 @@ def group_tests(analysis: KindAnalysis) -> Table | None:
     return _table(analysis, "group_tests", "Gaps, against chance", caption, rows, headings=headings, marks=marks)
 
 
+def gap_parts(analysis: KindAnalysis) -> Table | None:
+    gaps = analysis.groups.gaps if analysis.groups else ()
+    rows = [
+        {"method": gap.method, "attribute": gap.attribute, "worst": gap.worst, "best": gap.best, "gap": gap.gap}
+        | {**gap.parts, "of_graph": gap.graph}
+        for gap in gaps
+        if gap.parts
+    ]
+    caption = (
+        "Each gap in IB that exceeds chance, divided into what goes with the groups' degrees, their mixing and the "
+        "true communities that they are in, and what is left between like nodes of one community. This is accounting, "
+        "and shows no cause."
+    )
+    return _table(analysis, "gap_parts", "The parts of each gap", caption, rows)
+
+
 def groups(analysis: KindAnalysis) -> Table | None:
     if not analysis.groups or analysis.groups.problem:
         return None
@@ -278,7 +315,7 @@ def group_mix(analysis: KindAnalysis) -> Table | None:
 
 
 def group_gaps(analysis: KindAnalysis) -> Table | None:
-    protected = analysis.estimates.of_family("protected")
+    protected = [score for score in analysis.estimates.of_family("protected") if score != WORST_GROUP.name]
     if not protected:
         return None
     rows = {"method": [one.method for one in analysis.standings], **means(analysis.standings, protected)}
@@ -305,8 +342,10 @@ def missing(analysis: KindAnalysis) -> Table | None:
     rows = [(one.method, one.status, one.n_jobs, one.reason) for one in analysis.findings.missing]
     estimates = analysis.estimates
     # Φ is undefined for every job where the true communities are all alike, and that too is listed.
-    phi = list(all_scores("group")) if analysis.has_truth and not estimates.is_sample else []
-    undefined = estimates.values.reindex(columns=list(dict.fromkeys([*estimates.scores, *phi]))).isna()
+    has_phi = analysis.has_truth and not estimates.is_sample and analysis.kind.level != WHOLE
+    expected = [score for score in estimates.scores if score not in (WORST_GROUP.name, "predicted_level")]
+    expected += list(all_scores("group")) if has_phi else []
+    undefined = estimates.values.reindex(columns=list(dict.fromkeys(expected))).isna()
     for method, counts in undefined.groupby(estimates.ok["method"]).sum().to_dict("index").items():
         for n_jobs in sorted(set(counts.values()) - {0}):
             titles = [column_title(str(score), analysis.kind.scores) for score in counts if counts[score] == n_jobs]
@@ -321,7 +360,7 @@ def missing(analysis: KindAnalysis) -> Table | None:
 KIND_TABLES: dict[str, Callable[[KindAnalysis], Table | None]] = {
     build.__name__: build
     for build in (
-        *(answer, comparisons, open_ties, worst_communities, worst_nodes, linearity, ties),
-        *(instability, unstable_nodes, group_tests, groups, group_mix, group_gaps, price, scores, missing),
+        *(answer, comparisons, open_ties, worst_communities, worst_nodes, variation, linearity, ties),
+        *(instability, unstable_nodes, group_tests, gap_parts, groups, group_mix, group_gaps, price, scores, missing),
     )
 }

@@ -25,11 +25,14 @@ _AGREEMENT = "is agreement with the truth, from 0 (chance) to 1."
 _TERMS = {
     r"\bIB": "IB is how far a node's community is from its true one, from 0 to 1.",
     r"RMS\s+IB": "RMS IB is an average that weighs the worst served most.",
+    r"balanced\s+RMS": "Balanced RMS IB counts each true community once, however small.",
+    r"\bHMI\b": "HMI is agreement with the whole hierarchy, from 0 to 1.",
     r"\bIB_G\b": "IB_G is the spread of IB.",
     **{rf"\b{name}\b": f"{name} {_AGREEMENT}" for name in ("AMI", "ARI", "RMI")},
     r"\bOmega\b": f"Omega, which allows for overlap, {_AGREEMENT}",
     r"\bmodularity\b": "Modularity is how many more edges lie inside communities than by chance.",
     r"\binstability\b": "Instability is the mean IB between a method's own runs, and is 0 if they agree.",
+    r"\b[Mm]ixing\b": "Mixing is the share of a node's edges that leave its true community.",
     r"\bimbalance\b": "Imbalance is the share of nodes that must change group for each community to mirror the graph.",
     r"(?<!proportional )(?<!of )\bbalance\b": "Balance is 1 if each community has all groups equally.",
     r"proportional balance": "Proportional balance is 1 if no community is less even than the graph.",
@@ -45,6 +48,7 @@ _MARKS = {
     "*": "*\u00a0Was handed the true number of communities.",
     "‡": "‡\u00a0Was run without the graph's weights or direction.",
     "§": "§\u00a0Saw the protected groups.",
+    "¶": "¶\u00a0Found several levels, and each truth chose the one that it scores.",
 }
 _GREEK = {"xi": "xi (ξ)", "mu": "mu (μ)"}
 
@@ -107,6 +111,7 @@ def broken_rule(misfit: Misfit, titles: Mapping[str, str]) -> str:
         Rule.FAR_FROM_TRUTH: f"{score} ≥ {misfit.limit}",
         Rule.FAR_BELOW_BEST: f"{score} < half best",
         Rule.OUTDONE: "worse for all",
+        Rule.NO_LEVEL: "at no level",
     }[misfit.rule]
 
 

@@ -6,13 +6,14 @@ from typing import Any
 
 import pandas as pd
 
-from gpufair.analysis.findings import Estimate
+from gpufair.analysis.findings import Estimate, OverallStanding
 from gpufair.analysis.of_kind import KindAnalysis
 from gpufair.analysis.of_study import Analysis
 from gpufair.analysis.text.kind_tables import notes_on_inputs, spread
 from gpufair.analysis.text.names import verdict_overall
 from gpufair.analysis.text.table import Table
 from gpufair.analysis.tuning import tune
+from gpufair.core.hierarchy import WHOLE
 from gpufair.core.wording import counted
 from gpufair.methods.naming import marks
 
@@ -43,18 +44,15 @@ def overall(analysis: Analysis) -> Table:
     best = {}
     for title, kind in analysis.kinds.items():
         column = f"{title} (graph)" if title in columns else title
-        by_method = {standing.method: standing for standing in kind.standings}
-        cells = [by_method.get(one.method) for one in standings]
         headings[column] = title
-        columns[column] = [cell.mean(score) if cell else math.nan for cell in cells]
-        cell_marks[column] = [marks(is_unfit=bool(cell and cell.misfit)) for cell in cells]
-        best[column] = [
-            bool(cell and cell.fits and (cell.same_as or cell.method) == kind.recommended) for cell in cells
-        ]
+        shown = kind.criteria.ranked_by if is_judged else score
+        columns[column], cell_marks[column], best[column] = _column_of(kind, shown, standings)
     hidden = ["rank", "behind", "notes"]
     if is_judged:
         hidden += [column for column, title in headings.items() if not analysis.kinds[title].has_truth]
     caption = f"Each kind's column has the methods' {analysis.scores[score].title}."
+    if any(kind.has_truth and kind.criteria.ranked_by != ranked_by for kind in analysis.kinds.values()):
+        caption = f"{caption.removesuffix('.')} or, where that is undefined, their RMS IB."
     if analysis.recommended:
         caption += (
             " Lower is better, and each kind's recommended method is in bold. Methods are ranked by the number of "
@@ -65,6 +63,53 @@ def overall(analysis: Analysis) -> Table:
     data = pd.DataFrame(columns)
     title = "Methods against kinds of graph"
     return Table("overall", title, caption, data, analysis.scores, hidden, headings, cell_marks, best)
+
+
+def _column_of(
+    kind: KindAnalysis, score: str, rows: Sequence[OverallStanding]
+) -> tuple[list[float], list[str], list[bool]]:
+    """Return each method's score on one kind, its mark if it does not fit, and whether it is the one to use."""
+    cells = [kind.findings.standing(one.method) for one in rows]
+    return (
+        [cell.mean(score) if cell else math.nan for cell in cells],
+        [marks(is_unfit=bool(cell and cell.misfit)) for cell in cells],
+        [bool(cell and cell.fits and (cell.same_as or cell.method) == kind.recommended) for cell in cells],
+    )
+
+
+def levels(analysis: Analysis, graph: str) -> Table:
+    """Return methods against the levels of one graph."""
+    kinds = analysis.levels[graph]
+    standings = analysis.standings_over_levels[graph]
+    columns: dict[str, Any] = {"method": [one.method for one in standings]}
+    cell_marks = {"method": [one.setting.marked().removeprefix(one.method) for one in standings]}
+    headings = {}
+    best = {}
+    for kind in kinds:
+        column = f"by {kind.kind.level}"
+        headings[column] = "all levels" if kind.kind.level == WHOLE else column
+        columns[column], cell_marks[column], best[column] = _column_of(kind, kind.criteria.ranked_by, standings)
+    for score in ("hmi", "n_communities"):
+        if score in kinds[-1].estimates.scores:
+            columns[score] = _column_of(kinds[-1], score, standings)[0]
+    caption = f"Each level's column has the methods' {analysis.scores[kinds[0].criteria.ranked_by].title}"
+    if kinds[-1].kind.level == WHOLE:
+        whole = analysis.scores[kinds[-1].criteria.ranked_by].title
+        caption += f"; “all levels” has their {whole} against the whole hierarchy"
+    for kind in kinds:
+        if shares := {one.method: one.share for one in kind.findings.containment}:
+            columns[f"within {kind.kind.coarser_level}"] = [shares.get(one.method, math.nan) for one in standings]
+    if any(column.startswith("within ") for column in columns):
+        caption += "; “within” is the share of a node's wrong companions, one level down, that stay within that level"
+    caption += ". Lower IB is better, and each level's recommended method is in bold."
+    data = pd.DataFrame(columns)
+    return Table("levels", "Methods against levels", caption, data, analysis.scores, (), headings, cell_marks, best)
+
+
+def opening(analysis: Analysis) -> Table:
+    """Return the table that stands beside the answer over several kinds."""
+    graph = analysis.only_graph_with_levels
+    return overall(analysis) if graph is None else levels(analysis, graph)
 
 
 def tuned(kinds: Sequence[KindAnalysis]) -> Table | None:

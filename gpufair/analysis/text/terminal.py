@@ -11,11 +11,12 @@ from rich.cells import cell_len, chop_cells
 from gpufair.analysis.findings import KindFindings
 from gpufair.analysis.of_kind import KindAnalysis
 from gpufair.analysis.of_study import Analysis
+from gpufair.analysis.ranking import RANKINGS
 from gpufair.analysis.text import study_tables
 from gpufair.analysis.text.kind_answer import Answer, kind_answer
 from gpufair.analysis.text.kind_tables import KIND_TABLES, main_scores, means
 from gpufair.analysis.text.names import number, verdict_on_kind
-from gpufair.analysis.text.overall_answer import answer
+from gpufair.analysis.text.overall_answer import answer, answer_on
 from gpufair.analysis.text.table import Table
 
 WIDTH = 80
@@ -46,9 +47,18 @@ def summarise(analysis: Analysis, *, everything: bool = False) -> str:
         blocks += [] if is_single else ["\n".join(wrapped(f"== {title} =="))]
         blocks += map(format_table, _every_table(kind))
         blocks += [] if is_single else [_with_answer(_kind_table(kind), kind_answer(kind.findings))]
+    if everything and not analysis.only_graph_with_levels:
+        for title in analysis.levels:
+            blocks.append("\n".join(wrapped(f"== {title} ==")))
+            blocks.append(_with_answer(_levels_table(analysis, title, everything), answer_on(analysis.findings, title)))
     if everything and (tuned := study_tables.tuned(list(analysis.kinds.values()))):
         blocks.append(format_table(tuned))
-    table = _kind_table(*analysis.kinds.values()) if is_single else _overall_table(analysis, everything)
+    if is_single:
+        table = _kind_table(*analysis.kinds.values())
+    elif graph := analysis.only_graph_with_levels:
+        table = _levels_table(analysis, graph, everything)
+    else:
+        table = _overall_table(analysis, everything)
     return "\n\n".join([*blocks, _with_answer(table, answer(analysis.findings))])
 
 
@@ -101,7 +111,8 @@ def _kind_table(analysis: KindAnalysis) -> list[str]:
     if found.has_truth:
         columns["verdict"] = _Column("", _verdicts(found)[:_MOST_ROWS], is_numeric=False)
     names = [one.label for one in standings]
-    for extra in ("phi_size_f1", *(["ib_g", "ib_mean"] if found.is_sample else []), "n_communities", "omega"):
+    has_more_to_show = found.is_sample or len(columns.keys() & RANKINGS.values()) > 1
+    for extra in ("phi_size_f1", *(["ib_g", "ib_mean"] if has_more_to_show else []), "n_communities", "omega"):
         if extra != found.quality and not _is_one_block(names, list(columns.values())):
             columns.pop(extra, None)
     return [*_lay_out(names, list(columns.values())), *_left_off(len(found.standings))]
@@ -147,6 +158,15 @@ def _overall_table(analysis: Analysis, everything: bool) -> list[str]:
     return [*_lay_out(names, list(columns.values())), *([] if everything else _left_off(len(table.data))), *key]
 
 
+def _levels_table(analysis: Analysis, graph: str, everything: bool) -> list[str]:
+    table = study_tables.levels(analysis, graph)
+    n_rows = None if everything else _MOST_ROWS
+    names, *columns = (replace(column, cells=column.cells[:n_rows]) for column in _columns(table))
+    columns = [replace(one, heading="found") if one.heading == "communities" else one for one in columns]
+    key = wrapped(table.caption.rpartition(". Lower")[0] + ".")
+    return [*_lay_out(names.cells, columns), *([] if everything else _left_off(len(table.data))), *key]
+
+
 def _left_off(n_methods: int) -> list[str]:
     return [f"and {n_methods - _MOST_ROWS:,} more, which --all shows"] if n_methods > _MOST_ROWS else []
 
@@ -154,7 +174,7 @@ def _left_off(n_methods: int) -> list[str]:
 def format_runs(summary: pd.DataFrame, analysis: Analysis) -> str:
     """Return every score of every run in the summary of an evaluation."""
     scores = [name for name in summary if summary[name].dtype.kind in "iuf" and summary[name].notna().any()]
-    data = summary[["name", *(name for name in scores if name != "seed")]]
+    data = summary[["name", *summary.filter(["level"]), *(name for name in scores if name != "seed")]]
     return format_table(Table("runs", "Every run", "", data, analysis.scores))
 
 

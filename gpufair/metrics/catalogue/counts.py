@@ -7,14 +7,13 @@ from gpufair.metrics.score import Score
 
 _count = partial(Score, family="count", range=(0, math.inf), batched=True)
 SCORES = [
-    _count(name="n_communities", title="communities", heading="k", compute=lambda batch: batch.found.n_communities),
+    _count(name="n_communities", title="communities", compute=lambda batch: batch.found.n_communities),
     _count(
         name="n_lost",
         title="true communities lost",
-        heading=None,
         better="lower",
         needs="truth",
         compute=lambda batch: batch.found.n_lost,
     ),
-    _count(name="n_unassigned", title="nodes left out", heading=None, compute=lambda batch: batch.found.n_unassigned),
+    _count(name="n_unassigned", title="nodes left out", compute=lambda batch: batch.found.n_unassigned),
 ]

@@ -23,7 +23,6 @@ def _phi(feature: str, score: str) -> Score:
         name=f"phi_{feature}_{score}",
         compute=lambda batch: batch.phi[:, row, column],
         title=f"Φ {feature} ({score.upper()})",
-        heading=f"Φ\n{feature[:4]}{'.' if feature[4:] else ''}" if score == "f1" else None,
         range=(-1, 1),
         better="zero",
         needs="truth",
@@ -37,7 +36,6 @@ def _between_groups(name: str, title: str, better: Literal["higher", "lower"], m
         name=name,
         compute=lambda batch: batch.known[name],
         title=title,
-        heading=title.replace(" b", "\nb"),
         range=(0, most),
         better=better,
         needs="groups",
@@ -49,19 +47,16 @@ def _between_groups(name: str, title: str, better: Literal["higher", "lower"], m
 _bias = partial(Score, family="individual", better="lower", needs="truth", batched=True)
 SCORES = [
     _bias(name="ib_g", title="IB_G", range=(0, 0.5), compute=lambda batch: batch.found.bias_spread),
-    _bias(
-        name="ib_mean", title="mean IB", heading="mean\nIB", range=(0, 1), compute=lambda batch: batch.found.bias_mean
-    ),
+    _bias(name="ib_mean", title="mean IB", range=(0, 1), compute=lambda batch: batch.found.bias_mean),
     _bias(
         name="ib_rms",
         title="RMS IB",
-        heading="RMS\nIB",
         range=(0, 1),
         compute=lambda batch: np.hypot(batch.found.bias_mean, batch.found.bias_spread),
     ),
-    _bias(name="ib_split", title="split", heading=None, range=(0, 1), compute=lambda batch: batch.found.split_mean),
-    _bias(name="ib_merge", title="merge", heading=None, range=(0, 1), compute=lambda batch: batch.found.merge_mean),
-    _bias(name="ib_rms_balanced", title="balanced RMS IB", heading=None, range=(0, 1), compute=ib_rms_balanced),
+    _bias(name="ib_split", title="split", range=(0, 1), compute=lambda batch: batch.found.split_mean),
+    _bias(name="ib_merge", title="merge", range=(0, 1), compute=lambda batch: batch.found.merge_mean),
+    _bias(name="ib_rms_balanced", title="balanced RMS IB", range=(0, 1), compute=ib_rms_balanced),
     *(_phi(feature, score) for feature in PROPERTIES for score in COMMUNITY_SCORES),
     _between_groups("group_ib_gap", "IB gap", "lower", 1),
     _between_groups("group_unfairness", "unfairness", "lower", math.inf),

@@ -5,7 +5,7 @@ from functools import partial
 
 from gpufair.metrics.score import Score
 
-_of_levels = partial(Score, needs="levels", heading=None, batched=True)
+_of_levels = partial(Score, needs="levels", batched=True)
 SCORES = [
     _of_levels(
         name="hmi",

@@ -78,12 +78,12 @@ def _one_if_equal(batch: Measures, numerator: Floats, denominator: Floats) -> Fl
 
 _quality = partial(Score, family="quality", better="higher", needs="truth", batched=True)
 SCORES = [
-    _quality(name="modularity", compute=modularity, range=(-0.5, 1), needs="graph", heading="Q"),
+    _quality(name="modularity", compute=modularity, range=(-0.5, 1), needs="graph"),
     _quality(name="nmi", compute=nmi, title="NMI", range=(0, 1)),
     _quality(name="ari", compute=ari, title="ARI", range=(-0.5, 1)),
-    _quality(name="ami", compute=ami, title="AMI", range=(-1, 1), heading=None),
-    _quality(name="ecs", compute=lambda batch: batch.found.similarity, title="ECS", range=(0, 1), heading=None),
-    _quality(name="rmi", compute=rmi, title="RMI", range=(-math.inf, 1), heading=None),
-    _quality(name="pf1", compute=pf1, title="PF1", range=(0, 1), heading=None),
-    _quality(name="nf1", compute=nf1, title="NF1", range=(0, 1), heading=None),
+    _quality(name="ami", compute=ami, title="AMI", range=(-1, 1)),
+    _quality(name="ecs", compute=lambda batch: batch.found.similarity, title="ECS", range=(0, 1)),
+    _quality(name="rmi", compute=rmi, title="RMI", range=(-math.inf, 1)),
+    _quality(name="pf1", compute=pf1, title="PF1", range=(0, 1)),
+    _quality(name="nf1", compute=nf1, title="NF1", range=(0, 1)),
 ]

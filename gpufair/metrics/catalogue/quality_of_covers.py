@@ -37,5 +37,5 @@ _agreement = partial(Score, family="quality", better="higher", needs="cover", ba
 SCORES = [
     _agreement(name="onmi", compute=onmi, title="ONMI", range=(0, 1)),
     _agreement(name="omega", compute=omega, title="Omega", range=(-1, 1)),
-    _agreement(name="average_f1", compute=average_f1, title="average F1", range=(0, 1), heading=None),
+    _agreement(name="average_f1", compute=average_f1, title="average F1", range=(0, 1)),
 ]

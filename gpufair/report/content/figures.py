@@ -12,6 +12,7 @@ from gpufair.analysis.text.names import explain_marks
 from gpufair.report.charts import detail_charts, score_charts
 from gpufair.report.charts.style import ChartSpec
 from gpufair.report.content.figure import Figure
+from gpufair.report.content.flows import flows
 
 _BIASES = ("ib_g", "ib_rms", "ib_mean")
 _NO_RECOMMENDATION = "IB_G and Φ are also near 0 when all fare equally badly, so a ring here is no recommendation."
@@ -244,6 +245,6 @@ KIND_FIGURES: dict[str, Callable[[KindAnalysis], Figure | None]] = {
     build.__name__: build
     for build in (
         *(tradeoff, ib_quality, ib_phi, quality_phi, price, ib_by_degree_and_size, ib_distribution, communities),
-        *(correlation, comparisons, variance, run_times),
+        *(flows, correlation, comparisons, variance, run_times),
     )
 }

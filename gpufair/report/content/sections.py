@@ -2,17 +2,18 @@
 
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from gpufair.analysis import Analysis, KindAnalysis
 from gpufair.analysis.text import groups, study_tables
 from gpufair.analysis.text.kind_answer import Answer, headline, kind_answer
 from gpufair.analysis.text.kind_tables import KIND_TABLES
-from gpufair.analysis.text.overall_answer import answer
+from gpufair.analysis.text.overall_answer import answer, answer_on
 from gpufair.analysis.text.table import Table
 from gpufair.core.wording import counted, listing
 from gpufair.report.content import figures
 from gpufair.report.content.figure import Figure
+from gpufair.report.content.flows import flows
 from gpufair.report.content.inputs import describe_inputs
 from gpufair.report.content.trends import trend_figure
 
@@ -60,6 +61,7 @@ class Chapter:
 
     title: str
     slug: str
+    summary: str
     facts: Sequence[str]
     sections: Sequence[Section]
     tables: Tables
@@ -71,16 +73,31 @@ def explained(found: Answer, table: Table) -> Explained:
     return Explained(found, found.terms(" ".join(texts)))
 
 
-def chapter_of(analysis: KindAnalysis, number: int) -> Chapter:
+def chapter_of(study: Analysis, analysis: KindAnalysis, number: int) -> Chapter:
     title = analysis.kind.title
     # The number keeps apart names that differ only in case, or in letters that a file's name loses.
     slug = f"{number}-{re.sub('[^a-z0-9]+', '-', title.lower())[:60]}".strip("-")
     tables = {name: table for name, build in KIND_TABLES.items() if (table := build(analysis))}
     sections = [section for build in _KIND_SECTIONS if (section := build(analysis, tables))]
-    return Chapter(title, slug, describe_inputs(analysis), sections, tables)
+    graph = analysis.kind.title_without_level
+    if graph in study.levels:
+        # The short answer for all the levels comes first, here or at the top of the page.
+        sections[0] = replace(sections[0], is_open=False)
+        if not study.only_graph_with_levels:
+            sections.insert(0, _levels_section(study, graph))
+    return Chapter(title, slug, headline(analysis.findings), describe_inputs(analysis), sections, tables)
 
 
-def overall_section(analysis: Analysis, table: Table) -> Section:
+def _levels_section(analysis: Analysis, graph: str) -> Section:
+    table = study_tables.levels(analysis, graph)
+    parts: list[Part] = [explained(answer_on(analysis.findings, graph), table), table]
+    return Section("levels", "Level by level", graph, parts, is_open=True)
+
+
+def overall_section(analysis: Analysis) -> Section:
+    if graph := analysis.only_graph_with_levels:
+        return _levels_section(analysis, graph)
+    table = study_tables.overall(analysis)
     summary = analysis.recommended or "No method is recommended"
     return Section("overall", "Overall", summary, [explained(answer(analysis.findings), table), table], is_open=True)
 
@@ -123,12 +140,14 @@ def _whom_it_fails(analysis: KindAnalysis, tables: Tables) -> Section | None:
     if harms and harms.problem:
         return _section("whom", title, "Cannot be shown", [f"This needs the graph and its partitions. {harms.problem}"])
     parts = [
-        figures.ib_by_degree_and_size(analysis),
+        flows(analysis),
         _by_method(analysis, tables.get("worst_communities")),
         _by_method(analysis, tables.get("worst_nodes")),
+        tables.get("variation"),
+        figures.ib_by_degree_and_size(analysis),
         figures.communities(analysis),
     ]
-    return _section("whom", title, "By degree, by community and by name", parts)
+    return _section("whom", title, "What became of each community, and what goes with IB", parts)
 
 
 def _instability(analysis: KindAnalysis, tables: Tables) -> Section | None:
@@ -149,13 +168,21 @@ def _protected_groups(analysis: KindAnalysis, tables: Tables) -> Section | None:
     if found.problem:
         why = f"Naming the groups and testing a gap against chance take the partitions. {found.problem}"
         return _section("groups", "Protected groups", "Not tested", [why, tables.get("group_gaps")])
-    with_gaps = list(dict.fromkeys(gap.method for gap in groups.telling_gaps(found) if gap.is_real))
+    widest = groups.widest_by_method(found)
+    with_gaps = [gap.method for gap in widest]
     said = [" ".join(groups.gaps_of(found, method)) for method in with_gaps[:_MOST_METHODS_IN_WORDS]]
-    shown = [_by_method(analysis, tables.get(name)) for name in ("group_tests", "groups", "group_mix")]
+    shown = [
+        _by_method(analysis, tables.get("group_tests")),
+        tables.get("gap_parts"),
+        *(_by_method(analysis, tables.get(name)) for name in ("groups", "group_mix")),
+    ]
+    if not analysis.has_truth:
+        said = [" ".join(groups.gaps_without_truth(found.gaps))]
     in_ib = " in IB" if analysis.has_truth else ""
     attributes = listing(dict.fromkeys(census.attribute for census in found.censuses))
     uneven = counted(len(with_gaps), "method") if with_gaps else "no method"
     summary = f"By {attributes}: {uneven} with a gap{in_ib} beyond chance"
+    summary += groups.between_communities(widest)
     return _section(
         "groups", "Protected groups", summary, [*said, " ".join(groups.not_counted(found.censuses)), *shown]
     )

@@ -92,7 +92,7 @@ def _along_graphs(analyses: Sequence[KindAnalysis]) -> Iterator[_Point]:
         swept = varying([other.kind.parameters for other in analyses if other.kind.name == kind.name])
         for name in swept:
             panel = f"{kind.name} {spell(kind.parameters, set(swept) - {name})}".strip()
-            panel += f" by {kind.level}" if kind.level else ""
+            panel += kind.title.removeprefix(kind.title_without_level)
             for standing in analysis.standings:
                 yield _Point(f"graph {name}", kind.parameters.get(name), panel, standing.setting.marked(), standing)
 

@@ -1,6 +1,6 @@
 """The files of a report: its page, its tables and, on request, its figures."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -34,13 +34,17 @@ def write_files_of(
             f"A page holds up to {MOST_KINDS} kinds of graph and {MOST_METHODS} methods, not {len(kinds):,} and "
             f"{n_methods:,}. Choose some with `gpufair report --graph` or `--method`."
         )
-    chapters = [chapter_of(kind, number) for number, kind in enumerate(kinds, 1)]
+    chapters = [chapter_of(analysis, kind, number) for number, kind in enumerate(kinds, 1)]
     overall = study_tables.overall(analysis)
-    opening = [overall_section(analysis, overall)] if len(kinds) > 1 else []
+    opening = [overall_section(analysis)] if len(kinds) > 1 else []
     closing = closing_sections(analysis)
     files: dict[str, Content] = {"report.html": partial(render_page, analysis, opening, chapters, closing, name)}
     for table in [overall, *_tables_on_page(closing)]:
         files[f"tables/{table.name}.csv"] = table.data.copy
+        files[f"tables/{table.name}.tex"] = partial(as_latex, table)
+    if levels := {graph: study_tables.levels(analysis, graph) for graph in analysis.levels}:
+        files["tables/levels.csv"] = partial(_stacked, {graph: table.data for graph, table in levels.items()})
+    for table in _tables_on_page(opening):
         files[f"tables/{table.name}.tex"] = partial(as_latex, table)
     for chapter in chapters:
         files |= {f"tables/{name}.csv": partial(_rows_of_all_kinds, chapters, name) for name in chapter.tables}
@@ -63,5 +67,8 @@ def _tables_on_page(sections: Sequence[Section]) -> Iterator[Table]:
 
 
 def _rows_of_all_kinds(chapters: Sequence[Chapter], name: str) -> pd.DataFrame:
-    frames = {chapter.title: chapter.tables[name].data for chapter in chapters if name in chapter.tables}
+    return _stacked({chapter.title: chapter.tables[name].data for chapter in chapters if name in chapter.tables})
+
+
+def _stacked(frames: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
     return pd.concat(frames, names=["graph"]).reset_index(level=0)

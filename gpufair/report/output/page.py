@@ -118,7 +118,7 @@ def render_page(
 def render_for_notebook(analysis: Analysis) -> str:
     """Return the answer and its table, as HTML with no script."""
     first, *others = analysis.kinds.values()
-    table = study_tables.overall(analysis) if others else kind_tables.answer(first)
+    table = study_tables.opening(analysis) if others else kind_tables.answer(first)
     assert table
     shown = explained(answer(analysis.findings), table)
     return _templates().get_template("notebook.html").render(shown=shown, table=table, most_rows=_MOST_NOTEBOOK_ROWS)
