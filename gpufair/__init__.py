@@ -19,7 +19,8 @@ from gpufair.core import (
 )
 
 if TYPE_CHECKING:
-    from gpufair.api import Scores, compare, detect, evaluate, generate, instability, load, repair
+    from gpufair.api import Scores, compare, detect, evaluate, generate, instability, load, repair, sample
+    from gpufair.choosing import Choice, choose
     from gpufair.generators import Generator
     from gpufair.methods import Method
     from gpufair.metrics import Score
@@ -28,6 +29,7 @@ if TYPE_CHECKING:
     from gpufair.sweep import load_scores, run_sweep
 
 __all__ = [
+    "Choice",
     "Cover",
     "Dataset",
     "DeviceError",
@@ -44,6 +46,7 @@ __all__ = [
     "Score",
     "Scores",
     "__version__",
+    "choose",
     "compare",
     "detect",
     "diff",
@@ -56,16 +59,19 @@ __all__ = [
     "register",
     "repair",
     "run_sweep",
+    "sample",
     "write_report",
 ]
 
 # These names load on first use, which keeps pandas, PyArrow and Dask out of `import gpufair`.
 _PACKAGES = {
+    "Choice": "choosing",
     "Generator": "generators",
     "Method": "methods",
     "Report": "report",
     "Score": "metrics",
     "Scores": "api",
+    "choose": "choosing",
     "compare": "api",
     "detect": "api",
     "diff": "report",
@@ -77,6 +83,7 @@ _PACKAGES = {
     "load_scores": "sweep",
     "repair": "api",
     "run_sweep": "sweep",
+    "sample": "api",
     "write_report": "report",
 }
 

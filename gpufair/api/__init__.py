@@ -4,6 +4,7 @@ from gpufair.api.detection import compare, detect
 from gpufair.api.evaluation import evaluate, instability
 from gpufair.api.loading import generate, load
 from gpufair.api.repairing import repair
+from gpufair.api.sampling import sample
 from gpufair.api.scores import Scores
 
-__all__ = ["Scores", "compare", "detect", "evaluate", "generate", "instability", "load", "repair"]
+__all__ = ["Scores", "compare", "detect", "evaluate", "generate", "instability", "load", "repair", "sample"]

@@ -115,6 +115,8 @@ def compare(
     device: str = "auto",
     engine: str = "auto",
     repair: Any = False,
+    k: int | None = None,
+    progress: bool = False,
     tie_seed: int = 0,
     matching: str = "greedy",
     truth: Any = None,
@@ -137,6 +139,10 @@ def compare(
         The engine of every method that has it.
     repair
         As in `detect`, for every method that does not set it. A list, such as `[False, True]`, runs each way.
+    k
+        The number of communities, for every method that must be told it and is not. By default it is the true one.
+    progress
+        Whether to show a progress bar in a terminal or a notebook.
 
     Returns
     -------
@@ -157,10 +163,13 @@ def compare(
     """
     check_matching(matching)
     numbers = _some_seeds(range(int(seeds)) if isinstance(seeds, Integral) else seeds)
-    chosen = list(_settings_of(methods, repair))
+    chosen = [
+        (method, {"k": k, **given} if k is not None and method.takes_k else given)
+        for method, given in _settings_of(methods, repair)
+    ]
     with keyword_hint():
         opened = open_source(data, truth, truth_column, ReadOptions.from_keywords(options))
-        return Runs.plan(opened, chosen, numbers, device, engine).score(tie_seed, matching)
+        return Runs.plan(opened, chosen, numbers, device, engine).score(tie_seed, matching, progress=progress)
 
 
 def _settings_of(methods: Any, repair: Any) -> Iterator[tuple[Method, dict[str, Any]]]:
@@ -289,7 +298,7 @@ class Runs:
         require_memory(f"Holding {len(self):,} partitions", 4 * shape[0] * shape[1], "Use fewer seeds, or a sweep.")
         return _gathered(self._pieces(), np.empty(shape, np.int32))
 
-    def score(self, tie_seed: int, matching: str) -> Scores:
+    def score(self, tie_seed: int, matching: str, *, progress: bool = False) -> Scores:
         """Find and score every partition. If there are many, their labels wait in a temporary file."""
         names, runs = self.describe()
         shape = len(self), self.data.graph.n_nodes
@@ -301,10 +310,11 @@ class Runs:
                 summaries[level].append(scorer.summary(piece, tie_seed, matching))
             return piece
 
+        pieces = _with_progress_bar(self._pieces(), len(self)) if progress else self._pieces()
         if shape[0] * shape[1] <= _PIECE_LABELS:
-            batch = scored(LabelBatch.join(list(self._pieces()), self.device.arrays))
+            batch = scored(LabelBatch.join(list(pieces), self.device.arrays))
         else:
-            batch = _gathered(map(scored, self._pieces()), _labels_on_disk(*shape))
+            batch = _gathered(map(scored, pieces), _labels_on_disk(*shape))
         return Scores(
             scorers,
             batch,
@@ -331,6 +341,20 @@ class Runs:
                     kind = type(error) if isinstance(error, GpufairError) else InputError
                     raise kind(f"{method.name} failed: {describe_error(error)}") from error
                 yield labels
+
+
+def _with_progress_bar(pieces: Iterable[LabelBatch], n_runs: int) -> Iterator[LabelBatch]:
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
+
+    console = Console(stderr=True)
+    columns = BarColumn(), TextColumn("{task.completed:,} of {task.total:,} runs"), TimeElapsedColumn()
+    is_live = console.is_terminal or console.is_jupyter
+    with Progress(*columns, console=console, transient=True, disable=not is_live, refresh_per_second=2) as bar:
+        task = bar.add_task("", total=n_runs)
+        for piece in pieces:
+            yield piece
+            bar.advance(task, len(piece))
 
 
 def _labels_on_disk(n_runs: int, n_nodes: int) -> Labels:

@@ -7,12 +7,12 @@ from typing import Annotated
 
 import typer
 
-from gpufair.cli import data_commands, diff, machine_commands, report, sweep_commands
+from gpufair.cli import choose, data_commands, diff, machine_commands, report, sweep_commands
 from gpufair.cli.console import note
 from gpufair.core import GpufairError, __version__
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-for commands in (sweep_commands, report, diff, data_commands, machine_commands):
+for commands in (choose, sweep_commands, report, diff, data_commands, machine_commands):
     app.add_typer(commands.app)
 
 

@@ -17,7 +17,7 @@ from gpufair.cli.method_options import (
     SeedsOption,
     choose_methods,
 )
-from gpufair.cli.output_files import check_output
+from gpufair.cli.output_files import check_csv_output
 from gpufair.cli.reading_options import GraphArgument, TruthColumnOption, TruthOption, with_reading_options
 from gpufair.core import InputError
 from gpufair.core.memory import require_memory
@@ -54,9 +54,7 @@ def detect(
     if not methods:
         raise InputError("Say which method to run with --method NAME. `gpufair methods` lists them.")
     chosen = choose_methods(methods, parameters or (), repair)
-    if out.suffix.lower() in (".xlsx", ".parquet", ".gz", ".zip", ".json", ".tsv", ".clu"):
-        raise InputError(f"The labels are written as CSV, so {out} would have the wrong ending. Use .csv.")
-    check_output(out, inputs=[graph, truth, *(reading.groups or ())], own_start="", overwrite=overwrite)
+    check_csv_output(out, inputs=[graph, truth, *(reading.groups or ())], own_start="", overwrite=overwrite)
 
     data = open_source(graph, truth, truth_column, reading)
     runs = Runs.plan(data, chosen, range(seed, seed + seeds), device, engine)

@@ -133,7 +133,7 @@ def evaluate(
         check_table_sizes(data, len(runs), table_names(data) if out else ())
         # What a user's method prints must not mix with the results.
         with redirect_stdout(sys.stderr):
-            scores = runs.score(tie_seed, matching)
+            scores = runs.score(tie_seed, matching, progress=True)
     else:
         paths = [Path(path) for path in predicted or ()]
         scores = api.evaluate(

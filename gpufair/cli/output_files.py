@@ -22,6 +22,13 @@ def check_output(path: Path, *, inputs: Iterable[str | None] = (), own_start: st
         raise InputError(f"{path} already exists. Choose another --out, or pass --overwrite to replace it.")
 
 
+def check_csv_output(path: Path, *, inputs: Iterable[str | None], own_start: str, overwrite: bool) -> None:
+    """Check a file that the user has named, and that is to be CSV."""
+    if path.suffix.lower() in (".xlsx", ".parquet", ".gz", ".zip", ".json", ".tsv", ".clu"):
+        raise InputError(f"The table is written as CSV, so {path} would have the wrong ending. Use .csv.")
+    check_output(path, inputs=inputs, own_start=own_start, overwrite=overwrite)
+
+
 def remove_own_output(path: Path, *, inputs: Iterable[str | None], own_start: str) -> None:
     """Remove what an earlier run wrote and this one does not, so that the two are not taken for one."""
     if path.is_file() and _starts_with(path, own_start) and not _is_among(path, inputs):

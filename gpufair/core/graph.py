@@ -257,6 +257,11 @@ class Graph:
         return {"group": self.groups if self.group_ids is None else self.group_ids[self.groups]}
 
     @property
+    def node_names(self) -> NDArray[Any] | None:
+        """What to call each node beside its id, if the input says."""
+        return next(iter(self.naming_values.values()), None)
+
+    @property
     def naming_values(self) -> dict[str, NDArray[Any]]:
         """The node attributes that can name a node for a reader, the best first."""
         by_folded = {name.casefold(): name for name in self.node_values}

@@ -88,6 +88,11 @@ class Report:
         self.warnings = self._analysis.warnings
 
     @property
+    def analysis(self) -> Analysis:
+        """What the report shows. It is for gpufair's own use, and `findings` has the same as plain values."""
+        return self._analysis
+
+    @property
     def graphs(self) -> list[str]:
         """The kinds of graph. Where there is only one, the calls below need no `graph`.
 

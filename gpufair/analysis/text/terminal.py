@@ -36,10 +36,10 @@ class _Column:
     is_numeric: bool = True
 
 
-def summarise(analysis: Analysis, *, everything: bool = False) -> str:
+def summarise(analysis: Analysis, *, everything: bool = False, said: Answer | None = None) -> str:
     """Return one table with a row per method, the terms that are used, and the answer.
 
-    With `everything`, each kind's tables and answer come first.
+    With `everything`, each kind's tables and answer come first. What is `said` takes the place of the usual answer.
     """
     blocks = []
     is_single = len(analysis.kinds) == 1
@@ -59,7 +59,7 @@ def summarise(analysis: Analysis, *, everything: bool = False) -> str:
         table = _levels_table(analysis, graph, everything)
     else:
         table = _overall_table(analysis, everything)
-    return "\n\n".join([*blocks, _with_answer(table, answer(analysis.findings))])
+    return "\n\n".join([*blocks, _with_answer(table, said or answer(analysis.findings))])
 
 
 def _every_table(kind: KindAnalysis) -> Iterator[Table]:

@@ -74,7 +74,8 @@ def _read_sheet(file: File, part: Member) -> tuple[str, list[list[Any]]]:
 
     _check_extent(file)
     book = CalamineWorkbook.from_filelike(io.BytesIO(file.content))
-    sheets = {title: sheet for title in book.sheet_names if (sheet := book.get_sheet_by_name(title)).height}
+    every_sheet = {title: book.get_sheet_by_name(title, load_merged_cells=False) for title in book.sheet_names}
+    sheets = {title: sheet for title, sheet in every_sheet.items() if sheet.height}
     title = part.pick(list(sheets), file.name)
     return title, sheets[title].to_python(skip_empty_area=False)
 

@@ -13,6 +13,7 @@ import pandas as pd
 from gpufair.analysis import Analysis
 from gpufair.analysis.of_kind import NOT_RUN
 from gpufair.analysis.text import kind_tables, study_tables
+from gpufair.analysis.text.kind_answer import Answer
 from gpufair.analysis.text.overall_answer import answer
 from gpufair.analysis.text.table import column_title
 from gpufair.core import __version__
@@ -115,12 +116,12 @@ def render_page(
     )
 
 
-def render_for_notebook(analysis: Analysis) -> str:
-    """Return the answer and its table, as HTML with no script."""
+def render_for_notebook(analysis: Analysis, *, said: Answer | None = None) -> str:
+    """Return the answer, or what is `said` in its place, and its table, as HTML with no script."""
     first, *others = analysis.kinds.values()
     table = study_tables.opening(analysis) if others else kind_tables.answer(first)
     assert table
-    shown = explained(answer(analysis.findings), table)
+    shown = explained(said or answer(analysis.findings), table)
     return _templates().get_template("notebook.html").render(shown=shown, table=table, most_rows=_MOST_NOTEBOOK_ROWS)
 
 
