@@ -34,35 +34,35 @@ plugins:
 nav:
   - Start:
       - index.md
-      - devices.md
+      - install.md
       - tutorial.md
-      - examples.md
-      - glossary.md
-  - Using it:
-      - evaluate.md
-      - inputs.md
-      - own-parts.md
+  - Guides:
+      - no-truth.md
+      - guides/score.md
+      - guides/protected-groups.md
+      - guides/compare.md
+      - guides/fairer.md
+      - guides/examples.md
       - sweeps.md
       - clusters.md
-      - store.md
-      - report.md
-      - fairer.md
-      - repair.md
-  - Scores:
-      - scores.md
-      - score-behaviour.md
-      - no-truth.md
-      - protected-groups.md
-      - overlap.md
-  - Methods and graphs:
-      - methods.md
-      - own-methods.md
-      - consensus.md
-      - fair-leiden.md
-      - generators.md
       - studies.md
+  - Explanations:
+      - explanations/scores.md
+      - explanations/score-behaviour.md
+      - explanations/overlap.md
+      - explanations/repair.md
+      - explanations/consensus.md
+      - explanations/fair-leiden.md
+      - report.md
   - Reference:
-      - api.md
-      - performance.md
-      - kernels.md
-      - development.md
+      - reference/python.md
+      - reference/inputs.md
+      - reference/methods.md
+      - reference/generators.md
+      - store.md
+      - reference/speed.md
+      - reference/glossary.md
+  - Contributing:
+      - contributing/development.md
+      - contributing/kernels.md
+      - contributing/method-internals.md

@@ -12,8 +12,8 @@ from pathlib import Path
 import pandas as pd
 
 import gpufair
+from benchmarks.measuring import markdown
 from gpufair.methods import METHODS, resolve
-from measuring import markdown
 
 
 def is_default(name: str, parameters: str) -> bool:

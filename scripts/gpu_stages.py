@@ -22,6 +22,7 @@ from typing import Any
 import numpy as np
 
 import gpufair
+from benchmarks.measuring import DENSE_ABCD, machine, median_seconds
 from gpufair import Cover, Dataset, DeviceError, Graph
 from gpufair.backend import Device, check_launch, get_device, slpa_memories, to_host
 from gpufair.backend.devices.cuda import CudaDevice
@@ -31,7 +32,6 @@ from gpufair.core import MAX_COUNT
 from gpufair.generators import GENERATORS
 from gpufair.methods import METHODS, Request, resolve
 from gpufair.metrics import Scorer, measure_instability
-from measuring import DENSE_ABCD, machine, median_seconds
 
 BLOCK_SIZES = (64, 128, 256, 512, 1024)
 # Enough to reach all of a kernel's code, in a fraction of the time.

@@ -21,5 +21,5 @@ def test_docstring_examples(path, tmp_path, monkeypatch):
 
 
 def test_the_reference_has_every_public_name():
-    reference = (Path(__file__).parents[2] / "docs/api.md").read_text(encoding="utf-8")
+    reference = (Path(__file__).parents[2] / "docs/reference/python.md").read_text(encoding="utf-8")
     assert [name for name in gpufair.__all__ if f".{name}\n" not in reference] == ["__version__"]

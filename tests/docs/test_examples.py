@@ -15,7 +15,7 @@ import gpufair
 
 ROOT = Path(__file__).parents[2]
 BLOCK = re.compile(r'^```(python|sh|toml)(?: title="(.+)")?\n((?s:.*?))^```', re.MULTILINE)
-PAGES = [page for page in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))) if BLOCK.search(page.read_text())]
+PAGES = [page for page in (ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))) if BLOCK.search(page.read_text())]
 pytestmark = pytest.mark.slow
 
 
@@ -65,6 +65,6 @@ def test_the_examples_of_a_page_run(page, tmp_path, request):
 
 @pytest.mark.parametrize("example", sorted(ROOT.glob("examples/*.py")), ids=lambda path: path.stem)
 def test_an_example_runs_and_is_in_the_manual(example, tmp_path):
-    assert f'--8<-- "examples/{example.name}"' in (ROOT / "docs/examples.md").read_text()
+    assert f'--8<-- "examples/{example.name}"' in (ROOT / "docs/guides/examples.md").read_text()
     runner = ["-m", "pytest", "-p", "no:cacheprovider"] if example.name.startswith("test_") else []
     assert run(tmp_path, sys.executable, *runner, shutil.copy(example, tmp_path))

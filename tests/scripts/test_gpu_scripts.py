@@ -153,7 +153,7 @@ def test_gpu_check_says_when_there_is_no_gpu():
 
 def test_the_scaling_study_measures_every_phase(tmp_path, monkeypatch):
     pytest.importorskip("matplotlib")
-    monkeypatch.syspath_prepend(SCRIPTS)
+    monkeypatch.syspath_prepend(SCRIPTS / "benchmarks")
     import scaling
 
     with standins.installed(rapids=False):

@@ -1,6 +1,6 @@
 """Judge `consensus` and instability, neither of which sees the truth, against the truth.
 
-    python scripts/bench_no_truth.py [--real FOLDER]
+    python scripts/benchmarks/bench_no_truth.py [--real FOLDER]
 
 Graph seeds start at 300, and `consensus` was developed on seeds below 10. FOLDER holds football.gml, polbooks.gml,
 email-Eu-core.txt and email-Eu-core-department-labels.txt, at any depth.

@@ -1,6 +1,6 @@
 """Time scoring beside igraph on one core, and measure how it grows with the graph.
 
-    python scripts/bench_scoring.py EDGES NODES
+    python scripts/benchmarks/bench_scoring.py EDGES NODES
 
 The two files are a graph and a table of its `ground_truth` and some partitions, such as the ABCD network published by
 de Vink, Takes and Saxena. The partitions are repeated to fill the batch.

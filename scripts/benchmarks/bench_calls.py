@@ -1,6 +1,6 @@
 """Time `evaluate` where the call and its input cost more than the scoring does, beside a peer on the same input.
 
-python scripts/bench_calls.py
+python scripts/benchmarks/bench_calls.py
 """
 
 from measuring import machine, markdown, median_seconds, use_one_thread

@@ -1,6 +1,6 @@
 """Time reading edges, graph files, a table of labels and a workbook, against the fastest library's bare parse.
 
-    python scripts/bench_read.py [--edges 10000000] [--repeats 3] [--cases spaces,commas,gml,labels,...]
+    python scripts/benchmarks/bench_read.py [--edges 10000000] [--repeats 3] [--cases spaces,commas,gml,labels,...]
 
 Each case runs in a fresh process, where the two take turns after a warm-up. The times are the least user CPU
 time. System time is left out: on a virtual machine it is mostly page faults, and swings tenfold between runs.

@@ -1,6 +1,6 @@
 """Measure the CPU time of short commands that write a report, and a report's time and size on 100,000 jobs.
 
-    python scripts/bench_report.py [--only short|large] [--store DIR] [--nodes 200] [--workers 2] [--python PATH]
+    python scripts/benchmarks/bench_report.py [--only short|large] [--store DIR] [--nodes 200] [--python PATH]
 
 Each short command has a peer that reads the same input and makes no report. `--python` measures another installation.
 

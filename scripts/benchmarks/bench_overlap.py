@@ -1,6 +1,6 @@
 """Time the scores of covers against CluSim's Omega, `slpa` against CDlib's, and scoring at a million nodes.
 
-Usage: python scripts/bench_overlap.py [peers] [scale]
+Usage: python scripts/benchmarks/bench_overlap.py [peers] [scale]
 
 The peers are `pip install cdlib clusim`. They run on Lancichinetti and Fortunato's `lfr_overlap_10k` under
 GPUFAIR_TEST_DATA/real or, without that, on a graph drawn like it. Times are CPU seconds, the least of a few.

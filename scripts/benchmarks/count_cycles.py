@@ -1,6 +1,6 @@
 """Count what one job's kernel would cost a GPU, on the tests' emulator. Needs g++, and no GPU.
 
-    python scripts/count_cycles.py [louvain leiden scoring] [--blocks 256 512 1024] [--nodes 10000]
+    python scripts/benchmarks/count_cycles.py [louvain leiden scoring] [--blocks 256 512 1024] [--nodes 10000]
 
 This is a model, for comparing two versions of a kernel. A warp waits for each of its memory requests in turn, and the
 block for its slowest warp at each barrier; arithmetic and contention are left out. count_cycles.cpp has the assumed
@@ -27,7 +27,7 @@ from gpufair.metrics import Scorer
 from measuring import markdown
 
 HERE = Path(__file__).parent
-sys.path.insert(0, str(HERE.parent / "tests"))
+sys.path.insert(0, str(HERE.parents[1] / "tests"))
 standins, emulator = import_module("standins"), import_module("standins.emulator")
 
 

@@ -1,6 +1,6 @@
 """Measure how well `choose` picks on real networks, and how long it takes.
 
-    python scripts/bench_choose.py [picks] [placebos] [time]
+    python scripts/benchmarks/bench_choose.py [picks] [placebos] [time]
 
 The networks are in GPUFAIR_TEST_DATA/real, and are read without weights.
 
