@@ -69,7 +69,12 @@ def save_evaluation(data: Dataset, kinds: Sequence[Kind], folder: Path) -> None:
         for one in kind.scores.values()
         if one.name not in (*SCORES.built_in, WORST_GROUP.name)
     ]
-    facts = {"name": kind.name, "methods": kind.methods.reset_index().to_dict("list"), "scores": own_scores}
+    facts = {
+        "name": kind.name,
+        "truth_column": data.truth_column,
+        "methods": kind.methods.reset_index().to_dict("list"),
+        "scores": own_scores,
+    }
     # The rows go last, so that rows are never beside another evaluation's graph.
     runs_path.unlink(missing_ok=True)
     named_graph = replace(data.graph, node_values=data.graph.naming_values)
@@ -88,7 +93,8 @@ def _read_evaluation(folder: Path) -> Kind:
 
     @cache
     def scorer(level: str | None) -> Scorer:
-        return Scorer(read_graph(Store(folder), _GRAPH_KEY).by_level[level], get_device("cpu"))
+        data = replace(read_graph(Store(folder), _GRAPH_KEY), truth_column=facts["truth_column"])
+        return Scorer(data.by_level[level], get_device("cpu"))
 
     def read_labels(jobs: pd.DataFrame) -> LabelBatch:
         lists = rows["_labels"].take(np.asarray(jobs["job"])).combine_chunks()

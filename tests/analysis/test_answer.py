@@ -84,8 +84,14 @@ def test_the_answer_holds_for_single_nodes_and_communities(case):
         assert not ((gains.min(axis=1) > -1e-9) & (gains.max(axis=1) > 1e-9)).any()
     harms = report.findings()["kinds"][0]["harms"]
     assert harms["share_badly_placed"] == pytest.approx(np.mean(bias[int(harms["method"])] > 0.5 - 1e-9))
-    poor = scores.communities.query("name == @harms['method'] and f1 < 0.5")
-    assert sorted(harms["poorly_found"]) == sorted([str(row.community), row.size] for row in poor.itertuples())
+    communities = scores.communities.query("name == @harms['method']").astype({"community": str}).set_index("community")
+    assert harms["n_lost"] == (communities["ib_mean"] > 0.5 - 1e-9).sum()
+    assert bool(harms["failures"]) == (communities["fate"] != "found").any()
+    for failure in harms["failures"]:
+        failed = communities.loc[failure["communities"]]
+        assert set(failed["fate"]) == {failure["fate"]}
+        assert failed["size"].tolist() == failure["sizes"]
+        assert failure["ib"] == pytest.approx(failed["ib_mean"].max())
 
 
 def test_methods_with_the_same_results_count_once():
@@ -172,8 +178,8 @@ def test_overall_the_victims_are_those_of_the_recommended_method(sweep, tmp_path
     report = gpufair.Report(tmp_path)
     assert (report.best(), report.best("of 4")) == ("merges_the_first_two", "fits_only_one")
     assert "It does worst on of 4" in report.answer()
-    assert "It finds 1 of the 6 true communities poorly" in report.answer()
-    assert "poorly" not in report.answer("of 4")
+    assert "It merges community 0 with community 1." in report.answer()
+    assert "It merges" not in report.answer("of 4")
 
 
 def test_a_method_gains_nothing_by_failing_on_the_hard_graphs(report_on):
@@ -275,14 +281,10 @@ def test_each_truth_of_a_graph_is_a_kind_of_its_own(sweep, tmp_path):
     data = gpufair.load(fine.graph, truth=gpufair.Hierarchy({"half": fine.truth // 2, "clique": fine.truth}))
     methods = {"halves": lambda graph, seed: np.arange(20) // 10, "cliques": lambda graph, seed: np.arange(20) // 5}
     report = gpufair.Report(gpufair.compare(data, methods, seeds=2))
-    assert {kind.split(" by ")[1]: report.best(kind) for kind in report.graphs} == {
-        "half": "halves",
-        "clique": "cliques",
-    }
+    assert [kind.removeprefix(data.name) for kind in report.graphs] == [" by half", " by clique", " at all levels"]
+    assert [report.best(kind) for kind in report.graphs[:2]] == ["halves", "cliques"]
     outcome = sweep({"seeds": 2, "graphs": [{"data": data, "name": "g"}], "methods": ["leiden"]}, tmp_path)
-    assert outcome.summary[["graph", "n_ok", "n_planned"]].to_numpy().tolist() == [
-        ["g by half", 2, 2],
-        ["g by clique", 2, 2],
-    ]
-    assert outcome.summary["ib_rms"].tolist() == pytest.approx([1 - 0.5**0.5, 0])
+    assert outcome.summary["graph"].tolist()[:2] == ["g by half", "g by clique"]
+    assert outcome.summary[["n_ok", "n_planned"]].to_numpy().tolist() == [[2, 2]] * 3
+    assert outcome.summary["ib_rms"].tolist() == pytest.approx([1 - 0.5**0.5, 0, 1 - 2 / 5**0.5])
     assert "2 runs of 1 method on 1 graph" in gpufair.write_report(tmp_path).read_text()
