@@ -41,7 +41,7 @@ cluster+=(--tls-ca-file "$private/cert.pem" --tls-cert "$private/cert.pem" --tls
 # Dask's HTTP ports have no TLS, so they stay on loopback.
 no_http=(--no-dashboard --dashboard-address 127.0.0.1:0)
 export DASK_DISTRIBUTED__COMM__REQUIRE_ENCRYPTION=True DASK_LOGGING__DISTRIBUTED=warning
-# Dask's profiler would see only threads that wait for lanes, and can freeze a worker on early releases of Python 3.11.
+# Dask's profiler would see only threads that wait, and can freeze a worker on early releases of Python 3.11.
 export DASK_DISTRIBUTED__WORKER__PROFILE__ENABLED=False
 
 dask scheduler "${cluster[@]}" "${no_http[@]}" --host "${GPUFAIR_SCHEDULER_HOST:-$(hostname)}" --port 0 &
@@ -51,12 +51,24 @@ until [[ -s $private/scheduler.json ]]; do
     sleep 1
 done
 
-# One task for each node, which starts a worker for each of its GPUs. A node that fails does not end the others.
+# For each of a node's GPUs, start a worker for that GPU and one for a share of the cores. Two cores are left to each
+# GPU's worker, which encodes its labels.
+start_workers() {
+    local n_gpus=${SLURM_GPUS_ON_NODE:-1}
+    local n_threads=$((SLURM_CPUS_ON_NODE / n_gpus - 2))
+    local options=("$@" --local-directory "${TMPDIR:-/tmp}")
+    dask worker "${options[@]}" --resources GPU=0 --nworkers "$n_gpus" --nthreads $((n_threads > 1 ? n_threads : 1)) &
+    dask cuda worker "${options[@]}" &
+    wait
+}
+export -f start_workers
+
+# A node that fails does not end the others.
 srun --ntasks-per-node=1 --cpu-bind=none --no-kill --kill-on-bad-exit=0 \
-    dask cuda worker "${cluster[@]}" "${no_http[@]}" --local-directory "${TMPDIR:-/tmp}" &
+    bash -c 'start_workers "$@"' start_workers "${cluster[@]}" "${no_http[@]}" &
 started+=($!)
 
-# The sweep begins with the first worker, and takes on the others as they join.
+# The sweep begins with the first GPU, and takes on the others as they join.
 gpufair sweep "$spec" --out "$out" --device cuda "${cluster[@]}" "$@" &
 sweep=$!
 trap 'kill -TERM "$sweep"' TERM

@@ -33,10 +33,11 @@ class RunRecord:
             return is_same_plan and bool(last["sweep_file"] == self.sweep_file)
         return False
 
-    def keep_sweep(self) -> None:
+    def keep_sweep(self, workers: Mapping[str, Any]) -> None:
         if self.sweep_file:
             keep_file(self.store, f"{self.run}.toml", self.sweep_file.encode())
         self._keep(self._files)
+        self.keep_facts(workers)
 
     def keep_facts(self, workers: Mapping[str, Any]) -> None:
         facts = {

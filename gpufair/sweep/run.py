@@ -42,7 +42,7 @@ _MOST_NAMED_FILES = 10
 
 
 class SweepInterrupted(KeyboardInterrupt):
-    """Ctrl-C or SIGTERM stopped a sweep. Its finished jobs are stored."""
+    """Ctrl-C or SIGTERM stopped a sweep. Its finished batches are stored."""
 
     def __init__(self, signal_number: int, message: str) -> None:
         super().__init__(message)
@@ -186,21 +186,19 @@ class _Run:
             self._progress.note(f"{cause} has changed. {moved}")
 
         record = RunRecord(store, self._id, plan, self._planner.spec.text or "", self._device)
-        is_recorded = workers is not None or not record.is_same_as_last()
-        if is_recorded:
-            record.keep_sweep()
-            record.keep_facts(workers.machines if workers else {})
         if workers:
+            record.keep_sweep(workers.machines)
             self._drive(verdict, verdict.changes.columns(inventory.rows), workers, record)
-
-        rows = self._settle_duplicates() if workers or is_changed else inventory.rows
-        states = JobStates(plan, [rows.jobs(rows.each_row(~rows.is_superseded))]) if workers else verdict.states
-        if is_recorded:
+            rows = self._settle_duplicates()
+            states = JobStates(plan, [rows.jobs(rows.each_row(~rows.is_superseded))])
             record.keep_imported(rows)
-        if self._rescore(plan, rows):
-            rows = self._index()
-        if workers:
-            join_small_parts(store, rows)
+            join_small_parts(store, self._index() if self._rescore(plan, rows) else rows)
+        else:
+            rows, states = self._index() if is_changed else inventory.rows, verdict.states
+            if not record.is_same_as_last():
+                record.keep_sweep({})
+                record.keep_imported(rows)
+            self._rescore(plan, rows)
         return Outcome(store.path, plan.describe(), verdict.states.counts()[TO_RUN], states.counts())
 
     @cached_property
@@ -263,25 +261,22 @@ class _Run:
         plan, progress = verdict.states.plan, self._progress
         n_to_run = verdict.states.counts()[TO_RUN]
         n_stored = plan.n_jobs - n_to_run
-        devices = [
-            counted(n, name) for name, n in (("GPU", workers.n_devices[GPU]), ("core", workers.n_devices[CORE])) if n
-        ]
+        n_devices = {"GPU": workers.n_devices[GPU], "core": workers.n_devices[CORE]}
+        devices = [counted(count, name) for name, count in n_devices.items() if count]
         stored = f" ({n_stored:,} more are already stored)" if n_stored else ""
         if note := plan.engines_note:
             progress.note(note)
         progress.note(f"Running {counted(n_to_run, 'job')} on {' and '.join(devices) or 'no worker yet'}{stored}.")
 
-        workers.on_change = lambda: record.keep_facts(workers.machines)
+        workers.on_join = lambda: record.keep_facts(workers.machines)
         options = {"scores_on_gpu": self._device == "cuda", "may_wait": not self._cluster.is_own}
         driver = Driver(self._store, verdict, columns, workers, progress, **options)
         try:
             with self._store.open_to_workers(self._id), _stopping_on_signals(), progress.running(n_stored, plan.n_jobs):
                 driver.run()
         except SweepInterrupted as stop:
-            stored = f"{progress.n_finished:,} of {plan.n_jobs:,} jobs stored"
-            raise SweepInterrupted(
-                stop.signal_number, f"Stopped with {stored}. Run the same command to go on."
-            ) from None
+            message = f"Stopped with {progress.n_finished:,} of {plan.n_jobs:,} jobs stored."
+            raise SweepInterrupted(stop.signal_number, f"{message} Run the same command to go on.") from None
 
     def _index(self) -> RowIndex:
         """Index the store as it is now. Its damaged files have been set aside."""
@@ -298,9 +293,8 @@ class _Run:
         """Score stored labels again wherever a score is new or revised, and tell whether any was."""
         own = OwnInputs.read(plan, stored_inputs(rows, plan.parts), self._read_digests).scores()
         if paths := stale_parts(rows, own):
-            device = (
-                self._device if self._device == "numpy" or (self._device == "cuda" and self._uses_own_gpus) else "cpu"
-            )
+            is_as_asked = self._device == "numpy" or (self._device == "cuda" and self._uses_own_gpus)
+            device = self._device if is_as_asked else "cpu"
             self._progress.note(f"A score is new or revised. Scoring the stored labels again, here, on {device}.")
             rescorer = Rescorer(self._store, device, own)
             for path in paths:

@@ -147,6 +147,8 @@ def test_a_store_holds_no_absolute_path_of_its_inputs(sweep, tmp_path):
     with chdir(tmp_path):
         outcome = sweep({"python_path": [secret], "graphs": graphs, "methods": ["mine:find"]}, out)
     assert outcome.counts["ok"] == 5
+    typed = f"[[graphs]]\nfile = '{secret}/a/edges.txt'\ntruth = [\"{secret}/a/truth.txt\"]\n"
+    assert sweep(write_spec(tmp_path, typed, method("cnm")), out).n_run == 1
     for path in filter(Path.is_file, out.rglob("*")):
         if path.suffix == ".parquet":
             content = f"{pq.read_table(path).to_pydict()} {pq.read_schema(path).metadata}"

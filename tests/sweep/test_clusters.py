@@ -37,7 +37,9 @@ def wait_until_stuck(folder):
     wait_until(lambda: (folder / "gate.reached").exists() and n_stored(folder / "out") == 3)
 
 
-@pytest.mark.parametrize("stop", [pytest.param(signal.SIGINT, marks=slow), signal.SIGTERM, signal.SIGKILL])
+@pytest.mark.parametrize(
+    "stop", [pytest.param(signal.SIGINT, marks=slow), pytest.param(signal.SIGTERM, marks=slow), signal.SIGKILL]
+)
 def test_a_stopped_sweep_has_stored_its_finished_jobs_and_leaves_no_process(sweep, tmp_path, stop):
     gate, out = tmp_path / "gate", tmp_path / "out"
     with kit.sweep_process(spec := half_stuck(tmp_path), out, "--workers", 2, "--device", "cpu") as driver:

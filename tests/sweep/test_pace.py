@@ -20,7 +20,7 @@ def backlog_of(folder, *, n_edges, seeds=10**6, instances=1, timeout=math.inf):
     spec = read_spec({"seeds": seeds, "timeout": timeout, "graphs": graphs, "methods": ["louvain"]})
     backlog = Backlog(JobStates(Planner(spec, Store(folder)).plan(has_rapids=False)), {})
     for graph in range(instances):
-        backlog.add_graph(graph, GraphSize(1000, n_edges, 8 * n_edges))
+        backlog.add_graph(graph, GraphSize(1000, n_edges, 8 * n_edges), graph_set=0)
     return backlog
 
 

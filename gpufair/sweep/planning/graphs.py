@@ -19,9 +19,7 @@ from gpufair.store.graphs import attributes_digest
 from gpufair.store.migration import source_by_name
 from gpufair.store.sources import Source, relative_to
 from gpufair.sweep.planning.inputs import file_digest
-from gpufair.sweep.planning.spec import GeneratedTable, LoadedTable
-
-_FILE_KEYS = ("file", "truth", "groups")
+from gpufair.sweep.planning.spec import FILE_KEYS, GeneratedTable, LoadedTable, shortened
 
 
 @dataclass(frozen=True)
@@ -132,18 +130,7 @@ def _as_typed(given: Mapping[str, Any]) -> dict[str, Any]:
         *(["groups"] if isinstance(group_sources(given.get("groups"))[0], str) else []),
     )
     typed = {key: value for key, value in given.items() if isinstance(value, str | int) or key in listed}
-    return typed | {key: _shortened(typed[key]) for key in _FILE_KEYS if key in typed}
-
-
-def _shortened(value: Any) -> Any:
-    """Cut an absolute path down to the folder of its file, or of its first `*`, for use in names that are stored."""
-    if isinstance(value, list):
-        return list(map(_shortened, value))
-    if not (isinstance(value, str) and Path(value).is_absolute()):
-        return value
-    steps = Path(value).parts[1:]
-    first_kept = next((index for index, step in enumerate(steps) if "*" in step), len(steps) - 1) - 1
-    return "/".join(steps[max(first_kept, 0) :])
+    return typed | {key: shortened(typed[key]) for key in FILE_KEYS if key in typed}
 
 
 def _planned(data: Dataset, name: str, typed: Mapping[str, Any], source: Source, member: str | None) -> PlannedGraph:
@@ -188,13 +175,13 @@ def _members(given: Mapping[str, Any], folder: Path) -> dict[str, dict[str, Any]
         if not graphs:
             raise InputError(f"{key} is an empty dict, which leaves nothing to run.")
         by_member = {
-            name for name in _FILE_KEYS if type(given.get(name)) is dict and given[name].keys() == graphs.keys()
+            name for name in FILE_KEYS if type(given.get(name)) is dict and given[name].keys() == graphs.keys()
         }
         return {str(one): {**given, **{name: given[name][one] for name in {key, *by_member}}} for one in graphs}
     if key == "data" or not isinstance(graphs, str) or "*" not in graphs or (folder / graphs).is_file():
         return None
     patterns = {
-        name: _pieces(given[name]) for name in _FILE_KEYS if isinstance(given.get(name), str) and "*" in given[name]
+        name: _pieces(given[name]) for name in FILE_KEYS if isinstance(given.get(name), str) and "*" in given[name]
     }
     for name, pieces in patterns.items():
         if len(pieces) != len(patterns["file"]):

@@ -21,6 +21,7 @@ from gpufair.store import Store
 _PRESETS = Path(__file__).parents[1] / "presets"
 # A list is these keys' own value, not an axis.
 _NOT_AXES = ("seeds", "columns")
+FILE_KEYS = ("file", "truth", "groups")
 _GRAPH_KEYS = ("generator", "dataset", "file", "data")
 # In a store, the folder of each run has this file, which repeats the run with nothing from outside the store.
 REPEAT_FILE = "sweep.json"
@@ -104,7 +105,7 @@ class Spec:
     Attributes
     ----------
     text
-        That of a TOML file, and None for any other source.
+        That of a TOML file as a store keeps it, with absolute paths cut short. None for any other source.
     stored_in
         The store that the sweep was read from, if any. It may be someone else's, and so may any code that it names.
     """
@@ -154,6 +155,7 @@ def read_spec(given: str | os.PathLike[str] | Mapping[str, Any], *, engine: str 
         top = _check(_Top, document)
     python_path = [folder / path for path in top.python_path]
     stored_in = None if isinstance(given, Mapping) else _store_around(folder)
+    text = text and _without_absolute_paths(text, top)
     spec = Spec(text, folder, engine or top.engine, top.keep, top.scores, python_path, [], [], stored_in)
     for number, table in enumerate(top.graphs, 1):
         with located(place := f"{source}, [[graphs]] {number}"):
@@ -168,6 +170,32 @@ def read_spec(given: str | os.PathLike[str] | Mapping[str, Any], *, engine: str 
             for point in grid_points({"seeds": top.seeds, "timeout": top.timeout, **table}, _NOT_AXES):
                 spec.methods.append((place, _check(MethodTable, point)))
     return spec
+
+
+def shortened(value: Any) -> Any:
+    """Cut an absolute path down to the folder of its file, or of its first `*`, which is all that a store shows."""
+    if isinstance(value, list):
+        return list(map(shortened, value))
+    if not (isinstance(value, str) and Path(value).is_absolute()):
+        return value
+    steps = Path(value).parts[1:]
+    first_kept = next((index for index, step in enumerate(steps) if "*" in step), len(steps) - 1) - 1
+    return "/".join(steps[max(first_kept, 0) :])
+
+
+def _without_absolute_paths(text: str, top: _Top) -> str:
+    def paths_in(value: Any) -> Iterator[str]:
+        if isinstance(value, list | dict):
+            for entry in value.values() if isinstance(value, dict) else value:
+                yield from paths_in(entry)
+        elif isinstance(value, str) and Path(value).is_absolute():
+            yield value
+
+    typed = [top.python_path, *(table.get(key) for table in top.graphs for key in FILE_KEYS)]
+    for path in paths_in(typed):
+        for quote in "\"'":
+            text = text.replace(f"{quote}{path}{quote}", f"{quote}.../{shortened(path)}{quote}")
+    return text
 
 
 def _store_around(folder: Path) -> Store | None:

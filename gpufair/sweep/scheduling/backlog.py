@@ -4,6 +4,7 @@ import math
 from collections import defaultdict, deque
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 from typing import NamedTuple
 
 import numpy as np
@@ -77,6 +78,7 @@ class Backlog:
         self._libraries = libraries
         self._queues: dict[BatchKey, deque[JobRange]] = {}
         self._sizes: dict[int, GraphSize] = {}
+        self._set_of: dict[int, int] = {}
         self._pace = Pace()
         # What has been learnt from launches that ran out of time, and out of memory.
         self._most_width: dict[BatchKey, int] = {}
@@ -87,8 +89,9 @@ class Backlog:
     def __bool__(self) -> bool:
         return bool(self._queues)
 
-    def add_graph(self, graph: int, size: GraphSize) -> int:
-        """Queue the jobs that a graph has left to run, and return how many detections they take."""
+    def add_graph(self, graph: int, size: GraphSize, graph_set: int) -> int:
+        """Queue the jobs that a graph of some set has left to run, and return how many detections they take."""
+        self._set_of[graph] = graph_set
         self._sizes[graph] = size
         ranges = [jobs for twins in self._twins for jobs in self._ranges(graph, twins)]
         for jobs in ranges:
@@ -103,6 +106,9 @@ class Backlog:
     def waiting_keys(self) -> list[BatchKey]:
         """Return the keys that have jobs. Those on the earliest graphs come first, so that workers can let these go."""
         return sorted(self._queues, key=lambda key: self._queues[key][0].graph)
+
+    def is_timed(self, key: BatchKey, capacity: Capacity) -> bool:
+        return self._pace.rate((key, capacity.is_gpu)) is not None
 
     def cut(self, key: BatchKey, capacity: Capacity, seconds: float, *, only_full: bool = False) -> Cut | None:
         """Take a batch of about this many seconds from a queue. With `only_full`, leave jobs too few to fill one."""
@@ -122,6 +128,7 @@ class Backlog:
         if only_full and not is_full:
             queue.extendleft(reversed(ranges))
             return None
+        self._end_with_a_set(ranges, queue)
         if not queue:
             del self._queues[key]
         rate = self._pace.rate(cost_class)
@@ -157,6 +164,19 @@ class Backlog:
             if n_jobs < 1 or head.most_jobs or len(ranges) == _MOST_RANGES:
                 return ranges, True
         return ranges, False
+
+    def _end_with_a_set(self, ranges: list[JobRange], queue: deque[JobRange]) -> None:
+        """Give back the start of a set of graphs that a batch cannot finish, unless that is most of the batch.
+
+        Dask sends a task to a worker that has some of its graphs, however busy. If each batch began in the set where
+        the one before had ended, all would go to one worker.
+        """
+        if queue:
+            unfinished = self._set_of[queue[0].graph]
+            start = list(takewhile(lambda jobs: self._set_of[jobs.graph] == unfinished, reversed(ranges)))
+            if start and 2 * sum(map(len, start)) <= sum(map(len, ranges)):
+                del ranges[-len(start) :]
+                queue.extendleft(start)
 
     def _key(self, jobs: JobRange) -> BatchKey:
         detection, size = jobs.detection, self._sizes[jobs.graph]

@@ -25,8 +25,6 @@ _OWN_CONFIG = {
     "distributed.admin.tick.interval": "1s",
     "distributed.admin.system-monitor.interval": "2s",
 }
-# Dask gives a task to a worker that has its graphs, however busy. By default it corrects that only once a second.
-_GPU_CONFIG = {"distributed.scheduler.work-stealing-interval": "100ms"}
 _DASHBOARD_CONFIG = {
     "distributed.scheduler.http.routes": ["distributed.http.statics"],
     # By default, a page of any site that the user has open may connect to it. With none listed, only its own may.
@@ -89,7 +87,6 @@ class Cluster:
 
     def _start(self, stack: ExitStack, use_gpus: bool, note: Callable[[str], None]) -> Any:
         """Start a worker for the cores and, if they are to be used, workers for the GPUs."""
-        import dask
         from dask.system import CPU_COUNT
         from distributed import Security, Worker
 
@@ -105,7 +102,6 @@ class Cluster:
         if not use_gpus:
             return stack.enter_context(_cluster_in_driver(self.workers or CPU_COUNT, private))
 
-        stack.enter_context(dask.config.set(_GPU_CONFIG))
         n_gpus, cluster = min(count_gpus(), self.workers or sys.maxsize), None
         if find_spec("dask_cuda"):
             stack.enter_context(_main_hidden())

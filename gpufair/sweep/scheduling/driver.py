@@ -1,5 +1,6 @@
 """The loop that keeps Dask supplied with batches, and queues again the jobs that come back unfinished."""
 
+import math
 import pickle
 import time
 from collections import Counter
@@ -73,8 +74,11 @@ class Driver:
         self._routes: dict[str, str] = {}
         self._numbers = count()
         self._started_at = time.monotonic()
+        self._stalled_at: float | None = None
         self._n_to_run = review.states.counts()[TO_RUN]
+        self._n_graphs = len(review.graphs_needed)
         self._n_finished = 0
+        self._job_seconds = 0.0
 
     def run(self) -> None:
         while self._graphs.has_more or self._backlog or self._submitted or self._lone_jobs:
@@ -82,16 +86,23 @@ class Driver:
             if self._lone_jobs and not (self._graphs.has_more or self._backlog or self._submitted):
                 self._backlog.put_back([self._lone_jobs.pop()])
             seconds = self._target_seconds()
-            self._graphs.request(seconds)
+            self._graphs.request(seconds, self._graphs_a_batch(seconds))
             self._submit_batches(seconds)
             if self._may_wait:
                 self._workers.ask_for_workers(self._graphs.has_more or bool(self._backlog))
             self._wait()
 
+    @property
+    def _share_done(self) -> float:
+        return self._n_finished / max(self._n_to_run, 1)
+
     def _target_seconds(self) -> float:
         n_devices = self._workers.n_devices[CORE] + self._workers.n_devices[GPU]
-        share_done = self._n_finished / max(self._n_to_run, 1)
-        return target_seconds(n_devices, time.monotonic() - self._started_at, share_done)
+        return target_seconds(n_devices, time.monotonic() - self._started_at, self._share_done)
+
+    def _graphs_a_batch(self, seconds: float) -> float:
+        """Return how many graphs' jobs take this long, going by the jobs so far."""
+        return seconds * self._share_done * self._n_graphs / max(self._job_seconds, 1e-9)
 
     def _submit_batches(self, seconds: float) -> None:
         """Submit batches until every resource has as many as it should, or no job is left for it."""
@@ -104,9 +115,14 @@ class Driver:
         n_devices = self._workers.n_devices[resource] if resource else 0
         if resource is None or self._n_submitted[resource] >= _BATCHES_A_DEVICE[resource] * n_devices:
             return False
+        capacity = self._workers.capacity(resource)
+        # Until such jobs have been timed, a batch of them may take any time, so a device gets just one.
+        n_alike = sum(other.cut.key == key for other in self._submitted.values())
+        if n_alike >= n_devices and not self._backlog.is_timed(key, capacity):
+            return False
         # Once every device has a batch, a few jobs can wait for more graphs to join them.
         only_full = self._graphs.is_preparing and self._n_submitted[resource] >= n_devices
-        if (cut := self._backlog.cut(key, self._workers.capacity(resource), seconds, only_full=only_full)) is None:
+        if (cut := self._backlog.cut(key, capacity, seconds, only_full=only_full)) is None:
             return False
 
         graph_sets = self._graphs.sets_of(cut.ranges)
@@ -133,17 +149,23 @@ class Driver:
         return True
 
     def _wait(self) -> None:
-        """Sleep until something happens. Say so, or give up, if nothing can until a worker joins."""
-        has_workers = self._workers.resource_for(CORE) is not None
-        needs_gpu = self._scores_on_gpu and not self._workers.n_devices[GPU]
-        if has_workers and not needs_gpu and (self._submitted or self._graphs.is_preparing):
-            self._workers.wait()
+        """Sleep until something happens. If nothing can until a worker joins, say so, or give up."""
+        workers = self._workers
+        has_workers = workers.n_devices[GPU] if self._scores_on_gpu else workers.n_devices.total()
+        if has_workers and (self._submitted or self._graphs.is_preparing):
+            self._stalled_at = None
+            workers.wait()
+            return
+        self._stalled_at = self._stalled_at or time.monotonic()
+        # In the sweep's own cluster, a worker that has died is restarted, but one that was turned down is not.
+        patience = _PATIENT_SECONDS if self._may_wait else 0 if workers.last_problem else _WORKER_RESTART_SECONDS
+        if (seconds_left := self._stalled_at + patience - time.monotonic()) > 0:
+            workers.wait(None if math.isinf(seconds_left) else seconds_left)
         elif self._may_wait:
-            if not self._workers.wait(_PATIENT_SECONDS):
-                self._progress.note("No worker can run the remaining jobs. Waiting for one to join.")
-                self._workers.wait_for_change()
-        elif self._workers.last_problem or not self._workers.wait_for_change(_WORKER_RESTART_SECONDS):
-            raise DeviceError(f"No worker can run the remaining jobs. {self._workers.last_problem or ''}".strip())
+            self._progress.note("No worker can run the remaining jobs. Waiting for one to join.")
+            self._stalled_at = math.inf
+        else:
+            raise DeviceError(f"No worker can run the remaining jobs. {workers.last_problem or ''}".strip())
 
     def _receive(self, future: Any, report: BatchReport | None) -> None:
         """Take in a batch's report, or None if Dask gave the batch up, and queue what is left of it."""
@@ -155,6 +177,7 @@ class Driver:
         self._take_report(report)
         self._progress.advance(report.counts)
         self._n_finished += report.counts.total()
+        self._job_seconds += report.seconds
         self._backlog.learn(cut, report)
 
         for held, given in zip(self._graphs.sets_of(cut.ranges), submitted.graph_futures, strict=True):

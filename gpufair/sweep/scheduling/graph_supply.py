@@ -17,12 +17,14 @@ from gpufair.sweep.worker.batches import Failure, GraphRequest, GraphsReport, Jo
 from gpufair.sweep.worker.graph_tasks import prepare_graphs, report_of
 from gpufair.sweep.worker.resources import CORE, GPU
 
+# A worker copies a whole set to run any job on it, so a set has about one batch of jobs. But it is no use making
+# one smaller than is quick to copy.
+_LEAST_SET_BYTES = 2**21
 _MOST_SET_BYTES = 2**26
 _MOST_SET_GRAPHS = 2048
-# The bytes of graphs that the cluster may hold for each device. Even a set of tiny graphs counts for something, so
-# that jobs start before thousands of those have been made.
-_HELD_BYTES = {CORE: 2**26, GPU: 2**29}
-_LEAST_SET_BYTES = 2**24
+# The bytes of graphs that the cluster may hold for each device, and the least that a set counts for among them.
+_HELD_BYTES = {CORE: 2**27, GPU: 2**29}
+_LEAST_HELD_BYTES = 2**25
 _TASKS_A_DEVICE = 2
 _MOST_LOSSES = 3
 # Jobs wait for graphs, so those are made first.
@@ -76,8 +78,8 @@ class GraphSupply:
     def is_preparing(self) -> bool:
         return bool(self._preparing)
 
-    def request(self, seconds: float) -> None:
-        """Submit tasks of about this many seconds, as long as the cluster has room for their graphs."""
+    def request(self, seconds: float, graphs_a_batch: float) -> None:
+        """Submit tasks of at most about this many seconds, as long as the cluster has room for their graphs."""
         if (resource := self._workers.resource_for(CORE)) is None:
             return
         n_devices = self._workers.n_devices[resource]
@@ -86,10 +88,11 @@ class GraphSupply:
             is_starving = not self._backlog and len(self._preparing) < n_devices
             if self._held_bytes >= room and not is_starving:
                 return
-            graphs = self._take(seconds, n_devices)
+            graphs = self._take(seconds, graphs_a_batch, n_devices)
             made = self._submit(graphs)
-            # The report is a task of its own, so that the graphs stay where they were made.
-            report = self._workers.submit("report", report_of, made, resource=resource, priority=_PRIORITY)
+            # The report is a task of its own, so that the graphs stay where they were made. Under a name of its own,
+            # Dask would think it too brief to move, and leave it waiting behind a long job while another worker idles.
+            report = self._workers.submit(self._name(graphs), report_of, made, resource=resource, priority=_PRIORITY)
             self._preparing[report] = graphs
             self._workers.when_done(report, partial(self._receive, made, report, seconds))
 
@@ -118,12 +121,14 @@ class GraphSupply:
         for held in set(self._set_of.values()):
             self.restore(held)
 
-    def _take(self, seconds: float, n_devices: int) -> list[int]:
+    def _take(self, seconds: float, graphs_a_batch: float, n_devices: int) -> list[int]:
         """Take graphs that cost alike from the head of the queue. One that may have killed a worker goes alone."""
         cost_class = self._cost_class(self._waiting[0])
+        bytes_each = self._bytes_each.get(cost_class, 1)
         n_graphs = min(
+            max(int(graphs_a_batch), _LEAST_SET_BYTES // bytes_each),
             self._pace.size(cost_class, seconds),
-            _MOST_SET_BYTES // self._bytes_each.get(cost_class, 1),
+            _MOST_SET_BYTES // bytes_each,
             _MOST_SET_GRAPHS,
             len(self._waiting) // n_devices,
         )
@@ -142,13 +147,15 @@ class GraphSupply:
         return generator, size_class, graph.key in self._stored
 
     def _submit(self, graphs: Sequence[int]) -> Any:
-        requests = [self._request(index) for index in graphs]
-        name = next((one.source.generator for one in requests if isinstance(one.source, Recipe)), "graphs")
-        resource = self._workers.resource_for(CORE, is_work=name != "graphs") or CORE
-        pickled = pickle.dumps(requests, pickle.HIGHEST_PROTOCOL)
-        return self._workers.submit(
-            name, prepare_graphs, self._workers.run, pickled, resource=resource, priority=_PRIORITY
-        )
+        pickled = pickle.dumps([self._request(index) for index in graphs], pickle.HIGHEST_PROTOCOL)
+        workers, is_generated = self._workers, self._plan.graphs[graphs[0]].generator is not None
+        resource = workers.resource_for(CORE, is_work=is_generated) or CORE
+        name = self._name(graphs)
+        return workers.submit(name, prepare_graphs, workers.run, pickled, resource=resource, priority=_PRIORITY)
+
+    def _name(self, graphs: Sequence[int]) -> str:
+        generator = self._plan.graphs[graphs[0]].generator
+        return generator.name if generator else "graphs"
 
     def _request(self, index: int) -> GraphRequest:
         graph = self._plan.graphs[index]
@@ -180,11 +187,11 @@ class GraphSupply:
         self._pace.learn(cost_class, len(report.sizes), report.seconds, seconds)
         self._bytes_each[cost_class] = max(n_bytes // len(report.sizes), 1)
 
-        held = HeldSet(made, report.version, list(report.sizes), max(n_bytes, _LEAST_SET_BYTES))
+        held = HeldSet(made, report.version, list(report.sizes), max(n_bytes, _LEAST_HELD_BYTES))
         self._held_bytes += held.n_bytes
         for index, size in report.sizes.items():
             self._set_of[index] = held
-            held.n_open += self._backlog.add_graph(index, size)
+            held.n_open += self._backlog.add_graph(index, size, graphs[0])
             if self._plan.keeps_all and size.n_bytes:
                 self._stored.add(self._plan.graphs[index].key)
         self._release_if_done(held)

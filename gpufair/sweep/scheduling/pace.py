@@ -13,7 +13,7 @@ _MOST_GROWTH = 16
 def target_seconds(n_devices: int, seconds_so_far: float, share_done: float) -> float:
     """Return how long a task should take. Near the start and the end that is less, so that devices finish together."""
     seconds_left = seconds_so_far * (1 - share_done) / max(share_done, 1e-9)
-    wanted = min(seconds_so_far / 10, _MOST_SECONDS, seconds_left / 20)
+    wanted = min(seconds_so_far / 5, _MOST_SECONDS, seconds_left / 10)
     return max(_LEAST_SECONDS, wanted, n_devices / _MOST_TASKS_A_SECOND)
 
 

@@ -9,6 +9,7 @@ import time
 from collections import Counter
 from collections.abc import Awaitable, Callable, Sequence
 from concurrent.futures import CancelledError, Future, wait
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import count
@@ -19,9 +20,9 @@ from weakref import WeakSet
 from distributed import KilledWorker
 
 from gpufair.core import DeviceError, GpufairError, InputError
-from gpufair.sweep.planning.inputs import ABSENT
+from gpufair.sweep.planning.inputs import ABSENT, file_digests
 from gpufair.sweep.scheduling.backlog import Capacity
-from gpufair.sweep.scheduling.roll_call import next_roll
+from gpufair.sweep.scheduling.on_scheduler import next_roll
 from gpufair.sweep.worker.batches import Report
 from gpufair.sweep.worker.resources import CORE, GPU, resource_name
 from gpufair.sweep.worker.session import Offer, RunFacts, close_session, open_session, sign_of_life
@@ -61,8 +62,8 @@ class Workers:
         What the run's record says of each worker that has taken part, by its address.
     last_problem
         Why a device or a worker was last turned down.
-    on_change
-        Called when a worker has been taken on, or has left.
+    on_join
+        Called when a worker has been taken on.
     """
 
     def __init__(self, client: Any, facts: RunFacts, device: str, note: Callable[[str], None]) -> None:
@@ -71,7 +72,7 @@ class Workers:
         self.libraries: dict[str, str] = {}
         self.machines: dict[str, dict[str, Any]] = {}
         self.last_problem: str | None = None
-        self.on_change: Callable[[], None] = lambda: None
+        self.on_join: Callable[[], None] = lambda: None
         self._client = client
         self._facts = facts
         self._device = device
@@ -107,11 +108,8 @@ class Workers:
                 has_told = True
             if may_grow:
                 self.ask_for_workers(len(workers) < n_wanted)
-            self.wait(
-                min(
-                    (limit - waited for limit in (_PATIENT_SECONDS, _STRAGGLER_SECONDS) if limit > waited), default=None
-                )
-            )
+            moments = [limit - waited for limit in (_PATIENT_SECONDS, _STRAGGLER_SECONDS) if limit > waited]
+            self.wait(min(moments, default=None))
         if self._device == "cuda" and not self.n_devices[GPU]:
             raise DeviceError(f"No worker has a working GPU. {self.last_problem or 'Choose the cpu device, or auto.'}")
         self._is_assembled = True
@@ -178,23 +176,12 @@ class Workers:
             self._call(partial(self._client.run, close_session, self.run, workers=[worker.address]))
             self._count_devices()
 
-    def wait(self, seconds: float | None = None) -> bool:
-        """Sleep until something happens, act on all that has, and tell whether anything did."""
-        try:
+    def wait(self, seconds: float | None = None) -> None:
+        """Sleep until something happens, for at most this long, and act on all that has."""
+        with suppress(Empty):
             self._events.get(timeout=seconds)()
-        except Empty:
-            return False
         for _ in range(self._events.qsize()):
             self._events.get()()
-        return True
-
-    def wait_for_change(self, seconds: float | None = None) -> bool:
-        """Act on what happens until the number of devices changes, and tell whether it did in time."""
-        before, deadline = self.n_devices, None if seconds is None else time.monotonic() + seconds
-        while self.n_devices is before:
-            if not self.wait(deadline and max(deadline - time.monotonic(), 0)):
-                return False
-        return True
 
     def ask_for_workers(self, wants_more: bool) -> None:
         """Have an adaptive cluster double, or else let it shrink. It goes by the tasks that no worker has taken."""
@@ -210,6 +197,8 @@ class Workers:
         """Return the digest of each file on the workers that have it. Where those differ, it matches none."""
         addresses = [address for address, worker in self._workers.items() if worker.offer]
         answers = self._client.run(digests_here, paths, workers=addresses, on_error="ignore").values()
+        # The last worker may have left as the sweep ended.
+        answers = answers or [file_digests(paths)]
         found = [{digests[index] for digests in answers} - {ABSENT} for index in range(len(paths))]
         return [" ".join(sorted(digests)) or ABSENT for digests in found]
 
@@ -302,10 +291,10 @@ class Workers:
         worker.offer = offer
         self._tell_problems(offer.problems)
         devices = {name: dict(ready.description) for name, ready in offer.ready.items()}
-        self.machines[worker.address] = {name: worker.facts[name] for name in ("host", "libraries")} | {
-            "devices": devices
-        }
+        facts = worker.facts
+        self.machines[worker.address] = {"host": facts["host"], "libraries": facts["libraries"], "devices": devices}
         self._count_devices()
+        self.on_join()
 
     def _tell_problems(self, problems: Sequence[str]) -> None:
         for problem in problems:
@@ -322,4 +311,3 @@ class Workers:
             devices = [ready for offer in offers if resource in offer.resources for ready in offer.ready.values()]
             free_bytes, width = min(one.free_bytes for one in devices), max(one.width for one in devices)
             self._capacities[resource] = Capacity.of(resource != CORE, width, free_bytes)
-        self.on_change()
