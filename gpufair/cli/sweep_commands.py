@@ -1,5 +1,7 @@
 """The `sweep` command."""
 
+import atexit
+import gc
 import sys
 from pathlib import Path
 from typing import Annotated, Any
@@ -10,6 +12,9 @@ from gpufair.cli import store_commands
 from gpufair.cli.console import DeviceName, DeviceOption, note
 from gpufair.cli.report import AllOption, RankByOption, ReportOption, present_sweep
 from gpufair.core import InputError
+
+# A finished sweep that is larger than this is not analysed each time that it is run again: that takes seconds.
+_MOST_JOBS_ANALYSED_AGAIN = 200_000
 
 app = typer.Typer()
 app.add_typer(store_commands.app)
@@ -49,6 +54,7 @@ def sweep(
 
     Run the same command again to go on after any interruption. Exits 1 if a job failed or timed out.
     """
+    _spare_the_collector()
     from gpufair.sweep.listing import list_jobs
     from gpufair.sweep.run import SweepInterrupted, preview_sweep, run_sweep
 
@@ -72,7 +78,11 @@ def sweep(
     note(f"Results are in {out}." if outcome.n_run else f"Nothing was left to run. Results are in {out}.")
     if outcome.n_failed:
         note("Add --retry-failed to run the jobs that failed or timed out again.")
-    present_sweep(outcome, out, rank_by=rank_by, with_report=report, everything=everything)
+    if outcome.n_run or everything or rank_by or outcome.n_planned <= _MOST_JOBS_ANALYSED_AGAIN:
+        present_sweep(outcome, out, rank_by=rank_by, with_report=report, everything=everything)
+    else:
+        statuses = ", ".join(f"{n_jobs:,} {status}" for status, n_jobs in outcome.counts.items() if n_jobs)
+        typer.echo(f"Every job was already finished: {statuses}.\n`gpufair report` gives the answer.")
     if outcome.n_failed:
         raise typer.Exit(1)
 
@@ -86,6 +96,15 @@ def preset(name: Annotated[str, typer.Argument(metavar="NAME", help="A preset, s
     from gpufair.sweep.planning.spec import preset_text
 
     typer.echo(preset_text(name), nl=False)
+
+
+def _spare_the_collector() -> None:
+    """Keep Python's garbage collector from searching Dask's and pandas's modules again and again.
+
+    It does so while they are imported and as the process ends, which would be a third of a small sweep's time.
+    """
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
 
 
 def _security(ca_file: Path | None, cert: Path | None, key: Path | None) -> Any:

@@ -3,7 +3,7 @@
 import hashlib
 import json
 import re
-from collections.abc import Iterable, Mapping, Set
+from collections.abc import Iterable, Mapping, Sequence, Set
 from pathlib import Path
 from typing import Any
 
@@ -120,8 +120,18 @@ def graph_files(store: Store, key: str, data: Dataset, inputs: Mapping[str, str]
     by_edge, by_node = pa.table(edges), pa.table(nodes)
     edges_path, nodes_path = graph_paths(store, key)
     return {
-        edges_path: encode(by_edge.schema, [by_edge], use_dictionary=False),
-        nodes_path: encode(by_node.schema, [by_node], facts),
+        edges_path: encode(by_edge.schema, [by_edge], **_encodings(by_edge, sorted_columns=["source", "target"])),
+        nodes_path: encode(by_node.schema, [by_node], facts, **_encodings(by_node, sorted_columns=["id"])),
+    }
+
+
+def _encodings(table: pa.Table, sorted_columns: Sequence[str]) -> dict[str, Any]:
+    """Store sorted integers as differences, which is both quicker and smaller, and look up only what repeats."""
+    as_differences = [name for name in sorted_columns if pa.types.is_signed_integer(table[name].type)]
+    return {
+        "column_encoding": dict.fromkeys(as_differences, "DELTA_BINARY_PACKED"),
+        "use_dictionary": [name for name in table.column_names if name not in (*sorted_columns, "weight")],
+        "write_statistics": False,
     }
 
 

@@ -2,10 +2,11 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -61,25 +62,16 @@ class RowIndex:
     @classmethod
     def read(cls, paths: Sequence[Path], labels: Collection[str]) -> "RowIndex":
         """Index those of these parts that can be read. `labels` names the parts of `labels/` that are sound."""
-        parts: dict[Path, Mapping[str, Any]] = {}
-        blocks = []
-        seeds, n_rows, part_numbers = ([np.zeros(0, np.int64)] for _ in range(3))
-        for path in paths:
-            try:
-                rows = read_result_part(path, [*_BLOCK_COLUMNS, "seed"], as_dictionaries=True)
-            except DamagedPartError:
-                continue
-            starts = _block_starts(rows.select(_BLOCK_COLUMNS))
-            blocks.append(rows.select(_BLOCK_COLUMNS).take(starts).cast(schema_of(_BLOCK_COLUMNS)))
-            seeds.append(rows["seed"].to_numpy())
-            n_rows.append(np.diff(starts, append=len(rows)))
-            part_numbers.append(np.full(len(starts), len(parts)))
-            parts[path] = read_facts(path)
-        table = join_rows(blocks, _BLOCK_COLUMNS).combine_chunks()
-        table = table.append_column("n_rows", pa.array(np.concatenate(n_rows)))
-        table = table.append_column("part", pa.array(np.concatenate(part_numbers)))
-        table = table.append_column("has_labels", pa.array(is_among(table["labels_part"], labels)))
-        return cls(parts, table, np.concatenate(seeds))
+        with ThreadPoolExecutor(pa.cpu_count()) as threads:
+            found = {path: part for path, part in zip(paths, threads.map(_read_blocks, paths), strict=True) if part}
+        blocks = join_rows((part.blocks for part in found.values()), _BLOCK_COLUMNS).combine_chunks()
+        none = np.zeros(0, np.int64)
+        n_rows = np.concatenate([none, *(part.n_rows for part in found.values())])
+        part_numbers = np.repeat(np.arange(len(found)), [len(part.blocks) for part in found.values()] or none)
+        blocks = blocks.append_column("n_rows", pa.array(n_rows)).append_column("part", pa.array(part_numbers))
+        blocks = blocks.append_column("has_labels", pa.array(is_among(blocks["labels_part"], labels)))
+        seeds = np.concatenate([none, *(part.seeds for part in found.values())])
+        return cls({path: part.facts for path, part in found.items()}, blocks, seeds)
 
     @property
     def is_superseded(self) -> NDArray[np.bool_]:
@@ -125,6 +117,23 @@ class RowIndex:
         pairs = self.each_row(row_codes(self.blocks.select(["graph_key", "method_key"])))
         seeds, seed_numbers = distinct(self.seeds)
         return distinct(pairs * len(seeds) + seed_numbers)[1]
+
+
+class _IndexedPart(NamedTuple):
+    facts: Mapping[str, Any]
+    blocks: pa.Table
+    n_rows: Counts
+    seeds: Counts
+
+
+def _read_blocks(path: Path) -> _IndexedPart | None:
+    try:
+        facts, rows = read_facts(path), read_result_part(path, [*_BLOCK_COLUMNS, "seed"], as_dictionaries=True)
+    except DamagedPartError:
+        return None
+    starts = _block_starts(rows.select(_BLOCK_COLUMNS))
+    blocks = rows.select(_BLOCK_COLUMNS).take(starts).cast(schema_of(_BLOCK_COLUMNS))
+    return _IndexedPart(facts, blocks, np.diff(starts, append=len(rows)), rows["seed"].to_numpy())
 
 
 def _block_starts(rows: pa.Table) -> NDArray[np.intp]:

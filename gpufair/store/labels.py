@@ -41,7 +41,8 @@ def encode_labels(tables: Iterable[pa.Table]) -> Encoded:
         if group:
             yield pa.concat_tables(group)
 
-    return encode(_LABELS, row_groups(), write_statistics=False, use_dictionary=["labels.list.element"])
+    options = {"write_statistics": False, "use_dictionary": ["labels.list.element"], "write_batch_size": 2**16}
+    return encode(_LABELS, row_groups(), None, **options)
 
 
 def label_tables(jobs: pa.Array, batch: LabelBatch) -> Iterator[pa.Table]:

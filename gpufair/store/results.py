@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 _ORDER = ("graph", "graph_parameters", "graph_member", "graph_seed", "method", "engine", "parameters", "seed")
+_JOB = ("graph_key", "method_key", "seed")
 # These say where and when a row was written, so they would tell a resumed sweep from an unbroken one.
 _BOOKKEEPING = ("graph_source", "own_parts", "doubt", "labels_part", "run")
 
@@ -62,14 +63,14 @@ def current_rows(
     store: Store, columns: Sequence[str] | None = None, *, jobs: Sequence[str] | None = None, section: str = "results"
 ) -> pa.Table:
     """Return the rows of every job, or of these jobs, with each job once. They have at least these columns."""
-    wanted = None if columns is None else list(dict.fromkeys(["job", *columns, *WORTH]))
+    wanted = None if columns is None else list(dict.fromkeys(["job", *columns, *_JOB, *WORTH]))
     parts = [
         rows if jobs is None else rows.filter(is_among(rows["job"], jobs)) for rows in read_rows(store, wanted, section)
     ]
     rows = join_rows(parts, wanted or RESULTS.names)
     has_labels = is_among(rows["labels_part"], (path.stem for path in store.parts("labels")))
     part_of_row = np.repeat(np.arange(len(parts)), [len(part) for part in parts])
-    is_best = best_of_each_job(row_codes(rows.select(["job"])), part_of_row, worth_of(rows, has_labels))
+    is_best = best_of_each_job(row_codes(rows.select(_JOB)), part_of_row, worth_of(rows, has_labels))
     return rows if is_best.all() else rows.filter(is_best)
 
 
@@ -93,8 +94,12 @@ def load_results(folder: str | os.PathLike[str]) -> "pd.DataFrame":
     rows = current_rows(Store.open(folder))
     for sentence in _cautions(rows, folder):
         warnings.warn(sentence, stacklevel=2)
-    rows = rows.drop_columns(_BOOKKEEPING).sort_by([(name, "ascending") for name in _ORDER])
-    frame: pd.DataFrame = rows.to_pandas(self_destruct=True)
+    order = pc.sort_indices(rows, [(name, "ascending") for name in _ORDER])
+    columns = {name: rows[name] for name in rows.column_names if name not in _BOOKKEEPING}
+    del rows
+    # Each column is freed as soon as it is sorted, so that the memory holds the rows once and not twice.
+    in_order = pa.table({name: columns.pop(name).take(order) for name in list(columns)})
+    frame: pd.DataFrame = in_order.to_pandas(self_destruct=True)
     for sentence in mixed_versions(frame):
         warnings.warn(sentence, stacklevel=2)
     graph, method = (_spread(frame[name]) for name in ("graph_parameters", "parameters"))

@@ -48,6 +48,15 @@ def test_failed_jobs_exit_1_and_a_dry_run_lists_them(command, tmp_path):
     assert fingerprint(out) == before
 
 
+def test_a_large_finished_sweep_is_not_analysed_again_unasked(command, tmp_path, monkeypatch):
+    monkeypatch.setattr("gpufair.cli.sweep_commands._MOST_JOBS_ANALYSED_AGAIN", 2)
+    options = "sweep", write_spec(tmp_path, KARATE, method("louvain")), "--out", tmp_path / "out", "--no-report"
+    first = command(*options, "--workers", 1, "--device", "cpu")[1]
+    assert "RMS IB" in first
+    assert command(*options)[:2] == (0, "Every job was already finished: 3 ok.\n`gpufair report` gives the answer.\n")
+    assert "RMS IB" in command(*options, "--all")[1]
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [
