@@ -1,4 +1,4 @@
-"""Measure a sweep's throughput, its driver's memory, and the time that a finished one takes to resume.
+"""Measure a sweep's start-up, its throughput, its driver's memory, and the time that a finished one takes to resume.
 
     python scripts/bench_sweep.py football.gml [--jobs 100000] [--large 1000000] [--graphs 2000] [--workers 2]
 
@@ -113,18 +113,21 @@ def main() -> None:
     arguments = parser.parse_args()
     os.environ["OMP_NUM_THREADS"] = "1"
 
-    print(f"{'':38}{'seconds':>8}{'jobs/s':>9}{'jobs/CPU s':>12}{'driver MB':>11}")
+    print(f"{'':38}{'seconds':>8}{'CPU s':>8}{'jobs/CPU s':>12}{'driver MB':>11}")
+    runs = {"1 job": 1, f"{arguments.jobs:,} jobs": arguments.jobs}
+    if arguments.large:
+        runs |= {f"{arguments.large:,} jobs": arguments.large, "the same again, nothing to run": arguments.large}
+    rates = {}
     with tempfile.TemporaryDirectory() as name:
-        runs = [(f"{arguments.jobs:,} jobs", arguments.jobs)]
-        runs += [(f"{arguments.large:,} jobs", arguments.large), ("the same again, nothing to run", arguments.large)]
-        usages = []
-        for title, n_jobs in runs if arguments.large else runs[:1]:
-            usages.append(usage := sweep(arguments, Path(name), n_jobs))
-            rates = f"{n_jobs / usage.seconds:9,.0f}{n_jobs / usage.cpu_seconds:12,.0f}" if len(usages) < 3 else ""
-            print(f"{title:38}{usage.seconds:8.1f}{rates:21}{usage.driver_bytes / 1e6:11.0f}", flush=True)
-    own_rate = arguments.jobs / usages[0].cpu_seconds
+        # Python may first have to compile its modules.
+        sweep(arguments, Path(name), 2)
+        for title, n_jobs in runs.items():
+            usage = sweep(arguments, Path(name), n_jobs)
+            rate = "" if n_jobs in (1, *rates) else f"{rates.setdefault(n_jobs, n_jobs / usage.cpu_seconds):,.0f}"
+            print(f"{title:38}{usage.seconds:8.1f}{usage.cpu_seconds:8.1f}{rate:>12}{usage.driver_bytes / 1e6:11.0f}")
+    own_rate = rates[arguments.jobs]
     for title, rate in peer_rates(arguments).items():
-        print(f"{title:55}{rate:12,.0f}   the first sweep is {own_rate / rate:.2f}× this")
+        print(f"{title:55}{rate:12,.0f}   the sweep of {arguments.jobs:,} is {own_rate / rate:.2f}× this")
     if arguments.graphs:
         with tempfile.TemporaryDirectory() as name:
             usage, loop = sweep(arguments, Path(name), arguments.graphs, a_graph_each=True), loop_seconds(arguments)
