@@ -106,10 +106,12 @@ def test_small_graphs_get_cugraph_only_on_request(gpus, tmp_path, monkeypatch):
 
 
 @pytest.mark.slow
-def test_a_real_local_cuda_cluster_shards_jobs_for_a_script_with_no_main_guard(planted, tmp_path):
+def test_a_real_local_cuda_cluster_needs_no_main_guard_and_no_working_cudf(planted, tmp_path):
     pytest.importorskip("dask_cuda")
     spec = write_spec(tmp_path, KARATE, ABCD + "xi = 0.2\n", method("planted", most_jobs=[998, 999], timeout=[60, 61]))
     spec.write_text(spec.read_text() + method("planted", fault=9, timeout=5) + method(":scatter"))
+    # Dask-CUDA allows for a cuDF that is missing, but not for one that is broken.
+    (tmp_path / "cudf.py").write_text("raise RuntimeError('this cuDF does not suit the driver')\n")
     script = tmp_path / "script.py"
     script.write_text(f"import gpufair\nprint('once')\ngpufair.run_sweep({str(spec)!r}, 'out', device='cuda')\n")
     emulated = {standins.MODE_VARIABLE: "cupy", "CUDA_VISIBLE_DEVICES": "0,1"}
@@ -124,6 +126,23 @@ def test_a_real_local_cuda_cluster_shards_jobs_for_a_script_with_no_main_guard(p
     assert {call.gpu for call in planted()} == {0, 1}
     workers = read_records(Store.open(tmp_path / "out"))[0]["workers"].values()
     assert sorted(name for worker in workers for name in worker["devices"] if name != "cpu") == ["cuda:0", "cuda:1"]
+
+
+@pytest.mark.slow
+def test_if_dask_cudas_workers_cannot_start_plain_dask_runs_the_gpus(tmp_path):
+    pytest.importorskip("dask_cuda")
+    spec = write_spec(tmp_path, KARATE, method("louvain"))
+    script = tmp_path / "script.py"
+    script.write_text(
+        "import gpufair\nfrom dask_cuda import local_cuda_cluster, plugins\n"
+        "local_cuda_cluster.worker_plugins = lambda **_: {plugins.PreImport('no_such_module')}\n"
+        f"gpufair.run_sweep({str(spec)!r}, 'out', device='cuda')\n"
+    )
+    emulated = {standins.MODE_VARIABLE: "cupy", "CUDA_VISIBLE_DEVICES": "0"}
+    with process(script, cwd=tmp_path, DASK_CUDA_TEST_DISABLE_DEVICE_SPECIFIC="1", **emulated) as started:
+        notes = started.communicate(timeout=300)[1]
+    assert (started.returncode, "Using the GPUs through plain Dask" in notes) == (0, True), notes
+    assert devices(tmp_path / "out") == {("kernel", "cuda", "cuda")}
 
 
 def test_a_job_goes_to_a_gpu_only_if_it_gains(gpu_client, sweep, tmp_path):

@@ -160,15 +160,25 @@ def _cluster_in_driver(n_devices: int, options: dict[str, Any]) -> Any:
 
 def _cuda_cluster(n_gpus: int, options: dict[str, Any]) -> Any:
     from dask_cuda import LocalCUDACluster
+    from dask_cuda.plugins import CUDFSetup
 
     class LeanCluster(LocalCUDACluster):  # type: ignore[misc]
         def new_worker_spec(self) -> Any:
             # Only a worker's child computes. A second context would take memory, or all of a GPU in exclusive mode.
             self.new_spec["options"]["preload_argv"] = ["--no-create-cuda-context"]
-            return super().new_worker_spec()
+            ((name, spec),) = super().new_worker_spec().items()
+            # CUDFSetup imports cuDF, which only the children use. A broken cuDF would keep the worker from starting.
+            plugins = spec["options"]["plugins"]
+            spec["options"]["plugins"] = {plugin for plugin in plugins if not isinstance(plugin, CUDFSetup)}
+            return {name: spec}
 
     gpus = os.environ.get("CUDA_VISIBLE_DEVICES") or ",".join(map(str, range(n_gpus)))
-    return LeanCluster(CUDA_VISIBLE_DEVICES=gpus.split(",")[:n_gpus], device_memory_limit=None, **options)
+    cluster = LeanCluster(CUDA_VISIBLE_DEVICES=gpus.split(",")[:n_gpus], device_memory_limit=None, **options)
+    # Dask raises nothing when a worker fails to start, and the sweep would wait for that worker for ever.
+    if len(cluster.scheduler.workers) < n_gpus:
+        cluster.close()
+        raise RuntimeError("a worker failed to start")
+    return cluster
 
 
 @contextmanager
