@@ -35,8 +35,8 @@ def measure_containment(estimates: Estimates) -> list[Containment]:
                 batch = graph.scorer.flattened(runs.labels)[0]
                 for labels in to_host(batch.labels)[~batch.overlaps][:, labelled]:
                     # These are the shares of a node's companions from outside its community, and outside its parent.
-                    wrong = Flows.of(truth, labels, weights).node_parts()["ib_merge"]
-                    far = Flows.of(parents, labels, weights).node_parts()["ib_merge"]
+                    wrong = Flows.of(truth, labels, weights).split_and_merge()["ib_merge"]
+                    far = Flows.of(parents, labels, weights).split_and_merge()["ib_merge"]
                     by_method[method].append(np.average([wrong, wrong - far, wrong * by_chance], 1, weights))
     except InputError:
         return []

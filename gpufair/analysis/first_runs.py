@@ -14,7 +14,7 @@ import pandas as pd
 from gpufair.analysis.kinds import Kind
 from gpufair.core import Counts, Dataset, Graph, InputError, LabelBatch
 from gpufair.metrics import Scorer
-from gpufair.metrics.sampling import INSTABILITY_RUNS, MOST_GRAPHS, n_sampled_runs
+from gpufair.metrics.run_counts import INSTABILITY_RUNS, MOST_GRAPHS, n_first_runs
 
 # Runs with up to this many labels in all are read once and kept. More are read as they are needed.
 _MOST_KEPT_LABELS = 2**22
@@ -55,7 +55,7 @@ class FirstRuns:
         ok = self._ok
         if ok.empty:
             return ok
-        n_runs = n_sampled_runs(ok["n_nodes"].max())
+        n_runs = n_first_runs(ok["n_nodes"].max())
         has_truth = ok["ib_rms"].notna().any()
         n_graphs = min(MOST_GRAPHS, ok["graph_key"].nunique(), n_runs if has_truth else MOST_GRAPHS)
         n_each = n_runs // n_graphs if has_truth else max(n_runs // n_graphs, INSTABILITY_RUNS)

@@ -13,7 +13,7 @@ from gpufair.analysis.first_runs import GraphRuns, name_nodes, stack
 from gpufair.analysis.harms import N_WORST
 from gpufair.core import InputError, LabelBatch
 from gpufair.metrics import measure_instability
-from gpufair.metrics.sampling import INSTABILITY_RUNS
+from gpufair.metrics.run_counts import INSTABILITY_RUNS
 
 ALL_PARTITIONS = "all partitions"
 

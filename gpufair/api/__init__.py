@@ -2,7 +2,8 @@
 
 from gpufair.api.detection import compare, detect
 from gpufair.api.evaluation import evaluate, instability
-from gpufair.api.loading import generate, load
+from gpufair.api.generating import generate
+from gpufair.api.loading import load
 from gpufair.api.repairing import repair
 from gpufair.api.sampling import sample
 from gpufair.api.scores import Scores

@@ -79,7 +79,8 @@ def evaluate(
     check_choice("predicted_format", predicted_format, LABEL_FORMATS)
     if predicted is None:
         raise InputError("There is nothing to score: give the predicted labels.")
-    reading, place = ReadOptions.from_keywords(options), get_device(device)
+    reading = ReadOptions.from_keywords(options)
+    place = get_device(device)
     with keyword_hint():
         data = open_source(graph, truth, truth_column, reading)
         parsed = parse_labels(
@@ -100,7 +101,8 @@ def evaluate(
             if isinstance(names, str) or len(names) != len(parsed.names):
                 raise InputError(f"names must list a name for each of the {len(parsed.names):,} partitions.")
             parsed = replace(parsed, names=[str(name) for name in names])
-        scorers, tie_seeds = Scorer.by_level(data, place), as_seeds(tie_seed)
+        scorers = Scorer.by_level(data, place)
+        tie_seeds = as_seeds(tie_seed)
         summaries = {level: scorer.summary(parsed.batch, tie_seeds, matching) for level, scorer in scorers.items()}
         n_unassigned = next(iter(summaries.values()))["n_unassigned"]
         is_empty = n_unassigned == data.graph.n_nodes
@@ -121,10 +123,10 @@ def evaluate(
 
 
 def instability(labels: Any, *, device: str = "auto") -> Floats:
-    """Return each node's mean IB between pairs of runs: how far its company is at the mercy of the seed.
+    """Return each node's mean IB between pairs of runs: how much the nodes that it is placed with depend on the seed.
 
-    It needs no truth and no graph. 0 means that every run agrees, which they can also do in error. Beyond 17 runs
-    each is compared with 16 others, so the cost grows only in step with their number.
+    It needs no truth and no graph. A value of 0 means that all runs agree, though they may all be wrong. Beyond 17
+    runs, each run is compared with only 16 others, so the cost grows linearly with the number of runs.
 
     Parameters
     ----------
@@ -144,7 +146,8 @@ def instability(labels: Any, *, device: str = "auto") -> Floats:
     """
     if hasattr(labels, "columns"):
         raise InputError("A frame has a column per run, but this takes a row per run. Pass frame.to_numpy().T.")
-    place, order = get_device(device), nodes_of_runs(labels)
+    place = get_device(device)
+    order = nodes_of_runs(labels)
     try:
         parsed = parse_labels(labels, Dataset(order.graph), as_listed=False, arrays=place.arrays, name="Run")
     except InputError as error:
@@ -158,7 +161,7 @@ def instability(labels: Any, *, device: str = "auto") -> Floats:
 
 
 def _refuse_gaps(graph: Graph, parsed: ParsedLabels, rows: Counts) -> None:
-    """Refuse the first of these rows that leaves out a node with an edge, unless gpufair itself left it out."""
+    """Raise an error if one of these rows leaves out a node that has an edge, unless gpufair itself left it out."""
     from gpufair.formats.tables.names import show_some
 
     for row in rows.tolist():

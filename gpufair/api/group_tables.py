@@ -41,19 +41,19 @@ def group_tests(rows: ScoredRows) -> "pd.DataFrame":
         return pd.DataFrame(measure_gaps(rows.data, grouping, score, values), columns=_TEST_COLUMNS)
 
     groupings = rows.scorer.groupings
-    pieces: dict[tuple[str, str], list[pd.DataFrame]] = {}
+    tests: dict[tuple[str, str], list[pd.DataFrame]] = {}
     for labels in rows.pieces():
         for (score, values), one in product(node_scores(rows.scorer, labels).items(), groupings):
-            pieces.setdefault((one.attribute, score), []).append(tested(one, score, values))
+            tests.setdefault((one.attribute, score), []).append(tested(one, score, values))
     scores = list(TESTED_SCORES)
     if _has_instability(rows):
         scores.append("instability")
         by_method, method_of_row = _instability(rows)
         for one in groupings:
-            pieces[one.attribute, "instability"] = [tested(one, "instability", by_method).iloc[method_of_row]]
+            tests[one.attribute, "instability"] = [tested(one, "instability", by_method).iloc[method_of_row]]
     tables = []
     for one, score in product(groupings, scores):
-        found = pd.concat(pieces[one.attribute, score], ignore_index=True)
+        found = pd.concat(tests[one.attribute, score], ignore_index=True)
         found.loc[rows.is_empty] = np.nan
         tables.append(pd.DataFrame({"name": rows.name_column, "attribute": one.attribute, "score": score}).join(found))
     return rows.interleaved(tables)
@@ -62,7 +62,8 @@ def group_tests(rows: ScoredRows) -> "pd.DataFrame":
 def gap_parts(rows: ScoredRows) -> "pd.DataFrame":
     import pandas as pd
 
-    groupings, lines = rows.scorer.groupings, list[tuple[Any, ...]]()
+    groupings = rows.scorer.groupings
+    lines: list[tuple[Any, ...]] = []
     rows.scorer.require_truth()
     facts = NodeFacts.of(rows.data)
     each_bias = (bias for labels in rows.pieces() for bias in labelled_bias(rows.scorer, labels))
@@ -87,7 +88,8 @@ def group_mix(rows: ScoredRows) -> "pd.DataFrame":
 def balance(rows: ScoredRows) -> "pd.DataFrame":
     import pandas as pd
 
-    tables, (batch, _) = [], rows.scorer.flattened(rows.batch)
+    tables = []
+    batch, _ = rows.scorer.flattened(rows.batch)
     for (row, name), one in product(enumerate(rows.names), rows.scorer.groupings):
         table = community_balance(one, batch.cover(row))
         table["first_node"] = rows.data.graph.node_ids[table["first_node"]]
@@ -100,7 +102,10 @@ def _has_instability(rows: ScoredRows) -> bool:
 
 
 def _instability(rows: ScoredRows) -> tuple[Floats, list[int]]:
-    """Return instability as [method, node], and each row's method. A last line of NaN stands for single runs."""
+    """Return instability as [method, node], and the position of each row's method in that array.
+
+    Methods with a single run have no instability. They all point to an extra last position, which holds NaN.
+    """
     by_method = rows.instability[0]
     positions = {method: position for position, method in enumerate(by_method)}
     values = np.array([*by_method.values(), np.full(rows.batch.n_nodes, np.nan)])

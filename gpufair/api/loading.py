@@ -1,4 +1,4 @@
-"""Data sets from files, names, other libraries' objects and random models."""
+"""Data sets from files, names and other libraries' objects."""
 
 import os
 from collections.abc import Iterator, Sequence
@@ -9,7 +9,6 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from gpufair.api.own_parts import as_generator
 from gpufair.backend import to_host
 from gpufair.core import Dataset, Graph, InputError, Levels, NodeLabels
 from gpufair.formats import ReadOptions, datasets
@@ -56,31 +55,6 @@ def load(source: Any, *, truth: Any = None, truth_column: TruthColumns = None, *
         return open_source(source, truth, truth_column, ReadOptions.from_keywords(options))
 
 
-def generate(model: Any, *, seed: int = 0, **parameters: Any) -> Dataset:
-    """Draw a benchmark graph with planted communities. The same arguments give the same graph.
-
-    Parameters
-    ----------
-    model
-        `abcd`, `lfr`, `hich-ba` or a registered name; or your own `function(*, seed, **parameters)`, which returns a
-        `Dataset`, or a graph and its truth in any form that `load` reads.
-    **parameters
-        The model's own. A built-in model refuses those that it cannot deliver.
-
-    Notes
-    -----
-    `xi` is the share of edges that ignore the communities. Some of those fall inside one by chance, so the share of
-    edges between communities, `Dataset.mixing`, is lower, and much lower where there are few communities.
-
-    Examples
-    --------
-    >>> data = gpufair.generate("abcd", n=2000, xi=0.4, seed=0)
-    >>> data.graph.n_nodes, data.n_true_communities, round(data.mixing, 2)
-    (2000, 6, 0.29)
-    """
-    return as_generator(model).generate(parameters, seed=seed)
-
-
 def open_source(source: Any, truth: Any, truth_column: TruthColumns, options: ReadOptions) -> Dataset:
     if isinstance(truth_column, list | tuple) and len(truth_column) < 2:
         truth_column = truth_column[0] if truth_column else None
@@ -88,7 +62,7 @@ def open_source(source: Any, truth: Any, truth_column: TruthColumns, options: Re
         from gpufair.formats.graphs.stored import read_stored
 
         if stored := read_stored(Path(source).expanduser()):
-            # Naming the nodes file, or its columns, asks for what the graph already has.
+            # A stored graph already has the truth and groups of its nodes file, so asking for them changes nothing.
             is_own = isinstance(truth, str | os.PathLike) and str(truth) == str(source).replace(".edges.", ".nodes.")
             if (is_own or truth is None) and truth_column in (None, "truth", "truth_name"):
                 truth = truth_column = None
@@ -108,7 +82,7 @@ def open_source(source: Any, truth: Any, truth_column: TruthColumns, options: Re
 
 
 def _open_named(name: str, truth: Any, truth_column: TruthColumns, options: ReadOptions) -> Dataset:
-    """Read a named data set. Its own truth and groups serve unless others are given."""
+    """Read a named data set, with its own truth and groups unless the caller gives others."""
     from gpufair.formats.graphs.reading import read_graph
 
     dataset = datasets.DATASETS[name]
@@ -119,7 +93,7 @@ def _open_named(name: str, truth: Any, truth_column: TruthColumns, options: Read
         present = files.people.loc[graph.node_ids]
         graph = replace(graph, node_values={str(key): column.to_numpy(object) for key, column in present.items()})
         if options.groups is None and dataset.groups is not None:
-            # The note about the groups counts the people who had no contact.
+            # The note on the groups will count the people who had no contact, so they need no note here.
             options = replace(options, groups=files.people[dataset.groups])
         elif n_absent := len(files.people) - len(present):
             origin = replace(origin, notes=(*origin.notes, f"Left out {n_absent} people who had no contact."))
@@ -150,13 +124,18 @@ def _complete(data: Dataset, origin: Origin, truth: Any, truth_column: TruthColu
 
 
 def _with_groups(data: Dataset, whole: Graph, origin: Origin, truth: Any, options: ReadOptions) -> Dataset:
-    """Add the groups, if there are any, and name the options that were about a file that was not given."""
+    """Add any protected groups.
+
+    Also note each option that had no effect because the file that it describes was not read.
+    """
     roles = [role for role, source in (("truth", truth), ("groups", options.groups)) if source is None]
     names = [f"{role}_{option}" for role in roles for option in ("format", "header", "sheet")]
-    names += [] if origin.is_fresh else ["format", "columns", "header", "separator", "sheet", "node_name"]
-    names += [] if origin.is_fresh or options.merge_directions == "sum" else ["merge_directions"]
+    if not origin.is_fresh:
+        names += ["format", "columns", "header", "separator", "sheet", "node_name"]
+        if options.merge_directions != "sum":
+            names.append("merge_directions")
     given = {name: getattr(options, name) for name in names}
-    # Paths may be read from a node attribute too.
+    # The format "paths" is not idle, since it also applies to a truth in a node attribute.
     if idle := {name: value for name, value in given.items() if value not in (None, "auto", "paths")}:
         data = replace(data, notes=data.notes + idle_note(idle, "these inputs"))
     if options.groups is None:
@@ -168,7 +147,7 @@ def _with_groups(data: Dataset, whole: Graph, origin: Origin, truth: Any, option
 
 
 def is_raw_source(graph: Any) -> bool:
-    """Tell whether a graph is a file or another library's object. Plain labels then follow its order of nodes."""
+    """Tell whether a graph is a file or another library's object. Labels with no ids follow its node order."""
     return not isinstance(graph, Graph | Dataset)
 
 
@@ -204,14 +183,17 @@ def _reopen(source: Dataset | Graph, truth: Any, truth_column: TruthColumns, opt
 
 
 def _with_plain_truth(data: Dataset, truth: Any, options: ReadOptions) -> Dataset | None:
-    """Return the data set with a truth that needs no reader, if it is one: an integer for each node, at each level."""
+    """Return the data set with this truth if it is simply an integer for each node at each level, or else None.
+
+    Such a truth needs no reader.
+    """
     if (options.truth_format, options.truth_header, options.truth_sheet) != ("auto", None, None):
         return None
     levels = [integer_labels(level) for level in (truth if isinstance(truth, Levels) else [truth])]
     for labels in levels:
         if labels is None or labels.shape != (data.graph.n_nodes,):
             return None
-        # Where nodes may have no label, the readers take −1 for that.
+        # When the options allow unlabelled nodes, −1 means "no label", and the readers deal with that.
         if options.unlabelled in ("keep", "sample") and not getattr(labels, "has_gaps", False):
             return None
     on_host = [labels if isinstance(labels, NodeLabels) else to_host(labels) for labels in levels]
@@ -221,7 +203,7 @@ def _with_plain_truth(data: Dataset, truth: Any, options: ReadOptions) -> Datase
 
 
 def _as_sample(data: Dataset, is_sample: bool) -> Dataset:
-    """Return a partly labelled data set whose labelled nodes are, or are not, taken for a random sample."""
+    """Return a partly labelled data set, marked as a random sample if `is_sample` and as no sample otherwise."""
     if is_sample == (data.stands_for is not None):
         return data
     if is_sample:
@@ -238,8 +220,9 @@ def _are_levels_of(data: Dataset, columns: TruthColumns) -> bool:
 
 
 def _as_asked(data: Dataset, options: ReadOptions) -> Dataset:
-    """Take weights and direction off a graph, if the options say so. What it lacks, they cannot give it."""
-    graph, is_unweighted = data.graph, options.weights == "none"
+    """Drop the graph's weights or direction if the options say so. Asking for either when it lacks them is an error."""
+    graph = data.graph
+    is_unweighted = options.weights == "none"
     has_weights = graph.weights is not None and options.weights in (graph.weights_name, "weight")
     if not (options.weights is None or is_unweighted or has_weights) or (options.directed and not graph.directed):
         raise InputError("This graph was read without those weights or that direction. Load its source with them.")

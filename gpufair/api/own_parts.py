@@ -1,4 +1,4 @@
-"""Users' own methods, generators and scores, in any of their forms, as the records that the rest of gpufair takes."""
+"""Turning a user's own parts into records. A part is a method, a generator or a score, in any accepted form."""
 
 import inspect
 import sys
@@ -14,6 +14,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from gpufair.api.loading import load
 from gpufair.api.returned_labels import as_labels
 from gpufair.core import Cover, Dataset, Graph, Hierarchy, InputError, Labels, Registry, unknown_name
 from gpufair.core.errors import describe_error
@@ -59,10 +60,14 @@ def name_of(part: Any) -> str:
 
 
 def _find(registry: Registry[Record], given: Any, name: str | None) -> tuple[Any, str]:
-    """Return the object that the user means, and a name for it that no built-in one has."""
+    """Return the object that the user means, and its name. The user's own object gets "my_" before a built-in name."""
     if isinstance(given, str):
-        return (import_part(given), given) if ":" in given else (found := registry.find(given), found.name)
-    if registry.built_in.get(name := name or name_of(given)) is not given and name.lower() in registry.built_in:
+        if ":" in given:
+            return import_part(given), given
+        found = registry.find(given)
+        return found, found.name
+    name = name or name_of(given)
+    if registry.built_in.get(name) is not given and name.lower() in registry.built_in:
         name = f"my_{name}"
     return given, name
 
@@ -86,7 +91,7 @@ def as_method(given: Any, name: str | None = None) -> Method:
 def _reading_labels(function: Callable[..., Any]) -> Callable[..., Labels | Cover | Hierarchy]:
     @wraps(function, updated=())
     def run(graph: Graph, /, *, seed: int, **parameters: Any) -> Labels | Cover | Hierarchy:
-        # Each call gets its own lists and tables, so that no job depends on those before it.
+        # Copy the parameters, so that a method which changes a list or a table cannot affect later jobs.
         return as_labels(function(graph, seed=seed, **deepcopy(parameters)), graph)
 
     return run
@@ -127,10 +132,14 @@ def as_score(given: Any, name: str | None = None) -> Score:
 
 @dataclass(frozen=True, kw_only=True)
 class _OwnGenerator(Generator):
-    """`sample` takes a `seed`, or a NumPy generator first. It returns a graph in any form, or one and its truth."""
+    """A user's generator.
+
+    Its `sample` function takes either a `seed` keyword or a NumPy generator as its first argument. It returns a graph
+    in any form that `load` reads, or a pair of a graph and its truth.
+    """
 
     def __post_init__(self) -> None:
-        # A generator that has its own parameter of such a name keeps it.
+        # Leave out any extension with a parameter whose name the user's generator already uses.
         taken = {*inspect.signature(self.sample).parameters, *(one.name for one in self.parameters)}
         vars(self)["extensions"] = [one for one in self.extensions if taken.isdisjoint(one.names)]
 
@@ -146,8 +155,6 @@ class _OwnGenerator(Generator):
         return "seed" in inspect.signature(self.sample).parameters
 
     def _draw(self, parameters: Mapping[str, Any], rng: np.random.Generator, seed: int) -> Dataset:
-        from gpufair.api.loading import load
-
         sample = partial(self.sample, **deepcopy(parameters))
         try:
             made = sample(seed=seed) if self._takes_seed else sample(rng)
@@ -155,7 +162,7 @@ class _OwnGenerator(Generator):
             raise InputError(f"{self.name} failed: {describe_error(error)}") from error
         graph, truth = made if isinstance(made, tuple) and len(made) == 2 else (made, None)
         if isinstance(graph, list | np.ndarray) and isinstance(truth, list | np.ndarray) and np.isscalar(truth[0]):
-            # Edges between node numbers would otherwise lose the nodes that have none.
+            # An edge list omits isolated nodes, so take the number of nodes from the truth.
             ends = np.asarray(graph)
             if ends.dtype.kind in "iu" and ends.shape[1:] == (2,) and ends.max(initial=0) < len(truth):
                 graph = Graph.from_edges(ends, len(truth))

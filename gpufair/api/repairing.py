@@ -43,8 +43,8 @@ def repair(
     -------
     numpy.ndarray
         int32 labels, in the shape and node order of an array that was given, and otherwise in the node order of `graph`
-        as it was passed. Where the labels given are integers, a community that lives on keeps its own, so
-        `repaired != labels` marks the nodes that moved. If the sides −1 and 1 of a cut become more, −1 becomes 0.
+        as it was passed. If the given labels are integers, a community that survives keeps its label, so `repaired !=
+        labels` marks the nodes that moved. If a cut labelled −1 and 1 gains further communities, its −1 becomes 0.
 
     Examples
     --------
@@ -52,7 +52,9 @@ def repair(
     >>> gpufair.repair(two_cliques, [3, 3, 3, 3, 7, 3, 7, 7, 7, -1, 7, 7]).tolist()
     [3, 3, 3, 3, 3, 3, 7, 7, 7, 7, 7, 7]
     """
-    data, place, seeds = as_dataset(graph), get_device(device), as_seeds(seed).tolist()
+    data = as_dataset(graph)
+    place = get_device(device)
+    seeds = as_seeds(seed).tolist()
     given = parse_labels(labels, data, as_listed=is_raw_source(graph)).batch
     if len(seeds) not in (1, len(given)):
         raise InputError(f"Give one seed, or one for each of the {len(given):,} partitions, not {len(seeds):,}.")
@@ -68,7 +70,7 @@ def repair(
 
 
 def _restore_sides(repaired: Labels, passed: NDArray[Any], parsed: Labels) -> None:
-    """Give the label −1 back to each cut that was passed as −1 and 1, and that still has only those two sides."""
+    """Restore the label −1 in each cut that was passed as −1 and 1 and still has two sides. Parsing made it 0."""
     was_cut = (passed == -1).any(axis=1) & (parsed != UNASSIGNED).all(axis=1)
     for row in np.flatnonzero(was_cut):
         if np.array_equal(np.unique(repaired[row]), [0, 1]):
@@ -76,7 +78,7 @@ def _restore_sides(repaired: Labels, passed: NDArray[Any], parsed: Labels) -> No
 
 
 def beside_repaired(scores: Scores, tie_seed: int) -> Scores:
-    """Return the scores of some given partitions, followed by those of each once repaired."""
+    """Return scores for the partitions of `scores`, followed by a repaired version of each."""
     names = scores.summary["name"].tolist()[: len(scores.batch)]
     repaired = repair_labels(scores.data.graph, scores.batch, [0] * len(names), scores.scorer.device)
     return Scores(

@@ -17,9 +17,9 @@ _SOURCE = "The method's result"
 def as_labels(returned: Any, graph: Graph) -> Labels | Cover | Hierarchy:
     """Return one partition, cover or hierarchy in any form that `evaluate` reads, in node order. −1 leaves a node out.
 
-    What carries ids is matched by id or else by the nodes' numbers, which are what `graph.edges` holds. Every node that
-    has an edge must be named, so the two cannot both fit unless they agree on those. A cover may leave nodes out, if
-    that leaves just one reading.
+    Nodes may be named by their ids or by their numbers, as in `graph.edges`. Ids are tried first. A partition must name
+    every node that has an edge, so both readings fit only when they name the same set of such nodes. A cover may leave
+    nodes out, provided that this does not make the reading ambiguous.
     """
     is_text = isinstance(returned, str) and not os.path.isfile(returned)  # noqa: PTH113
     if returned is None or isinstance(returned, Real) or is_text:
@@ -27,7 +27,7 @@ def as_labels(returned: Any, graph: Graph) -> Labels | Cover | Hierarchy:
             f"The method must return a label for each of the {graph.n_nodes} nodes, or their communities, but it "
             f"returned {'None' if returned is None else type(returned).__name__}."
         )
-    # A generator can be read only once.
+    # An iterator can be consumed only once, and the result may have to be read several times.
     returned = list(returned) if hasattr(returned, "__next__") else returned
     try:
         batch = _read(returned, graph)
@@ -40,6 +40,7 @@ def as_labels(returned: Any, graph: Graph) -> Labels | Cover | Hierarchy:
 
 
 def _read_otherwise(returned: Any, graph: Graph) -> LabelBatch | None:
+    """Read a result by node number, or else as a cover that leaves nodes out. Return None if neither is clear."""
     numbered = replace(graph, ids=None)
     if graph.ids is not None:
         with suppress(InputError):
@@ -52,7 +53,7 @@ def _read_otherwise(returned: Any, graph: Graph) -> LabelBatch | None:
 
 
 def _read(returned: Any, graph: Graph, *, cover_may_miss: bool = False) -> LabelBatch:
-    # A method sees the graph alone, and nothing of the file that it came from.
+    # A method never saw the graph's source file, so that file's order and names must not be used to read its result.
     plain = graph if graph.source_nodes is None else replace(graph, source_nodes=None)
     parsed = parse_labels(returned, Dataset(plain), as_listed=False, name=_SOURCE)
     if len(parsed.batch) > 1:

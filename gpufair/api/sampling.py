@@ -80,7 +80,8 @@ def _draw(graph: Graph, n: int, order: Counts, is_drawn: NDArray[np.bool_]) -> C
     """Mark more nodes in `is_drawn` until there are `n`, and return each node's stratum.
 
     A node's stratum is the rarest protected group that it is in. Within a stratum the nodes are taken in the random
-    `order`, so each has the same chance. The rare groups get their quota first, and the rest goes by size.
+    `order`, so each has the same chance. The groups get their quotas first, rarest first. The remaining rows are shared
+    among the strata in proportion to their sizes.
     """
     groups = sorted(_groups_with_quotas(graph, n), key=lambda group: np.count_nonzero(group[0]) / group[1])
     strata = np.full(graph.n_nodes, len(groups))
@@ -92,7 +93,7 @@ def _draw(graph: Graph, n: int, order: Counts, is_drawn: NDArray[np.bool_]) -> C
         count = min(count, n - int(is_drawn.sum()))
         is_drawn[order[(strata[order] == stratum) & ~is_drawn[order]][: max(count, 0)]] = True
 
-    # A stratum with no row would have nobody to stand for it.
+    # Every stratum needs at least one row, or no row would stand for its nodes.
     for stratum in np.flatnonzero(np.bincount(strata, is_drawn, len(sizes)) == 0)[::-1].tolist():
         take(stratum, 1)
     for stratum, (is_member, quota) in enumerate(groups):
@@ -103,7 +104,10 @@ def _draw(graph: Graph, n: int, order: Counts, is_drawn: NDArray[np.bool_]) -> C
 
 
 def _groups_with_quotas(graph: Graph, n: int) -> Iterator[tuple[NDArray[np.bool_], int]]:
-    """Yield the members of each group that may set a gap, and the fewest of them to draw: half of an equal share."""
+    """Yield a mask of the members of each compared group, and its quota: the fewest of them to draw.
+
+    The quota is half of an equal share of the sample, and at least `LEAST_SIZE`.
+    """
     for grouping in islice(groupings_of(graph), max(len(graph.groupings), 1)):
         compared = np.flatnonzero(grouping.compared())
         if LEAST_SIZE * len(compared) > n and n < graph.n_nodes:
@@ -126,7 +130,7 @@ def _share_out(sizes: Counts, counts: Counts, n: int) -> Counts:
 
 
 def _check_same_strata(earlier: "DrawnTable", strata: Counts) -> None:
-    """Refuse a table whose rows had unequal chances within a stratum, since one weight could not serve them."""
+    """Refuse an earlier table whose weights differ within a stratum, since the new table has one weight for each."""
     import pandas as pd
 
     by_stratum = pd.Series(earlier.stands_for).groupby(strata[earlier.nodes])

@@ -1,4 +1,4 @@
-"""A batch that is scored against one truth, and the frames that its tables are built as."""
+"""A batch of labels that was scored against one truth, with helpers for building its tables as frames."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -48,7 +48,10 @@ class ScoredRows:
 
     @cached_property
     def scorer(self) -> Scorer:
-        """Whoever scored the rows sets this. It is made anew only after unpickling, perhaps on another machine."""
+        """The scorer of the rows.
+
+        `Scores` assigns it, so this code runs only after unpickling, perhaps on another machine.
+        """
         return Scorer(self.data, get_device())
 
     @cached_property
@@ -59,24 +62,28 @@ class ScoredRows:
 
     @cached_property
     def instability(self) -> tuple[dict[str, Floats], Floats]:
-        """The instability by node of each method that has several runs, and that of each row."""
+        """A pair: the instability of each node under each method with several runs, and the instability of each row."""
         methods = np.array(self.methods)
-        by_method, by_run = {}, np.full(len(methods), np.nan)
+        by_method = {}
+        by_run = np.full(len(methods), np.nan)
         for method in dict.fromkeys(self.methods):
             if len(rows := np.flatnonzero((methods == method) & ~self.is_empty)) > 1:
-                # A slice leaves the labels where they are, on a GPU or in a file.
-                is_stretch = rows[-1] - rows[0] < len(rows)
-                runs = self.batch.rows(slice(int(rows[0]), int(rows[-1]) + 1) if is_stretch else rows)
+                # Selecting rows by a slice does not copy the labels off the GPU or out of their file.
+                are_consecutive = rows[-1] - rows[0] < len(rows)
+                runs = self.batch.rows(slice(int(rows[0]), int(rows[-1]) + 1) if are_consecutive else rows)
                 by_method[method], by_run[rows] = measure_instability(runs, self.scorer.device)
         return by_method, by_run
 
     def pieces(self) -> Iterator[LabelBatch]:
-        """Yield the rows a few at a time, for work that takes several arrays of their size."""
+        """Yield the batch a few rows at a time, to bound the memory of work that needs several [row, node] arrays."""
         step = max(1, _PIECE_LABELS // self.batch.n_nodes)
         return (self.batch.rows(slice(start, start + step)) for start in range(0, len(self.batch), step))
 
     def table(self, described: Mapping[str, NDArray[Any]], scored: Mapping[str, NDArray[Any]]) -> "pd.DataFrame":
-        """Join columns that hold for every row with [row, item] scores."""
+        """Return a frame with a line for each row and item, such as a community or a group.
+
+        `described` has columns with a value for each item, and `scored` has columns as [row, item].
+        """
         import pandas as pd
 
         n_rows, n_items = next(iter(scored.values())).shape
@@ -91,7 +98,10 @@ class ScoredRows:
         return np.where(self.is_empty, np.nan, values.T).T if self.is_empty.any() else values
 
     def interleaved(self, tables: Sequence["pd.DataFrame"]) -> "pd.DataFrame":
-        """Join tables that each have equally many lines for every row, keeping a row's lines together."""
+        """Join tables so that all lines about one row are together.
+
+        Within a table, every row has equally many lines.
+        """
         import pandas as pd
 
         owners = [np.arange(len(self.names)).repeat(len(table) // len(self.names)) for table in tables]
@@ -107,7 +117,10 @@ class ScoredRows:
 
 
 def _frame(names: Sequence[str], scores: Mapping[str, NDArray[Any]]) -> "pd.DataFrame":
-    """Build a summary from whole blocks. pandas's own constructor takes longer than scoring a small graph does."""
+    """Build the summary frame from one block per dtype.
+
+    pandas's usual constructor takes longer than scoring a small graph does.
+    """
     import pandas as pd
     import pyarrow as pa
     from pandas.api.internals import create_dataframe_from_blocks

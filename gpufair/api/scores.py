@@ -20,24 +20,27 @@ from gpufair.core.wording import counted
 from gpufair.methods import METHODS
 from gpufair.methods.naming import marks, name_settings
 from gpufair.metrics import Scorer
-from gpufair.metrics.sampling import n_sampled_runs
+from gpufair.metrics.run_counts import n_first_runs
 
 if TYPE_CHECKING:
     import pandas as pd
 
-# A row of a table at its largest, while it is being built or written.
+# The most memory that one row of a table takes, which it does while the table is being built or written.
 _ROW_BYTES = 160
 
 
 def table_names(data: Dataset) -> list[str]:
     """Return the tables of `Scores` that a data set calls for."""
-    by_truth = ["communities", "nodes", "trends" if data.stands_for is None else "intervals"]
-    by_group = ["groups", "group_tests", *([] if data.truth is None else ["gap_parts"]), "group_mix", "balance"]
-    return [
-        "summary",
-        *(["instability"] if data.truth is None else by_truth),
-        *([] if data.graph.groups is None else by_group),
-    ]
+    if data.truth is None:
+        names = ["summary", "instability"]
+    else:
+        names = ["summary", "communities", "nodes", "trends" if data.stands_for is None else "intervals"]
+    if data.graph.groups is not None:
+        names += ["groups", "group_tests"]
+        if data.truth is not None:
+            names.append("gap_parts")
+        names += ["group_mix", "balance"]
+    return names
 
 
 def check_table_sizes(data: Dataset, n_partitions: int, tables: Iterable[str], n_found: int = 0) -> None:
@@ -129,8 +132,8 @@ class Scores:
     def labels(self) -> Any:
         """What was scored, a row per partition, in the order of `data.graph`. Every call that takes labels reads it.
 
-        It is an array, as from `detect`, unless some rows are covers or hierarchies. Each row then comes out of it as
-        what it is.
+        It is an array, as from `detect`, unless some rows are covers or hierarchies. Indexing it then gives an array, a
+        `Cover` or a `Hierarchy`, whichever the row is.
         """
         return self.batch.for_user()
 
@@ -158,13 +161,13 @@ class Scores:
 
     @cached_property
     def nodes(self) -> "pd.DataFrame":
-        """A row per partition and labelled node: its true community, its IB and its two parts, and its edges."""
+        """A row per partition and labelled node: its community, `ib`, `ib_split`, `ib_merge`, degree and mixing."""
         self._check_size("nodes")
         return self._at_each_level(truth_tables.nodes)
 
     @cached_property
     def trends(self) -> "pd.DataFrame":
-        """A row per partition, property and score: Φ, the R² of its line, and two measures that need no line."""
+        """A row per partition, property and score: Φ, the R² of its line, and two rank-based measures of trend."""
         self._check_size("communities")
         return self._at_each_level(truth_tables.trends, with_whole=False)
 
@@ -177,8 +180,8 @@ class Scores:
     def groups(self) -> "pd.DataFrame":
         """A row per partition, attribute and protected group: its size, IB, modularity and excess.
 
-        `compared` is false for unknown values and tiny groups, which set no gap. With no truth and several runs, it
-        has the group's `instability` under the partition's method.
+        `compared` is false for unknown values and tiny groups, which are left out of gaps between groups. With no truth
+        and several runs, the table also has the group's `instability` under the partition's method.
         """
         self._check_size("groups")
         return self._at_each_level(group_tables.groups)
@@ -195,8 +198,8 @@ class Scores:
     def gap_parts(self) -> "pd.DataFrame":
         """A row per partition, attribute and `part` of the gap in mean IB between the `worst` and `best` served groups.
 
-        The parts are what goes with degree, mixing and the true community, and what is unexplained. They add up to
-        the gap. This is accounting, and shows no cause.
+        One part each is associated with degree, mixing and the true community, and a fourth is unexplained. They add up
+        to the gap. They show association, not cause.
         """
         return self._at_each_level(group_tables.gap_parts)
 
@@ -207,7 +210,10 @@ class Scores:
 
     @cached_property
     def balance(self) -> "pd.DataFrame":
-        """A row per partition, predicted community and protected group: the group's share there, less its overall."""
+        """A row per partition, predicted community and protected group.
+
+        `balance` is the group's share of the community minus its share of the graph.
+        """
         self._check_size("balance")
         return self._at_each_level(group_tables.balance)
 
@@ -216,21 +222,25 @@ class Scores:
         return [self.batch.cover(row) for row in range(len(self.batch))]
 
     def first_runs(self, most_methods: int) -> dict[str, LabelBatch]:
-        """Return the first runs of the first methods, by name. Given partitions that share a name are one method's."""
-        names, rows = self._listed_names, defaultdict(list)
+        """Return the first few runs of up to `most_methods` methods, by name.
+
+        Partitions that the user gave count as runs of one method if they share a name.
+        """
+        names = self._listed_names
+        rows = defaultdict(list)
         if self.runs:
             names = [name + own for name, own in zip(self._method_names(), self.marks(), strict=True)]
         for row in np.flatnonzero(~self._is_empty).tolist():
             rows[names[row]].append(row)
         return {
-            name: self.batch.rows(own[: n_sampled_runs(self.data.graph.n_nodes)])
+            name: self.batch.rows(own[: n_first_runs(self.data.graph.n_nodes)])
             for name, own in list(rows.items())[:most_methods]
         }
 
     def marks(self) -> list[str]:
-        """Mark each partition whose method missed weights or direction (‡), or saw the groups (§).
+        """Return each partition's footnote marks: ‡ if its method ignored weights or direction, § if it saw the groups.
 
-        Nothing is known of given partitions.
+        The list is empty for partitions that the user gave, whose methods are unknown.
         """
         if not self.runs:
             return []
@@ -243,7 +253,7 @@ class Scores:
     def _at_each_level(
         self, build: Callable[[ScoredRows], "pd.DataFrame"], *, with_whole: bool = True
     ) -> "pd.DataFrame":
-        """Return a table for the only truth, or those of all levels under each other."""
+        """Build a table for the only truth, or one for each level, concatenated with a `level` column."""
         if None in self._levels:
             return build(self._levels[None])
 
@@ -260,13 +270,18 @@ class Scores:
         """A row per method with several runs, and node: the node's mean IB between those runs."""
         import pandas as pd
 
-        by_method, ids = self._finest.instability[0], self.data.graph.node_ids
+        by_method = self._finest.instability[0]
+        ids = self.data.graph.node_ids
         values = np.reshape(list(by_method.values()), -1)
         methods = pd.Index(list(by_method), dtype="str").repeat(len(ids))
         return pd.DataFrame({"method": methods, "node": np.tile(ids, len(by_method)), "instability": values})
 
     def _method_names(self) -> list[str]:
-        """Name each partition's method. Given partitions are runs of one, or of one for each name that repeats."""
+        """Name each partition's method.
+
+        Partitions that the user gave count as runs of one method, "all", if their names all differ. Otherwise each
+        distinct name is a method.
+        """
         if not self.runs:
             names = self._listed_names
             return ["all"] * len(names) if len(set(names)) == len(names) else names

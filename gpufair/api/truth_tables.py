@@ -1,4 +1,4 @@
-"""The tables of `Scores` that set each row beside the truth: by community, by node, and the sample's intervals."""
+"""The tables of `Scores` that compare each row with the truth: communities, nodes, trends and intervals."""
 
 from dataclasses import asdict
 from itertools import product
@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from gpufair.api.scored_rows import ScoredRows
 from gpufair.core import Cover, Dataset, InputError
 from gpufair.metrics.accounting import NodeFacts
-from gpufair.metrics.explaining import community_fates, node_parts
+from gpufair.metrics.explaining import bias_by_node, community_fates
 from gpufair.metrics.group import COMMUNITY_SCORES, PROPERTIES
 from gpufair.metrics.intervals import Replicated
 from gpufair.metrics.trends import trend
@@ -28,13 +28,14 @@ def community_names(data: Dataset) -> NDArray[Any]:
 def communities(rows: ScoredRows) -> "pd.DataFrame":
     data, scorer = rows.data, rows.scorer
     scorer.require_truth()
-    names, fates = community_names(data), community_fates(scorer, rows.batch)
+    names = community_names(data)
+    fates = community_fates(scorer, rows.batch)
     fates["merged_with"] = np.append(names.astype(object), np.array([None]))[fates["merged_with"]]
     if data.stands_for is None:
         properties = scorer.properties()
         matches = scorer.communities(rows.batch, rows.tie_seeds, rows.matching)
     else:
-        # A sample tells a community's size, but nothing sound of its edges or of its match.
+        # A sample gives an estimate of a community's size, but no reliable one of its edges or of its match.
         cover = data.truth if isinstance(data.truth, Cover) else Cover.from_labels(np.asarray(data.truth))
         properties = dict.fromkeys(PROPERTIES, np.full(len(names), np.nan))
         properties["size"] = np.bincount(cover.communities, data.stands_for[cover.nodes])
@@ -44,13 +45,14 @@ def communities(rows: ScoredRows) -> "pd.DataFrame":
 
 def nodes(rows: ScoredRows) -> "pd.DataFrame":
     rows.scorer.require_truth()
-    data, part = rows.data, rows.data.labelled_part.finest
-    if isinstance(part.truth, Cover):
-        community = part.truth.describe(range(part.graph.n_nodes))
+    data = rows.data
+    labelled = data.labelled_part.finest
+    if isinstance(labelled.truth, Cover):
+        community = labelled.truth.describe(range(labelled.graph.n_nodes))
     else:
-        community = community_names(part)[np.asarray(part.truth)]
+        community = community_names(labelled)[np.asarray(labelled.truth)]
     ids = data.graph.node_ids if data.labelled is None else data.graph.node_ids[data.labelled]
-    table = rows.table({"node": ids, "community": community}, node_parts(rows.scorer, rows.batch))
+    table = rows.table({"node": ids, "community": community}, bias_by_node(rows.scorer, rows.batch))
     facts = NodeFacts.of(data)
     return table.assign(degree=np.tile(facts.degree, len(rows.batch)), mixing=np.tile(facts.mixing, len(rows.batch)))
 
@@ -71,7 +73,8 @@ def intervals(rows: ScoredRows) -> "pd.DataFrame":
     if data.stands_for is None or data.labelled is None:
         raise InputError(f"The labelled nodes of {data.name} are no sample, so its scores have no sampling error.")
     groupings = [] if data.graph.groups is None else rows.scorer.groupings
-    scores, found = ["ib_mean", "ib_g", "ib_rms"], []
+    scores = ["ib_mean", "ib_g", "ib_rms"]
+    found = []
     for row in range(len(rows.batch)):
         replicated = Replicated.of(rows.scorer, rows.batch.rows(slice(row, row + 1)))
         own = [*map(replicated.interval, scores), *(replicated.gap(one, data.labelled) for one in groupings)]

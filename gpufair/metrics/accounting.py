@@ -1,4 +1,4 @@
-"""What goes with a node's bias: its degree, its mixing and its community. This is accounting, and shows no cause."""
+"""How a node's IB is associated with its degree, its mixing and its community. Association shows no cause."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -15,19 +15,19 @@ GAP_PARTS = ("degree", "mixing", "community", "unexplained")
 
 @dataclass(frozen=True)
 class NodeFacts:
-    """An entry per labelled node.
+    """Properties of the labelled nodes. Each attribute has an entry per labelled node.
 
     Attributes
     ----------
     degree
-        Its edges in the whole graph.
+        The node's number of edges in the whole graph.
     mixing
         The share of its edges to labelled nodes, by weight, that leave its true community. It is NaN with no such edge,
         and in a sample, where few neighbours are labelled.
     community, community_size
         Its true community. In a cover, nodes with the same communities share a number, and the size is their mean.
     weight
-        The nodes that it stands for.
+        The number of nodes that it stands for, which is 1 unless the labelled nodes are a sample.
     """
 
     degree: Counts
@@ -41,14 +41,15 @@ class NodeFacts:
         """`data` has one truth. Of a hierarchy, the finest level is taken."""
         known = np.arange(data.graph.n_nodes) if data.labelled is None else np.flatnonzero(data.labelled)
         weight = np.ones(len(known)) if data.stands_for is None else data.stands_for[known]
-        part = data.labelled_part.finest
-        cover = part.truth if isinstance(part.truth, Cover) else Cover.from_labels(np.asarray(part.truth))
+        labelled = data.labelled_part.finest
+        cover = labelled.truth if isinstance(labelled.truth, Cover) else Cover.from_labels(np.asarray(labelled.truth))
         sizes = sum_by(cover.communities, weight[cover.nodes])
+        # Summing a random number per community gives nodes with the same set of communities the same signature.
         signatures = np.zeros(len(known), np.uint64)
         np.add.at(signatures, cover.nodes, np.random.PCG64(0).random_raw(cover.n_communities)[cover.communities])
         return cls(
             degree=data.graph.degrees[known].astype(np.int64),
-            mixing=_mixing(part) if data.stands_for is None else np.full(len(known), np.nan),
+            mixing=_mixing(labelled) if data.stands_for is None else np.full(len(known), np.nan),
             community=(distinct(signatures)[1] if cover.overlaps else cover.first).astype(np.int64),
             community_size=sum_by(cover.nodes, sizes[cover.communities]) / cover.counts,
             weight=weight,
@@ -95,7 +96,10 @@ class GapParts:
 def parts_of_widest_gap(
     facts: NodeFacts, bias: Floats, grouping: Grouping, labelled: NDArray[np.bool_] | None
 ) -> GapParts | None:
-    """Return None if fewer than two groups can be compared. `bias` has an entry per labelled node."""
+    """Divide the gap between the worst and best served groups, or return None if fewer than two can be compared.
+
+    `bias` has an entry per labelled node.
+    """
     groups = grouping.of_node if labelled is None else grouping.of_node[labelled]
     compared = np.flatnonzero(grouping.compared(labelled))
     if len(compared) < 2:
@@ -112,11 +116,13 @@ def gap_parts(
     """Divide the gap in mean IB between two groups into the `GAP_PARTS`, by a pooled Oaxaca–Blinder decomposition.
 
     The two groups' IB is regressed on log degree, mixing, the true community and the group. A covariate's part is its
-    coefficient times the difference between the groups in its mean, and the group's own coefficient is unexplained.
-    Where no community has members of both groups, what is left goes to the communities.
+    coefficient times the difference between the two groups' means of it. The coefficient of the group itself is the
+    unexplained part. If no community has members of both groups, the group's effect cannot be told from the
+    communities', and goes into their part.
     """
     nodes = np.flatnonzero(in_worst | in_best)
-    weight, is_worst = facts.weight[nodes], in_worst[nodes]
+    weight = facts.weight[nodes]
+    is_worst = in_worst[nodes]
     community = distinct(facts.community[nodes])[1]
     columns = np.stack([bias[nodes], facts.log_degree[nodes], np.nan_to_num(facts.mixing[nodes]), is_worst])
     differences = columns @ np.where(is_worst, weight / weight[is_worst].sum(), -weight / weight[~is_worst].sum())

@@ -20,24 +20,29 @@ def labelled_bias(scorer: Scorer, labels: LabelBatch) -> Floats:
 
 
 def flows_of(scorer: Scorer, labels: LabelBatch) -> Iterator[Flows | None]:
-    """Yield each row's flows among the labelled nodes, or None unless both it and the truth are partitions."""
+    """Yield each row's flows among the labelled nodes, or None unless both the row and the truth are partitions."""
     data = scorer.data
-    batch, truth = scorer.flattened(labels)[0].on_nodes(data.labelled), data.labelled_part.truth
+    batch = scorer.flattened(labels)[0].on_nodes(data.labelled)
+    truth = data.labelled_part.truth
     stands_for = None if data.stands_for is None else data.stands_for[data.labelled]
     for row, overlaps in zip(to_host(batch.labels), batch.overlaps, strict=True):
         yield Flows.of(np.asarray(truth), row, stands_for) if isinstance(truth, np.ndarray) and not overlaps else None
 
 
-def node_parts(scorer: Scorer, labels: LabelBatch) -> dict[str, Floats]:
-    """Return `ib`, `ib_split` and `ib_merge` as [row, labelled node]. The parts are NaN unless both are partitions."""
+def bias_by_node(scorer: Scorer, labels: LabelBatch) -> dict[str, Floats]:
+    """Return `ib`, `ib_split` and `ib_merge` as [row, labelled node].
+
+    The last two are NaN unless both the row and the truth are partitions.
+    """
     if scorer.host_truth:
         return scorer.host_truth.by_node(scorer.for_host_truth(labels))
     bias = labelled_bias(scorer, labels)
-    parts = {name: np.full(bias.shape, np.nan) for name in ("ib_split", "ib_merge")}
+    split_and_merge = {name: np.full(bias.shape, np.nan) for name in ("ib_split", "ib_merge")}
     for row, flows in enumerate(flows_of(scorer, labels)):
-        for name, values in flows.node_parts().items() if flows else ():
-            parts[name][row] = values
-    return {"ib": bias, **parts}
+        if flows:
+            for name, values in flows.split_and_merge().items():
+                split_and_merge[name][row] = values
+    return {"ib": bias, **split_and_merge}
 
 
 def community_fates(scorer: Scorer, labels: LabelBatch) -> dict[str, NDArray[Any]]:
@@ -45,12 +50,14 @@ def community_fates(scorer: Scorer, labels: LabelBatch) -> dict[str, NDArray[Any
 
     `merged_with` is another true community's number, or −1. Where communities overlap, there is no fate.
     """
-    data, truth = scorer.data, scorer.data.labelled_part.truth
+    data = scorer.data
+    truth = scorer.data.labelled_part.truth
     cover = truth if isinstance(truth, Cover) else Cover.from_labels(np.asarray(truth))
     weights = (np.ones(cover.n_nodes) if data.stands_for is None else data.stands_for[data.labelled])[cover.nodes]
     totals = [sum_by(cover.communities, row[cover.nodes] * weights) for row in labelled_bias(scorer, labels)]
     shape = len(labels), cover.n_communities
-    fate, merged_with = np.full(shape, None), np.full(shape, -1)
+    fate = np.full(shape, None)
+    merged_with = np.full(shape, -1)
     for row, flows in enumerate(flows_of(scorer, labels)):
         if flows:
             fate[row], merged_with[row] = flows.fates()

@@ -1,4 +1,4 @@
-"""What a partition did to each node and each true community: how far it split them, and whom it merged them with."""
+"""How far a partition splits each true community, and which other true communities it merges that one with."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,22 +11,25 @@ from gpufair.backend import find_cells, first_of_each, numbered
 from gpufair.core import Counts, Floats, Labels
 from gpufair.core.arrays import sum_by
 
-# A true community is whole if its largest cell has this share of it, and pure if its nodes' predicted communities do.
+# A true community is whole if its largest cell holds at least this share of its nodes. It is pure if, on average over
+# its nodes, its own members make up at least this share of the node's predicted community.
 _MOST_SHARE = 3 / 4
-# By whether the community is whole, and then by whether it is pure.
+# Indexed as [is whole, is pure].
 FATES = np.array([["scattered", "split"], ["merged", "found"]], object)
 
 
 @dataclass(frozen=True)
 class Flows:
-    """How the nodes of each true community are spread over the predicted ones. There is an entry per cell.
+    """How the nodes of each true community are spread over the predicted ones.
+
+    A cell is the set of nodes that a true and a predicted community share. The arrays have an entry per cell.
 
     Attributes
     ----------
     true, predicted
-        The cell's two communities. The predicted ones are numbered from 0, with a node that was left out as one.
+        The cell's two communities. The predicted ones are numbered from 0, and a node that was left out is one of them.
     size
-        Its nodes, or those that its labelled nodes stand for.
+        The cell's number of nodes or, in a sample, the number that its labelled nodes stand for.
     of_node
         Each node's cell.
     """
@@ -54,7 +57,7 @@ class Flows:
 
     @cached_property
     def _by_size(self) -> Counts:
-        # Of equal cells the one with the lowest node comes first, so that no name decides.
+        # Ties in size go to the cell with the lowest node, so that the result does not depend on the labels' values.
         return np.lexsort((self.lowest_node, -self.size))
 
     @cached_property
@@ -62,7 +65,7 @@ class Flows:
         """Each true community's largest cell."""
         return first_of_each(self.true, self._by_size, len(self.true_sizes))
 
-    def node_parts(self) -> dict[str, Floats]:
+    def split_and_merge(self) -> dict[str, Floats]:
         """Return each node's `ib_split` and `ib_merge`, for which 1 − IB = √((1 − split)·(1 − merge))."""
         return {
             "ib_split": (1 - self.size / self.true_sizes[self.true])[self.of_node],
@@ -70,9 +73,9 @@ class Flows:
         }
 
     def fates(self) -> tuple[NDArray[Any], Counts]:
-        """Return each true community's fate, and the one that it is most merged with, or −1.
+        """Return each true community's fate, and the true community that it is most merged with, or −1.
 
-        That is the other true community with the most nodes in the predicted community of its largest cell.
+        The latter is the other true community with the most nodes in the predicted community of the largest cell.
         """
         by_size = self._by_size
         largest = self.largest_cells

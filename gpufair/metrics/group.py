@@ -1,4 +1,7 @@
-"""Group fairness (de Vink, Takes and Saxena): how a community's score depends on what it is like."""
+"""Group fairness (de Vink, Takes and Saxena): how a true community's score depends on its size, density or conductance.
+
+The "groups" of the name are the true communities. Protected groups are in `protected`.
+"""
 
 import numpy as np
 
@@ -34,7 +37,8 @@ def community_scores(profile: TruthProfile, matches: Matches) -> dict[str, Float
 def slope_weights(properties: Floats) -> Floats:
     """Return weights whose dot product with a score is its least-squares slope on each min-max scaled property.
 
-    They add up to 0, so a constant may be taken from the score first. A property that never varies gets zeros.
+    The weights add up to 0, so subtracting a constant from the score changes nothing. A property that never varies gets
+    zeros.
     """
     span = np.ptp(properties, axis=0)
     # Equal sums of weights can differ by rounding.

@@ -14,27 +14,33 @@ from gpufair.metrics.protected import MIX_SCORES
 from gpufair.metrics.scorer import Scorer
 from gpufair.metrics.shuffles import shuffled_sums
 
-# The scores that are tested for one partition. Over a method's runs with no truth, `instability` is too.
+# The scores that are tested for each partition. With no truth, `instability` is also tested, over a method's runs.
 TESTED_SCORES = ("ib_mean", "modularity")
-# Modularity and instability follow a node's degree under any method, so their groups are shuffled only among this many
-# nodes of like degree. A gap that degree alone explains is then no finding.
+# Under any method, a node's modularity and instability depend on its degree. So for these scores, groups are shuffled
+# only within strata of this many nodes of similar degree, and a gap that degree alone explains is not significant.
 _STRATUM_NODES = 10
-# A mean needs fewer shuffles than a p-value does, and fewer still where each averages over many nodes.
-_LEAST_MIXES, _MOST_MIXES, _MIXED_NODES = 5, 40, 20_000
+# The number of shuffles behind the mix expected by chance. A mean needs fewer than a p-value does, and a large graph
+# fewer still, so it is _MIXED_NODES divided by the number of nodes, kept within these limits.
+_LEAST_MIXES = 5
+_MOST_MIXES = 40
+_MIXED_NODES = 20_000
 _MOST_LABELS = 2**22
 
 Columns = dict[str, NDArray[Any]]
 
 
 def node_scores(scorer: Scorer, labels: LabelBatch) -> dict[str, Floats]:
-    """Return each node's IB and its part of the modularity, as [partition, node]. Undefined ones are NaN."""
+    """Return each node's IB and its term of the modularity, as [partition, node]. Undefined values are NaN."""
     modularity = scorer.node_modularity(labels)
     bias = np.full(modularity.shape, np.nan) if scorer.data.truth is None else scorer.node_bias(labels)
     return {"ib_mean": bias, "modularity": modularity}
 
 
 def node_scores_of_runs(scorer: Scorer, runs: LabelBatch) -> dict[str, Floats]:
-    """Return each node's mean scores over one method's runs, and its instability: with no truth and several runs."""
+    """Return each node's mean scores over one method's runs, and its instability.
+
+    Instability is NaN unless there are several runs and no truth.
+    """
     means = {name: values.mean(axis=0) for name, values in node_scores(scorer, runs).items()}
     is_measured = scorer.data.truth is None and len(runs) > 1
     instability = measure_instability(runs, scorer.device)[0] if is_measured else np.full(runs.n_nodes, np.nan)
@@ -63,12 +69,13 @@ def measure_gaps(data: Dataset, grouping: Grouping, score: str, values: Floats) 
     strata = np.zeros(len(nodes), np.int64)
     if score != "ib_mean":
         nodes, strata = _by_degree(data, nodes)
-    groups, values = grouping.numbered(compared)[nodes].astype(np.int64), values[:, nodes]
+    groups = grouping.numbered(compared)[nodes].astype(np.int64)
+    values = values[:, nodes]
     sizes = np.ones(len(nodes)) if data.stands_for is None or score != "ib_mean" else data.stands_for[nodes]
     overall = np.zeros(len(values))
     if score == "modularity":
         shares = (data.graph.arc_strengths / data.graph.arc_strengths.sum())[nodes]
-        # What is shuffled is each node's modularity beyond that of an average node with as many edges.
+        # Shuffle only the excess of each node's modularity over that of an average node with as many edges.
         overall = values.sum(axis=1) / shares.sum()
         values = values - np.outer(overall, shares)
         weights = 1 / np.bincount(groups, shares)[groups]
@@ -78,7 +85,9 @@ def measure_gaps(data: Dataset, grouping: Grouping, score: str, values: Floats) 
     by_chance = np.ptp(shuffled_sums(values, groups, weights, strata), axis=1)
     order = np.argsort(observed.round(12), axis=0, kind="stable")
     worst, best = order[[0, -1] if score == "modularity" else [-1, 0]]
-    gap, rows, names = np.ptp(observed, axis=0), np.arange(len(values)), grouping.names[compared].astype(object)
+    gap = np.ptp(observed, axis=0)
+    rows = np.arange(len(values))
+    names = grouping.names[compared].astype(object)
     tested = {
         "worst": names[worst],
         "best": names[best],
@@ -94,8 +103,8 @@ def measure_gaps(data: Dataset, grouping: Grouping, score: str, values: Floats) 
 
 
 def _by_degree(data: Dataset, nodes: Counts) -> tuple[Counts, Counts]:
-    """Return some nodes in order of their weighted degree, and a stratum for each."""
-    # Ids may follow the groups or the communities, so they must not decide among equal degrees.
+    """Return these nodes sorted by weighted degree, and the stratum of each."""
+    # Ids may be correlated with groups or communities, so break ties in degree at random and not by id.
     nodes = np.random.default_rng(0).permutation(nodes)
     nodes = nodes[np.argsort(data.graph.arc_strengths[nodes], kind="stable")]
     # The nodes that are left over join the lowest stratum, where degrees differ least.
@@ -103,9 +112,10 @@ def _by_degree(data: Dataset, nodes: Counts) -> tuple[Counts, Counts]:
 
 
 def _p_values(gap: Floats, by_chance: Floats) -> Columns:
-    """Return the share of shuffles that reach each gap, and as `p_tail` a finer one where none does.
+    """Return as `p_value` the share of shuffles that reach each gap, and as `p_tail` a finer estimate if none does.
 
-    A correction for many tests needs values below 1 / shuffles. An exponential tail errs on the high side for them.
+    A correction for many tests needs p-values below 1 / shuffles. They are extrapolated with an exponential tail, which
+    errs on the high side.
     """
     n_reached = (by_chance >= gap - 1e-12).sum(axis=0)
     p_value = (1 + n_reached) / (1 + len(by_chance))
@@ -122,7 +132,7 @@ def mix_by_chance(scorer: Scorer, grouping: Grouping, labels: LabelBatch) -> dic
     n_shuffles = int(np.clip(_MIXED_NODES // on_host.shape[1], _LEAST_MIXES, _MOST_MIXES))
     totals = np.zeros((len(MIX_SCORES), len(on_host)))
     for orders in _shuffles(nodes, n_shuffles, max(1, _MOST_LABELS // on_host.size)):
-        # Moving the labels instead comes to the same, and leaves the groups where they are on the device.
+        # Shuffling the labels is equivalent to shuffling the groups, and spares uploading new groups to the device.
         shuffled = np.repeat(on_host[:, np.newaxis], len(orders), axis=1)
         shuffled[:, :, nodes] = on_host[:, orders]
         found = scorer.mix(shuffled.reshape(-1, on_host.shape[1]), grouping)

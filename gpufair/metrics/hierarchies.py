@@ -13,7 +13,8 @@ from gpufair.core.arrays import distinct, sum_by
 class NestedCells:
     """The cells of the two finest levels. Each lies inside one cell of any other pair of levels.
 
-    `truth` and `predicted` are [level, node], coarsest first. −1 leaves a node on its own.
+    A cell is the set of nodes that a true and a predicted community share. `truth` and `predicted` are [level, node],
+    coarsest first. A node with the label −1 is a community of its own.
     """
 
     def __init__(self, truth: Labels, predicted: Labels) -> None:
@@ -30,7 +31,7 @@ class NestedCells:
         """Each node's IB: the cosine distance between its two co-occurrence rows, each summed over the levels."""
         true_levels, predicted_levels = range(1, len(self._true)), range(1, len(self._predicted))
         shared = sum(self._size(*levels) for levels in product(true_levels, predicted_levels))
-        # Two levels of one hierarchy share the finer one's community, and level l is the finer in 2l − 1 pairs.
+        # For two levels of one hierarchy the overlap is the finer community, and level l is the finer in 2l − 1 pairs.
         true_norm = sum((2 * level - 1) * self._size(level, 0) for level in true_levels)
         predicted_norm = sum((2 * level - 1) * self._size(0, level) for level in predicted_levels)
         return np.asarray(np.maximum(1 - shared / np.sqrt(true_norm * predicted_norm), 0)[self._cells.of_node])
@@ -56,7 +57,7 @@ class NestedCells:
         return float(np.clip(shared / own, 0, 1)) if own else 1.0
 
     def _size(self, true_level: int, predicted_level: int) -> Floats:
-        """Return for each finest cell the size of the cell around it at these two levels."""
+        """Return, for each finest cell, the size of the cell that contains it at these two levels."""
         if (key := (true_level, predicted_level)) not in self._sizes:
             self._sizes[key] = _totals(self._true[true_level], self._predicted[predicted_level], self._cells.size)
         return self._sizes[key]

@@ -1,4 +1,4 @@
-"""The truths that the host scores node by node: a whole hierarchy, and a labelled sample."""
+"""Scoring on the host, for two kinds of truth that the devices do not take: a whole hierarchy, and a sample."""
 
 from functools import cached_property
 
@@ -11,7 +11,7 @@ from gpufair.metrics.samples import Sample, bias_scores
 
 
 class HostTruth:
-    """Every batch that it is handed is on the labelled nodes alone.
+    """A truth that is a hierarchy or a labelled sample. Its methods take batches that hold only the labelled nodes.
 
     Attributes
     ----------
@@ -47,7 +47,10 @@ class HostTruth:
         return {name: np.array([row.get(name, np.nan) for row in rows]) for name in names}
 
     def by_node(self, batch: LabelBatch) -> dict[str, Floats]:
-        """Return `ib`, `ib_split` and `ib_merge` as [row, labelled node]. Only partitions have the two parts."""
+        """Return `ib`, `ib_split` and `ib_merge` as [row, labelled node].
+
+        The last two are NaN except for partitions.
+        """
         rows = [self._by_node(batch, row) for row in range(len(batch))]
         undefined = np.full(batch.n_nodes, np.nan)
         return {name: np.array([row.get(name, undefined) for row in rows]) for name in ("ib", "ib_split", "ib_merge")}
@@ -64,8 +67,8 @@ class HostTruth:
         sample = self.sample or Sample(self.weights, len(self.weights))
         predicted = as_full_cover(batch, row)
         found = sample.estimate(self._true_cover, predicted, self.weights[np.newaxis])
-        has_parts = not (predicted.cover.overlaps or self._true_cover.cover.overlaps)
-        return {name: values[0] for name, values in found.items() if name == "ib" or has_parts}
+        are_partitions = not (predicted.cover.overlaps or self._true_cover.cover.overlaps)
+        return {name: values[0] for name, values in found.items() if name == "ib" or are_partitions}
 
     def _nested_cells(self, batch: LabelBatch, row: int) -> NestedCells:
         return NestedCells(np.asarray(self._truth), batch.levels(row))

@@ -1,4 +1,4 @@
-"""Individual fairness with no ground truth: how much a node's company depends on the run."""
+"""Individual fairness with no ground truth: how much a node's community changes from run to run."""
 
 import numpy as np
 
@@ -13,8 +13,8 @@ _N_OFFSETS = 8
 def measure_instability(labels: LabelBatch | DeviceArray, device: Device) -> tuple[Floats, Floats]:
     """Return the mean IB between pairs of runs: for each node, and for each run over its pairs and all nodes.
 
-    0 means that every run gives the same company. Up to 17 runs every pair counts, and beyond that an even sample.
-    It cannot show an error that all the runs share.
+    0 means that every run puts a node with the same other nodes. With up to 17 runs, every pair of runs counts. With
+    more, each run is paired with 16 others. An error that all the runs share does not show.
     """
     batch = LabelBatch.of(labels).as_int32()
     if len(batch) < 2 or batch.n_nodes == 0:
@@ -30,7 +30,8 @@ def measure_instability(labels: LabelBatch | DeviceArray, device: Device) -> tup
 
 def _sum_pair_bias_on_host(batch: LabelBatch, pairs: Labels) -> tuple[Floats, Floats]:
     covers = [as_full_cover(batch, row) for row in range(len(batch))] if batch.overlaps.any() else None
-    by_node, by_pair = np.zeros(batch.n_nodes), np.zeros(len(pairs))
+    by_node = np.zeros(batch.n_nodes)
+    by_pair = np.zeros(len(pairs))
     for index, (one, other) in enumerate(pairs.tolist()):
         compared = (
             Comparison(covers[one], covers[other]) if covers else NestedCells(batch.levels(one), batch.levels(other))

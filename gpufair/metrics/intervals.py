@@ -24,7 +24,7 @@ class Interval:
 
 @dataclass(frozen=True, eq=False)
 class Replicated:
-    """Some runs' estimates, for the whole sample and then for each of its `replicates`. They are means over the runs.
+    """Estimates averaged over some runs, for the whole sample and then for each of its jackknife `replicates`.
 
     Attributes
     ----------
@@ -43,7 +43,8 @@ class Replicated:
     def of(cls, scorer: Scorer, runs: LabelBatch) -> "Replicated":
         truth = scorer.host_truth
         assert truth and truth.sample
-        batch, sample = scorer.for_host_truth(runs), truth.sample
+        batch = scorer.for_host_truth(runs)
+        sample = truth.sample
         totals = dict.fromkeys(("ib_mean", "ib_g", "ib_rms"), np.zeros(len(sample.replicates)))
         total_bias = np.zeros(sample.replicates.shape)
         for row in range(len(batch)):
@@ -64,11 +65,12 @@ class Replicated:
         return Interval(value, max(value - margin, 0), min(value + margin, 1))
 
     def gap(self, grouping: Grouping, labelled: NDArray[np.bool_]) -> Interval:
-        """Return the highest group's mean IB less the lowest's. If `low` is below 0, their order is open.
+        """Return the highest mean IB of a group minus the lowest. If `low` is below 0, their order is uncertain.
 
-        The sample chose those two groups, so the interval is widened to hold for every pair at once.
+        The two groups were picked by looking at the sample, so the interval is widened to hold for all pairs at once.
         """
-        groups, compared = grouping.of_node[labelled], np.flatnonzero(grouping.compared(labelled))
+        groups = grouping.of_node[labelled]
+        compared = np.flatnonzero(grouping.compared(labelled))
         if len(compared) < 2:
             return Interval(np.nan, np.nan, np.nan)
         weights = self.sample.replicates

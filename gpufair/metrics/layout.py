@@ -15,12 +15,13 @@ from gpufair.metrics.measures import Baseline
 
 Columns = dict[str, NDArray[Any]]
 
-# Scoring in a loop meets the same graph again. Only small ones are kept, since keeping one keeps it alive.
+# Layouts are cached, since users often score the same graph in a loop. The cache keeps a graph in memory, so it takes
+# only graphs with up to this many nodes plus edges.
 _MOST_KEPT_ITEMS = 1_000_000
 
 
 class Layout:
-    """A reducer, with what the scores need of the truth: its communities' properties, and their weights in Φ."""
+    """A reducer, with what the scores need to know of the true communities: their properties and weights in Φ."""
 
     def __init__(self, reducer: Reducer, make_optimal_matcher: Callable[[], Reducer], n_nodes: int) -> None:
         self.reducer = reducer
@@ -58,7 +59,8 @@ class PartitionLayout(Layout):
     @staticmethod
     def measure_baselines(layouts: Iterable["PartitionLayout"]) -> None:
         """Give several layouts their `baseline` in one launch."""
-        new, seeds = [layout for layout in layouts if "baseline" not in vars(layout)], np.zeros(2, np.int64)
+        new = [layout for layout in layouts if "baseline" not in vars(layout)]
+        seeds = np.zeros(2, np.int64)
         # Measuring the truth as the partitions are measured makes a perfect score exactly 1 on every device.
         batches = [(one.reducer, np.stack([np.zeros_like(one._truth), one._truth]), seeds, one.weights) for one in new]
         for layout, reference in zip(new, reduce_each(batches), strict=True):
@@ -84,7 +86,7 @@ class CoverLayout(Layout):
 
 @dataclass(frozen=True)
 class _Truth:
-    """A truth that compares by its content."""
+    """A truth as a key of the layout cache: two are equal if their content is."""
 
     value: NDArray[np.int32] | Cover | None = field(compare=False)
     content: tuple[bytes, ...]
@@ -102,7 +104,7 @@ def _kept_layout(kind: Callable[..., Any], graph: Graph, truth: _Truth, device: 
 
 @dataclass(frozen=True)
 class Rows:
-    """Those rows of a batch that one layout scores: their positions, and their labels as its reducer takes them."""
+    """The rows of a batch that one layout scores, with their positions in the whole batch."""
 
     layout: PartitionLayout | CoverLayout
     positions: NDArray[np.intp] | slice
@@ -118,7 +120,8 @@ class Rows:
 class PlacedData:
     """A graph on a device, with a truth for all of its nodes or for none.
 
-    Each row of a batch is scored by the layout that suits that row and the truth, whatever the other rows are.
+    Partitions and covers need different layouts. Each row of a batch is scored by the layout that suits that row and
+    the truth, so its scores do not depend on the other rows.
     """
 
     def __init__(self, data: Dataset, device: Device) -> None:
@@ -150,7 +153,7 @@ class PlacedData:
         yield Rows(self.for_covers, np.flatnonzero(overlaps), batch.rows(overlaps))
 
     def gather(self, batch: LabelBatch, measure: Callable[[Rows], Columns]) -> Columns:
-        """Return what `measure` finds for each kind of row, in the order of the batch."""
+        """Call `measure` on the rows of each layout, and join the results in the order of the batch."""
         kinds = list(self.split(batch))
         found = [measure(rows) for rows in kinds]
         if len(found) == 1:

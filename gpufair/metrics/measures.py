@@ -1,4 +1,4 @@
-"""What the built-in scores are formulas of."""
+"""The inputs of the formulas of the built-in scores."""
 
 import math
 from collections.abc import Callable, Mapping
@@ -17,28 +17,31 @@ class Baseline:
     """What the scores need to know of the graph and the truth alone. With overlap, the last four are NaN."""
 
     n_nodes: int
-    weight: float  # of all the edges, in the unit of `Reductions.inside`
+    weight: float  # the total weight of the edges, in the unit of `Reductions.inside`
     n_communities: int
     membership_entropy: float  # as in `Reductions`, of the true communities
     pairs: float = math.nan  # pairs of nodes that share a true community
     entropy: float = math.nan  # Σ |A| ln(n/|A|)
-    code_length_alone: float = math.nan  # nats that send the truth with no partition to help
-    code_length_known: float = math.nan  # and with the truth itself as the partition
+    code_length_alone: float = math.nan  # the nats needed to encode the truth on its own
+    code_length_known: float = math.nan  # the nats needed to encode the truth, given the truth itself as the partition
 
 
 @dataclass(frozen=True)
 class Measures:
-    """A batch of partitions or of covers, boiled down by a device when a score first asks.
+    """What a device measures of a batch of partitions or covers. The reduction runs when a score first needs it.
 
     Attributes
     ----------
+    reduce
+        Runs the reduction. Scores read its result as `found`.
+    compute_phi
+        Computes Φ from the reductions. Scores read its result as `phi`.
     known
-        What was worked out beforehand, by its column: the gaps between protected groups and their mix, and the scores
-        of hierarchies.
+        Scores that were computed beforehand, by column name: those of protected groups and of hierarchies.
     """
 
     reduce: Callable[[], Reductions]
-    lean: Callable[[Reductions], Floats]
+    compute_phi: Callable[[Reductions], Floats]
     truth: Baseline
     known: Mapping[str, Floats]
 
@@ -48,7 +51,7 @@ class Measures:
 
     @cached_property
     def is_unequal(self) -> NDArray[np.bool_]:
-        """Marks the rows that are not the truth itself."""
+        """Marks the rows that differ from the truth."""
         return np.asarray(
             (self.found.n_cells != self.truth.n_communities) | (self.found.n_cells != self.found.n_communities)
         )
@@ -56,4 +59,4 @@ class Measures:
     @cached_property
     def phi(self) -> Floats:
         """Φ as [row, property, score]."""
-        return self.lean(self.found)
+        return self.compute_phi(self.found)

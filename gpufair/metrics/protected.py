@@ -45,14 +45,11 @@ def _excess(reductions: GroupReductions, grouping: Grouping) -> Floats:
 
 
 def mix_scores(reductions: GroupReductions, grouping: Grouping) -> dict[str, Floats]:
-    """Return each partition's `MIX_SCORES`, over the nodes of known group. Balance takes two groups or more."""
-    defined = 1 if grouping.is_known.sum() > 1 else np.nan
-    found = (
-        _excess(reductions, grouping).sum(axis=1),
-        reductions.balance * defined,
-        reductions.proportional_balance * defined,
-    )
-    return dict(zip(MIX_SCORES, found, strict=True))
+    """Return each partition's `MIX_SCORES`, over the nodes of known group. Balance needs at least two groups."""
+    balances = reductions.balance, reductions.proportional_balance
+    if grouping.is_known.sum() < 2:
+        balances = reductions.balance * np.nan, reductions.proportional_balance * np.nan
+    return dict(zip(MIX_SCORES, (_excess(reductions, grouping).sum(axis=1), *balances), strict=True))
 
 
 def gaps(scores: dict[str, Floats], grouping: Grouping, labelled: NDArray[np.bool_] | None) -> dict[str, Floats]:
@@ -74,15 +71,18 @@ def community_balance(grouping: Grouping, predicted: Cover) -> dict[str, NDArray
     That is the group's share of the community less its share of the graph, from −1 to 1, among the nodes of known
     group. A community is named by its lowest node.
     """
-    cover, n_groups = predicted.filled(), len(grouping.names)
+    cover = predicted.filled()
+    n_groups = len(grouping.names)
     community = cover.communities.astype(np.int64)
     lowest_node = cover.nodes[np.unique(community, return_index=True)[1]]
     counts = np.bincount(community * n_groups + grouping.of_node[cover.nodes], minlength=len(lowest_node) * n_groups)
     counts = counts.reshape(-1, n_groups)[:, grouping.is_known]
     order = np.argsort(lowest_node)
     order = order[counts[order].any(axis=1)]
-    counts, names = counts[order], grouping.names[grouping.is_known]
-    size, totals = counts.sum(axis=1), grouping.sizes[grouping.is_known]
+    counts = counts[order]
+    names = grouping.names[grouping.is_known]
+    size = counts.sum(axis=1)
+    totals = grouping.sizes[grouping.is_known]
     return {
         "first_node": np.repeat(lowest_node[order], len(names)),
         "size": np.repeat(size, len(names)),

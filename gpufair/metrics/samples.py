@@ -39,7 +39,7 @@ class Sample:
 
     def standard_error(self, estimates: Floats) -> Floats:
         deviations = estimates[..., 1:] - estimates[..., 1:].mean(axis=-1, keepdims=True)
-        # A node that stands only for itself is no source of error.
+        # A correction for the finite population: a node that stands only for itself adds no sampling error.
         unseen = 1 - np.bincount(self._left_out_in) / np.bincount(self._left_out_in, self.stands_for)
         return np.asarray(np.sqrt((deviations**2 @ np.maximum(unseen, 0)) * (self._n_sets - 1) / self._n_sets))
 
@@ -79,11 +79,11 @@ def weighted_mean(values: Floats, weights: Floats) -> Floats:
 
 
 def bias_scores(by_node: dict[str, Floats], weights: Floats) -> dict[str, Floats]:
-    """Return the scores that are means over nodes of their `ib` and its parts. Nodes are on the last axis."""
+    """Return the mean, spread and RMS of `ib` over nodes, and the mean of each other entry. Nodes are the last axis."""
     bias = by_node["ib"]
     mean = weighted_mean(bias, weights)
-    # Measured from one node, equal values have no spread at all.
+    # Subtract the first node's value, so that equal values have a spread of exactly 0 despite rounding.
     shifted = bias - bias[..., :1]
     spread = np.sqrt(weighted_mean((shifted - weighted_mean(shifted, weights)[..., np.newaxis]) ** 2, weights))
-    parts = {name: weighted_mean(values, weights) for name, values in by_node.items() if name != "ib"}
-    return {"ib_mean": mean, "ib_g": spread, "ib_rms": np.hypot(mean, spread), **parts}
+    other_means = {name: weighted_mean(values, weights) for name, values in by_node.items() if name != "ib"}
+    return {"ib_mean": mean, "ib_g": spread, "ib_rms": np.hypot(mean, spread), **other_means}

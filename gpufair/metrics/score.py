@@ -9,7 +9,7 @@ from gpufair.core import Dataset, InputError, Registry
 from gpufair.core.errors import describe_error
 
 FAMILIES = ("individual", "group", "quality", "count", "protected", "yours")
-# What stands beside the scores in summaries and in the report's tables.
+# The other columns of summaries and of the report's tables. A user's score may not have one of these names.
 _TAKEN = {"name", "method", "engine", "parameters", "seed", "graph", "status", "reason", "job", "matching", "family"}
 _TAKEN |= {"label", "rank", "notes", "runs", "instability", "level", "value", "n_ok", "n_jobs", "n_planned", "x", "y"}
 
@@ -32,13 +32,13 @@ class Score:
     range
         The least and greatest values, to which the report cuts its intervals.
     needs
-        "truth" or "groups" makes it undefined on a graph that lacks them. `compute` is then not called.
-        "cover" is "truth" for a score that also takes overlapping communities, and is always handed a `Cover` for the
-        labels. Any other score of your own is undefined where the truth or the prediction overlaps.
+        With "truth" or "groups", the score is undefined on a graph that lacks them, and `compute` is not called.
+        "cover" also needs a truth, but accepts overlapping communities: `compute` is then always handed a `Cover` as
+        the labels. Any other score of your own is undefined where the truth or the prediction overlaps.
     revision
         Raise it when values can change, so that stored partitions are scored again.
     family
-        Places it among the other columns.
+        Decides where its column stands among the others.
     heading
         Its heading in the table that `evaluate` and `sweep` print. By default its title; None leaves it out.
     batched

@@ -34,21 +34,22 @@ from gpufair.metrics.score import SCORES, Score, all_scores
 
 MATCHINGS = ("greedy", "optimal")
 _NEEDING_TRUTH = ("truth", "cover")
-# Pairs of sampled nodes are a fair sample of all pairs, so these scores of the labelled nodes need no correction.
+# The pairs of sampled nodes are a fair sample of all pairs, so scores that count pairs need no correction.
 _SOUND_IN_A_SAMPLE = ("ari", "omega")
 
 
 class Scorer:
     """A data set held on a device, ready to score any number of partitions, covers and hierarchies.
 
-    The data set has one truth, a `Hierarchy` that is scored as a whole, or no truth: it is an entry of `data.by_level`.
+    The data set is an entry of `data.by_level`: it has one truth, a `Hierarchy` that is scored as a whole, or no truth.
 
     `labels` is always a `LabelBatch` in the graph's own order, or a (partitions, n) array of integers on the host or
     the device. Labels are names, so any values will do, except that −1 leaves a node in a community of its own.
     `tie_seeds` is one seed for all rows or one for each. Results are NumPy arrays with an entry per row.
 
-    With no truth, the scores that need one are NaN. When only some nodes are labelled, they are those of the labelled
-    nodes' subgraph, unless those are a sample. They are then estimates of the whole graph's, or else NaN.
+    With no truth, the scores that need one are NaN. When only some nodes are labelled, those scores are taken on the
+    subgraph of the labelled nodes. If the labelled nodes are a random sample, the scores are instead estimates for the
+    whole graph, or NaN where a sample gives no estimate.
     """
 
     def __init__(self, data: Dataset, device: Device) -> None:
@@ -82,10 +83,11 @@ class Scorer:
     def summaries(
         batches: Sequence[tuple["Scorer", LabelBatch | DeviceArray, Counts, str]], scores: Collection[Score]
     ) -> list[Columns]:
-        """Return the `summary` for each scorer, labels, tie seed of each and matching. Small graphs share a launch."""
+        """Return a `summary` for each (scorer, labels, tie seeds, matching). Small graphs share a launch."""
         asked = {}
         for index, (scorer, labels, seeds, _) in enumerate(batches):
-            batch, layout = scorer._checked(labels), scorer._whole.usual_layout
+            batch = scorer._checked(labels)
+            layout = scorer._whole.usual_layout
             if isinstance(layout, PartitionLayout) and batch.is_plain:
                 asked[index] = layout.reducer, batch.labels, _seed_each(seeds, len(batch)), layout.weights
         found = dict(zip(asked, reduce_each(list(asked.values())), strict=True))
@@ -103,7 +105,7 @@ class Scorer:
         *,
         reductions: Reductions | None = None,
     ) -> Columns:
-        """Return these scores, or all of them. With no protected groups or no hierarchies, theirs are left out."""
+        """Return these scores, or all. Scores of protected groups or of hierarchies are left out if there are none."""
         given = self._checked(labels)
         batch, chosen_levels = self.flattened(given)
         seeds = _seed_each(tie_seeds, len(batch))
@@ -119,7 +121,7 @@ class Scorer:
             known |= {name: values for name, values in of_groups.items() if name not in protected.GROUP_SCORES}
         wanted = [score for score in wanted if score.needs != "levels" or score.name in known]
 
-        def score_on(placed: PlacedData, part: LabelBatch, chosen: Sequence[Score]) -> Columns:
+        def score_on(placed: PlacedData, on_its_nodes: LabelBatch, chosen: Sequence[Score]) -> Columns:
             def measure(rows: Rows) -> Columns:
                 own = {name: values[rows.positions] for name, values in known.items()}
                 reduced = reductions if placed is self._whole else None
@@ -127,7 +129,7 @@ class Scorer:
                     rows, placed, chosen, _measures(rows, seeds[rows.positions], matching, reduced, own)
                 )
 
-            return placed.gather(part, measure) if chosen else {}
+            return placed.gather(on_its_nodes, measure) if chosen else {}
 
         if self._labelled is self._whole and not self.host_truth:
             return score_on(self._whole, batch, wanted)
@@ -143,21 +145,24 @@ class Scorer:
     def flattened(self, batch: LabelBatch) -> tuple[LabelBatch, Floats | None]:
         """Return the batch with one level in place of each hierarchy, and which level that is, counted from 1.
 
-        Against one truth it is the level of least RMS IB, and with no truth that of highest modularity. Beside a true
-        hierarchy it is the finest, and none counts as chosen.
+        Against a single truth it is the level of least RMS IB, and with no truth the level of highest modularity.
+        Against a true hierarchy it is the finest level, and None is returned for the levels chosen.
         """
         if not batch.upper_levels or isinstance(self.data.truth, Hierarchy):
             return replace(batch, upper_levels={}) if batch.upper_levels else batch, None
         if batch not in self._flattened:
-            labels, chosen = to_host(batch.labels).copy(), np.full(len(batch), np.nan)
+            labels = to_host(batch.labels).copy()
+            chosen = np.full(len(batch), np.nan)
             for row in batch.upper_levels:
                 levels = batch.levels(row)
                 best = int(np.argmin(self._harm(levels).round(12)))
-                labels[row], chosen[row] = levels[best], best + 1
+                labels[row] = levels[best]
+                chosen[row] = best + 1
             self._flattened[batch] = replace(batch, labels=labels, upper_levels={}), chosen
         return self._flattened[batch]
 
     def _harm(self, levels: Labels) -> Floats:
+        """Return how bad each level is: its mean squared IB or, with no truth, minus its modularity."""
         if self.data.truth is None:
             return -np.nan_to_num(self.summary(levels, scores=[SCORES.built_in["modularity"]])["modularity"])
         bias = self.node_bias(levels)
@@ -165,7 +170,7 @@ class Scorer:
         return np.asarray(np.average(bias**2, axis=1, weights=self.host_truth.weights if self.host_truth else None))
 
     def for_host_truth(self, batch: LabelBatch) -> LabelBatch:
-        """Return a batch as `host_truth` takes it: on the labelled nodes, and with levels only beside a hierarchy."""
+        """Return a batch on the labelled nodes, for `host_truth`. Hierarchies are flattened unless the truth is one."""
         whole = batch if isinstance(self.data.truth, Hierarchy) else self.flattened(batch)[0]
         return whole.on_nodes(self.data.labelled)
 
@@ -211,8 +216,9 @@ class Scorer:
         if self.host_truth:
             found = self.host_truth.by_node(self.for_host_truth(given))["ib"]
         else:
-            part = self._on_labelled(batch)
-            found = self._labelled.gather(part, lambda rows: {"ib": rows.layout.reducer.node_bias(rows.labels)})["ib"]
+            found = self._labelled.gather(
+                self._on_labelled(batch), lambda rows: {"ib": rows.layout.reducer.node_bias(rows.labels)}
+            )["ib"]
         if self.data.labelled is None:
             return found
         bias = np.full((len(batch), self.data.graph.n_nodes), np.nan)
@@ -220,7 +226,10 @@ class Scorer:
         return bias
 
     def node_modularity(self, labels: LabelBatch | DeviceArray) -> Floats:
-        """Return each node's terms of the undirected modularity as [row, node]. A group's add up to the group's."""
+        """Return each node's term of the undirected modularity as [row, node].
+
+        The terms of a protected group's nodes add up to the group's modularity.
+        """
         batch, _ = self.flattened(self._checked(labels))
         terms = self._without_truth.for_covers.reducer.node_modularity([batch.cover(row) for row in range(len(batch))])
         return terms if self.data.graph.n_edges else np.full(terms.shape, np.nan)
@@ -254,7 +263,8 @@ class Scorer:
 
     def _protected(self, given: LabelBatch, batch: LabelBatch, grouping: Grouping) -> Columns:
         """Return each group's scores, and each row's gaps and mix."""
-        found, labelled = protected.reduce_by_group(self._whole, batch, grouping), self.data.labelled
+        found = protected.reduce_by_group(self._whole, batch, grouping)
+        labelled = self.data.labelled
         if self._whole.data.truth is None:
             found |= {name: np.full_like(found[name], np.nan) for name in ("ib_mean", "ib_g")}
         if self.host_truth:
@@ -285,7 +295,8 @@ class Scorer:
         return batch.on_nodes(self.data.labelled, self.device.arrays)
 
     def _checked(self, labels: LabelBatch | DeviceArray) -> LabelBatch:
-        shape, n_nodes = (labels.labels if isinstance(labels, LabelBatch) else labels).shape, self.data.graph.n_nodes
+        shape = (labels.labels if isinstance(labels, LabelBatch) else labels).shape
+        n_nodes = self.data.graph.n_nodes
         if len(shape) != 2 or shape[0] == 0 or shape[1] != n_nodes:
             raise InputError(f"Labels must have shape (partitions, {n_nodes}), not {shape}.")
         return LabelBatch.of(labels).as_int32()
@@ -302,7 +313,7 @@ def _measures(rows: Rows, tie_seeds: Counts, matching: str, reduced: Reductions 
 
     return Measures(
         reduce=lambda: reduced or layout.reducer.reduce(rows.labels, tie_seeds, layout.weights),
-        lean=lambda reductions: group.phi(slopes(reductions), layout.weights),
+        compute_phi=lambda reductions: group.phi(slopes(reductions), layout.weights),
         truth=layout.baseline,
         known=known,
     )
@@ -333,13 +344,13 @@ def _seed_each(tie_seeds: int | Iterable[int], n_partitions: int) -> Counts:
     return seeds if len(seeds) == n_partitions else seeds.repeat(n_partitions)
 
 
-def join_columns(parts: Sequence[Columns]) -> Columns:
-    """Put the scores of several batches under each other. A column that only hierarchies have is NaN for the rest."""
-    lengths = [len(next(iter(part.values()))) for part in parts]
-    names = [name for name in all_scores() if any(name in part for part in parts)]
+def join_columns(pieces: Sequence[Columns]) -> Columns:
+    """Concatenate the scores of several batches. A column that some batches lack, such as `hmi`, is NaN for them."""
+    lengths = [len(next(iter(piece.values()))) for piece in pieces]
+    names = [name for name in all_scores() if any(name in piece for piece in pieces)]
     return {
         name: np.concatenate(
-            [part.get(name, np.full(length, np.nan)) for part, length in zip(parts, lengths, strict=True)]
+            [piece.get(name, np.full(length, np.nan)) for piece, length in zip(pieces, lengths, strict=True)]
         )
         for name in names
     }

@@ -4,19 +4,23 @@ import numpy as np
 
 from gpufair.core import Counts, Floats
 
-# The nodes are put in this many random orders, and so are the groups. Each pair of orders is one shuffle. Any two such
-# shuffles are independent, so a p-value is as precise as from fresh ones, for a sixteenth of the random numbers.
-# A large graph gets the fewest, with which the least p-value is 0.004.
-_LEAST_ORDERS, _MOST_ORDERS, _SHUFFLED_NODES = 16, 32, 20_000_000
-# On a graph this large the sums of large groups are as good as normal, which is much quicker to draw from.
-_LEAST_NORMAL_NODES, _NODES_PER_KURTOSIS = 20_000, 50
+# A shuffle pairs one of n random orders of the values with one of n random orders of the groups. Any two of these n²
+# shuffles are independent, so a p-value is as precise as from fresh shuffles, for far fewer random numbers. n is within
+# these limits. A large graph gets the least, which gives p-values down to 0.004.
+_LEAST_ORDERS = 16
+_MOST_ORDERS = 32
+_SHUFFLED_NODES = 20_000_000
+# With this many nodes, the sums are drawn from their normal limit, which is much quicker than shuffling. The smallest
+# group must also have this many nodes for each unit of the values' kurtosis.
+_LEAST_NORMAL_NODES = 20_000
+_NODES_PER_KURTOSIS = 50
 # Up to this many groups, a dense product is quicker than a sparse one.
 _MOST_DENSE_GROUPS = 6
 _MOST_ENTRIES = 2**22
 
 
 def shuffled_sums(values: Floats, groups: Counts, weights: Floats, strata: Counts) -> Floats:
-    """Return [shuffle, group, row]: each group's weighted sum of each row's values. Every call shuffles alike.
+    """Return each group's weighted sum of each row's values, as [shuffle, group, row]. The shuffles are seeded.
 
     `values` is [row, node]. Nodes swap values only within their stratum, and keep their group and weight.
     `strata` must be sorted.
@@ -24,10 +28,11 @@ def shuffled_sums(values: Floats, groups: Counts, weights: Floats, strata: Count
     n_orders = int(np.clip(np.sqrt(_SHUFFLED_NODES / len(groups)), _LEAST_ORDERS, _MOST_ORDERS))
     sums = np.empty((n_orders**2, groups.max() + 1, len(values)))
     is_left = np.ones(len(values), bool)
-    for row in range(len(values)) if len(groups) >= _LEAST_NORMAL_NODES else ():
-        if (normal := _normal_sums(values[row], groups, weights, strata, len(sums))) is not None:
-            sums[:, :, row] = normal
-            is_left[row] = False
+    if len(groups) >= _LEAST_NORMAL_NODES:
+        for row in range(len(values)):
+            if (normal := _normal_sums(values[row], groups, weights, strata, len(sums))) is not None:
+                sums[:, :, row] = normal
+                is_left[row] = False
     if is_left.any():
         sums[:, :, is_left] = _crossed_sums(values[is_left], groups, weights, _orders(strata, 2 * n_orders))
     return sums
@@ -51,7 +56,8 @@ def _crossed_sums(values: Floats, groups: Counts, weights: Floats, orders: Count
     from scipy.sparse import csr_array
 
     of_groups, of_values = np.split(orders, 2)
-    (n_orders, n_nodes), n_groups = of_groups.shape, groups.max() + 1
+    n_orders, n_nodes = of_groups.shape
+    n_groups = groups.max() + 1
     by_group = np.argsort(groups, kind="stable")
     starts = np.append(0, np.tile(np.bincount(groups), n_orders).cumsum())
     entries = np.tile(weights[by_group], n_orders), of_groups[:, by_group].ravel(), starts

@@ -17,7 +17,8 @@ def trend(feature: Floats, scores: Floats) -> dict[str, Floats]:
     """
     if np.ptp(feature) == 0:
         return dict.fromkeys(("r2", "rho", "rank_eta2"), np.full(len(scores), np.nan))
-    order, ranks = _ranks(feature[np.newaxis])[0], _ranks(scores)
+    order = _ranks(feature[np.newaxis])[0]
+    ranks = _ranks(scores)
     return {
         "r2": _correlation(feature, scores) ** 2,
         "rho": _correlation(order, ranks),
@@ -30,7 +31,8 @@ def _ranks(rows: Floats) -> Floats:
     order = np.argsort(rows)
     starts_run = np.diff(np.take_along_axis(rows, order, axis=1), prepend=np.nan) != 0
     firsts = np.flatnonzero(starts_run)
-    lengths, ranks = np.diff(firsts, append=rows.size), np.empty(rows.shape)
+    lengths = np.diff(firsts, append=rows.size)
+    ranks = np.empty(rows.shape)
     np.put_along_axis(
         ranks, order, np.repeat(firsts % rows.shape[1] + (lengths + 1) / 2, lengths).reshape(rows.shape), axis=1
     )
@@ -38,7 +40,8 @@ def _ranks(rows: Floats) -> Floats:
 
 
 def _correlation(feature: Floats, scores: Floats) -> Floats:
-    across, up = feature - feature.mean(), scores - scores.mean(axis=1, keepdims=True)
+    across = feature - feature.mean()
+    up = scores - scores.mean(axis=1, keepdims=True)
     scale = np.linalg.norm(across) * np.linalg.norm(up, axis=1)
     return np.asarray(np.divide(up @ across, scale, out=np.zeros(len(up)), where=np.ptp(scores, axis=1) > 0))
 

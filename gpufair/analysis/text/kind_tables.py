@@ -21,7 +21,7 @@ from gpufair.analysis.worst_groups import WORST_GROUP
 from gpufair.core.hierarchy import WHOLE
 from gpufair.metrics import all_scores
 from gpufair.metrics.group import PROPERTIES
-from gpufair.metrics.sampling import INSTABILITY_RUNS
+from gpufair.metrics.run_counts import INSTABILITY_RUNS
 
 #: What an interval allows for, by the unit of the statistics.
 INTERVALS_OVER = {

@@ -1,4 +1,4 @@
-"""The number of communities, of true ones that are lost, and of nodes left out of them."""
+"""Counts: of predicted communities, of true communities that are lost, and of nodes in no community."""
 
 import math
 from functools import partial

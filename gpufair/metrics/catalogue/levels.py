@@ -15,8 +15,8 @@ SCORES = [
         range=(0, 1),
         compute=lambda batch: batch.known["hmi"],
     ),
-    # Against one truth, a predicted hierarchy is scored by its level of least RMS IB, which the truth has thus chosen.
-    # With no truth it is scored by its level of highest modularity. The coarsest level is 1.
+    # A predicted hierarchy is scored against a single truth by its level of least RMS IB, so the truth chooses the
+    # level. With no truth it is scored by its level of highest modularity. The coarsest level is 1.
     _of_levels(
         name="predicted_level",
         title="level chosen",

@@ -24,11 +24,11 @@ def nmi(batch: Measures) -> Floats:
 
 def ami(batch: Measures) -> Floats:
     """Return Vinh, Epps and Bailey's adjusted mutual information: near 0 by chance, and 1 for equal partitions."""
-    found, extremes = batch.found, (1, batch.truth.n_nodes)
-    # One community, or one for each node, is the same however the nodes are shuffled.
-    varies = (
-        (found.n_communities > 1) & (found.n_communities < extremes[1]) & (batch.truth.n_communities not in extremes)
-    )
+    found = batch.found
+    n_nodes = batch.truth.n_nodes
+    # A partition into one community, or into single nodes, is unchanged by shuffling the nodes, so it scores 0.
+    truth_varies = batch.truth.n_communities not in (1, n_nodes)
+    varies = (found.n_communities > 1) & (found.n_communities < n_nodes) & truth_varies
     best = (batch.truth.entropy + found.community_entropy) / 2
     return _one_if_equal(
         batch, varies * (found.chance_cell_entropy - found.cell_entropy), found.chance_cell_entropy - best

@@ -13,7 +13,7 @@ from gpufair.metrics.score import Score
 def onmi(batch: Measures) -> Floats:
     """Return McDaid, Greene and Hurley's overlapping NMI, over the greater entropy: in [0, 1], 1 for equal covers."""
     most = np.maximum(batch.truth.membership_entropy, batch.found.membership_entropy)
-    # Where every community holds every node, there is nothing to know and nothing wrong.
+    # If every community holds every node, both entropies are 0. The covers then agree, and score 1.
     is_ratio = batch.is_unequal & (most > 0)
     ratio: Floats = np.divide(batch.found.best_information, 2 * most, out=np.ones(len(most)), where=is_ratio)
     return np.minimum(ratio, 1)
