@@ -20,7 +20,7 @@ DEVICE DirectedModularity directed_modularity(const Run& run) {
 }
 
 KERNEL(directed_louvain, DetectArgs) {
-    run_jobs(args, [](Run& run) { run_louvain(run, job_graph(run), directed_modularity(run)); });
+    run_jobs(args, [](Run& run) { run_louvain(run, job_graph(run), directed_modularity(run), run.job.n_rounds); });
 }
 
 KERNEL(directed_leiden, DetectArgs) {

@@ -60,6 +60,6 @@ DEVICE Level vote_on_edges(Run& run) {
 KERNEL(ecg, DetectArgs) {
     run_jobs(args, [](Run& run) {
         const Level voted = vote_on_edges(run);
-        run_louvain(run, voted, potts(run, voted));
+        run_louvain(run, voted, potts(run, voted), 1);
     });
 }

@@ -3,7 +3,7 @@
 #include "detection/climbing.cuh"
 
 KERNEL(louvain, DetectArgs) {
-    run_jobs(args, [](Run& run) { run_louvain(run, job_graph(run), potts(run, job_graph(run))); });
+    run_jobs(args, [](Run& run) { run_louvain(run, job_graph(run), potts(run, job_graph(run)), run.job.n_rounds); });
 }
 
 KERNEL(leiden, DetectArgs) {

@@ -34,7 +34,7 @@ from gpufair.formats import ReadOptions
 from gpufair.methods import METHODS, Method, Request, Setting, resolve
 from gpufair.methods.method import REPAIR
 from gpufair.methods.naming import name_settings
-from gpufair.methods.repair import run_method
+from gpufair.methods.running import run_method
 from gpufair.methods.setting import engine_for, engines_note
 from gpufair.metrics import Scorer, check_matching
 from gpufair.metrics.layout import Columns

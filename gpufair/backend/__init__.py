@@ -2,7 +2,7 @@
 
 from gpufair.backend.detection.belief import propagate_beliefs
 from gpufair.backend.detection.hich_ba import grow_hich_ba
-from gpufair.backend.detection.jobs import KernelJobs, detect_with_kernel, nested_blocks, slpa_memories
+from gpufair.backend.detection.jobs import KernelJobs, detect_with_kernel, louvain_passes, nested_blocks, slpa_memories
 from gpufair.backend.detection.k_means import k_means_labels
 from gpufair.backend.detection.paths import Transporter, edge_betweenness
 from gpufair.backend.detection.planted import Links
@@ -62,6 +62,7 @@ __all__ = [
     "grow_hich_ba",
     "is_gpu_array",
     "k_means_labels",
+    "louvain_passes",
     "membership_entropy",
     "nested_blocks",
     "numbered",

@@ -22,7 +22,7 @@ from gpufair.cli.reading_options import GraphArgument, TruthColumnOption, TruthO
 from gpufair.core import InputError
 from gpufair.core.memory import require_memory
 from gpufair.formats import ReadOptions, write_csv
-from gpufair.formats.writing import cover_table
+from gpufair.formats.writing import as_paths, cover_table
 
 
 @with_reading_options
@@ -72,6 +72,12 @@ def detect(
         note(f"Wrote {out}, with a row for each of a node's communities. Read it with --overlapping.")
         return
     # A column of just −1 and 1 would be read back as two communities, so a node left out gets an empty cell.
-    columns = {name: pd.arrays.IntegerArray(row, row < 0) for name, row in zip(names, batch.labels, strict=True)}
+    columns = {
+        name: as_paths(batch.levels(row)) if row in batch.upper_levels else pd.arrays.IntegerArray(labels, labels < 0)
+        for row, (name, labels) in enumerate(zip(names, batch.labels, strict=True))
+    }
     write_csv(pd.DataFrame({"node": data.graph.node_ids, **columns}), out)
+    if batch.upper_levels:
+        note(f"Wrote {out}, with each node's path from its coarsest community to its finest, such as c2/c7.")
+        return
     note(f"Wrote {len(names):,} partition{'s' * (len(names) > 1)} of {data.graph.n_nodes:,} nodes to {out}.")

@@ -96,7 +96,9 @@ def _describe(method: Method) -> None:
         table.add_row(
             parameter.name, unset if parameter.default is None else f"{parameter.default:g}", parameter.meaning
         )
-    if method.parameters:
+    if method.levels:
+        table.add_row("levels", "false", f"whether to give a hierarchy, with the engine {' or '.join(method.levels)}")
+    if table.row_count:
         console().print("", table)
 
 

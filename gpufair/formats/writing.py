@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from gpufair.core import Cover, Dataset, Graph, Levels
+from gpufair.core import Cover, Dataset, Graph, Labels, Levels
 from gpufair.core.files import replacing
 
 if TYPE_CHECKING:
@@ -79,6 +79,17 @@ def dataset_tables(data: Dataset) -> dict[str, "pd.DataFrame"]:
     if graph.protected_attributes:
         tables["groups"] = pd.DataFrame({"node": graph.node_ids, **graph.protected_attributes})
     return tables
+
+
+def as_paths(levels: Labels) -> "pd.Series[str]":
+    """Return [level, node] labels as a path for each node, such as c2/c7. A node that is left out has none."""
+    import pandas as pd
+
+    # A spreadsheet would turn 2/7 into a date and 2:7 into a time, so each step starts with a letter.
+    paths = "c" + pd.Series(levels[0]).astype("str")
+    for labels in levels[1:]:
+        paths += "/c" + pd.Series(labels).astype("str")
+    return paths.where(levels[0] >= 0)
 
 
 def cover_table(graph: Graph, covers: Mapping[str, Cover]) -> "pd.DataFrame":

@@ -13,9 +13,20 @@ from gpufair.core.components import component_labels
 
 def on_linked_nodes(graph: Graph, detect: Callable[[Graph], Any]) -> Labels:
     """Label the nodes that have edges with `detect`, and leave each isolated node on its own."""
+    if graph.n_edges == 0:
+        return np.arange(graph.n_nodes, dtype=np.int32)
+    return with_isolated_nodes(graph, detect(linked_subgraph(graph)))
+
+
+def linked_subgraph(graph: Graph) -> Graph:
+    """Return the graph without its isolated nodes."""
+    return graph.subgraph(graph.degrees > 0) if graph.n_isolated else graph
+
+
+def with_isolated_nodes(graph: Graph, linked_labels: Any) -> Labels:
+    """Extend labels of `linked_subgraph(graph)` to the whole graph, with each isolated node on its own."""
     labels = np.arange(graph.n_nodes, dtype=np.int64) + graph.n_nodes
-    if graph.n_edges:
-        labels[graph.degrees > 0] = detect(graph.subgraph(graph.degrees > 0) if graph.n_isolated else graph)
+    labels[graph.degrees > 0] = linked_labels
     return distinct(labels)[1]
 
 

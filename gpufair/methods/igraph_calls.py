@@ -19,21 +19,25 @@ def as_igraph(graph: Graph) -> Any:
     return _converted[graph]
 
 
-def igraph_labels(graph: Graph, function: str, seed: int, **options: Any) -> Labels:
-    """Call one of `igraph.Graph`'s community functions with igraph's global generator seeded.
+def call_igraph(graph: Graph, function: str, seed: int, **options: Any) -> Any:
+    """Call one of `igraph.Graph`'s community functions, with any weights and with igraph's global generator seeded."""
+    import igraph
 
-    It is given any weights. A dendrogram is cut where modularity is highest.
-    """
+    options |= _weights(graph)
+    igraph.set_random_number_generator(random.Random(seed))
+    try:
+        return getattr(as_igraph(in_ordinary_unit(graph)), function)(**options)
+    finally:
+        igraph.set_random_number_generator(random)
+
+
+def igraph_labels(graph: Graph, function: str, seed: int, **options: Any) -> Labels:
+    """Return the labels that `call_igraph` finds. A dendrogram is cut where modularity is highest."""
     import igraph
 
     if graph.n_edges == 0:
         return np.arange(graph.n_nodes, dtype=np.int32)
-    options |= _weights(graph)
-    igraph.set_random_number_generator(random.Random(seed))
-    try:
-        found = getattr(as_igraph(in_ordinary_unit(graph)), function)(**options)
-    finally:
-        igraph.set_random_number_generator(random)
+    found = call_igraph(graph, function, seed, **options)
     clustering = found.as_clustering() if isinstance(found, igraph.VertexDendrogram) else found
     return np.array(clustering.membership, np.int32)
 

@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 import numpy as np
@@ -22,6 +22,8 @@ from gpufair.methods.libraries import Library
 
 # A setting of every method, kept among its parameters: True, or the names of the attributes that count as evidence.
 REPAIR = "repair"
+# A setting of the methods that can give a hierarchy. Like `repair`, it is among their parameters only when it is on.
+LEVELS = "levels"
 
 
 @dataclass(frozen=True)
@@ -87,6 +89,10 @@ class Method:
         Its implementations by name, the preferred one first. The simplest is `function(graph, *, seed, **parameters)`.
     parameters
         If there are none, they are whatever such a function accepts.
+    levels
+        For each engine that can give a hierarchy, what `levels=True` calls: `function(graph, seeds, device,
+        **parameters)`, which yields a list of nested partitions for each seed. Your own method needs none of this, and
+        can simply return a `Hierarchy`.
     randomised
         Whether the seed matters. A method for which it does not runs just once.
     uses_groups
@@ -108,6 +114,7 @@ class Method:
     family: str = "yours"
     reference: str = ""
     parameters: Sequence[Parameter] = ()
+    levels: Mapping[str, Callable[..., Any]] = field(default_factory=dict)
     randomised: bool = True
     uses_groups: bool = False
     revision: int = 1
@@ -134,15 +141,32 @@ class Method:
         if function := self._undeclared:
             declared = list(inspect.signature(function).parameters.values())[1:]
             return ["**" if one.kind is one.VAR_KEYWORD else one.name for one in declared if one.name != "seed"]
-        return [parameter.name for parameter in self.parameters]
+        names = [parameter.name for parameter in self.parameters]
+        return [*names, LEVELS] if self.levels else names
 
     def check(self, given: Mapping[str, Any]) -> dict[str, Any]:
-        """Return the parameters, checked and with declared defaults filled in. `repair` is there only if it is on."""
-        given, function = dict(given), self._undeclared
+        """Return the parameters, checked and with defaults filled in. `repair` and `levels` are left out if off."""
+        given = dict(given)
         repair = {} if REPAIR in self.parameter_names else _checked_repair(given.pop(REPAIR, False))
-        if function:
+        if function := self._undeclared:
             return check_call(function, given, self.name, "graph", "seed") | repair
-        return resolve_parameters(self.parameters, given, self.name) | repair
+        has_own_levels = any(parameter.name == LEVELS for parameter in self.parameters)
+        levels = {} if has_own_levels else self._checked_levels(given.pop(LEVELS, False))
+        if levels and repair:
+            raise InputError(f"repair takes partitions, and {self.name} with levels gives a hierarchy. Choose one.")
+        return resolve_parameters(self.parameters, given, self.name) | levels | repair
+
+    def _checked_levels(self, value: Any) -> dict[str, Any]:
+        if not isinstance(value, bool | np.bool_):
+            raise InputError(f"levels of {self.name} must be true or false, not {value!r}.")
+        if value and not self.levels:
+            able = ", ".join(name for name, method in METHODS.all().items() if method.levels)
+            raise InputError(f"{self.name} finds only one level. These methods take levels: {able}.")
+        return {LEVELS: True} if value else {}
+
+    def wants_levels(self, parameters: Mapping[str, Any]) -> bool:
+        """Tell whether checked parameters ask for this method's hierarchy."""
+        return bool(self.levels) and LEVELS in parameters
 
     def repair_in(self, parameters: Mapping[str, Any]) -> list[str] | None:
         """Return the attributes that checked parameters give to repair, or None if they do not ask for it."""

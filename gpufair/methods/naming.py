@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
 from gpufair.core.wording import spell, varying
-from gpufair.methods.method import METHODS, REPAIR
+from gpufair.methods.method import LEVELS, METHODS, REPAIR
 
 
 class SettingName(NamedTuple):
@@ -35,6 +35,8 @@ def name_settings(
         declared = known[name].parameters if name in known and any(engines) else ()
         defaults = {parameter.name: parameter.default for parameter in declared}
         named_parameters[name] = [*varying(choices if briefly else [defaults, *choices]), REPAIR]
+        if name in known and known[name].levels and LEVELS not in named_parameters[name]:
+            named_parameters[name].append(LEVELS)
         has_several_engines[name] = len(engines) > 1
     names = []
     for name, engine, parameters in listed:

@@ -1,44 +1,23 @@
 """Repairing any partition by the graph's own evidence: moving nodes, and splitting and merging communities."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
-from numpy.typing import NDArray
 
-from gpufair.backend import Device, KernelJobs, detect_with_kernel, to_host
+from gpufair.backend import Device, to_host
 from gpufair.core import UNASSIGNED, Counts, Graph, InputError, LabelBatch, Labels
 from gpufair.core.arrays import sum_by
 from gpufair.methods.attribute_evidence import attribute_values
-from gpufair.methods.kernel_engine import kernel_runner
-from gpufair.methods.method import REPAIR, Method, Request
 from gpufair.methods.planted_partition import MOVING_SHARE, Evidence, Fit, as_counts, mend
-from gpufair.methods.relative_weights import weights_or_ones, with_relative_weights
-
-Mask = NDArray[np.bool_]
+from gpufair.methods.relative_weights import with_relative_weights
+from gpufair.methods.splitting import Mask, Pieces, communities_to_try
 
 _MAX_ROUNDS = 15
 _ROUNDS_AFTER_A_STEP = 2
-# At 1, Leiden cuts up any sparse community, whether or not it has parts.
+# At 1, Leiden cuts up any sparse community, whether or not it has smaller ones inside.
 _SPLITTING_RESOLUTION = 0.5
 # No real community is quite uniform, so a split must save this much for each edge inside.
 _SPLITTING_NATS_PER_EDGE = 0.03
-
-
-def run_method(method: Method, engine: str, requests: Sequence[Request], device: Device) -> list[LabelBatch]:
-    """Return each request's labels from one of the method's engines, repaired where its parameters ask for that."""
-    wanted = [method.repair_in(one.parameters) for one in requests]
-    plain = [
-        replace(one, parameters={key: value for key, value in one.parameters.items() if key != REPAIR})
-        if attributes is not None
-        else one
-        for one, attributes in zip(requests, wanted, strict=True)
-    ]
-    found = [LabelBatch.of(labels) for labels in method.engines[engine].run(plain, device)]
-    for index, (one, attributes) in enumerate(zip(requests, wanted, strict=True)):
-        if attributes is not None:
-            found[index] = LabelBatch(repair_labels(one.graph, found[index], one.seeds, device, attributes))
-    return found
 
 
 def repair_labels(
@@ -112,22 +91,13 @@ def _with_neighbours(fit: Fit, is_chosen: Mask) -> Mask:
 
 
 def _split_labels(fit: Fit, among: Mask, rng: np.random.Generator, device: Device) -> Labels:
-    """Run Leiden inside the communities of some nodes, all at once, and keep the pieces that fit clearly better."""
-    has_an_edge = fit.inside >= 1
-    is_tried = has_an_edge & (sum_by(fit.labels, among) > fit.size / 2)
-    graph, inner = fit.graph, np.flatnonzero((fit.ends[0] == fit.ends[1]) & is_tried.take(fit.ends[0]))
-    if len(inner) == 0:
+    """Split the communities of some nodes, where their pieces fit clearly better."""
+    is_tried = communities_to_try(fit, among)
+    if not is_tried.any():
         return fit.labels
-    # With each community's weights summing to 1, one resolution is the same for each as if it were the whole graph.
-    weights = weights_or_ones(graph)[inner] / fit.inside[fit.ends[0, inner]]
-    apart = Graph.from_edges(graph.edges.take(inner, axis=0), graph.n_nodes, weights)
-    jobs = KernelJobs(apart, [int(rng.integers(2**63))], _SPLITTING_RESOLUTION * np.count_nonzero(is_tried))
-    pieces = fit.relabelled(to_host(detect_with_kernel(kernel_runner(device), "leiden", [jobs])[0])[0])
-    parent = np.empty(len(pieces.size), np.int32)
-    parent[pieces.labels] = fit.labels
-    gain = fit.costs(fit) - sum_by(parent, fit.costs(pieces))
-    is_split = is_tried & (gain > _SPLITTING_NATS_PER_EDGE * fit.inside)
-    return np.where(is_split[fit.labels], len(fit.size) + pieces.labels, fit.labels)
+    pieces = Pieces(fit, is_tried, _SPLITTING_RESOLUTION, rng, device)
+    gain = fit.costs(fit) - sum_by(pieces.parent, fit.costs(pieces.fit))
+    return pieces.replacing(is_tried & (gain > _SPLITTING_NATS_PER_EDGE * fit.inside))
 
 
 def _named_after(fit: Fit, given: Counts, taken: Labels) -> Labels:

@@ -6,7 +6,7 @@ from typing import Any
 
 from gpufair.core import DeviceError, Graph, InputError, unknown_name
 from gpufair.methods.attribute_evidence import attribute_values
-from gpufair.methods.method import Engine, Method
+from gpufair.methods.method import LEVELS, Engine, Method
 
 # As the value of `k` or `kmax`, this stands for the true number of communities.
 TRUE_K = "true-k"
@@ -90,7 +90,10 @@ def resolve(
         del parameters[count]
 
     changed = {one.name for one in method.parameters if parameters.get(one.name) != one.default}
-    usable = [name for name in usable_engines(method, has_rapids) if not changed & method.engines[name].lacks]
+    lacking = {name: changed & one.lacks for name, one in method.engines.items()}
+    if method.wants_levels(parameters):
+        lacking |= {name: {LEVELS} for name in method.engines if name not in method.levels}
+    usable = [name for name in usable_engines(method, has_rapids) if not lacking[name]]
     if engine == "auto":
         suits = n_edges >= CUGRAPH_EDGES or "kernel" not in method.engines
         ranked = sorted(
@@ -105,8 +108,8 @@ def resolve(
     advice = f"Here {method.name} can use: {', '.join(usable)}."
     if engine not in method.engines:
         raise unknown_name(f"engine of {method.name}", engine, ["auto", *method.engines])
-    if lacking := changed & method.engines[engine].lacks:
-        raise InputError(f"The {engine} engine cannot set {', '.join(sorted(lacking))}. {advice}")
+    if lacking[engine]:
+        raise InputError(f"The {engine} engine cannot set {', '.join(sorted(lacking[engine]))}. {advice}")
     if engine == "cugraph" and not has_rapids:
         raise DeviceError(f"The cugraph engine needs the cuda device and the [rapids] extra. {advice}")
     return Setting(method, engine, parameters, count if is_true_k else None)

@@ -17,8 +17,13 @@ DEVICE Level merge_within(const Run& run, const Level& level, const Goal& goal, 
     return next;
 }
 
+struct DoNothing {
+    DEVICE void operator()() const {}
+};
+
 // Improve run.community. The job's labels name nodes of this level, and come to name those of the last, which is returned.
-template <class Goal> DEVICE Level climb_from(Run& run, Level level, const Goal& goal, bool refines) {
+template <class Goal, class Action = DoNothing>
+DEVICE Level climb_from(Run& run, Level level, const Goal& goal, bool refines, Action after_merging = {}) {
     for (int n_stalls = 0; n_stalls < MAX_STALLS;) {
         const int n_communities = move_nodes(run, level, goal);
         if (n_communities == level.n_nodes) break;
@@ -28,6 +33,7 @@ template <class Goal> DEVICE Level climb_from(Run& run, Level level, const Goal&
         n_stalls = refines && !has_parts && Goal::is_pairwise ? n_stalls + 1 : 0;
         if (n_stalls > 0) continue;
         level = merge_within(run, level, goal, has_parts ? run.part : run.community, has_parts ? n_parts : n_communities);
+        after_merging();
     }
     return level;
 }
@@ -45,9 +51,17 @@ template <class Goal> DEVICE Level climb(Run& run, const Level& graph, const Goa
     return climb_from(run, start_climb(run, graph, goal), goal, refines);
 }
 
-template <class Goal> DEVICE void run_louvain(Run& run, const Level& level, const Goal& goal) {
+// The job's labels have n_rows rows. The first gets the result, and each later one the communities after a pass.
+template <class Goal> DEVICE void run_louvain(Run& run, const Level& level, const Goal& goal, int n_rows) {
+    const i64 n_nodes = level.n_nodes;
+    int row = 0;
+    const auto keep_pass = [&] {
+        if (++row >= n_rows) return;
+        for (i64 node : run.team.share(n_nodes)) run.job.labels[row * n_nodes + node] = run.job.labels[node];
+        run.sync();
+    };
     number_in_order(run, run.job.labels, level.n_nodes);
-    climb(run, level, goal, false);
+    climb_from(run, start_climb(run, level, goal), goal, false, keep_pass);
 }
 
 // With a pairwise objective, every community that this finds is connected.

@@ -37,7 +37,7 @@ struct Job {
     double resolution;
     double alpha;
     int by_size;   // weigh a community by its nodes, as CPM does, and not by its degrees
-    int n_rounds;  // iterations, ensemble, rounds, sweeps or starts: whichever the method has
+    int n_rounds;  // iterations, ensemble, rounds, sweeps, starts or levels: whichever the method has
     int n_spins;   // or fluids, groups or blocks
 };
 

@@ -22,6 +22,7 @@ from gpufair.backend import (
     edge_betweenness,
     get_device,
     k_means_labels,
+    louvain_passes,
     nested_blocks,
     random_walks,
     slpa_memories,
@@ -129,6 +130,8 @@ def detection(kernel, variants):
     jobs = [replace(group, graph=graph_for(variants, group.graph)) for group in DETECTION_JOBS[kernel]]
     work = partial(detect_with_kernel, kernel=kernel.removeprefix("directed_"), groups=jobs)
     assert_same_as_on_the_cpu(work, small_gpu(variants))
+    if kernel.endswith("louvain"):
+        assert_same_as_on_the_cpu(partial(louvain_passes, jobs=jobs[0]), small_gpu(variants))
     if kernel == "louvain" and "TOGETHER" not in variants:
         # Blocks this wide leave a warp too few slots for the hub.
         assert_same_as_on_the_cpu(partial(work, groups=jobs[1:]), small_gpu(variants, block_size=1024))

@@ -15,7 +15,7 @@ import gpufair
 from gpufair import Graph
 from gpufair.core import GpufairError, MissingLibraryError, memory
 from gpufair.methods import METHODS, resolve
-from gpufair.methods.best_cut import best_cut
+from gpufair.methods.dendrograms import Dendrogram
 from gpufair.methods.igraph_calls import igraph_labels
 from samples import BARBELL, cliques, noisy_partitions, same_partition
 
@@ -134,9 +134,9 @@ def test_paris_is_cut_at_its_best_level():
 
 
 def test_a_cut_never_separates_equal_heights():
-    assert best_cut(BARBELL, BARBELL.edges, np.ones(7)).tolist() == [0] * 6
+    assert Dendrogram(BARBELL, BARBELL.edges, np.ones(7)).best_cut().tolist() == [0] * 6
     is_bridge = (BARBELL.edges == [2, 3]).all(axis=1)
-    assert best_cut(BARBELL, BARBELL.edges, 1.0 + is_bridge).tolist() == [0, 0, 0, 1, 1, 1]
+    assert Dendrogram(BARBELL, BARBELL.edges, 1.0 + is_bridge).best_cut().tolist() == [0, 0, 0, 1, 1, 1]
 
 
 def test_the_baselines():

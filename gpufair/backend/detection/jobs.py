@@ -23,6 +23,8 @@ _MAX_EDGES = MAX_COUNT // 2
 _PROGRAMS_OF_ONE_LEVEL = ("propagation", "fluid", "spinglass")
 # Detection visits each node and edge at least this many times, so small graphs are worth more threads.
 _VISITS = 20
+# Each pass of Louvain divides the nodes by about four or more, so even the largest graphs seldom need this many.
+_MAX_KEPT_PASSES = 12
 
 
 @dataclass(frozen=True)
@@ -62,6 +64,13 @@ def slpa_memories(device: KernelDevice, graph: Graph, seeds: Sequence[int], roun
     memories = device.arrays.empty((len(seeds), graph.n_nodes, rounds + 1), np.int32)
     _fill(device, "slpa", [KernelJobs(graph.undirected(), seeds, n_rounds=rounds)], [memories])
     return memories
+
+
+def louvain_passes(device: KernelDevice, jobs: KernelJobs) -> DeviceArray:
+    """Return [seed, row, node] on the device: Louvain's result, then its labels after each pass, then rows of −1."""
+    passes = device.arrays.full((len(jobs.seeds), 1 + _MAX_KEPT_PASSES, jobs.graph.n_nodes), -1, np.int32)
+    _fill(device, "louvain", [replace(jobs, n_rounds=1 + _MAX_KEPT_PASSES)], [passes])
+    return passes
 
 
 def nested_blocks(device: KernelDevice, jobs: KernelJobs) -> DeviceArray:

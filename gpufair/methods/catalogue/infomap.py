@@ -1,11 +1,12 @@
 """Infomap: the two-level partition that describes a random walk in the fewest bits."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from typing import Any
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from gpufair.backend import KernelJobs
+from gpufair.backend import Device, KernelJobs
 from gpufair.core import Graph, Labels
 from gpufair.core.arrays import sum_by
 from gpufair.methods.components import split_by_component
@@ -42,17 +43,32 @@ def _kernel(graph: Graph, seeds: Sequence[int]) -> KernelJobs:
 
 
 def _infomap(graph: Graph, *, seed: int) -> Labels:
+    if graph.n_edges == 0:
+        return np.arange(graph.n_nodes, dtype=np.int32)
+    return _labels(graph, _search(graph, seed, two_level=True).modules())
+
+
+def _levels(graph: Graph, seeds: Sequence[int], device: Device) -> Iterator[list[Labels]]:
+    for seed in map(int, seeds):
+        tree = _search(graph, seed, two_level=False)
+        # The tree's last level is the nodes themselves.
+        yield [_labels(graph, tree.modules(level)) for level in range(1, tree.num_levels)]
+
+
+def _search(graph: Graph, seed: int, *, two_level: bool) -> Any:
     import infomap
 
+    network = infomap.Network()
+    weights = in_ordinary_unit(graph).arc_weights
+    network.add_links(graph.arcs if weights is None else np.column_stack([graph.arcs, weights]))
+    # Its seeds start at 1 and have 32 bits.
+    return infomap.run(network, seed=seed % (2**31 - 1) + 1, two_level=two_level, directed=graph.directed)
+
+
+def _labels(graph: Graph, modules: dict[int, int]) -> Labels:
     # Infomap never sees isolated nodes. Each keeps a label above those of its modules.
     labels = np.arange(graph.n_nodes, dtype=np.int32) + graph.n_nodes + 1
-    if graph.n_edges:
-        network = infomap.Network()
-        weights = in_ordinary_unit(graph).arc_weights
-        network.add_links(graph.arcs if weights is None else np.column_stack([graph.arcs, weights]))
-        # Its seeds start at 1 and have 32 bits.
-        modules = infomap.run(network, seed=seed % (2**31 - 1) + 1, two_level=True, directed=graph.directed).modules()
-        labels[list(modules)] = list(modules.values())
+    labels[list(modules)] = list(modules.values())
     return split_by_component(graph, labels)
 
 
@@ -64,4 +80,5 @@ METHOD = Method(
         "kernel": KernelEngine("infomap", _kernel, weighted=True, directed=True),
         "infomap": SeedBySeed(_infomap, weighted=True, directed=True, library=Library("infomap", "infomap")),
     },
+    levels={"infomap": _levels},
 )

@@ -1,14 +1,15 @@
 """Leiden: Louvain with a refinement before each merge, which keeps communities connected."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
-from gpufair.backend import KernelJobs, cugraph_labels
+from gpufair.backend import Device, KernelJobs, cugraph_labels, detect_with_kernel, to_host
 from gpufair.core import DeviceArray, Graph, Labels
 from gpufair.methods.common_parameters import ITERATIONS, RESOLUTION
 from gpufair.methods.igraph_calls import igraph_labels
-from gpufair.methods.kernel_engine import KernelEngine
+from gpufair.methods.kernel_engine import KernelEngine, kernel_runner
 from gpufair.methods.libraries import IGRAPH
 from gpufair.methods.method import Method, SeedBySeed
+from gpufair.methods.splitting import levels_by_splitting
 
 
 def _cugraph(graph: Graph, *, seed: int, resolution: float, iterations: int) -> DeviceArray:
@@ -18,6 +19,16 @@ def _cugraph(graph: Graph, *, seed: int, resolution: float, iterations: int) -> 
 
 def leiden_jobs(graph: Graph, seeds: Sequence[int], *, resolution: float, iterations: int) -> KernelJobs:
     return KernelJobs(graph, seeds, resolution=resolution, n_rounds=iterations)
+
+
+def _levels(
+    graph: Graph, seeds: Sequence[int], device: Device, *, resolution: float, iterations: int
+) -> Iterator[list[Labels]]:
+    # Leiden's passes merge refined fragments that only serve its search, so they are no levels of the graph.
+    jobs = leiden_jobs(graph, seeds, resolution=resolution, iterations=iterations)
+    (found,) = detect_with_kernel(kernel_runner(device), "leiden", [jobs])
+    for labels, seed in zip(to_host(found), seeds, strict=True):
+        yield levels_by_splitting(graph, labels, int(seed), device)
 
 
 def _igraph(graph: Graph, *, seed: int, resolution: float, iterations: int) -> Labels:
@@ -36,4 +47,5 @@ METHOD = Method(
         "igraph": SeedBySeed(_igraph, weighted=True, library=IGRAPH),
     },
     parameters=[RESOLUTION, ITERATIONS],
+    levels={"kernel": _levels},
 )

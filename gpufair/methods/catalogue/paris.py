@@ -1,10 +1,13 @@
 """Paris: merge the clusters whose edges most exceed the product of their volumes, and cut at the best modularity."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
+from gpufair.backend import Device
 from gpufair.core import Graph, Labels
-from gpufair.methods.best_cut import best_cut
-from gpufair.methods.components import on_linked_nodes
+from gpufair.methods.components import linked_subgraph, on_linked_nodes, with_isolated_nodes
+from gpufair.methods.dendrograms import Dendrogram, pairs_of_nodes
 from gpufair.methods.libraries import Library
 from gpufair.methods.method import Method, SeedBySeed
 from gpufair.methods.relative_weights import with_relative_weights
@@ -13,20 +16,23 @@ from gpufair.methods.relative_weights import with_relative_weights
 _LIGHTEST = 1e-14
 
 
-def _cut_dendrogram(graph: Graph) -> Labels:
+def _dendrogram(graph: Graph) -> Dendrogram:
     from scipy.sparse import csr_matrix
     from sknetwork.hierarchy import Paris
 
-    dendrogram = Paris(reorder=False).fit_predict(csr_matrix(graph.adjacency()))
-    # Row i makes cluster n + i. Any one of a cluster's nodes can stand for it.
-    merged, member = dendrogram[:, :2].astype(np.int64), list(range(graph.n_nodes))
-    for cluster in merged[:, 0].tolist():
-        member.append(member[cluster])
-    return best_cut(graph, np.array(member)[merged], dendrogram[:, 2])
+    rows = Paris(reorder=False).fit_predict(csr_matrix(graph.adjacency()))
+    return Dendrogram(graph, pairs_of_nodes(rows[:, :2].astype(np.int64), graph.n_nodes), heights=rows[:, 2])
 
 
 def _scikit_network(graph: Graph, *, seed: int) -> Labels:
-    return on_linked_nodes(with_relative_weights(graph, lightest=_LIGHTEST), _cut_dendrogram)
+    scaled = with_relative_weights(graph, lightest=_LIGHTEST)
+    return on_linked_nodes(scaled, lambda linked: _dendrogram(linked).best_cut())
+
+
+def _levels(graph: Graph, seeds: Sequence[int], device: Device) -> list[list[Labels]]:
+    dendrogram = _dendrogram(linked_subgraph(with_relative_weights(graph, lightest=_LIGHTEST)))
+    levels = [with_isolated_nodes(graph, cut) for cut in (dendrogram.best_cut(), *dendrogram.stable_cuts())]
+    return [levels] * len(seeds)
 
 
 METHOD = Method(
@@ -36,5 +42,6 @@ METHOD = Method(
     engines={
         "scikit-network": SeedBySeed(_scikit_network, library=Library("scikit-network", "sknetwork"), weighted=True)
     },
+    levels={"scikit-network": _levels},
     randomised=False,
 )

@@ -13,7 +13,7 @@ from gpufair.backend import KernelDevice, Transporter
 from gpufair.core import Floats, Graph, Labels, Parameter
 from gpufair.core.memory import require_memory
 from gpufair.methods.array_engine import ArrayEngine, Run
-from gpufair.methods.best_cut import best_cut
+from gpufair.methods.dendrograms import Dendrogram
 from gpufair.methods.kernel_engine import kernel_runner
 from gpufair.methods.method import Method
 from gpufair.methods.relative_weights import weights_or_ones
@@ -57,7 +57,7 @@ def sampled(masses: Floats, transporter: Transporter, n_kept: int, rng: np.rando
 def _kernel(graph: Graph, run: Run, **parameters: Any) -> Labels:
     fractions, exponents = np.frexp(ricci_flow(kernel_runner(run.device), graph, **parameters))
     # Distances have seven digits. Edges that are alike by symmetry must not be told apart by rounding error.
-    return best_cut(graph, graph.edges, np.ldexp(np.rint(fractions * 2**16), exponents))
+    return Dendrogram(graph, graph.edges, np.ldexp(np.rint(fractions * 2**16), exponents)).best_cut()
 
 
 METHOD = Method(

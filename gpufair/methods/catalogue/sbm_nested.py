@@ -43,4 +43,5 @@ METHOD = Method(
     reference="Peixoto (2014)",
     # graph-tool comes first: the kernel's description is mostly shorter, and that can mean other blocks.
     engines={"graph-tool": SeedBySeed(_graph_tool, library=GRAPH_TOOL), "kernel": KernelEngine("sbm_nested", _kernel)},
+    levels={"kernel": block_levels},
 )

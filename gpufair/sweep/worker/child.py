@@ -25,7 +25,7 @@ from gpufair.core import MAX_COUNT, Dataset, GpufairError, Graph, LabelBatch, Mi
 from gpufair.core.errors import describe_error
 from gpufair.generators import GENERATORS
 from gpufair.methods import METHODS, Method, Request, Setting, resolve
-from gpufair.methods.repair import run_method
+from gpufair.methods.running import run_method
 from gpufair.metrics import SCORES, Scorer
 from gpufair.sweep.planning.own_part import LoadedPart, OwnPart
 from gpufair.sweep.worker.batches import (
