@@ -12,5 +12,5 @@ def arc_ends(graph: Graph) -> NDArray[np.int32]:
 
 
 def first_arcs(graph: Graph) -> NDArray[np.uint32]:
-    """Return where each node's arcs start once they are sorted by source, and last the number of arcs."""
+    """Return the position of each node's first arc when arcs are sorted by source, followed by the number of arcs."""
     return np.concatenate([[0], np.cumsum(graph.degrees)]).astype(np.uint32)

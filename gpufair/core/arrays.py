@@ -30,14 +30,14 @@ def distinct(values: NDArray[Any]) -> tuple[NDArray[Any], Labels]:
 
 
 def sum_by(keys: NDArray[Any], values: NDArray[Any] | None, n_keys: int = 0) -> Floats:
-    """Return the sum of the values of each key from 0, or with no values the count."""
+    """Return the sum of the values that have each key, for keys from 0 up. With no values, count the keys."""
     return np.asarray(np.bincount(keys, values, n_keys), np.float64)
 
 
 def number_labels(labels: ArrayLike, names: ArrayLike | None, what: str) -> tuple[Labels, NDArray[Any] | None]:
-    """Return labels as 0..k-1 with no gaps, and the name of each, or None where the names are those numbers.
+    """Renumber labels as 0..k-1 with no gaps. Return the numbers, and their names or None if those are the numbers.
 
-    With `names`, the labels are positions in it.
+    If `names` is given, the labels are positions in it. `what` names the labels in an error message.
     """
     try:
         used, numbers = distinct(np.asarray(labels))

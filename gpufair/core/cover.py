@@ -46,9 +46,10 @@ class Cover:
     ) -> "Cover":
         """Build a cover from a node number and a community for each membership. Repeats count once.
 
-        Communities are numbers or text. With `names`, they are positions in it.
+        Communities are numbers or text. If `names` is given, they are positions in that array.
         """
-        members, (numbers, used) = np.asarray(nodes), number_labels(communities, names, "communities")
+        members = np.asarray(nodes)
+        numbers, used = number_labels(communities, names, "communities")
         are_nodes = not members.size or (members.dtype.kind in "iu" and 0 <= members.min() <= members.max() < n_nodes)
         if members.ndim != 1 or members.shape != numbers.shape or not are_nodes:
             raise InputError(f"Each membership needs a community and a node number from 0 to {n_nodes - 1}.")
@@ -60,7 +61,7 @@ class Cover:
 
     @classmethod
     def from_labels(cls, labels: NDArray[Any]) -> "Cover":
-        """Build the cover that a partition is. A node with the label −1 is in no community."""
+        """Build a cover from a partition's labels. A node with the label −1 is in no community."""
         is_member = labels != UNASSIGNED
         numbers, names = number_labels(labels[is_member], None, "communities")
         nodes = np.arange(len(labels), dtype=np.int32)[is_member]
@@ -86,7 +87,8 @@ class Cover:
     @cached_property
     def first(self) -> Labels:
         """Each node's lowest-numbered community, or −1."""
-        is_first, first = np.diff(self.nodes, prepend=-1) > 0, np.full(self.n_nodes, UNASSIGNED, np.int32)
+        is_first = np.diff(self.nodes, prepend=-1) > 0
+        first = np.full(self.n_nodes, UNASSIGNED, np.int32)
         first[self.nodes[is_first]] = self.communities[is_first]
         return first
 
@@ -105,7 +107,8 @@ class Cover:
 
     def take(self, nodes: NDArray[Any]) -> "Cover":
         """Return the cover of some distinct nodes, numbered in the order given. `nodes` may be a mask."""
-        kept, place = np.arange(self.n_nodes)[nodes], np.full(self.n_nodes, -1)
+        kept = np.arange(self.n_nodes)[nodes]
+        place = np.full(self.n_nodes, -1)
         place[kept] = np.arange(len(kept))
         is_kept = place[self.nodes] >= 0
         return Cover.from_pairs(place[self.nodes[is_kept]], self.communities[is_kept], len(kept), self.names)
@@ -123,7 +126,7 @@ class Cover:
         return np.asarray(np.diff(matrix[pairs[:, 0]].multiply(matrix[pairs[:, 1]]).tocsr().indptr) > 0)
 
     def describe(self, nodes: Iterable[int]) -> NDArray[Any]:
-        """Return the names of each of these nodes' communities, as one text."""
+        """Return a text for each of these nodes that lists the names of its communities."""
         names = (self.communities if self.names is None else self.names[self.communities]).astype(str).tolist()
         starts = np.append(0, self.counts.cumsum()).tolist()
         return np.array(["; ".join(names[starts[node] : starts[node + 1]]) for node in nodes], object)

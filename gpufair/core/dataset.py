@@ -29,11 +29,11 @@ class Dataset:
     truth
         Each node's true community, numbered 0..k-1 with no gaps, or None. An unlabelled node has −1.
         If some node is in several communities, it is a `Cover`. Several truths are a `Hierarchy` if they nest, and
-        otherwise `Levels`. Each kind remembers its nodes and its communities' names, so it can be passed on apart from
-        the graph, which must not carry what a method may not see.
+        otherwise `Levels`. In every form, the truth remembers its nodes' ids and its communities' names, so it can be
+        passed around on its own. It is kept off the graph because methods must not see it.
     community_ids
-        The true communities' names in that order, or None where they are simply 0..k-1. With several truths this, the
-        number of communities and the mixing are those of the `finest`.
+        The true communities' names in that order, or None where they are simply 0..k-1. With several truths,
+        `community_ids`, `n_true_communities` and `mixing` describe the `finest`.
     notes
         What a reader changed or dropped, in sentences for the user.
     truth_column
@@ -62,13 +62,14 @@ class Dataset:
             self._settle_truth()
 
     def _settle_truth(self) -> None:
-        """Put one truth in the graph's order, number its communities, and have it remember all that."""
+        """Put a single truth in the graph's node order and number its communities, keeping its ids and names."""
         truth, stands_for = _in_graph_order(self.truth, self.graph)
         names, labelled = self.community_ids, self.labelled
         if isinstance(truth, Cover):
             if truth.n_nodes != self.graph.n_nodes:
                 raise InputError(f"The truth has {truth.n_nodes} nodes, but the graph has {self.graph.n_nodes}.")
-            names, labelled = truth.names, truth.counts > 0
+            names = truth.names
+            labelled = truth.counts > 0
             truth = truth if truth.overlaps else truth.first
         elif labelled is None and isinstance(truth, NodeLabels) and truth.has_gaps:
             labelled = np.asarray(truth) != UNLABELLED
@@ -87,7 +88,7 @@ class Dataset:
         vars(self).update(truth=truth, community_ids=names, labelled=labelled, stands_for=stands_for)
 
     def _settle_levels(self, given: Levels) -> None:
-        """Settle each of several truths, and find out whether they nest."""
+        """Normalise each of several truths as `_settle_truth` does, and make them a `Hierarchy` if they nest."""
         by_name = {name: self._at_level(name, truth) for name, truth in zip(given.names, given, strict=True)}
         if isinstance(given, Hierarchy) and given.order is None:
             by_name = _with_branches_continued(by_name)
@@ -131,7 +132,7 @@ class Dataset:
     ) -> "Dataset":
         """Build a data set from one label per node, in node order. Labels are names: numbers or text.
 
-        Those of the nodes that `labelled` does not mark are ignored.
+        If `labelled` is given, the labels of the nodes that it does not mark are ignored.
         """
         if isinstance(truth, NodeLabels):
             return cls(
@@ -144,7 +145,7 @@ class Dataset:
 
     @cached_property
     def by_level(self) -> Mapping[str | None, "Dataset"]:
-        """Each way in which a partition is scored: against each truth by name and, if they nest, as "all" against this.
+        """A data set for each truth, by its name. If the truths nest, the entry "all" is this data set, scored whole.
 
         With one truth or none, the only entry is this data set, under None.
         """
@@ -157,7 +158,7 @@ class Dataset:
 
     @cached_property
     def labelled_part(self) -> "Dataset":
-        """The subgraph of the labelled nodes with its truth, on which the scores that need one are taken."""
+        """The subgraph of the labelled nodes, with their truth. Scores that need a truth are taken on it."""
         if self.truth is None or self.labelled is None:
             return self
         kept = self.labelled
@@ -196,14 +197,14 @@ class Dataset:
     @cached_property
     def mixing(self) -> float:
         """The share of edges between labelled nodes that join two true communities; NaN if there are none."""
-        part = self.finest.labelled_part
-        if part.truth is None or part.graph.n_edges == 0:
+        labelled = self.finest.labelled_part
+        if labelled.truth is None or labelled.graph.n_edges == 0:
             return float("nan")
-        return int(np.count_nonzero(part.crosses())) / part.graph.n_edges
+        return int(np.count_nonzero(labelled.crosses())) / labelled.graph.n_edges
 
 
 def _in_graph_order(truth: Any, graph: Graph) -> tuple[Any, Floats | None]:
-    """Return a truth in the graph's order of nodes, and what each stands for if the truth remembers being a sample."""
+    """Return a truth in the graph's node order, and its `stands_for` weights if it came from a sample."""
     own = truth.order if isinstance(truth, NodeLabels | Cover) else None
     if own is None:
         return truth, None
@@ -239,7 +240,7 @@ def _sample_weights(stands_for: Floats | None, labelled: NDArray[np.bool_] | Non
     if np.count_nonzero(labelled) < 2:
         raise InputError("A sample needs at least two labelled nodes. About 50 are enough to choose a method.")
     total = weights.sum()
-    # Scaling again would change the last digits, and with them a stored graph's key.
+    # Leave weights that are already scaled alone: rounding would change their last digits, and so a stored graph's key.
     return weights if abs(total / len(weights) - 1) < 1e-9 else weights * len(weights) / total
 
 
@@ -247,7 +248,8 @@ def _with_branches_continued(by_name: Mapping[str, Dataset]) -> dict[str, Datase
     """Refuse levels that do not nest, and keep each node whose branch ends early in its last community."""
     given = np.array([_numbers_with_gaps(level, is_first=not at) for at, level in enumerate(by_name.values())])
     Hierarchy.of_labels(given, list(by_name), "The truth")
-    continued, is_labelled = dict(by_name), given[0] != UNLABELLED
+    continued = dict(by_name)
+    is_labelled = given[0] != UNLABELLED
     if (given[:, is_labelled] != UNLABELLED).all():
         return continued
     last_known = np.full(len(is_labelled), "", object)
@@ -262,15 +264,20 @@ def _with_branches_continued(by_name: Mapping[str, Dataset]) -> dict[str, Datase
 
 
 def _numbers_with_gaps(level: Dataset, *, is_first: bool) -> Labels:
-    """Return one level's numbers. Below the first level, a community that is called −1 stands for no label too."""
-    numbers, names = np.asarray(level.truth), level.community_ids
+    """Return one level's community numbers.
+
+    Below the first level, a community named −1 is taken as "no label". The exception is a level with only −1 and 1,
+    which are the two sides of a cut.
+    """
+    numbers = np.asarray(level.truth)
+    names = level.community_ids
     if is_first or names is None or names.dtype.kind not in "iu" or names.tolist() == [-1, 1]:
         return numbers
     return np.where(names[numbers] == UNLABELLED, UNLABELLED, numbers).astype(np.int32)
 
 
 def _are_positions(truth: NodeLabels) -> bool:
-    """Tell whether labels are still positions in their names, as they need not be once a copy has been edited."""
+    """Tell whether the labels are valid positions in `truth.names`. A user may have edited a copy so they are not."""
     labels = np.asarray(truth)
     if truth.names is None or labels.dtype.kind not in "iu":
         return False

@@ -43,7 +43,9 @@ def check_numbers(ends: NDArray[Any], n_nodes: object) -> None:
         raise InputError(f"n_nodes must be a whole number from 0 to {MAX_COUNT:,}, not {n_nodes!r}.")
     if ends.dtype.kind not in "iu":
         raise InputError("With n_nodes, edges must hold node numbers. Leave n_nodes out to use names.")
-    for extreme in (ends.min(), ends.max()) if ends.size else ():
+    if ends.size == 0:
+        return
+    for extreme in (ends.min(), ends.max()):
         if not 0 <= int(extreme) < int(n_nodes):
             raise InputError(
                 f"An edge names node {extreme}, but with n_nodes={n_nodes} nodes run from 0 to {int(n_nodes) - 1}. "
@@ -70,12 +72,14 @@ def simplify_summing(ends: NDArray[Any], weights: Floats, directed: bool) -> tup
     keys = _higher_first(ends).view("<i8").reshape(-1)
     order = np.argsort(keys)
     keys = keys[order]
-    # The rounding of a sum of three or more follows their order, so that must not be the rows'.
+    # A sum of three or more weights rounds according to their order, so sort them: row order must not affect the
+    # result.
     if len(third := np.flatnonzero(keys[2:] == keys[:-2])):
         crowded = np.unique(third[:, np.newaxis] + np.arange(3))
         order[crowded] = order[crowded][np.lexsort([weights[order[crowded]], keys[crowded]])]
     is_first = np.diff(keys, prepend=-1) != 0
-    edge, n_edges = np.cumsum(is_first) - 1, int(np.count_nonzero(is_first))
+    edge = np.cumsum(is_first) - 1
+    n_edges = int(np.count_nonzero(is_first))
     if directed:
         totals = sum_by(2 * edge + (ends[:, 0] > ends[:, 1])[order], weights[order], 2 * n_edges).reshape(-1, 2)
     else:

@@ -15,7 +15,7 @@ class InputError(GpufairError, ValueError):
 
 
 class NotApplicableError(InputError):
-    """A method does not apply to this graph, as one that needs protected groups does not to a graph without them."""
+    """A method does not apply to this graph: for example, it needs protected groups and the graph has none."""
 
 
 class DeviceError(GpufairError, RuntimeError):

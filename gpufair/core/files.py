@@ -24,7 +24,10 @@ def explain_write_errors(path: Path) -> Iterator[None]:
 
 @contextmanager
 def replacing(path: Path, *, durable: bool = True) -> Iterator[Path]:
-    """Yield a hidden path to write to, which then takes the place of `path`: once it is on the disk, if `durable`."""
+    """Yield a hidden temporary path to write to, and then rename it to `path`.
+
+    If `durable`, the content is flushed to the disk before the rename.
+    """
     draft = path.with_name(UNFINISHED.replace("*", secrets.token_hex(8)))
     with explain_write_errors(path):
         path.parent.mkdir(parents=True, exist_ok=True)

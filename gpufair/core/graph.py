@@ -33,9 +33,9 @@ class Graph:
     weights
         Each edge's weight, above 0, or None. With direction it is the sum of the edge's two arcs.
     directions
-        [edge, way]: the weight of the arc from its lower node and of the one back, or None. See `arcs`.
+        [edge, way]: the weights of the arc from the lower node and of the arc back. None if undirected. See `arcs`.
     weights_name, unused_numbers
-        Where in the input the weights came from, and the other numbers that it has on edges.
+        The column or attribute of the input that the weights came from, and its other numeric columns on edges.
     ids
         The nodes' names in node order, or None where they are simply 0..n-1.
     n_self_loops, n_duplicates, n_zero_weights
@@ -52,7 +52,7 @@ class Graph:
     node_values
         Each node attribute's values in node order. `attributes` gives them as a frame.
     source_nodes
-        How the input listed and named the nodes, by which labels that come later are matched to them.
+        How the input listed and named the nodes. Labels that are read later are matched to the nodes through it.
     """
 
     n_nodes: int
@@ -71,13 +71,14 @@ class Graph:
     unused_numbers: tuple[str, ...] = field(default=(), repr=False)
     groupings: Mapping[str, NDArray[Any]] = field(default_factory=dict, repr=False)
     absent_by_group: Mapping[str, Mapping[str, int]] = field(default_factory=dict, repr=False)
-    # What is known to be canonical, which spares `dataclasses.replace` a pass over the edges.
+    # The node count and the arrays as last checked. If `dataclasses.replace` leaves them alone, they need no new check.
     _checked: tuple[Any, ...] = field(default=(0, None, None, None), repr=False, kw_only=True)
 
     def __post_init__(self) -> None:
         n_nodes, *arrays = self._checked
         given = self.edges, self.weights, self.directions
-        # The kernels index with these numbers unchecked.
+        # The kernels use the edges as indices without checking them, so new arrays are always checked and made
+        # canonical.
         if n_nodes != self.n_nodes or any(map(operator.is_not, arrays, given)):
             if self.directions is not None and np.shape(self.directions) != np.shape(self.edges):
                 raise InputError("A directed graph's edges cannot be replaced. Build another with from_edges.")
@@ -117,13 +118,17 @@ class Graph:
 
         With `n_nodes`, the entries are node numbers from 0 to `n_nodes` − 1, and nodes in no edge are isolated.
         Without it they are names, numbers or text: the nodes are the distinct names, in sorted order.
-        The `weights` of a repeated edge add up, and one of 0 is no edge. If `directed`, each row is an arc.
+        The `weights` of a repeated edge add up, and an edge of weight 0 is dropped. If `directed`, each row is an arc.
 
         >>> graph = gpufair.Graph.from_edges([[2, 1], [1, 2], [3, 2]], weights=[1, 0.5, 2])
         >>> graph.edges.tolist(), graph.weights.tolist()
         ([[0, 1], [1, 2]], [1.5, 2.0])
         """
-        ends, ids, totals, directions, n_zeros = as_pairs(edges), None, None, None, 0
+        ends = as_pairs(edges)
+        ids = None
+        totals = None
+        directions = None
+        n_zeros = 0
         if n_nodes is None:
             ids, ends = number_nodes(ends)
             n_nodes = len(ids)
@@ -183,7 +188,10 @@ class Graph:
 
     @property
     def pair_weights(self) -> Floats | None:
-        """Each edge's weight as the scores count it. With direction that is the sum of its arcs', weighted or not."""
+        """Each edge's weight as the scores count it.
+
+        With direction it is the sum over the edge's arcs, and an unweighted arc counts 1.
+        """
         return self.weights if self.directions is None else self.directions.sum(axis=1)
 
     @cached_property
@@ -217,7 +225,7 @@ class Graph:
         """Return the graph as it would have been read without weights."""
         return self if self.weights is None else self._without_weights
 
-    # Devices know a graph by its identity, so each of these is made once.
+    # Devices cache their copies by the graph object's identity, so each of these variants is made only once.
     @cached_property
     def _without_direction(self) -> "Graph":
         return self._with_edges(self.n_nodes, self.edges, self.weights, None)
@@ -251,14 +259,14 @@ class Graph:
 
     @property
     def protected_attributes(self) -> Mapping[str, NDArray[Any]]:
-        """The `groupings`, or `groups` that were given with no name, as "group"."""
+        """The `groupings` or, if the graph has only unnamed `groups`, those under the name "group"."""
         if self.groupings or self.groups is None:
             return self.groupings
         return {"group": self.groups if self.group_ids is None else self.group_ids[self.groups]}
 
     @property
     def node_names(self) -> NDArray[Any] | None:
-        """What to call each node beside its id, if the input says."""
+        """A readable name for each node, to show beside its id, or None if the input has none."""
         return next(iter(self.naming_values.values()), None)
 
     @property
@@ -286,7 +294,8 @@ class Graph:
         """
         kept = self._numbers_of(nodes)
         # Edges are sorted by their lower node, so the cost follows the subgraph's size and not the graph's.
-        firsts, counts = self._first_edges[kept], self._first_edges[kept + 1] - self._first_edges[kept]
+        firsts = self._first_edges[kept]
+        counts = self._first_edges[kept + 1] - self._first_edges[kept]
         rows = np.arange(counts.sum()) + np.repeat(firsts - np.cumsum(counts) + counts, counts)
         targets = self.edges[rows, 1]
         places = np.minimum(np.searchsorted(kept, targets), len(kept) - 1)
@@ -316,7 +325,8 @@ class Graph:
         """Return a new `networkx.Graph` or `DiGraph` on the ids, in order, with attributes, `group` and `weight`."""
         import networkx
 
-        ids, values = self.node_ids, self._listed_values()
+        ids = self.node_ids
+        values = self._listed_values()
         network = networkx.DiGraph() if self.directed else networkx.Graph()
         network.add_nodes_from(ids.tolist())
         for name, column in values.items():
@@ -363,7 +373,7 @@ class Graph:
 
 @dataclass(frozen=True, eq=False)
 class SourceNodes:
-    """Every node of an input, including those that a policy has dropped from the graph.
+    """Every node of an input, including those that an option has dropped from the graph.
 
     Attributes
     ----------

@@ -11,7 +11,7 @@ MOST_COMBINATIONS = 1_000_000
 
 
 def grid_points(table: Mapping[str, Any], not_axes: Collection[str] = ()) -> Iterator[dict[str, Any]]:
-    """Return a table for every combination of a table's lists. The keys in `not_axes` keep a list as their value."""
+    """Yield a dict for every combination of the lists in `table`. The keys in `not_axes` keep a list as their value."""
     axes = {key: value if isinstance(value, list) and key not in not_axes else [value] for key, value in table.items()}
     for key, values in axes.items():
         if not values:

@@ -1,4 +1,7 @@
-"""Protected attributes and their crossing, as groups of nodes: which are known, and which may set a gap."""
+"""Protected attributes as groups of nodes, and which groups are known and large enough to compare.
+
+The crossing of several attributes has a group for each combination of their values.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -44,13 +47,16 @@ class Grouping:
         return np.array([is_known_group(name) for name in self.names.tolist()])
 
     def compared(self, among: NDArray[np.bool_] | None = None) -> NDArray[np.bool_]:
-        """Mark the groups that may set a gap, counting only some nodes. Tiny ones may if too few others are left."""
+        """Mark the groups that count towards a gap: the known ones with at least `LEAST_SIZE` of the nodes `among`.
+
+        If fewer than two groups are that large, every known group with a node there counts.
+        """
         sizes = self.sizes if among is None else np.bincount(self.of_node[among], minlength=len(self.names))
         is_large = self.is_known & (sizes >= LEAST_SIZE)
         return is_large if is_large.sum() > 1 else self.is_known & (sizes > 0)
 
     def numbered(self, kept: NDArray[np.bool_]) -> Labels:
-        """Return each node's group among some, such as `is_known`, numbered from 0. A node in none of them has −1."""
+        """Return each node's group, with the `kept` groups renumbered from 0. A node of any other group has −1."""
         return np.where(kept, np.cumsum(kept) - 1, -1).astype(np.int32)[self.of_node]
 
 

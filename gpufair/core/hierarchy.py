@@ -10,7 +10,7 @@ from gpufair.core.arrays import UNASSIGNED, Labels, distinct
 from gpufair.core.errors import InputError, unknown_name
 from gpufair.core.node_order import NodeOrder
 
-# The level at which a hierarchy is scored as a whole.
+# The value of the `level` column for the scores of a whole hierarchy.
 WHOLE = "all"
 
 
@@ -27,7 +27,8 @@ class Levels:
 
     def __init__(self, levels: Sequence[Any] | Mapping[str, Any], names: Sequence[str] | None = None) -> None:
         if isinstance(levels, Mapping):
-            names, levels = list(levels), list(levels.values())
+            names = list(levels)
+            levels = list(levels.values())
         elif hasattr(levels, "columns"):
             raise InputError("Give the levels as a list or a dict, such as [frame['grade'], frame['class']].")
         self.levels = tuple(levels) if hasattr(levels, "__len__") and not isinstance(levels, str) else ()
@@ -81,9 +82,9 @@ class Hierarchy(Levels):
 
     @classmethod
     def of_labels(cls, labels: Labels, names: Sequence[str] | None = None, what: str = "The hierarchy") -> "Hierarchy":
-        """Return [level, node] labels as a hierarchy in which each branch goes on to the last level.
+        """Return [level, node] labels as a hierarchy, continuing each branch that ends early down to the last level.
 
-        A node with −1 at the first level is left out of all. Labels that do not nest are refused.
+        A node with −1 at the first level is left out of every level. Labels that do not nest are refused.
         """
         tree = cls(list(labels.copy()), names)
         for position, (coarse, fine) in enumerate(zip(tree.levels, tree.levels[1:], strict=False)):

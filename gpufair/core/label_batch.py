@@ -24,12 +24,12 @@ class LabelBatch:
     Attributes
     ----------
     labels
-        [row, node] integers on the host or on a GPU. −1 marks a node that is left out. Of a cover, the row has each
-        node's first community, and of a hierarchy its finest level.
+        [row, node] integers on the host or on a GPU. −1 marks a node that is left out. For a cover, the row holds each
+        node's first community. For a hierarchy, it holds the finest level.
     covers
         The rows that are covers, by their position.
     order
-        Which node each column is. None stands for the own order of whatever graph the batch is used with.
+        Which node each column stands for. None means the node order of whatever graph the batch is used with.
     upper_levels
         The rows that are hierarchies, by their position: [level, node] on the host, for all but the finest level.
     """
@@ -41,7 +41,10 @@ class LabelBatch:
 
     @classmethod
     def of(cls, found: "LabelBatch | Cover | Hierarchy | DeviceArray") -> "LabelBatch":
-        """Return an array of partitions, or one partition, cover or hierarchy of arrays, as a batch in its order."""
+        """Make a batch from an array of partitions, or from one partition, cover or hierarchy.
+
+        Any node order that the labels remember is kept.
+        """
         if isinstance(found, LabelBatch):
             return found
         if isinstance(found, Cover):
@@ -55,9 +58,9 @@ class LabelBatch:
         return cls(found.reshape(1, -1) if found.ndim == 1 else found, order=order)
 
     @classmethod
-    def join(cls, parts: Sequence[Any], arrays: Any = np) -> "LabelBatch":
-        """Put batches that have one order under each other. `arrays` is NumPy, or CuPy for a result on the GPU."""
-        batches = [cls.of(part) for part in parts]
+    def join(cls, pieces: Sequence[Any], arrays: Any = np) -> "LabelBatch":
+        """Concatenate batches that share a node order. `arrays` is NumPy, or CuPy for a result on the GPU."""
+        batches = [cls.of(piece) for piece in pieces]
         covers: dict[int, Cover] = {}
         upper_levels: dict[int, Labels] = {}
         n_rows = 0
@@ -65,10 +68,9 @@ class LabelBatch:
             covers |= {n_rows + row: cover for row, cover in batch.covers.items()}
             upper_levels |= {n_rows + row: levels for row, levels in batch.upper_levels.items()}
             n_rows += len(batch)
-        pieces = [to_host(batch.labels) if arrays is np else arrays.asarray(batch.labels) for batch in batches]
-        return cls(
-            pieces[0] if len(pieces) == 1 else arrays.concatenate(pieces), covers, batches[0].order, upper_levels
-        )
+        each_labels = [to_host(batch.labels) if arrays is np else arrays.asarray(batch.labels) for batch in batches]
+        labels = each_labels[0] if len(each_labels) == 1 else arrays.concatenate(each_labels)
+        return cls(labels, covers, batches[0].order, upper_levels)
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -117,11 +119,11 @@ class LabelBatch:
         return LabelBatch(labels, covers, None, {row: own[:, positions] for row, own in self.upper_levels.items()})
 
     def in_order(self, order: NodeOrder) -> "LabelBatch":
-        """Return a batch that is in a graph's own order in another order of that graph's nodes."""
+        """Rearrange a batch from its graph's own node order into `order`."""
         return replace(self.on_nodes(order.nodes), order=order)
 
     def cover(self, row: int) -> Cover:
-        """Return one row as a `Cover`, whether or not it overlaps. Of a hierarchy, that is the finest level."""
+        """Return one row as a `Cover`, whether or not it overlaps. For a hierarchy, return the finest level."""
         cover = self.covers.get(row) or Cover.from_labels(to_host(self.labels[row]))
         return cover if self.order is None else replace(cover, order=self.order)
 
@@ -131,7 +133,7 @@ class LabelBatch:
         return np.vstack([self.upper_levels[row], finest]) if row in self.upper_levels else finest
 
     def as_int32(self) -> "LabelBatch":
-        """Return the batch with labels as the kernels take them, renaming the communities if theirs do not fit."""
+        """Return the batch with int32 labels, as the kernels take them. Labels that do not fit are renumbered."""
         labels = self.labels
         if labels.dtype == np.int32:
             return self
@@ -143,7 +145,7 @@ class LabelBatch:
         return replace(self, labels=labels.astype(np.int32))
 
     def for_user(self) -> Any:
-        """Return the labels as an array that knows its nodes or, unless they are plain, this batch on the host."""
+        """Return the labels as `NodeLabels` if all rows are partitions, and otherwise as this batch on the host."""
         if not self.is_plain:
             return self.on_host()
         return to_host(self.labels) if self.order is None else NodeLabels.of(to_host(self.labels), self.order)

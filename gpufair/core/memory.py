@@ -7,7 +7,7 @@ from pathlib import Path
 from gpufair.core.errors import InputError
 
 _CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
-# Asking the system takes longer than most work of this size.
+# Work this small is not checked, since asking the system for its free memory would take longer than the work.
 SMALL_BYTES = 2**24
 
 
@@ -15,7 +15,8 @@ def free_bytes() -> int:
     """Return the host memory that this process may still take, within the limits of a container or a batch job."""
     import psutil
 
-    used, room = psutil.Process().memory_info(), [psutil.virtual_memory().available]
+    used = psutil.Process().memory_info()
+    room = [psutil.virtual_memory().available]
     if sys.platform == "linux":
         import resource
 

@@ -28,9 +28,9 @@ class NodeLabels(np.ndarray[Any, np.dtype[np.int32]]):
     """
 
     order: NodeOrder | None = None
-    # Whether gpufair itself gave some node −1, which then needs no option to be taken for no label.
+    # Whether gpufair itself gave some node −1. If so, −1 is read as "no label" without any option from the user.
     has_gaps: bool = False
-    # Of a truth: the name of each community, and the column that it was read from.
+    # For a truth only: the name of each community, and the column that the truth was read from.
     names: NDArray[Any] | None = None
     column: str | None = None
 
@@ -48,7 +48,8 @@ class NodeLabels(np.ndarray[Any, np.dtype[np.int32]]):
         return None if self.order is None else self.order.ids
 
     def __array_finalize__(self, parent: Any) -> None:
-        # What the values mean survives any selection. The order survives only where a method below passes it on.
+        # These attributes hold for any selection of the array. `order` does not, so the methods below pass it on when
+        # it still holds.
         if isinstance(parent, NodeLabels):
             self.has_gaps = parent.has_gaps
             self.names = parent.names
@@ -62,7 +63,8 @@ class NodeLabels(np.ndarray[Any, np.dtype[np.int32]]):
 
     def __setitem__(self, key: Any, value: Any) -> None:
         if getattr(value, "order", None) and not _leaves_last_axis(key, self.ndim):
-            # This moves a whole row of labels to other nodes, as `moved[new_numbers] = labels` does.
+            # An assignment such as `moved[new_numbers] = labels` moves labels to other nodes, so the order no longer
+            # holds.
             self.order = None
         super().__setitem__(key, value)
 
@@ -138,7 +140,8 @@ def _leaves_last_axis(key: Any, n_axes: int) -> bool:
     n_indexed = 0
     for entry in entries:
         is_mask = getattr(entry, "dtype", None) == np.bool_
-        n_indexed += 0 if entry is None else entry.ndim if is_mask else 1
+        if entry is not None:
+            n_indexed += entry.ndim if is_mask else 1
     return n_indexed < n_axes
 
 

@@ -21,7 +21,7 @@ class NodeOrder:
     nodes
         The graph's number of the node at each position, or None for the graph's own order.
     stands_for
-        Of a truth that is a random sample: the number of nodes that the node at each position stands for.
+        For a truth that is a random sample: how many nodes the node at each position stands for.
     """
 
     graph: Graph
@@ -44,14 +44,14 @@ class NodeOrder:
         return self.arranged(self.graph.node_ids)
 
     def arranged(self, by_node: NDArray[Any]) -> NDArray[Any]:
-        """Return values that are in the graph's own order in this order."""
+        """Rearrange values from the graph's own node order into this order."""
         return by_node if self.nodes is None else by_node[..., self.nodes]
 
     def names_in(self, other: Graph) -> NDArray[Any]:
         """Return what another form of the graph calls the node at each position.
 
-        That is usually its id. But a matrix or `graph.edges` only numbers the nodes, and the numbers may look like
-        ids, so the edges decide between the ids and each way of numbering.
+        That is usually the node's id. But a matrix or `graph.edges` has only node numbers, which can look like ids. So
+        this tries the ids and each possible numbering, and takes the first that reproduces the other graph's edges.
         """
         graph = self.graph
         if other.edges is graph.edges and other.n_nodes == graph.n_nodes:
@@ -66,7 +66,9 @@ class NodeOrder:
         for names in namings:
             if _gives_edges_of(other, graph, names):
                 return self.arranged(names)
-        # A graph that was only rewired keeps each node's degree, and a different graph has other degrees.
+        # No naming gives the same edges. If the degrees are the same but fall on other nodes under every naming, this
+        # is the same graph, renumbered. A rewired graph keeps each node's degree, and a different graph has other
+        # degrees.
         is_renumbered = np.array_equal(np.sort(graph.degrees), np.sort(other.degrees)) and not any(
             np.array_equal(graph.degrees[np.argsort(names)], other.degrees) for names in namings
         )
@@ -78,7 +80,7 @@ class NodeOrder:
         return self.ids
 
     def within(self, other: Graph) -> "NodeOrder | None":
-        """Return this order as one of another graph's nodes, or None unless that has just the same nodes."""
+        """Return this order in terms of another graph's node numbers, or None unless it has exactly the same nodes."""
         if other is self.graph:
             return self
         if other.n_nodes != self.graph.n_nodes:

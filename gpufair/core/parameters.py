@@ -12,9 +12,9 @@ from gpufair.core.errors import InputError, unknown_name
 
 @dataclass(frozen=True)
 class Parameter:
-    """A number or a list of numbers, with the closed range of each; or a name, with any `choices`.
+    """A parameter of a method or a generator: a number or a list of numbers in a closed range, or a name.
 
-    One with no default must be given, unless it is optional.
+    A name may be limited to `choices`. A parameter with no default must be given, unless it is optional.
     """
 
     name: str
@@ -28,7 +28,7 @@ class Parameter:
     choices: Sequence[str] = ()
 
     def check(self, value: object, owner: str) -> float | list[float] | str:
-        """Return `value` in built-in numbers of this kind, so that 1 and 1.0 name the same job."""
+        """Check `value` and convert it to the built-in type `kind`, so that 1 and 1.0 name the same job."""
         if self.kind is str:
             if self.choices and value not in self.choices:
                 raise unknown_name(f"{self.name} of {owner}", value, self.choices)
@@ -65,12 +65,13 @@ def resolve_parameters(declared: Sequence[Parameter], given: Mapping[str, Any], 
     return resolved
 
 
-def check_call(function: Callable[..., Any], given: Mapping[str, Any], owner: str, *own: str) -> dict[str, Any]:
-    """Return the parameters if a user's function accepts them, beside the arguments that gpufair supplies.
+def check_call(function: Callable[..., Any], given: Mapping[str, Any], owner: str, *supplied: str) -> dict[str, Any]:
+    """Return the given parameters if a user's function accepts them beside the arguments that gpufair supplies.
 
-    Those are named in `own`: `seed` goes by keyword, and any other is the first argument.
+    `supplied` names those arguments. `seed` is passed by keyword, and any other as the first argument.
     """
-    signature, first = inspect.signature(function), [name for name in own if name != "seed"]
+    signature = inspect.signature(function)
+    first = [name for name in supplied if name != "seed"]
     declared = list(signature.parameters.values())[len(first) :]
     names = [one.name for one in declared if one.kind in (one.KEYWORD_ONLY, one.POSITIONAL_OR_KEYWORD)]
     takes_any = any(one.kind is one.VAR_KEYWORD for one in declared)
@@ -78,8 +79,8 @@ def check_call(function: Callable[..., Any], given: Mapping[str, Any], owner: st
         if name == "seed" or not (takes_any or name in names):
             raise unknown_name(f"parameter of {owner}", name, set(names) - {"seed"})
     try:
-        signature.bind(*first, **dict.fromkeys({"seed"} & set(own)), **given)
+        signature.bind(*first, **dict.fromkeys({"seed"} & set(supplied)), **given)
     except TypeError as error:
-        form = ", ".join([*first, *(["*", "seed"] if "seed" in own else []), "**parameters"])
+        form = ", ".join([*first, "*", "seed", "**parameters"] if "seed" in supplied else [*first, "**parameters"])
         raise InputError(f"{owner} cannot be called as `function({form})`: {error}.") from None
     return dict(given)

@@ -20,10 +20,11 @@ _REGISTRIES: dict[type, "Registry[Any]"] = {}
 
 
 class Registry(Generic[Record]):
-    """The records of one type. The built-in ones are those that the modules of the package `catalogue` hold."""
+    """The records of one type, by name. The built-in ones are found in the modules of the package `catalogue`."""
 
     def __init__(self, kind: type[Record], catalogue: str) -> None:
-        self._kind, self._catalogue = kind, catalogue
+        self._kind = kind
+        self._catalogue = catalogue
         self.plug_ins: dict[str, Record] = {}
         self.registered: dict[str, Record] = {}
         _REGISTRIES[kind] = self

@@ -13,7 +13,7 @@ MOST_WEIGHT = 1e140
 
 
 def check_weights(values: ArrayLike, where: Callable[[int], str] = lambda row: f"Edge {row + 1}") -> Floats:
-    """Return weights as floats. `where(row)` names a row, counted from 0, to open the message about it."""
+    """Return weights as floats, or refuse them. `where(row)` names a row, counted from 0, in the error message."""
     try:
         weights = np.asarray(values, np.float64)
     except (TypeError, ValueError):

@@ -16,7 +16,7 @@ def spell(parameters: Mapping[str, Any], names: Iterable[str] | None = None) -> 
 
 
 def varying(choices: Sequence[Mapping[str, Any]]) -> list[str]:
-    """Return the parameters that are not the same in all of these."""
+    """Return the names of the parameters whose values differ between these sets of parameters."""
     names = dict.fromkeys(name for parameters in choices for name in parameters)
     return [name for name in names if len({json.dumps(parameters.get(name)) for parameters in choices}) > 1]
 
