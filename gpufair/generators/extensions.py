@@ -13,10 +13,10 @@ _N_FITTING_ROUNDS = 20
 
 @dataclass(frozen=True)
 class Extension:
-    """Something that a model adds to its graph if the first of `parameters` is given.
+    """An optional feature of a model, such as weights. It is switched on by giving the first of its `parameters`.
 
-    `add(data, rng, **parameters)` returns the new data set. `check` is handed the model's parameters too.
-    So is a `sample`, which takes the place of the model's own.
+    `add(data, rng, **parameters)` returns the data set with the feature. If the extension has a `sample`, that draws
+    the graph in place of the model's own. `check` and `sample` are handed the model's parameters as well as these.
     """
 
     parameters: Sequence[Parameter]
@@ -29,11 +29,16 @@ class Extension:
         return [one.name for one in self.parameters]
 
     def own(self, given: Mapping[str, Any]) -> dict[str, Any]:
+        """Return those of the given parameters that belong to this extension."""
         return {name: given[name] for name in self.names if given.get(name) is not None}
 
     def resolve(self, given: Mapping[str, Any], owner: str) -> dict[str, Any]:
-        """Return its parameters. There are none unless it is asked for, so a plain graph's recipe never names it."""
-        own, switch = self.own(given), self.parameters[0]
+        """Return the extension's checked parameters.
+
+        They are empty unless it is switched on, so that the key of a graph without the extension does not depend on it.
+        """
+        own = self.own(given)
+        switch = self.parameters[0]
         if own and switch.name not in own:
             raise InputError(f"{next(iter(own))} of {owner} needs {switch.name}: {switch.meaning}.")
         return resolve_parameters(self.parameters, own, owner) if own else {}
@@ -46,7 +51,8 @@ def _check_groups(*, group_shares: list[float], **_: Any) -> None:
 
 def _add_groups(data: Dataset, rng: np.random.Generator, *, group_shares: list[float], segregation: float) -> Dataset:
     """Fill the communities with one group after another, and then shuffle the groups of some nodes."""
-    n_nodes, totals = data.graph.n_nodes, np.cumsum(group_shares)
+    n_nodes = data.graph.n_nodes
+    totals = np.cumsum(group_shares)
     sizes = np.diff(np.rint(totals / totals[-1] * n_nodes).astype(int), prepend=0)
     if not sizes.all():
         raise InputError(f"With {n_nodes:,} nodes, group_shares = {group_shares} leaves a group empty. Raise n.")
@@ -73,8 +79,10 @@ def _check_weights(*, mu: float, weight_mu: float, **_: Any) -> None:
 def _add_weights(data: Dataset, _: np.random.Generator, *, weight_mu: float, weight_exponent: float) -> Dataset:
     """Give each node the strength degree^exponent, with the share `weight_mu` of it on edges to other communities."""
     # Single precision hides the last bits of the powers, which differ between machines.
-    graph, strengths = data.graph, (data.graph.degrees**weight_exponent).astype(np.float32).astype(float)
-    leaves, weights = data.crosses(), np.empty(graph.n_edges)
+    graph = data.graph
+    strengths = (data.graph.degrees**weight_exponent).astype(np.float32).astype(float)
+    leaves = data.crosses()
+    weights = np.empty(graph.n_edges)
     for kind, share in ((leaves, weight_mu), (~leaves, 1 - weight_mu)):
         fitted = _fit_strengths(graph.edges[kind], strengths)
         weights[kind] = fitted * (share * strengths.sum() / 2 / (fitted.sum() or 1))
@@ -83,8 +91,10 @@ def _add_weights(data: Dataset, _: np.random.Generator, *, weight_mu: float, wei
 
 def _fit_strengths(edges: Any, strengths: Floats) -> Floats:
     """Return weights that add up to about `strengths`. Each round spreads what a node lacks evenly over its edges."""
-    (first, second), n_nodes = np.ascontiguousarray(edges.T, np.intp), len(strengths)
-    counts, weights = np.maximum(np.bincount(edges.reshape(-1), minlength=n_nodes), 1), np.zeros(len(edges))
+    first, second = np.ascontiguousarray(edges.T, np.intp)
+    n_nodes = len(strengths)
+    counts = np.maximum(np.bincount(edges.reshape(-1), minlength=n_nodes), 1)
+    weights = np.zeros(len(edges))
     for _ in range(_N_FITTING_ROUNDS):
         lacking = (strengths - np.bincount(first, weights, n_nodes) - np.bincount(second, weights, n_nodes)) / counts
         moved = weights + (lacking[first] + lacking[second]) / 2

@@ -29,16 +29,17 @@ class Generator:
     ----------
     sample
         `sample(rng, **parameters)` returns an (m, 2) array of edges and each node's community, numbered 0..k-1.
-        A registered one may take `seed` in place of `rng`, and return whatever a sweep's `generator` function may.
+        A registered generator's function may take `seed` in place of `rng`, and may return anything that a sweep's
+        `generator` function may.
     parameters
         If there are none, they are whatever `sample` accepts.
     check
         `check(**parameters)` refuses combinations that no graph satisfies.
     n_edges
-        `n_edges(**parameters)` is about how many edges a graph will have, by which a sweep chooses its engines.
+        `n_edges(**parameters)` estimates a graph's number of edges. A sweep uses that to choose its engines.
     revision
-        Raised when a seed's graph can change, so that stored runs are redone. Where that holds for only some
-        parameters, it is a function of them.
+        Raise it when a seed's graph can change, so that stored runs are redone. If only some parameters' graphs change,
+        make it a function of the parameters.
     small_defaults
         `small_defaults(**parameters)` returns defaults for a small graph, tried if `check` refuses the usual ones.
     extensions
@@ -71,8 +72,8 @@ class Generator:
     def resolve(self, given: Mapping[str, Any]) -> dict[str, Any]:
         """Return all parameters, checked and with defaults filled in."""
         names = [one.name for one in self.all_parameters]
-        for name in given.keys() - names if self.parameters else ():
-            raise unknown_name(f"parameter of {self.name}", name, names)
+        if self.parameters and (unknown := given.keys() - names):
+            raise unknown_name(f"parameter of {self.name}", next(iter(unknown)), names)
         parameters = self._resolve_own(self._own(given))
         for extension in self.extensions:
             if added := extension.resolve(given, self.name):
@@ -88,11 +89,14 @@ class Generator:
 
     def generate(self, given: Mapping[str, Any], *, seed: int) -> Dataset:
         """Return the graph of this seed."""
-        rng, parameters = np.random.default_rng(as_seeds([seed])), self.resolve(given)
-        model, own = self, self._own(parameters)
+        rng = np.random.default_rng(as_seeds([seed]))
+        parameters = self.resolve(given)
+        model = self
+        own = self._own(parameters)
         for extension in self.extensions:
             if extension.sample and (added := extension.own(parameters)):
-                model, own = replace(self, sample=extension.sample), own | added
+                model = replace(self, sample=extension.sample)
+                own = own | added
         data = model._draw(own, rng, seed)
         for extension in self.extensions:
             if added := extension.own(parameters):
@@ -100,6 +104,7 @@ class Generator:
         return data
 
     def _own(self, given: Mapping[str, Any]) -> dict[str, Any]:
+        """Return the parameters of the model itself, without those of its extensions."""
         added = {name for extension in self.extensions for name in extension.names}
         return {name: value for name, value in given.items() if name not in added}
 

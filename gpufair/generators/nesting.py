@@ -17,7 +17,8 @@ def _check(*, n_overlapping: int | None = None, **_: Any) -> None:
 
 def _nest(data: Dataset, rng: np.random.Generator, *, n_parents: int, within_parent: float) -> Dataset:
     """Rewire some of the edges between communities so that they stay inside a parent. Degrees and mixing are kept."""
-    graph, community = data.graph, np.asarray(data.truth)
+    graph = data.graph
+    community = np.asarray(data.truth)
     if 2 * n_parents > (n_communities := int(community.max()) + 1):
         raise InputError(
             f"{data.name} drew {n_communities:,} communities, too few to give each of {n_parents:,} parents two. "
@@ -27,7 +28,7 @@ def _nest(data: Dataset, rng: np.random.Generator, *, n_parents: int, within_par
     is_rewired = data.crosses() & (rng.random(graph.n_edges) < within_parent)
     n_stubs = np.bincount(graph.edges[is_rewired].ravel(), minlength=graph.n_nodes)
 
-    # Wiring joins stubs within runs of nodes, so the nodes are numbered by parent for it.
+    # `wire` joins stubs within runs of consecutive nodes, so renumber the nodes by parent.
     by_parent = np.argsort(parent, kind="stable")
     starts = np.append(0, np.bincount(parent).cumsum())
     n_stubs = _with_even_sums(n_stubs[by_parent], starts)

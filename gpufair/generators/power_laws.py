@@ -32,7 +32,7 @@ def community_sizes(rng: np.random.Generator, exponent: float, low: int, high: i
         sizes[-1] -= excess
     elif excess > 0 and (len(sizes) - 1) * high >= n:
         sizes = sizes[:-1]
-    # Spread what is still over or short a node at a time, over the communities that have room.
+    # Make up any remaining difference one node at a time, in the communities that can still grow or shrink.
     while missing := n - int(sizes.sum()):
         with_room = np.flatnonzero(sizes < high if missing > 0 else sizes > low)
         sizes[rng.permutation(with_room)[: abs(missing)]] += np.sign(missing)

@@ -9,20 +9,20 @@ import numpy as np
 from gpufair.core import Floats, InputError
 
 DEGREE_TOLERANCE = 0.1
-# In a graph of this many nodes a miss is no bad luck, and another draw would miss too.
+# From this many nodes on, missing a tolerance is not bad luck: another draw would miss it too.
 LARGE = 5000
 _N_REDRAWS = 30
 
 
 def mixing_tolerance(n_edges: float) -> float:
-    """Return 0.03 and three times the greatest standard error of a share of the edges."""
+    """Return how far the mixing may be off: 0.03 plus three times the largest standard error of a share of edges."""
     return float(0.03 + 1.5 / max(n_edges, 1) ** 0.5)
 
 
 def overflow(degree_odds: Floats, inside_share: float, size_odds: Floats) -> float:
-    """Return the share of the stubs that cannot stay inside, although the hubs get the largest communities.
+    """Return the share of edge ends that cannot stay inside communities, even if hubs get the largest ones.
 
-    The odds are those of each degree and each community size, from 0 up.
+    `degree_odds` and `size_odds` are the probabilities of each degree and each community size, from 0 up.
     """
     degrees, sizes = np.arange(len(degree_odds)), np.arange(len(size_odds))
     needs = np.arange(1, int(inside_share * degrees[-1]) + 1)

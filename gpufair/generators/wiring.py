@@ -1,6 +1,7 @@
 """The configuration model, rewired until it is simple, for many groups of nodes at once.
 
-An edge is held as one int64 key, its lower node in the upper half, so that sorting keys sorts edges.
+A stub is an end of an edge that is yet to be paired. An edge is held as one int64 key with its lower node in the upper
+half, so that sorting keys sorts edges.
 """
 
 from itertools import pairwise
@@ -32,7 +33,8 @@ def wire(
     keys.sort()
     faulty = _is_loop(keys, apart) | _contains(taken, keys)
     faulty[1:] |= keys[1:] == keys[:-1]
-    sound, waiting = keys[~faulty], keys[faulty]
+    sound = keys[~faulty]
+    waiting = keys[faulty]
 
     n_idle = 0
     for _ in range(_MAX_ROUNDS):
@@ -58,7 +60,7 @@ def _find_swaps(
 
     Return the positions of the faulty edges mended, those of their partners, and the sorted keys of the new edges.
     """
-    # A round copies every edge, so once few are faulty each gets several tries in it.
+    # Each round copies every edge, so when few edges are faulty, give each of them several tries in a round.
     n_tries = int(np.clip(max(len(sound) // 8, 4096) // len(waiting), 1, _MAX_TRIES))
     group = np.searchsorted(starts, waiting >> 32, side="right") - 1
     bounds = np.searchsorted(sound, starts << 32)

@@ -108,7 +108,7 @@ def _draw(
     background_edges, _ = wire(rng, outside, np.array([0, n]), taken=community_edges)
     truth = np.repeat(np.arange(len(sizes), dtype=np.int32), sizes)
     edges = ends_of(np.concatenate([community_edges, background_edges]))
-    # Degrees that were low by chance are no fault.
+    # Compare with the degrees that were drawn if they are lower: low degrees by chance are no failure of the wiring.
     n_wanted = min(degrees.sum() / 2, _n_edges(n=n, gamma=gamma, min_degree=min_degree, max_degree=max_degree))
     if len(edges) + 1 < (1 - DEGREE_TOLERANCE) * n_wanted:
         raise InputError(
@@ -122,7 +122,7 @@ def _draw(
 
 
 def _inside_degrees(rng: np.random.Generator, degrees: Counts, starts: Counts, xi: float) -> Counts:
-    """Round (1 − ξ) × degree at random, then even out each community's sum at its best-connected node."""
+    """Round (1 − ξ) × degree at random. Make each community's sum even by adjusting its best-connected node."""
     inside = ((1 - xi) * degrees + rng.random(len(degrees))).astype(np.int64)
     odd = np.add.reduceat(inside, starts[:-1]) % 2 == 1
     leaders = np.maximum.reduceat((inside << 32) | np.arange(len(inside)), starts[:-1])[odd] & 0xFFFFFFFF

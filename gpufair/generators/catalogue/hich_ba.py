@@ -34,9 +34,11 @@ def _sample(
     rng: np.random.Generator, *, n: int, shares: list[float], p_node: float, **chances: float
 ) -> tuple[NDArray[Any], Labels]:
     require_memory("hich-ba", 100 * n / p_node, "Lower n or raise p_node.")
-    seed, n_new = int(rng.integers(2**63)), n - len(shares)
+    seed = int(rng.integers(2**63))
+    n_new = n - len(shares)
     joined = rng.choice(len(shares), n_new, p=np.array(shares) / sum(shares))
-    truth, steps = np.concatenate([np.arange(len(shares)), joined], dtype=np.int32), rng.geometric(p_node, n_new)
+    truth = np.concatenate([np.arange(len(shares)), joined], dtype=np.int32)
+    steps = rng.geometric(p_node, n_new)
     edges, n_declined = grow_hich_ba(cast(KernelDevice, get_device("cpu")), seed, shares, truth, steps, **chances)
     n_steps = int(steps.sum())
     if 2 * (n_stuck := n_steps - len(edges) - n_declined) > n_steps + 3 * n_steps**0.5:
@@ -58,6 +60,6 @@ GENERATOR = Generator(
     sample=_sample,
     check=_check,
     n_edges=lambda *, n, p_node, **_: n / p_node,
-    # The communities get about half of the edges that they could hold.
+    # Raise p_node until the communities get only about half of the edges that they could hold.
     small_defaults=lambda *, n, shares, p_node, **_: {"p_node": max(p_node, round(4 / (4 + _n_mates(n, shares)), 2))},
 )

@@ -35,7 +35,7 @@ def _degree_shares(gamma: float, mean_degree: float, max_degree: int) -> Floats:
             f"With gamma = {gamma} and max_degree = {max_degree}, the mean degree is at least {least:.2f}. "
             "Raise mean_degree or gamma, or lower max_degree."
         )
-    # The least degree gets just the part of its weight that brings the mean down to the one asked for.
+    # The least degree gets just enough weight to bring the mean down to the one asked for.
     last = int(np.argmax(surplus <= 0))
     if last:
         weights[last] = surplus[last - 1] / (mean_degree - degrees[last])
@@ -146,7 +146,8 @@ def _draw(
     truth = np.repeat(np.arange(len(sizes), dtype=np.int32), sizes)
     degrees = degrees[seat(rng, (1 - mu) * degrees + 1, sizes)]
 
-    # Stubs that find no place are dropped, along with the same share of the other kind, which keeps the mixing at μ.
+    # A stub is an end of an edge that is yet to be paired. When a node's inside stubs find no place, the same share of
+    # its outside stubs is dropped too, and the other way round. That keeps the mixing at μ.
     inside = _rounded(rng, (1 - mu) * degrees)
     community_edges, _ = wire(rng, _evened(np.minimum(inside, sizes[truth] - 1), starts), starts, taken=_NO_EDGES)
     placed = np.bincount(ends_of(community_edges).reshape(-1), minlength=n)
@@ -161,7 +162,8 @@ def _draw(
 def _check_drawn(
     n_edges: int, n_mixed: int, shares: Floats, n: int, mu: float, mean_degree: float, max_degree: int
 ) -> None:
-    reached, mixing = 2 * n_edges / n, n_mixed / max(n_edges, 1)
+    reached = 2 * n_edges / n
+    mixing = n_mixed / max(n_edges, 1)
     if abs(reached / mean_degree - 1) > _degree_tolerance(shares, mean_degree, max_degree, n):
         raise InputError(f"For mean_degree = {mean_degree:g}, lfr gave {reached:.1f}. {_MAKE_ROOM}")
     if abs(mixing - mu) > mixing_tolerance(n_edges):
@@ -169,7 +171,8 @@ def _check_drawn(
 
 
 def _check_overlap(*, n: int, n_overlapping: int, memberships: int, **model: Any) -> None:
-    n_seats, least = n + n_overlapping * (memberships - 1), model["min_community"]
+    n_seats = n + n_overlapping * (memberships - 1)
+    least = model["min_community"]
     if n_overlapping > n:
         raise InputError(f"n_overlapping of lfr can be at most n = {n}, not {n_overlapping}.")
     if memberships * least > n_seats or memberships > max(model["mean_degree"], 2):
@@ -181,25 +184,31 @@ def _check_overlap(*, n: int, n_overlapping: int, memberships: int, **model: Any
 def _draw_overlapping(
     rng: np.random.Generator, *, n: int, mu: float, n_overlapping: int, memberships: int, **model: Any
 ) -> tuple[NDArray[Any], Cover]:
-    """Wire each community among its seats. A node with several divides its inner degree equally among them."""
+    """Draw an LFR graph with overlap. A node in several communities divides its inner degree equally among them."""
     mean_degree, max_degree = model["mean_degree"], model["max_degree"]
     shares = _degree_shares(model["gamma"], mean_degree, max_degree)
     degrees = np.repeat(max_degree - np.arange(len(shares)), rng.multinomial(n, shares))
-    n_seats, largest = np.ones(n, np.int64), _largest_community(n, mu, model["max_community"])
+    n_seats = np.ones(n, np.int64)
+    largest = _largest_community(n, mu, model["max_community"])
     n_seats[rng.choice(n, n_overlapping, replace=False)] = memberships
     sizes = community_sizes(rng, model["beta"], model["min_community"], largest, int(n_seats.sum()))
-    wanted, starts = (1 - mu) * degrees / n_seats, np.concatenate([[0], np.cumsum(sizes)])
-    nodes, communities = seat_several(rng, n_seats, wanted + 1, sizes), np.repeat(np.arange(len(sizes)), sizes)
+    wanted = (1 - mu) * degrees / n_seats
+    starts = np.concatenate([[0], np.cumsum(sizes)])
+    nodes = seat_several(rng, n_seats, wanted + 1, sizes)
+    communities = np.repeat(np.arange(len(sizes)), sizes)
     cover = Cover.from_pairs(nodes, communities, n)
 
     stubs = _evened(np.minimum(_rounded(rng, wanted[nodes]), sizes[communities] - 1), starts)
     inner = Graph.from_edges(nodes[ends_of(wire(rng, stubs, starts, taken=_NO_EDGES)[0])], n)
-    outside, mixed = _rounded(rng, inner.degrees * mu / (1 - mu) if mu < 1 else degrees), ends_of(_NO_EDGES)
-    # An edge that leaves the first communities of its ends may still lie in another. Its stubs are paired afresh.
+    outside = _rounded(rng, inner.degrees * mu / (1 - mu) if mu < 1 else degrees)
+    mixed = ends_of(_NO_EDGES)
+    # An edge between two nodes whose first communities differ may still lie inside another community that they share.
+    # The stubs of such edges are paired again.
     for _ in range(_MAX_PAIRINGS):
         made = ends_of(_wire_between(rng, outside, cover.first)[0])
         is_inside = cover.joins(made)
-        mixed, outside = np.concatenate([mixed, made[~is_inside]]), np.bincount(made[is_inside].ravel(), minlength=n)
+        mixed = np.concatenate([mixed, made[~is_inside]])
+        outside = np.bincount(made[is_inside].ravel(), minlength=n)
         if not is_inside.any():
             break
     edges = Graph.from_edges(np.concatenate([inner.edges, mixed]), n).edges
@@ -209,10 +218,12 @@ def _draw_overlapping(
 
 def _wire_between(rng: np.random.Generator, stubs: Counts, truth: Labels) -> tuple[Counts, float]:
     """Return edges between communities, and the share of the stubs that they use."""
-    everyone, edges = np.array([0, len(truth)]), _NO_EDGES
+    everyone = np.array([0, len(truth)])
+    edges = _NO_EDGES
     stubs = _evened(stubs, everyone)
     n_wanted = int(stubs.sum()) // 2
-    # Among few communities, two stubs of one can be freed only by two of another, so those left are paired afresh.
+    # With few communities, rewiring often fails to separate two stubs of one community, so the leftovers are paired
+    # again.
     for _ in range(_MAX_PAIRINGS):
         made, unplaced = wire(rng, stubs, everyone, taken=edges, apart=truth)
         edges = np.sort(np.concatenate([edges, made]))
@@ -228,7 +239,7 @@ def _rounded(rng: np.random.Generator, values: NDArray[Any]) -> Counts:
 
 
 def _evened(stubs: Counts, starts: Counts) -> Counts:
-    """Take a stub from the best-connected node of each group that has an odd number."""
+    """Make the number of stubs even in each run of nodes, by taking one from its best-connected node if need be."""
     odd = np.add.reduceat(stubs, starts[:-1]) % 2 == 1
     stubs[np.maximum.reduceat((stubs << 32) | np.arange(len(stubs)), starts[:-1])[odd] & 0xFFFFFFFF] -= 1
     return stubs
