@@ -67,6 +67,7 @@ def choose(
     methods: Any = None,
     *,
     seeds: int | Iterable[int] | None = None,
+    rank_by: str = "nodes",
     device: str = "auto",
     progress: bool = True,
     truth: Any = None,
@@ -88,6 +89,8 @@ def choose(
         `label-propagation`, with `consensus` on graphs of up to 50,000 edges.
     seeds
         As in `compare`. By default each method runs five times, or three times on over a million edges.
+    rank_by
+        Who counts when the truth picks, as in `Report`: "nodes", "communities" or "groups".
     progress
         Whether to show a progress bar in a terminal or a notebook.
 
@@ -104,11 +107,13 @@ def choose(
         raise InputError(
             f"The number of communities must be a whole number from 1 to {graph.n_nodes:,}, not {n_communities!r}."
         )
+    if rank_by != "nodes" and opened.truth is None:
+        raise InputError(f"Ranking by {rank_by} needs a truth. Without one, leave rank_by out.")
     if methods is None:
         methods = default_field(graph, n_communities if opened.truth is None else None, device)
     seeds = default_seeds(graph) if seeds is None else seeds
     scores = compare(opened, methods, seeds=seeds, device=device, progress=progress, k=n_communities)
-    report = Report(scores)
+    report = Report(scores, rank_by=rank_by)
     picked = pick(report.analysis, n_communities)
     typical, instability = _typical_run(scores, report, picked)
     return Choice(
@@ -130,15 +135,15 @@ def _typical_run(scores: Scores, report: Report, picked: Pick) -> tuple[LabelBat
     jobs = next(iter(report.analysis.kinds.values())).kind.jobs
     rows = jobs.loc[jobs["method"] == picked.method, "job"].to_numpy()
     runs = scores.scorer.flattened(scores.batch.rows(rows))[0]
-    instability, distances = np.full(runs.n_nodes, np.nan), np.zeros(1)
+    instability = np.full(runs.n_nodes, np.nan)
+    distances = np.zeros(1)
     if len(runs) > 1:
         instability, distances = measure_instability(runs, scores.scorer.device)
     row = int(np.argmin(distances.round(12)))
     if runs.overlaps[row]:
         cover = runs.cover(row).filled()
-        return LabelBatch.of(
-            Cover.from_pairs(cover.nodes, _largest_first(cover.communities), cover.n_nodes)
-        ), instability
+        renumbered = Cover.from_pairs(cover.nodes, _largest_first(cover.communities), cover.n_nodes)
+        return LabelBatch.of(renumbered), instability
     return LabelBatch.of(_largest_first(numbered(to_host(runs.labels[row])))), instability
 
 

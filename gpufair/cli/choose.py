@@ -12,6 +12,7 @@ from gpufair.cli.console import DeviceName, DeviceOption, note
 from gpufair.cli.method_options import MethodOption, ParameterOption, choose_methods
 from gpufair.cli.output_files import check_csv_output, check_output
 from gpufair.cli.reading_options import GraphArgument, TruthColumnOption, TruthOption, with_reading_options
+from gpufair.cli.report import RankBy, RankByOption
 from gpufair.core import InputError
 from gpufair.core.wording import counted
 from gpufair.formats import ReadOptions, write_csv
@@ -32,6 +33,7 @@ def choose(
     ] = None,
     truth: TruthOption = None,
     truth_column: TruthColumnOption = None,
+    rank_by: RankByOption = None,
     methods: MethodOption = None,
     parameters: ParameterOption = None,
     seeds: Annotated[
@@ -62,7 +64,9 @@ def choose(
         note(message)
     # What a user's method prints must not mix with the results.
     with redirect_stdout(sys.stderr):
-        choice = choosing.choose(data, communities, field or None, seeds=seeds, device=device)
+        choice = choosing.choose(
+            data, communities, field or None, seeds=seeds, rank_by=str(rank_by or RankBy.NODES), device=device
+        )
     if out:
         write_csv(choice.nodes.round({"instability": 3}), out)
         found = counted(choice.nodes["community"].nunique(), "community", "communities")

@@ -115,3 +115,21 @@ def test_the_command_writes_the_partition_in_the_file_s_ids(office, command, tmp
         assert same_partition(found["community"].to_numpy(), wanted)
     assert (report / "report.html").exists()
     assert command("choose", tmp_path / "edges.csv", "--out", tmp_path / "edges.csv")[0] == 2
+
+
+def test_who_counts_decides_between_a_method_that_serves_most_nodes_and_one_that_keeps_rare_communities():
+    sizes = [60, 60, 4, 4, 4, 4]
+    data = cliques(sizes)
+    truth = np.repeat(np.arange(6), sizes)
+
+    def lumps_the_rare(graph, *, seed):
+        return np.minimum(truth, 2)
+
+    def halves_the_common(graph, *, seed):
+        return np.where(truth < 2, 10 + 2 * truth + np.arange(len(truth)) % 2, truth)
+
+    field = [lumps_the_rare, halves_the_common]
+    picks = {who: gpufair.choose(data, methods=field, rank_by=who).method for who in ("nodes", "communities")}
+    assert picks == {"nodes": "lumps_the_rare", "communities": "halves_the_common"}
+    with pytest.raises(InputError, match="Ranking by communities needs a truth"):
+        gpufair.choose(data.graph, rank_by="communities")
