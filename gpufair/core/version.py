@@ -1,3 +1,3 @@
 """The package's version, which the build reads from here."""
 
-__version__ = "0.1.0"
+__version__ = "0.3.0"

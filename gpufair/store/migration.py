@@ -8,6 +8,7 @@ import json
 import tomllib
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -33,6 +34,8 @@ from gpufair.store.sources import Source
 
 # These changed after 0.1.0 with no new revision. So did what is known of a user's own method: the files that it reads.
 _MENDED_METHODS = ("infomap", "spectral", "fluid")
+# Format 1 handed these libraries weights that they could not take: all of them tiny, or of too wide a range.
+_ENGINES_OF_ORDINARY_WEIGHTS = ("igraph", "leidenalg", "infomap", "scikit-network")
 # Format 1 counted a pair with arcs both ways once in these, wherever it scored a cover on an unweighted graph.
 _SCORES_OF_ARCS = (
     "modularity",
@@ -60,6 +63,7 @@ def upgraded_rows(path: Path) -> pa.Table:
     rows = with_columns(read_part(path), dict.fromkeys([*RESULTS.names, *facts["columns"]]))
     if facts["format_version"] == 1:
         rows = _without_miscounted_arcs(_with_columns_of_later_versions(rows, store, facts["columns"]), store)
+        rows = _with_doubts_about_weights(rows, store)
     for name in BUILT_IN_SCORES:
         if facts.get("revised_scores", {}).get(name) != REVISED_SCORES.get(name):
             rows = with_values(rows, name, pa.nulls(len(rows), rows[name].type))
@@ -133,6 +137,23 @@ def _typed_source(record: Mapping[str, Any], graph: str) -> str | None:
             if graph in (table.get("name"), Path(typed).name, typed.lower()):
                 return source_by_name(graph, typed).text
     return None
+
+
+def _with_doubts_about_weights(rows: pa.Table, store: Store) -> pa.Table:
+    @cache
+    def may_be_extreme(graph_key: str) -> bool:
+        with suppress(DamagedPartError):
+            weights = read_part(graph_paths(store, graph_key)[0], ["weight"])["weight"].to_numpy()
+            return not 1e-6 <= weights.max(initial=0) <= min(1e30, 1e14 * weights.min(initial=np.inf))
+        # The store did not keep the graph.
+        return True
+
+    def doubt(engine: str, used_weights: bool, graph_key: str) -> str | None:
+        if engine in _ENGINES_OF_ORDINARY_WEIGHTS and used_weights and may_be_extreme(graph_key):
+            return f"The rows that an earlier gpufair made with {engine} may be wrong, if the weights are extreme."
+        return None
+
+    return _filled(rows, "doubt", doubt, ["engine", "used_weights", "graph_key"])
 
 
 def _without_miscounted_arcs(rows: pa.Table, store: Store) -> pa.Table:

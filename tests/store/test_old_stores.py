@@ -18,6 +18,7 @@ import gpufair
 from gpufair import load_results
 from gpufair.methods import METHODS
 from gpufair.store import Store, load_labels, merge_stores, rescore
+from gpufair.store.migration import upgraded_rows
 from gpufair.store.parts import read_facts, read_part
 from sweep.kit import fingerprint
 
@@ -235,6 +236,23 @@ def test_the_first_versions_rows_of_a_mended_method_are_named_and_redone(first, 
     assert sweep(spec, store).counts["ok"] == 6
     assert len(doubtful) == 3
     assert doubtful.isdisjoint(load_results(store)["job"])
+
+
+@pytest.mark.parametrize(("unit", "is_doubted"), [(1, False), (1e-12, True)])
+def test_a_librarys_rows_are_doubted_only_where_the_weights_are_extreme(later, unit, is_doubted):
+    def rewrite(path, change):
+        table = read_part(path)
+        changed = pa.Table.from_pandas(change(table.to_pandas()), table.schema, preserve_index=False)
+        pq.write_table(changed.replace_schema_metadata({"gpufair": json.dumps(read_facts(path))}), path)
+
+    for path in Store(later / "store").parts("results"):
+        rewrite(path, lambda rows: rows.assign(engine=rows["engine"].mask(rows["method"] == "leiden", "igraph")))
+    for path in later.glob("store/graphs/*.edges.parquet"):
+        rewrite(path, lambda edges: edges.assign(weight=edges["weight"] * unit) if "weight" in edges else edges)
+    rows = pa.concat_tables(map(upgraded_rows, Store(later / "store").parts("results"))).to_pandas()
+    is_weighted_leiden = (rows["method"] == "leiden") & (rows["graph"] == "calls.csv")
+    assert rows["doubt"].notna().tolist() == (is_weighted_leiden & is_doubted).tolist()
+    assert is_weighted_leiden.sum() == 4
 
 
 def test_its_graphs_lose_the_folders_of_their_inputs(later, tmp_path):
