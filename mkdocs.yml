@@ -37,7 +37,7 @@ nav:
       - install.md
       - tutorial.md
   - Guides:
-      - no-truth.md
+      - guides/choose.md
       - guides/score.md
       - guides/protected-groups.md
       - guides/compare.md
@@ -45,7 +45,7 @@ nav:
       - guides/examples.md
       - sweeps.md
       - clusters.md
-      - studies.md
+      - guides/studies.md
   - Explanations:
       - explanations/scores.md
       - explanations/score-behaviour.md
