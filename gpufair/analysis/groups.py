@@ -161,7 +161,7 @@ def take_censuses(data: Dataset, graph_name: str | None = None) -> Iterator[Cens
 def _follows_truth(data: Dataset, grouping: Grouping) -> bool:
     if data.truth is None or data.overlaps:
         return False
-    truth = np.asarray(data.truth).astype(np.int64)
+    truth = np.asarray(data.finest.truth).astype(np.int64)
     is_known = grouping.is_known[grouping.of_node] & (truth != UNLABELLED)
     truth = truth[is_known]
     groups = grouping.of_node[is_known]
