@@ -13,7 +13,7 @@ from gpufair.analysis.statistics import ROUNDING
 from gpufair.core import Counts, Cover, Dataset, Floats, Labels
 from gpufair.core.arrays import sum_by
 from gpufair.metrics.explaining import flows_of
-from gpufair.metrics.fates import Flows
+from gpufair.metrics.fates import FATES, Flows
 
 FOUND = "found"
 MERGED = "merged"
@@ -33,7 +33,7 @@ class Treatment:
     sizes, bias
         Each community's nodes, and their mean IB over the runs.
     flows
-        Where the nodes went in the typical run, which is the one nearest to that mean. None if communities overlap.
+        Where the nodes went in one run. None if communities overlap.
     runs_differ
         Whether some run treated the communities in another way.
     """
@@ -45,8 +45,11 @@ class Treatment:
     runs_differ: bool
 
     @classmethod
-    def of(cls, graph: GraphRuns, method: str, node_bias: Floats) -> "Treatment":
-        """`node_bias` is the method's IB as [run, labelled node]. The graph has one truth, which is no sample."""
+    def of(cls, graph: GraphRuns, method: str, node_bias: Floats, *, worst_run: bool = False) -> "Treatment":
+        """Follow the typical run, whose communities' IB is nearest to their mean IB, or else the worst run.
+
+        `node_bias` is the method's IB as [run, labelled node]. The graph has one truth, which is no sample.
+        """
         truth = graph.data.labelled_part.truth
         cover = truth if isinstance(truth, Cover) else Cover.from_labels(np.asarray(truth))
         by_run = np.array([sum_by(cover.communities, row) for row in node_bias[:, cover.nodes]])
@@ -54,8 +57,9 @@ class Treatment:
         by_run /= sizes
         bias = by_run.mean(axis=0)
         distances = np.abs(by_run - bias).sum(axis=1).round(9)
-        typical = graph.runs[method].labels.rows([int(distances.argmin())])
-        return cls(graph.data, sizes, bias, next(flows_of(graph.scorer, typical)), bool(distances.any()))
+        run = by_run.max(axis=1).argmax() if worst_run else distances.argmin()
+        labels = graph.runs[method].labels.rows([int(run)])
+        return cls(graph.data, sizes, bias, next(flows_of(graph.scorer, labels)), bool(distances.any()))
 
     @cached_property
     def worst_first(self) -> Counts:
@@ -65,8 +69,12 @@ class Treatment:
 
     @cached_property
     def fates(self) -> tuple[NDArray[Any], Counts]:
-        """Each community's fate in the typical run, and the one that it is most merged with, or −1."""
+        """Each community's fate in that run, and the one that it is most merged with, or −1."""
         return self.flows.fates() if self.flows else (np.full(len(self.bias), ""), np.full(len(self.bias), -1))
+
+    @property
+    def n_by_fate(self) -> dict[str, int]:
+        return {fate: int(np.sum(self.fates[0] == fate)) for fate in FATES.ravel()} if self.flows else {}
 
     def failures(self, most: int) -> list[Failure]:
         """Return what befell the communities of highest IB. Those that were merged into one make one failure."""

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from gpufair.analysis.communities import Treatment, name_communities
+from gpufair.analysis.communities import MERGED, Treatment, name_communities
 from gpufair.analysis.estimates import Estimates
 from gpufair.analysis.first_runs import GraphRuns, name_nodes, stack
 from gpufair.analysis.flows import main_flows
@@ -17,7 +17,6 @@ from gpufair.analysis.statistics import ROUNDING
 from gpufair.core import Counts, Cover, Floats
 from gpufair.metrics import all_scores
 from gpufair.metrics.accounting import NodeFacts
-from gpufair.metrics.fates import FATES
 from gpufair.metrics.group import COMMUNITY_SCORES, PROPERTIES
 from gpufair.metrics.trends import trend
 
@@ -92,7 +91,7 @@ def measure_details(estimates: Estimates, most_points: int) -> Details:
             if method not in leans:
                 if flows := main_flows(treatment):
                     parts["flows"].append(own | flows)
-                    fates.append(own | {fate: int(np.sum(treatment.fates[0] == fate)) for fate in FATES.ravel()})
+                    fates.append(own | treatment.n_by_fate)
                 parts["communities"] += [own | points for points in _points(properties, means, most_points)]
                 leans[method] = [phi_estimate(estimates, method, one, (means["f1"], properties)) for one in PROPERTIES]
 
@@ -172,8 +171,8 @@ def _highest(harm: Floats) -> Counts:
 def _worst_communities(treatment: Treatment, columns: _Columns) -> _Columns:
     worst = treatment.worst_first[:N_WORST]
     fates, partners = (column[worst] for column in treatment.fates)
-    # Any community may share a few nodes' company with another, which is worth naming only if it is not pure.
-    has_partner = np.isin(fates, ["merged", "scattered"]) & (partners >= 0)
+    # Under any other fate, the partner may have a single node in the same predicted community.
+    has_partner = fates == MERGED
     return {
         "community": np.array(name_communities(treatment.data, worst), object),
         "ib_mean": treatment.bias[worst],

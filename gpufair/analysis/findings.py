@@ -90,6 +90,11 @@ class Setting:
         return self.given_true_k, self.truth_chose_level, self.saw_groups
 
     @property
+    def had_help(self) -> bool:
+        """Whether the truth helped it, as it could not on a graph without one."""
+        return self.given_true_k or self.truth_chose_level
+
+    @property
     def spelt_parameters(self) -> str:
         """The parameters in its label."""
         return self.method.removeprefix(self.name).removeprefix(f" ({self.engine})").strip()
@@ -171,6 +176,8 @@ class Pick:
 
     Attributes
     ----------
+    had_help
+        Whether the truth told it the number of communities, or chose its level.
     harms
         Its score by each way of ranking.
     is_established
@@ -179,6 +186,7 @@ class Pick:
 
     rank_by: str
     method: str
+    had_help: bool
     harms: Mapping[str, float]
     n_lost: float
     is_established: bool
@@ -216,6 +224,16 @@ class Failure:
     ib: float
 
 
+class Run(StrEnum):
+    """Which of a method's first runs a finding describes."""
+
+    #: They all treat the true communities alike.
+    EVERY = "every"
+    TYPICAL = "typical"
+    #: The typical run finds every true community.
+    WORST = "worst"
+
+
 @dataclass(frozen=True)
 class Harms:
     """Whom a method fails.
@@ -224,26 +242,37 @@ class Harms:
     ----------
     truth
         The column that the truth was read from.
+    is_sample
+        Whether these are estimates from a labelled sample.
+    ib_split, ib_merge
+        The two parts of a node's IB, as means over every run.
     n_lost, n_communities
         The true communities with a mean IB of a half or more, and all of them, as means over every run.
-    failures, runs_differ
-        The worst that befell true communities in a typical run, and whether other runs did otherwise. There are none
-        where a kind has several graphs, with a labelled sample, or against a whole hierarchy.
+    run, n_by_fate, failures
+        One run, the number of true communities that meet each fate in it, and the worst that befalls them. These are
+        empty where a kind has several graphs, with a labelled sample, and against a whole hierarchy.
     variation
         The share of the variance of the nodes' IB that degree, mixing and community size each account for. It is
         negative where IB falls as the property rises.
+    size_rests_on_one
+        Whether the share of community size comes mostly from a single community, and so is no trend.
     problem
         Why the partitions could not be read.
     """
 
     method: str
     truth: str | None = None
+    is_sample: bool = False
     share_badly_placed: float = math.nan
+    ib_split: float = math.nan
+    ib_merge: float = math.nan
     n_lost: float = math.nan
     n_communities: float = math.nan
+    run: Run | None = None
+    n_by_fate: Mapping[str, int] = field(default_factory=dict)
     failures: Sequence[Failure] = ()
-    runs_differ: bool = False
     variation: Mapping[str, float] = field(default_factory=dict)
+    size_rests_on_one: bool = False
     leans: Sequence[Lean] = ()
     problem: str | None = None
 

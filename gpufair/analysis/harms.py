@@ -11,9 +11,10 @@ import pandas as pd
 from gpufair.analysis import statistics
 from gpufair.analysis.communities import Treatment
 from gpufair.analysis.estimates import Estimates
-from gpufair.analysis.findings import Estimate, Harms, Lean
+from gpufair.analysis.findings import Estimate, Harms, Lean, Run
 from gpufair.analysis.first_runs import FirstRuns, GraphRuns
 from gpufair.core import Floats, InputError
+from gpufair.core.arrays import sum_by
 from gpufair.core.significance import ALPHA
 from gpufair.metrics.accounting import NodeFacts, variation_shares
 from gpufair.metrics.explaining import labelled_bias
@@ -24,17 +25,23 @@ N_WORST = 5
 _NOTABLE_PHI = 0.05
 # Where nodes differ less than this in IB, there is nothing to account for.
 _NOTABLE_SPREAD = 0.02
+_MOST_FROM_ONE = 2 / 3
 
 
 def find_harms(estimates: Estimates, method: str) -> Harms:
     own_jobs = estimates.ok[estimates.ok["method"] == method]
+    means = estimates.means[method]
     harms = Harms(
         method,
-        n_lost=estimates.means[method].get("n_lost", Estimate()).value,
+        is_sample=estimates.is_sample,
+        ib_split=means.get("ib_split", Estimate()).value,
+        ib_merge=means.get("ib_merge", Estimate()).value,
+        n_lost=means.get("n_lost", Estimate()).value,
         n_communities=float(own_jobs["n_true_communities"].astype(float).mean()),
     )
     shares = []
     variations = []
+    rests_on_one = []
     f1_and_properties = None
     try:
         for graph in estimates.first_runs.graphs([method]):
@@ -49,18 +56,36 @@ def find_harms(estimates: Estimates, method: str) -> Harms:
             if graph.scorer.host_truth:
                 continue
             variations.append(account_for(facts, bias.mean(axis=0)))
+            rests_on_one.append(_size_rests_on_one(facts, bias.mean(axis=0)))
             if not estimates.is_paired:
                 f1_and_properties = community_scores(graph, method)["f1"].mean(axis=0), graph.scorer.properties()
-                treatment = Treatment.of(graph, method, bias)
-                harms = replace(harms, failures=treatment.failures(N_WORST), runs_differ=treatment.runs_differ)
+                harms = _with_failures(harms, graph, bias)
     except InputError as error:
         return replace(harms, leans=_clear_leans(estimates, method, None), problem=str(error))
     return replace(
         harms,
         share_badly_placed=float(np.mean(shares)) if shares else math.nan,
         variation={str(name): share for name, share in pd.DataFrame(variations).mean().items()},
+        size_rests_on_one=bool(rests_on_one) and all(rests_on_one),
         leans=_clear_leans(estimates, method, f1_and_properties),
     )
+
+
+def _with_failures(harms: Harms, graph: GraphRuns, bias: Floats) -> Harms:
+    """Add what a typical run does to the true communities or, if it finds them all, what the worst run does."""
+    treatment = Treatment.of(graph, harms.method, bias)
+    run = Run.TYPICAL if treatment.runs_differ else Run.EVERY
+    if treatment.runs_differ and not treatment.failures(N_WORST):
+        treatment = Treatment.of(graph, harms.method, bias, worst_run=True)
+        run = Run.WORST
+    return replace(harms, run=run, n_by_fate=treatment.n_by_fate, failures=treatment.failures(N_WORST))
+
+
+def _size_rests_on_one(facts: NodeFacts, bias: Floats) -> bool:
+    """Tell whether a single community supplies most of the covariance of IB with community size."""
+    log_size = np.log(facts.community_size)
+    parts = sum_by(facts.community, (log_size - log_size.mean()) * (bias - bias.mean()))
+    return bool((parts * np.sign(parts.sum())).max() > _MOST_FROM_ONE * abs(parts.sum()))
 
 
 def account_for(facts: NodeFacts, bias: Floats) -> dict[str, float]:

@@ -181,7 +181,8 @@ class KindAnalysis:
             if first.fits:
                 own = {way: by_method[first.method] for way, by_method in harms.items()}
                 is_established = first.method != self.recommended and self._is_ahead(first.method, rank_by)
-                picks.append(Pick(rank_by, first.method, own, first.mean("n_lost"), is_established))
+                n_lost = first.mean("n_lost")
+                picks.append(Pick(rank_by, first.method, first.setting.had_help, own, n_lost, is_established))
         return picks
 
     def _is_ahead(self, method: str, rank_by: str) -> bool:

@@ -78,7 +78,7 @@ def pick_overall(kinds: Sequence[KindAnalysis], rank_by: str) -> list[Pick]:
         means = {one: float(own[method][~np.isnan(own[recommended])].mean()) for one, own in harms.items()}
         pair = np.column_stack([harms[way][recommended], harms[way][method]])
         (_, gain) = comparisons.judge(comparisons.differences(_each_result_once(pair), 0, paired=True))
-        picks.append(Pick(way, method, means, math.nan, gain.verdict == Verdict.LOWER))
+        picks.append(Pick(way, method, settings[method].had_help, means, math.nan, gain.verdict == Verdict.LOWER))
     return picks
 
 

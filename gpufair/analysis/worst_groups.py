@@ -18,7 +18,7 @@ from gpufair.metrics.samples import weighted_mean
 WORST_GROUP = Score(
     name="group_worst_ib_rms",
     compute=float,
-    title="worst group's RMS IB",
+    title="worst-group RMS IB",
     better="lower",
     range=(0, 1),
     needs="truth",

@@ -35,7 +35,7 @@ if TYPE_CHECKING:
     from gpufair.analysis import Analysis
     from gpufair.api import Scores
 
-# The tables that --out can hold, and how each starts.
+# The tables that --out can hold, and how each starts where the graph has one truth.
 _TABLES = {
     "summary": "name,ib_g,ib_mean,",
     "communities": "name,community,size,density,",
@@ -126,7 +126,8 @@ def evaluate(
     _check_ranking(data, rank_by)
     inputs = [graph, truth, *(reading.groups or ()), *(predicted or ())]
     for table in table_names(data) if out else ():
-        check_output(Path(out or "", f"{table}.csv"), inputs=inputs, own_start=_TABLES[table], overwrite=overwrite)
+        path = Path(out or "", f"{table}.csv")
+        check_output(path, inputs=inputs, own_start=_own_start(path), overwrite=overwrite)
 
     if chosen:
         runs = Runs.plan(data, chosen, range(seed, seed + seeds), device, engine)
@@ -187,6 +188,16 @@ def _check_ranking(data: Dataset, rank_by: RankBy | None) -> None:
         raise InputError("--rank-by communities needs true communities (--truth), and more than a sample of them.")
 
 
+def _own_start(path: Path) -> str:
+    """Return how one of the tables starts if this command wrote it. With several truths, `level` comes second."""
+    start = _TABLES[path.stem]
+    if path.is_file():
+        with path.open(encoding="utf-8-sig", errors="replace") as file:
+            if file.read(200).replace('"', "").startswith("name,level,"):
+                return start.replace("name,", "name,level,", 1)
+    return start
+
+
 def _note_inputs(scores: "Scores") -> None:
     for message in scores.notes:
         note(message)
@@ -203,7 +214,8 @@ def _write_tables(scores: "Scores", out: Path, inputs: list[str | None]) -> None
     for table, frame in tables.items():
         write_csv(frame, out / f"{table}.csv")
     for stale in _TABLES.keys() - tables.keys():
-        remove_own_output(out / f"{stale}.csv", inputs=inputs, own_start=_TABLES[stale])
+        path = out / f"{stale}.csv"
+        remove_own_output(path, inputs=inputs, own_start=_own_start(path))
     note(f"Wrote {', '.join(f'{table}.csv' for table in tables)} in {out}.")
 
 

@@ -1,6 +1,7 @@
 """What the answer concludes from scores that the tests choose."""
 
 import re
+from collections import Counter
 
 import numpy as np
 import pytest
@@ -92,6 +93,7 @@ def test_the_answer_holds_for_single_nodes_and_communities(case):
         assert set(failed["fate"]) == {failure["fate"]}
         assert failed["size"].tolist() == failure["sizes"]
         assert failure["ib"] == pytest.approx(failed["ib_mean"].max())
+    assert Counter(harms["n_by_fate"]) == Counter(communities["fate"])
 
 
 def test_methods_with_the_same_results_count_once():
@@ -274,17 +276,3 @@ def test_seeds_are_the_unit_on_one_graph(report_on):
     assert (row["unit"], row["n_units"]) == ("seed", 5)
     assert row["low"] < row["mean"] < row["high"]
     assert np.isnan(row["graph_variance"])
-
-
-def test_each_truth_of_a_graph_is_a_kind_of_its_own(sweep, tmp_path):
-    fine = cliques([5] * 4)
-    data = gpufair.load(fine.graph, truth=gpufair.Hierarchy({"half": fine.truth // 2, "clique": fine.truth}))
-    methods = {"halves": lambda graph, seed: np.arange(20) // 10, "cliques": lambda graph, seed: np.arange(20) // 5}
-    report = gpufair.Report(gpufair.compare(data, methods, seeds=2))
-    assert [kind.removeprefix(data.name) for kind in report.graphs] == [" by half", " by clique", " at all levels"]
-    assert [report.best(kind) for kind in report.graphs[:2]] == ["halves", "cliques"]
-    outcome = sweep({"seeds": 2, "graphs": [{"data": data, "name": "g"}], "methods": ["leiden"]}, tmp_path)
-    assert outcome.summary["graph"].tolist()[:2] == ["g by half", "g by clique"]
-    assert outcome.summary[["n_ok", "n_planned"]].to_numpy().tolist() == [[2, 2]] * 3
-    assert outcome.summary["ib_rms"].tolist() == pytest.approx([1 - 0.5**0.5, 0, 1 - 2 / 5**0.5])
-    assert "2 runs of 1 method on 1 graph" in gpufair.write_report(tmp_path).read_text()

@@ -16,6 +16,7 @@ from analysis.made_up import rows_of, without_result, write_store
 NUMBER = r"(\d\.\d{3})"
 NAMES = r"([a-z_]+)"
 ONE_BLOCK = {"ami": 0.0, "ari": 0.0, "ib_g": 0.05, "ib_mean": 0.3, "ib_rms": 0.3}
+ONE_BLOCK |= {"ib_rms_balanced": 0.6, "ib_split": 0.0, "ib_merge": 0.5, "n_lost": 5}
 
 
 def random_sweep(seed):
@@ -31,6 +32,9 @@ def random_sweep(seed):
             agreement = float(random.choice([1 - harm, 0.3 - harm / 3], p=[0.8, 0.2]))
             qualities = {"omega": agreement} if name == "covers" else {"ami": agreement, "ari": agreement}
             methods[name] = {"ib_rms": harm, "ib_mean": 0.9 * harm, "ib_g": 0.4 * harm, **qualities}
+            split, balanced = (float(harm * share) for share in random.uniform([0, 0.7], [1, 1.3]))
+            methods[name] |= {"ib_split": split, "ib_merge": harm - split, "ib_rms_balanced": min(balanced, 0.9)}
+            methods[name]["n_lost"] = int(random.integers(4))
         if random.random() < 0.15:
             methods = {name: {"modularity": float(random.random())} for name in methods}
         shape = {
@@ -39,6 +43,7 @@ def random_sweep(seed):
             "noise": random.choice([0, 0.003, 0.02]),
         }
         rows = rows_of(methods, graph=graph, random_seed=random.integers(99), **shape)
+        rows = [row | {"n_true_communities": 9} for row in rows]
         planned += rows + [row | {"method": "twin", "method_key": "twin"} for row in rows if row["method"] == "plain"]
     skipped_kind = random.choice(["north", "south"])
     stored = []
@@ -58,7 +63,7 @@ class Rows:
     def __init__(self, rows):
         self.ok = rows[rows["status"] == "ok"].assign(omega=rows["omega"].fillna(rows["ari"]))
         self.is_paired = rows["graph_key"].nunique() > 1
-        scores = ["ib_rms", "ib_mean", "ami", "ari", "omega"]
+        scores = ["ib_rms", "ib_mean", "ami", "ari", "omega", "ib_rms_balanced", "ib_split", "ib_merge", "n_lost"]
         self.units = self.ok.groupby(["method", "graph_key" if self.is_paired else "seed"])[scores].mean()
         self.means = self.units.groupby("method").mean().dropna(subset="ib_rms")
         means = self.means
@@ -70,8 +75,8 @@ class Rows:
         )
         self.fitting = set(means.index[passes & is_near_best.astype(bool)])
 
-    def p_value(self, method, other):
-        pair = self.units["ib_rms"].unstack("method")[[method, other]]
+    def p_value(self, method, other, score="ib_rms"):
+        pair = self.units[score].unstack("method")[[method, other]]
         return p_value(pair, self.is_paired)
 
 
@@ -124,6 +129,35 @@ def check_kind(report, graph, rows):
         assert not (row["behind_low"] < -1 or row["behind_high"] > 1)
     assert ("twin" in rows.fitting) == any(verdict in ("same as plain", "same as twin") for verdict in table["verdict"])
     check_rivals(answer, table)
+    check_errors(answer, rows.means.loc[best])
+    check_who_counts(answer, best, rows)
+
+
+def check_errors(answer, means):
+    """The communities that the recommended method loses, and whether it splits or merges."""
+    lost = re.search(r"loses (\d) of the 9 true communities", answer)
+    assert (int(lost[1]) if lost else 0) == means["n_lost"]
+    how, split, merge = re.search(r"It errs (.*?): on average (\S+ ?1?%).*?, and (\S+ ?1?%)", answer).groups()
+    assert ("splitting" in how) == (means["ib_merge"] < 2 * means["ib_split"])
+    assert ("merging" in how) == (means["ib_split"] < 2 * means["ib_merge"])
+    for said, score in ((split, "ib_split"), (merge, "ib_merge")):
+        assert said == ("under 1%" if 0 < means[score] < 0.005 else f"{means[score]:.0%}")
+
+
+def check_who_counts(answer, best, rows):
+    """Another pick is named exactly where counting each community once would change the recommendation."""
+    means = rows.means.loc[sorted(rows.fitting)]
+    # A mean over several graphs is adjusted for those that the method lacks.
+    if rows.is_paired and rows.fitting & {"flaky", "unfinished"}:
+        return
+    balanced = means["ib_rms_balanced"]
+    said = re.search(rf"use {NAMES}. That takes balanced RMS IB from {NUMBER} to {NUMBER}(.*?) to {NUMBER}", answer)
+    assert bool(said) == (balanced[best] - balanced.min() >= 0.005)
+    if said:
+        expected = [balanced[best], balanced.min(), means["ib_rms"][said[1]]]
+        assert [float(said[group]) for group in (2, 3, 5)] == pytest.approx(expected, abs=6e-4)
+        assert balanced[said[1]] == balanced.min()
+        assert "may be chance" in said[4] or rows.p_value(best, said[1], "ib_rms_balanced") < 0.05
 
 
 def check_rivals(answer, table):

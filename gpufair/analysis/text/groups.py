@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from gpufair.analysis.findings import Census, Gap, GroupFindings, KindFindings, Mix, PricePath, Verdict
 from gpufair.analysis.statistics import NEGLIGIBLE
-from gpufair.analysis.text.names import number, percent, with_verb
+from gpufair.analysis.text.names import number, percent, series, with_verb
 from gpufair.core.groups import LEAST_SIZE, NO_VALUE, is_known_group
 from gpufair.core.significance import ALPHA
 from gpufair.core.wording import counted, listing
@@ -18,11 +18,12 @@ _MEASURES = {
 _PARTS = {
     "degree": "goes with degree",
     "mixing": "goes with mixing",
-    "community": "goes with the true communities",
-    "unexplained": "is unexplained by degree, mixing and the true communities",
+    "community": "goes with the community",
+    "unexplained": "is unexplained by degree, mixing and community",
 }
 # A part is named if it is this share of its gap.
 _NOTABLE_PART = 0.2
+_WHOLE_PART = 0.95
 _MOST_PATHS = 4
 # Groups whose absent shares differ by less than this are not told apart.
 _NOTABLE_SHARE = 0.05
@@ -96,17 +97,18 @@ def gaps_of(groups: GroupFindings, method: str) -> Iterator[str]:
 
 
 def deny_gaps(gaps: Sequence[Gap], subject: str, place: str = "") -> str:
+    """`place` says where the gaps were sought, as in "on karate" or "by class"."""
+    subject = f"{subject} {place}".strip()
     if in_sample := [gap for gap in gaps if gap.interval]:
         widest = max(in_sample, key=lambda gap: gap.gap - gap.chance)
         return (
-            f"The labels establish no gap in IB between protected groups under {subject}"
-            f"{f' on {place}' if place else ''}. By {widest.attribute} it is {number(widest.gap)}{_interval(widest)}."
+            f"The labels establish no gap in IB between protected groups under {subject}. "
+            f"By {widest.attribute} it is {number(widest.gap)}{_interval(widest)}."
         )
     opening = "In IB, no" if gaps[0].score == SERVED else "In modularity per edge end or instability, no"
     allowance = ", once the number of tests is allowed for" if any(gap.p_value <= ALPHA for gap in gaps) else ""
-    where = f" on {place}" if place else ""
     size = f" (it is {number(gaps[0].gap)}, and {number(gaps[0].chance)} by chance)" if len(gaps) == 1 else ""
-    return f"{opening} gap between protected groups exceeds chance under {subject}{where}{size}{allowance}."
+    return f"{opening} gap between protected groups exceeds chance under {subject}{size}{allowance}."
 
 
 def _interval(gap: Gap) -> str:
@@ -126,9 +128,12 @@ def widest_real_gaps(gaps: Sequence[Gap]) -> list[Gap]:
     return list(widest.values())
 
 
-def state_gap(gap: Gap, kind: str | None = None) -> str:
-    place = ", ".join(filter(None, [kind, gap.graph]))
-    opening = f"Under {gap.method}{f' on {place}' if place else ''}"
+def state_gap(gap: Gap, place: str = "") -> str:
+    """`place` says where the gap is, as in "on karate" or "by class"."""
+    graph = f"on {gap.graph}" if gap.graph else ""
+    if graph and place:
+        graph = f"({gap.graph})"
+    opening = " ".join(filter(None, ["Under", gap.method, place, graph]))
     worst = members(gap.attribute, gap.worst)
     best = members(gap.attribute, gap.best)
     values = f"{number(gap.at_worst)} for {worst}, against {number(gap.at_best)} for {best}"
@@ -151,9 +156,14 @@ def _parts(gap: Gap) -> str:
         )
     notable = [part for part, value in gap.parts.items() if abs(value) >= _NOTABLE_PART * gap.gap]
     notable.sort(key=lambda part: -gap.parts[part])
-    said = listing(f"{number(gap.parts[part])} {_PARTS[part]}" for part in notable)
-    follows = ": the groups follow the communities, and the gap comes mostly from there"
-    return f"Of the gap of {number(gap.gap)}, {said}{follows if gap.is_between_communities else ''}."
+    said = {part: f"{number(gap.parts[part])} {_PARTS[part]}" for part in notable}
+    if not gap.is_between_communities:
+        return f"Of the gap of {number(gap.gap)}, {series(list(said.values()))}."
+    del said["community"]
+    if not said and gap.parts["community"] >= _WHOLE_PART * gap.gap:
+        return "But the whole gap comes from the true communities that the groups are in."
+    shares = "; ".join([f"{number(gap.parts['community'])} of {number(gap.gap)}", *said.values()])
+    return f"But the gap comes mostly from the true communities that the groups are in ({shares})."
 
 
 def between_communities(gaps: Sequence[Gap]) -> str:
@@ -184,7 +194,7 @@ def not_counted(censuses: Sequence[Census]) -> Iterator[str]:
         yield f"{subject} leave out {', and '.join(by_attribute)}{where}."
 
 
-def absent(censuses: Sequence[Census], kind: str | None = None) -> Iterator[str]:
+def absent(censuses: Sequence[Census], kind: str | None = None, *, only_notable: bool = False) -> Iterator[str]:
     """Say how many members of the groups are not in the graph, and how unevenly the groups lost them."""
     lacking = [census for census in censuses if census.absent]
     lacking = [census for census in lacking if census.graph == lacking[0].graph]
@@ -202,6 +212,8 @@ def absent(censuses: Sequence[Census], kind: str | None = None) -> Iterator[str]
             ordered = sorted(shares, key=shares.__getitem__)
             most, least = ordered[-1], ordered[0]
             ranges.append(f"{percent(shares[most])} of {most}, against {percent(shares[least])} of {least}")
+    if only_notable and not ranges and n_absent < _NOTABLE_SHARE * n_members:
+        return
     graph = ", ".join(filter(None, [kind, lacking[0].graph])) or "the graph"
     uneven = f": {'; '.join(ranges)}" if ranges else ""
     yield f"The tests leave out the {n_absent:,} of the groups' {n_members:,} members who are not in {graph}{uneven}."

@@ -9,7 +9,7 @@ from gpufair.analysis.findings import Comparison, KindFindings, Rule, Setting, S
 from gpufair.analysis.statistics import NEGLIGIBLE
 from gpufair.analysis.text import groups
 from gpufair.analysis.text.harms import errors_stay, what_goes_with_it, whom_it_fails
-from gpufair.analysis.text.names import duration, explain_terms, number, what_it_is, with_verb
+from gpufair.analysis.text.names import duration, explain_marks, explain_terms, number, what_it_is, with_verb
 from gpufair.analysis.text.picks import cannot_rank, who_counts
 from gpufair.core.hierarchy import WHOLE
 from gpufair.core.wording import counted, listing
@@ -38,8 +38,12 @@ class Answer:
         return cls(verdict, {heading: text for heading, text in points.items() if text}, meanings)
 
     def terms(self, beside: str = "") -> list[str]:
-        """Explain the terms that it uses, and those of some text that stands beside it."""
-        return explain_terms(" ".join([self.verdict, *self.points.values(), beside]), self.meanings)
+        """Explain the terms that it uses, and the terms and marks of a table that stands beside it.
+
+        The sentences have no marks: a star in them is part of a name, such as that of the class PC*.
+        """
+        text = " ".join([self.verdict, *self.points.values(), beside])
+        return explain_terms(text, self.meanings) + explain_marks(beside)
 
     def __str__(self) -> str:
         return " ".join([self.verdict, *self.points.values(), *self.terms()])
@@ -244,7 +248,7 @@ def _costs(found: KindFindings, first: Standing) -> Iterator[str]:
 
 def about_help(setting: Setting, fitting: Sequence[Setting], subject: str = "It") -> Iterator[str]:
     """Say what the recommended method saw more or less of. `fitting` are the methods that fit, the best first."""
-    unhelped = next((one.method for one in fitting if not (one.given_true_k or one.truth_chose_level)), None)
+    unhelped = next((one.method for one in fitting if not one.had_help), None)
     instead = f"use {unhelped}" if unhelped else "no method here fits"
     if setting.given_true_k:
         yield f"{subject} was handed the true number of communities. If you do not know that, {instead}."

@@ -75,7 +75,8 @@ def _at_level(found: KindFindings, picks: Sequence[str]) -> Iterator[str]:
         others = [own for method in picks if method != first.method and (own := found.standing(method)) and own.n_ok]
         against = listing(f"{number(one.mean(found.ranked_by))} under {one.method}" for one in others)
         value = with_interval(found, first) + (f", against {against}" if others else "")
-        yield f"Under {first.method}, {found.titles[found.ranked_by]} is {value}."
+        subject = f"Under {first.method}," if len(picks) > 1 else "Its"
+        yield f"{subject} {found.titles[found.ranked_by]} is {value}."
     else:
         yield from why_unfit(found, first)
     if first.contends:
@@ -94,7 +95,7 @@ def _at_all_levels(found: LevelFindings, kinds: Sequence[KindFindings], picks: S
         return
     whole = next((kind for kind in kinds if kind.level == WHOLE and kind.graph in found.ranked_kinds), None)
     if whole is None:
-        yield f"If one method must serve them all, use {method}."
+        yield f"If one method must serve them all, use {method}, which does best over the single levels."
     else:
         first = whole.standings[0]
         hmi = f", and its HMI is {number(first.mean('hmi'))}" if "hmi" in first.scores else ""

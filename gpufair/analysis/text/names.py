@@ -26,6 +26,7 @@ _TERMS = {
     r"\bIB": "IB is how far a node's community is from its true one, from 0 to 1.",
     r"RMS\s+IB": "RMS IB is an average that weighs the worst served most.",
     r"balanced\s+RMS": "Balanced RMS IB counts each true community once, however small.",
+    r"worst-group\s+RMS": "Worst-group RMS IB is that of the protected group for which it is highest.",
     r"\bHMI\b": "HMI is agreement with the whole hierarchy, from 0 to 1.",
     r"\bIB_G\b": "IB_G is the spread of IB.",
     **{rf"\b{name}\b": f"{name} {_AGREEMENT}" for name in ("AMI", "ARI", "RMI")},
@@ -54,10 +55,10 @@ _GREEK = {"xi": "xi (ξ)", "mu": "mu (μ)"}
 
 
 def explain_terms(text: str, meanings: Mapping[str, str]) -> list[str]:
-    """Return a sentence for each term and mark in some text. `meanings` are those of parameters."""
+    """Return a sentence for each term in some text. `meanings` are those of parameters."""
     terms = [sentence for pattern, sentence in _TERMS.items() if re.search(pattern, text)]
     parameters = [name for name in meanings if re.search(rf"\b{re.escape(name)}[= ]", text)]
-    return terms + [f"{_GREEK.get(name, name)}: {meanings[name]}." for name in parameters] + explain_marks(text)
+    return terms + [f"{_GREEK.get(name, name)}: {meanings[name]}." for name in parameters]
 
 
 def explain_marks(text: str) -> list[str]:
@@ -83,6 +84,11 @@ def duration(seconds: float) -> str:
     if math.isnan(seconds):
         return "–"
     return f"{seconds * 1000:.2g}\u00a0ms" if seconds < 0.0995 else f"{seconds:,.2f}\u00a0s"
+
+
+def series(phrases: Sequence[str]) -> str:
+    """Join phrases that may themselves have an "and"."""
+    return ", and ".join(filter(None, [", ".join(phrases[:-1]), phrases[-1]]))
 
 
 def with_verb(subjects: Sequence[str], singular: str, plural: str) -> str:

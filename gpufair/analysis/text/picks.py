@@ -32,12 +32,13 @@ def who_counts(picks: Sequence[Pick], titles: Mapping[str, str]) -> Iterator[str
             for rank_by in (pick.rank_by, first.rank_by)
         )
         doubt = "" if pick.is_established else " (which may be chance)"
+        helped = ", which had help from the truth" if pick.had_help else ""
         lost = ""
         if "communities" in (pick.rank_by, first.rank_by) and abs(pick.n_lost - first.n_lost) >= 0.5:
-            lost = f" It loses {_count(pick.n_lost)} true communities, against {_count(first.n_lost)}."
+            lost = f" The number of lost communities goes from {_count(first.n_lost)} to {_count(pick.n_lost)}."
         yield (
-            f"{_CONDITIONS[pick.rank_by]} (--rank-by {pick.rank_by}), use {pick.method}. That takes {gain}{doubt}, "
-            f"but {cost}.{lost}"
+            f"{_CONDITIONS[pick.rank_by]} (--rank-by {pick.rank_by}), use {pick.method}{helped}. "
+            f"That takes {gain}{doubt}, but {cost}.{lost}"
         )
 
 

@@ -92,16 +92,14 @@ def levels(analysis: Analysis, graph: str) -> Table:
     for score in ("hmi", "n_communities"):
         if score in kinds[-1].estimates.scores:
             columns[score] = _column_of(kinds[-1], score, standings)[0]
-    caption = f"Each level's column has the methods' {analysis.scores[kinds[0].criteria.ranked_by].title}"
-    if kinds[-1].kind.level == WHOLE:
-        whole = analysis.scores[kinds[-1].criteria.ranked_by].title
-        caption += f"; “all levels” has their {whole} against the whole hierarchy"
+    first, last = (analysis.scores[kind.criteria.ranked_by].title for kind in (kinds[0], kinds[-1]))
+    caption = f"Each level's column has the {first}{'' if last == first else f', and “all levels” the {last}'}."
     for kind in kinds:
         if shares := {one.method: one.share for one in kind.findings.containment}:
             columns[f"within {kind.kind.coarser_level}"] = [shares.get(one.method, math.nan) for one in standings]
     if any(column.startswith("within ") for column in columns):
-        caption += "; “within” is the share of a node's wrong companions, one level down, that stay within that level"
-    caption += ". Lower IB is better, and each level's recommended method is in bold."
+        caption += " “Within” is the share of the nodes wrongly put together one level down that share that level."
+    caption += " Lower IB is better, and each level's recommended method is in bold."
     data = pd.DataFrame(columns)
     return Table("levels", "Methods against levels", caption, data, analysis.scores, (), headings, cell_marks, best)
 

@@ -163,7 +163,7 @@ def _levels_table(analysis: Analysis, graph: str, everything: bool) -> list[str]
     n_rows = None if everything else _MOST_ROWS
     names, *columns = (replace(column, cells=column.cells[:n_rows]) for column in _columns(table))
     columns = [replace(one, heading="found") if one.heading == "communities" else one for one in columns]
-    key = wrapped(table.caption.rpartition(". Lower")[0] + ".")
+    key = wrapped(table.caption.rpartition(" Lower")[0])
     return [*_lay_out(names.cells, columns), *([] if everything else _left_off(len(table.data))), *key]
 
 
