@@ -254,8 +254,8 @@ class Harms:
     variation
         The share of the variance of the nodes' IB that degree, mixing and community size each account for. It is
         negative where IB falls as the property rises.
-    size_rests_on_one
-        Whether the share of community size comes mostly from a single community, and so is no trend.
+    through_one_community
+        Those of the three whose share comes mostly from a single community, and so is no trend.
     problem
         Why the partitions could not be read.
     """
@@ -272,7 +272,7 @@ class Harms:
     n_by_fate: Mapping[str, int] = field(default_factory=dict)
     failures: Sequence[Failure] = ()
     variation: Mapping[str, float] = field(default_factory=dict)
-    size_rests_on_one: bool = False
+    through_one_community: Sequence[str] = ()
     leans: Sequence[Lean] = ()
     problem: str | None = None
 

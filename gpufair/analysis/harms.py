@@ -41,7 +41,7 @@ def find_harms(estimates: Estimates, method: str) -> Harms:
     )
     shares = []
     variations = []
-    rests_on_one = []
+    through_one = []
     f1_and_properties = None
     try:
         for graph in estimates.first_runs.graphs([method]):
@@ -56,7 +56,7 @@ def find_harms(estimates: Estimates, method: str) -> Harms:
             if graph.scorer.host_truth:
                 continue
             variations.append(account_for(facts, bias.mean(axis=0)))
-            rests_on_one.append(_size_rests_on_one(facts, bias.mean(axis=0)))
+            through_one.append(_through_one_community(facts, bias.mean(axis=0)))
             if not estimates.is_paired:
                 f1_and_properties = community_scores(graph, method)["f1"].mean(axis=0), graph.scorer.properties()
                 harms = _with_failures(harms, graph, bias)
@@ -66,7 +66,7 @@ def find_harms(estimates: Estimates, method: str) -> Harms:
         harms,
         share_badly_placed=float(np.mean(shares)) if shares else math.nan,
         variation={str(name): share for name, share in pd.DataFrame(variations).mean().items()},
-        size_rests_on_one=bool(rests_on_one) and all(rests_on_one),
+        through_one_community=sorted(set.intersection(*through_one)) if through_one else [],
         leans=_clear_leans(estimates, method, f1_and_properties),
     )
 
@@ -81,11 +81,18 @@ def _with_failures(harms: Harms, graph: GraphRuns, bias: Floats) -> Harms:
     return replace(harms, run=run, n_by_fate=treatment.n_by_fate, failures=treatment.failures(N_WORST))
 
 
-def _size_rests_on_one(facts: NodeFacts, bias: Floats) -> bool:
-    """Tell whether a single community supplies most of the covariance of IB with community size."""
-    log_size = np.log(facts.community_size)
-    parts = sum_by(facts.community, (log_size - log_size.mean()) * (bias - bias.mean()))
-    return bool((parts * np.sign(parts.sum())).max() > _MOST_FROM_ONE * abs(parts.sum()))
+def _through_one_community(facts: NodeFacts, bias: Floats) -> set[str]:
+    """Return the properties whose covariance with IB comes mostly from the nodes of a single community."""
+    properties = {"degree": facts.log_degree, "mixing": facts.mixing, "community size": np.log(facts.community_size)}
+    found = set()
+    for name, values in properties.items():
+        is_known = ~np.isnan(values)
+        if is_known.any():
+            products = (values - values[is_known].mean()) * (bias - bias[is_known].mean())
+            parts = sum_by(facts.community[is_known], products[is_known])
+            if (parts * np.sign(parts.sum())).max() > _MOST_FROM_ONE * abs(parts.sum()):
+                found.add(name)
+    return found
 
 
 def account_for(facts: NodeFacts, bias: Floats) -> dict[str, float]:

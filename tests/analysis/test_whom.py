@@ -51,10 +51,10 @@ def test_many_losses_are_counted_in_the_word_of_the_truth():
     assert re.search(r"Community size alone accounts for 9\d% .*: nodes of small communities fare worse", answer)
 
 
-def test_one_small_community_is_no_trend_in_size():
+def test_one_small_community_is_no_trend():
     data, truth = named_cliques({"staff": 4, **{f"c{size}": size for size in range(20, 28)}})
     answer = report_of(data, np.maximum(truth, 1)).answer()
-    assert re.search(r"Community size alone accounts for .*, but mostly through a single community", answer)
+    assert re.search(r"alone accounts for 9\d% .*, but mostly through a single community", answer)
 
 
 def test_a_star_in_the_name_of_a_community_is_no_mark():

@@ -150,7 +150,7 @@ def what_goes_with_it(harms: Harms) -> Iterator[str]:
         most, *others = ordered
         rest = listing(f"{name} for {percent(shares[name])}" for name in others)
         direction = f": {_WORSE_OFF[most][harms.variation[most] < 0]} fare worse"
-        if most == "community size" and harms.size_rests_on_one:
+        if most in harms.through_one_community:
             direction = ", but mostly through a single community"
         yield (
             f"{most.capitalize()} alone accounts for {percent(shares[most])} of the variation in IB"
