@@ -11,6 +11,7 @@ from gpufair.store import Store, content_digest, load_labels, merge_stores, read
 from gpufair.store.adding import write_files
 from gpufair.store.graphs import graph_files
 from gpufair.store.schema import BUILT_IN_SCORES
+from samples import same_partition
 from sweep.kit import command  # noqa: F401
 
 # ruff: noqa: F811
@@ -93,17 +94,41 @@ def test_a_stored_hierarchy_comes_back_with_every_level(command, sweep, school, 
     assert exported.to_dict("list") == {"node": list(NODES), "level_1": list(found[0]), "level_2": list(found[1])}
 
 
+@pytest.mark.parametrize("name", ["louvain", "infomap"])
+def test_the_levels_of_a_built_in_method_survive_resuming_merging_and_rescoring(sweep, tmp_path, name):
+    nodes = np.arange(640)
+    teams, floors = nodes // 8, nodes // 64
+    chance = np.select([np.equal.outer(teams, teams), np.equal.outer(floors, floors)], [0.95, 0.03], 0.0002)
+    edges = np.argwhere(np.triu(np.random.default_rng(0).random(chance.shape) < chance, 1))
+    data = Dataset(gpufair.Graph.from_edges(edges, len(nodes)), Levels({"floor": floors, "team": teams}))
+    spec, out = {"graphs": [data], "methods": [{"name": name, "levels": True}]}, tmp_path / "out"
+    assert [sweep({**spec, "seeds": n_seeds}, out).n_run for n_seeds in (1, 3, 3)] == [1, 2, 0]
+    assert merge_stores([out], tmp_path / "merged") == rescore(tmp_path / "merged", device="cpu") == 3
+
+    trees = gpufair.detect(data.graph, name, seeds=range(3), levels=True, device="cpu")
+    for store in (out, tmp_path / "merged"):
+        for (job, seed), rows in load_results(store).groupby(["job", "seed"]):
+            stored = load_labels(store, job)
+            assert len(stored) == len(trees[seed]) > 1
+            assert all(map(same_partition, map(np.asarray, stored), trees[seed]))
+            assert rows["level"].tolist() == ["floor", "team", "all"]
+            assert_same_scores(rows, gpufair.evaluate(data, None, trees[seed], tie_seed=seed).summary)
+
+
 def test_a_sample_is_scored_as_one_and_is_another_graph_than_the_same_labels_kept(sweep, school, tmp_path):
     people = pd.read_csv(school["truth"])[["id", "class"]][::2]
     people.to_csv(tmp_path / "some.csv", index=False)
     table = {"file": school["file"], "truth": tmp_path / "some.csv", "unlabelled": ["keep", "sample"]}
-    rows = sweep({"graphs": [table], "methods": ["cnm"]}, out := tmp_path / "out").results()
+    spec, out = {"graphs": [table], "methods": ["cnm"]}, tmp_path / "out"
+    rows = sweep(spec, out).results()
     assert rows["graph_key"].nunique() == 2
-    assert rescore(out, device="cpu") == 2
+    assert sweep(spec, out).n_run == 0
+    assert merge_stores([out], tmp_path / "merged") == rescore(tmp_path / "merged", device="cpu") == 2
+    repeated = sweep(out, tmp_path / "again").results()
     for unlabelled in ("keep", "sample"):
         data = gpufair.load(school["file"], truth=tmp_path / "some.csv", unlabelled=unlabelled)
         expected = gpufair.compare(data, ["cnm"], seeds=1).summary
-        for found in (rows, load_results(out)):
+        for found in (rows, load_results(tmp_path / "merged"), repeated):
             assert_same_scores(found[found["graph"].str.contains(unlabelled)], expected)
     assert "low" in gpufair.load_scores(out, rows["job"][1]).intervals
 
