@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 from numpy.typing import NDArray
 
 from gpufair.core import InputError
@@ -17,8 +16,8 @@ from gpufair.store.graphs import graph_paths
 from gpufair.store.inventory import Inventory, RowIndex
 from gpufair.store.parts import DamagedPartError, copy_part, read_facts, write_part
 from gpufair.store.results import mixed_versions, read_result_part
-from gpufair.store.schema import distinct_rows, generator_of, with_values
-from gpufair.store.sources import moved_source
+from gpufair.store.schema import distinct_rows, generator_of
+from gpufair.store.sources import with_moved_sources
 from gpufair.store.upkeep import Changes, GraphNames, apply_changes, renamed
 
 _NAMES = ["graph", "graph_key", "graph_member", "graph_parameters", "graph_revision"]
@@ -123,9 +122,7 @@ def _add_rows(source: Inventory, target: Store, names: GraphNames) -> int:
     for path, is_wanted in _wanted_rows(source, target):
         rows = read_result_part(path).filter(is_wanted)
         _copy_labels(source, target, rows["labels_part"].unique().to_pylist())
-        kinds, codes = distinct_rows(rows.select(["graph_source"]))
-        moved = pa.array([moved_source(kind["graph_source"], source.store, target) for kind in kinds], pa.string())
-        rows = with_values(rows, "graph_source", moved.take(codes))
+        rows = with_moved_sources(rows, source.store, target)
         write_part(target.part("results", new_part_name()), renamed(rows, names))
         n_added += len(rows["job"].unique())
     return n_added

@@ -30,7 +30,7 @@ from gpufair.store.schema import (
     with_columns,
     with_values,
 )
-from gpufair.store.sources import Source
+from gpufair.store.sources import Source, with_moved_sources
 
 # These changed after 0.1.0 with no new revision. So did what is known of a user's own method: the files that it reads.
 _MENDED_METHODS = ("infomap", "spectral", "fluid")
@@ -64,6 +64,8 @@ def upgraded_rows(path: Path) -> pa.Table:
     if facts["format_version"] == 1:
         rows = _without_miscounted_arcs(_with_columns_of_later_versions(rows, store, facts["columns"]), store)
         rows = _with_doubts_about_weights(rows, store)
+        # Format 1 kept the whole path to an input even where that led through the root.
+        rows = with_moved_sources(rows, store, store)
     for name in BUILT_IN_SCORES:
         if facts.get("revised_scores", {}).get(name) != REVISED_SCORES.get(name):
             rows = with_values(rows, name, pa.nulls(len(rows), rows[name].type))

@@ -1,6 +1,7 @@
 """Reading, rescoring and merging stores."""
 
 import json
+import re
 import shutil
 from contextlib import chdir
 from itertools import count
@@ -20,6 +21,7 @@ from gpufair.store.folder import FORMAT_VERSION
 from gpufair.store.graphs import graph_files
 from gpufair.store.parts import encode, read_part, write_encoded
 from gpufair.store.schema import RESULTS, SCORES_REVISION
+from gpufair.store.sources import Source, relative_to, with_moved_sources
 from samples import SCORE_COLUMNS
 from sweep.kit import ABCD, KARATE, assert_same_rows, fingerprint, method, n_stored, write_network, write_spec
 
@@ -158,6 +160,19 @@ def test_a_store_holds_no_absolute_path_of_its_inputs(sweep, tmp_path):
     assert any(
         note.startswith("Read edges.txt as") for note in read_graph(Store(out), outcome.results()["graph_key"][0]).notes
     )
+
+
+def test_an_input_on_another_branch_of_the_file_system_is_known_by_a_hash_of_its_folder():
+    store = Store(Path("/scratch/ana/runs"))
+    shown = [relative_to(store, Path(f"/home/ana/{folder}/edges.csv")) for folder in ("secret", "other")]
+    assert all(re.fullmatch(r"\.\.\./[0-9a-f]{8}/edges\.csv", path) for path in shown)
+    assert shown[0] != shown[1]
+    assert relative_to(store, Path("/scratch/ana/data/edges.csv")) == "../data/edges.csv"
+
+    # As an earlier version wrote it, and as this one does.
+    sources = [Source({}, {"file": path}).text for path in ("../../../home/ana/secret/edges.csv", shown[0])]
+    moved = with_moved_sources(pa.table({"graph_source": [*sources, None]}), store, Store(Path("/scratch/all")))
+    assert moved["graph_source"].to_pylist() == [sources[1], sources[1], None]
 
 
 def _as_from_an_earlier_version(folder):
