@@ -43,8 +43,8 @@ nav:
       - guides/compare.md
       - guides/fairer.md
       - guides/examples.md
-      - sweeps.md
-      - clusters.md
+      - guides/sweeps.md
+      - guides/clusters.md
       - guides/studies.md
   - Explanations:
       - explanations/scores.md
@@ -59,10 +59,12 @@ nav:
       - reference/inputs.md
       - reference/methods.md
       - reference/generators.md
-      - store.md
+      - reference/sweep-file.md
+      - reference/store.md
       - reference/speed.md
       - reference/glossary.md
   - Contributing:
       - contributing/development.md
+      - contributing/life-of-a-job.md
       - contributing/kernels.md
       - contributing/method-internals.md

@@ -1,7 +1,7 @@
 """Sweeps: every graph × method × seed of a sweep file, run on a Dask cluster and kept in a store.
 
 `planning` says which jobs are left, `scheduling` hands them to Dask in batches, and `worker` runs them and writes
-their files. docs/life-of-a-job.md follows one job through all three.
+their files. docs/contributing/life-of-a-job.md follows one job through all three.
 """
 
 from importlib import import_module
