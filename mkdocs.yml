@@ -15,6 +15,8 @@ markdown_extensions:
   - toc:
       permalink: true
       slugify: !!python/object/apply:pymdownx.slugs.slugify { kwds: { case: lower } }
+hooks:
+  - scripts/manual_hooks.py
 plugins:
   - search
   - mkdocstrings:
@@ -40,25 +42,27 @@ nav:
       - guides/choose.md
       - guides/score.md
       - guides/protected-groups.md
-      - guides/compare.md
       - guides/fairer.md
-      - guides/examples.md
+      - guides/compare.md
+      - guides/ci.md
       - guides/sweeps.md
       - guides/clusters.md
       - guides/studies.md
   - Explanations:
       - explanations/scores.md
       - explanations/score-behaviour.md
+      - explanations/truths.md
+      - explanations/groups.md
       - explanations/overlap.md
-      - explanations/repair.md
-      - explanations/consensus.md
-      - explanations/fair-leiden.md
+      - explanations/fairer-methods.md
       - report.md
   - Reference:
+      - reference/commands.md
       - reference/python.md
       - reference/inputs.md
       - reference/methods.md
       - reference/generators.md
+      - reference/own-code.md
       - reference/sweep-file.md
       - reference/store.md
       - reference/speed.md

@@ -12,7 +12,7 @@ FILES = {
     "methods": "from gpufair import Method\n"
     "METHOD = Method(name='thirds', engines={'numpy': lambda graph, *, seed: graph.degrees % 3})",
     "metrics": "from gpufair import Score\n"
-    "SCORE = Score(name='cells', title='cell count', family='quality', better='lower', needs='truth', batched=True,"
+    "SCORE = Score(name='cells', title='overlaps', family='quality', better='lower', needs='truth', batched=True,"
     " compute=lambda batch: batch.found.n_cells)",
     "generators": "import numpy as np\nfrom gpufair import Generator, Parameter\n"
     "GENERATOR = Generator(name='chain', parameters=[Parameter('n', int, 12, 'nodes')],"
@@ -43,10 +43,10 @@ def test_one_file_each_is_enough(tmp_path):
 
     assert "thirds" in run("methods")
     assert "chain" in run("generate --help")
-    assert "cells" in run("evaluate karate --method thirds")
+    assert "overlaps" in run("evaluate karate --method thirds --all")
     assert json.loads(run("evaluate karate --method single --json"))["partitions"][0]["cells"] == 2
     run("sweep old.toml --out out --no-report", added=False)
-    assert "cell count" in run("sweep new.toml --out out --no-report")
+    assert "overlaps" in run("sweep new.toml --out out --no-report --all")
     rows = pd.read_parquet(tmp_path / "out/results")
     assert (len(rows), rows["cells"].notna().all()) == (3, True)
-    assert "cell count" in run("report out --quality cells --figures none")
+    assert "overlaps" in run("report out --quality cells --all")
