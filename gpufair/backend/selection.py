@@ -72,7 +72,7 @@ def _open_with_rapids() -> Device:
         return _checked(RapidsDevice())
     except Exception as error:
         cause = _cause(error)
-    # Importing cuDF hands CuPy's allocations to RMM, which may be the part that is broken.
+    # Importing cuDF hands CuPy's allocations to RMM. RMM may be what is broken, so take them back.
     cupy.cuda.set_allocator(allocator)
     device = _checked(CudaDevice())
     remedy = reinstall(needs_rapids=True)

@@ -6,14 +6,14 @@
 template <class Sum, class IfTogether> DEVICE void sum_edges(Team team, const Partition& partition, IfTogether if_together) {
     const Truth& truth = partition.truth;
     const int* labels = partition.labels;
-    for (i64 index : team.share_by_warp(truth.n_runs)) {
-        const Stretch run = truth.runs[index];
-        TrueCommunity& community = partition.communities[run.owner];
+    for (i64 index : team.share_by_warp(truth.n_stretches)) {
+        const Stretch stretch = truth.stretches[index];
+        TrueCommunity& community = partition.communities[stretch.owner];
         // A community that is one cell has none of its edges cut.
         if (community.n_candidates == 1) continue;
         const int matched = community.matched_label;
         Sum enclosed = 0, kept = 0;
-        for (i64 edge : lanes(run.first, run.stop)) {
+        for (i64 edge : lanes(stretch.first, stretch.stop)) {
             const int label = labels[truth.edges[edge].source];
             const Sum weight = if_together(edge, label, labels[truth.edges[edge].target]);
             enclosed += weight;

@@ -5,11 +5,11 @@
 
 struct Groups {
     int n_groups;
-    int n_runs;
+    int n_stretches;
     const int* of_node;    // [n_nodes]
     const int* size;       // [n_groups]
     const int* members;    // [n_nodes], sorted by group
-    const Stretch* runs;   // [n_runs], of members
+    const Stretch* stretches;   // [n_stretches], of members
     const u32* first_arc;  // [n_nodes + 1]
     const int* target;     // [2 n_edges]
     const i64* weight;     // [2 n_edges], or null if all are 1
@@ -57,11 +57,11 @@ DEVICE void sum_groups(Team team, const Partition& partition, const Groups& grou
     const auto share = [&](Volume of) { return share_of(of.out + of.in, truth.total_volume.out + truth.total_volume.in); };
     fill(team, partition.second_table(), 2 * (i64)partition.truth.n_nodes, NONE);
     fill(team, share_counts(partition), partition.truth.n_nodes, 0);
-    for (i64 index : team.share_by_warp(groups.n_runs)) {
-        const Stretch run = groups.runs[index];
+    for (i64 index : team.share_by_warp(groups.n_stretches)) {
+        const Stretch stretch = groups.stretches[index];
         ExactSum bias = {}, volume_products = {};
         i64 inside_arcs = 0;
-        for (i64 member : lanes(run.first, run.stop)) {
+        for (i64 member : lanes(stretch.first, stretch.stop)) {
             const int node = groups.members[member], cell = cell_of(partition, node), label = partition.labels[node];
             bias.add(partition.bias[cell]);
             const Volume own = truth.volume ? truth.volume[node] : Volume{truth.degree[node], truth.degree[node]};
@@ -70,9 +70,9 @@ DEVICE void sum_groups(Team team, const Partition& partition, const Groups& grou
                 inside_arcs += (partition.labels[groups.target[arc]] == label) * (groups.weight ? groups.weight[arc] : 1);
             }
         }
-        add_from_warp(&totals[run.owner].bias, bias);
-        add_from_warp(&totals[run.owner].inside_arcs, inside_arcs);
-        add_from_warp(&totals[run.owner].volume_products, volume_products);
+        add_from_warp(&totals[stretch.owner].bias, bias);
+        add_from_warp(&totals[stretch.owner].inside_arcs, inside_arcs);
+        add_from_warp(&totals[stretch.owner].volume_products, volume_products);
     }
 }
 
@@ -80,11 +80,11 @@ DEVICE void count_shares(Team team, const Partition& partition, const Groups& gr
     for (i64 index : team.share(partition.totals->n_communities)) {
         mixes(partition)[partition.predicted_list[index]] = {0, 0, INT_LIMIT};
     }
-    for (i64 index : team.share_by_warp(groups.n_runs)) {
-        const Stretch run = groups.runs[index];
-        const double mean = totals[run.owner].bias.value() / groups.size[run.owner];
+    for (i64 index : team.share_by_warp(groups.n_stretches)) {
+        const Stretch stretch = groups.stretches[index];
+        const double mean = totals[stretch.owner].bias.value() / groups.size[stretch.owner];
         ExactSum squared_deviation = {};
-        for (i64 member : lanes(run.first, run.stop)) {
+        for (i64 member : lanes(stretch.first, stretch.stop)) {
             const int node = groups.members[member];
             const double deviation = partition.bias[cell_of(partition, node)] - mean;
             squared_deviation.add(deviation * deviation);
@@ -92,7 +92,7 @@ DEVICE void count_shares(Team team, const Partition& partition, const Groups& gr
                 first_alike(partition.second_table(), partition.truth.n_nodes, partition.labels, groups.of_node, node);
             atomic_add(share_counts(partition) + first, 1);
         }
-        add_from_warp(&totals[run.owner].squared_deviation, squared_deviation);
+        add_from_warp(&totals[stretch.owner].squared_deviation, squared_deviation);
     }
 }
 

@@ -33,7 +33,7 @@ struct Truth {
     int n_nodes;
     int n_edges;
     int n_true;
-    int n_runs;
+    int n_stretches;
     int first_crossing;      // edges from here on join two true communities
     const int* community;    // [n_nodes]
     const int* degree;       // [n_nodes]
@@ -43,7 +43,7 @@ struct Truth {
     const int* first_node;   // [n_true]: the running sum of the sizes
     const int* by_size;      // [n_true]: the communities, smallest first
     const Edge* edges;       // [n_edges], grouped by community
-    const Stretch* runs;     // [n_runs], of edges
+    const Stretch* stretches;     // [n_stretches], of edges
     const i64* weight;       // [n_edges], or null if all are 1
     const Volume* volume;    // [n_nodes], or null likewise
     Volume total_volume;

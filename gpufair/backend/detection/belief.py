@@ -9,7 +9,7 @@ from gpufair.core import Floats
 
 # Propagation has settled when a sweep changes the marginals by less than this, on average.
 _SETTLED = 1e-4
-# An edge of this β × weight already holds its ends together, so a heavier one counts as no more.
+# An edge whose β × weight reaches this already ties its ends together completely, so heavier edges are capped at it.
 _TIGHTEST = 40
 
 
@@ -20,9 +20,13 @@ def propagate_beliefs(
 
     `matrix` is the adjacency matrix, with no empty row and each row's entries in order. Nodes update in that order.
     """
-    program, n_nodes, weights = load_program("belief"), matrix.shape[0], np.minimum(matrix.data, _TIGHTEST / beta)
-    strengths, gains = np.add.reduceat(weights, matrix.indptr[:-1]), np.expm1(beta * weights)
-    marginals, has_settled = device.to_device(np.full((n_nodes, q), 1 / q)), device.empty(program, "int", 1)
+    program = load_program("belief")
+    n_nodes = matrix.shape[0]
+    weights = np.minimum(matrix.data, _TIGHTEST / beta)
+    strengths = np.add.reduceat(weights, matrix.indptr[:-1])
+    gains = np.expm1(beta * weights)
+    marginals = device.to_device(np.full((n_nodes, q), 1 / q))
+    has_settled = device.empty(program, "int", 1)
     device.launch(
         program,
         "propagate_beliefs",

@@ -12,14 +12,18 @@ from gpufair.core import Counts, Labels
 def grow_hich_ba(
     device: KernelDevice, seed: int, shares: list[float], communities: Labels, n_steps: Counts, **chances: float
 ) -> tuple[Labels, int]:
-    """Return the edges, and how many more were declined.
+    """Return the edges, and the number of further edges that were proposed but declined.
 
-    `communities` has each node's, starting with one node of each. `n_steps` has the steps that each later node takes.
+    `communities` has each node's community, and starts with one founding node for each community. `n_steps` has, for
+    each later node, the number of steps up to and including the one that adds it.
     """
-    program, n_nodes, most_edges = load_program("hich_ba"), len(communities), int(n_steps.sum())
+    program = load_program("hich_ba")
+    n_nodes = len(communities)
+    most_edges = int(n_steps.sum())
     lengths = {"neighbours": n_nodes, "members": len(shares), "urns": len(shares)}
     lists = {name: device.put_structs(np.zeros(length, program.dtype("List"))) for name, length in lengths.items()}
-    counts, ends = device.put_structs(np.zeros(1, program.dtype("Counts"))), device.empty(program, "int", most_edges, 2)
+    counts = device.put_structs(np.zeros(1, program.dtype("Counts")))
+    ends = device.empty(program, "int", most_edges, 2)
     device.launch(
         program,
         "grow_hich_ba",

@@ -21,7 +21,7 @@ from gpufair.core import MAX_COUNT, DeviceArray, Floats, Graph, InputError, Labe
 _MAX_NODES = MAX_COUNT // 2
 _MAX_EDGES = MAX_COUNT // 2
 _PROGRAMS_OF_ONE_LEVEL = ("propagation", "fluid", "spinglass")
-# Detection visits each node and edge at least this many times, so small graphs are worth more threads.
+# Detection visits each node and edge at least this many times, so even a small graph can be worth several threads.
 _VISITS = 20
 # Each pass of Louvain divides the nodes by about four or more, so even the largest graphs seldom need this many.
 _MAX_KEPT_PASSES = 12
@@ -31,8 +31,8 @@ _MAX_KEPT_PASSES = 12
 class KernelJobs:
     """A job for each seed, on one graph. The other fields are those of the kernels' `Job`.
 
-    `volumes` stand in for what leaves and enters each node, and `width` is the number of masses that the kernel's
-    objective gives a node. `kernel` is set where these jobs need another than the rest of their batch.
+    If `volumes` is given, it replaces the graph's own weights out of and into each node. `width` is the number of
+    masses that the kernel's objective gives a node. `kernel` overrides the kernel of the batch for these jobs.
     """
 
     graph: Graph
@@ -49,13 +49,13 @@ class KernelJobs:
     kernel: str | None = None
 
 
-def detect_with_kernel(device: KernelDevice, kernel: str, groups: Sequence[KernelJobs]) -> list[DeviceArray]:
-    """Run the jobs, in one launch for each kind of graph. Return each group's (seeds, n) labels 0..k-1 on the device.
+def detect_with_kernel(device: KernelDevice, kernel: str, job_sets: Sequence[KernelJobs]) -> list[DeviceArray]:
+    """Run the jobs, in one launch for each kind of graph. Return (seeds, n) labels 0..k-1 for each set, on the device.
 
-    Jobs on a directed graph, or with `volumes`, go to the kernel whose name has `directed_` before it.
+    Jobs on a directed graph, or with `volumes`, go to the kernel whose name has the prefix `directed_`.
     """
-    labels = [device.arrays.empty((len(group.seeds), group.graph.n_nodes), np.int32) for group in groups]
-    _fill(device, kernel, groups, labels)
+    labels = [device.arrays.empty((len(job_set.seeds), job_set.graph.n_nodes), np.int32) for job_set in job_sets]
+    _fill(device, kernel, job_sets, labels)
     return labels
 
 
@@ -76,7 +76,7 @@ def louvain_passes(device: KernelDevice, jobs: KernelJobs) -> DeviceArray:
 def nested_blocks(device: KernelDevice, jobs: KernelJobs) -> DeviceArray:
     """Return [seed, level, node] on the device: the node's block at each level of the nested block model.
 
-    The lowest level comes first. In the last, and usually well before it, all the nodes that have edges share a block.
+    The lowest level comes first. By the last level, and usually well before it, all nodes with edges share one block.
     """
     n_levels = load_program("sbm").constant("MAX_LEVELS")
     levels = device.arrays.empty((len(jobs.seeds), n_levels, jobs.graph.n_nodes), np.int32)
@@ -84,39 +84,41 @@ def nested_blocks(device: KernelDevice, jobs: KernelJobs) -> DeviceArray:
     return levels
 
 
-def _fill(device: KernelDevice, kernel: str, groups: Sequence[KernelJobs], labels: Sequence[DeviceArray]) -> None:
-    if any(group.graph.n_nodes > _MAX_NODES or group.graph.n_edges > _MAX_EDGES for group in groups):
+def _fill(device: KernelDevice, kernel: str, job_sets: Sequence[KernelJobs], labels: Sequence[DeviceArray]) -> None:
+    if any(job_set.graph.n_nodes > _MAX_NODES or job_set.graph.n_edges > _MAX_EDGES for job_set in job_sets):
         raise InputError(f"The kernel engine takes at most {_MAX_NODES:,} nodes and as many edges.")
     kinds: dict[tuple[str, bool], list[tuple[KernelJobs, DeviceArray]]] = {}
-    # The longest jobs start first, so that no block is left with one at the end.
-    for group, output in sorted(zip(groups, labels, strict=True), key=lambda pair: -pair[0].graph.n_edges):
+    # The longest jobs start first, so that no block is still busy with a long one when the others have finished.
+    for job_set, output in sorted(zip(job_sets, labels, strict=True), key=lambda pair: -pair[0].graph.n_edges):
         if output.size:
-            name = ("directed_" if _is_two_way(group) else "") + (group.kernel or kernel)
-            kinds.setdefault((name, device.arc_weights(group.graph) is not None), []).append((group, output))
+            name = ("directed_" if _is_directed(job_set) else "") + (job_set.kernel or kernel)
+            kinds.setdefault((name, device.arc_weights(job_set.graph) is not None), []).append((job_set, output))
     for (name, is_weighted), work in kinds.items():
         _launch(device, name, ("WEIGHTED",) if is_weighted else (), work)
 
 
-def _is_two_way(group: KernelJobs) -> bool:
-    return group.graph.directed or group.volumes is not None
+def _is_directed(job_set: KernelJobs) -> bool:
+    return job_set.graph.directed or job_set.volumes is not None
 
 
 def _launch(
     device: KernelDevice, kernel: str, variants: tuple[str, ...], work: Sequence[tuple[KernelJobs, DeviceArray]]
 ) -> None:
-    name, groups = program_with(kernel), [group for group, _ in work]
+    name = program_with(kernel)
+    job_sets = [job_set for job_set, _ in work]
     layout = program_for(device, name, *variants)
-    # The jobs point to the arrays in these fields.
+    # The jobs hold only pointers to the arrays in these fields, so the fields must outlive the launch.
     fields = [_job_fields(device, *pair) for pair in work]
-    jobs = np.concatenate([_jobs(device, layout, *pair) for pair in zip(groups, fields, strict=True)])
+    jobs = np.concatenate([_jobs(device, layout, *pair) for pair in zip(job_sets, fields, strict=True)])
     placed_jobs = device.put_structs(jobs)
     noise = _noise_on(device, layout)
-    n_nodes, n_arcs = max(group.graph.n_nodes for group in groups), max(2 * group.graph.n_edges for group in groups)
+    n_nodes = max(job_set.graph.n_nodes for job_set in job_sets)
+    n_arcs = max(2 * job_set.graph.n_edges for job_set in job_sets)
     rooms = {
-        "node_room": max(n_nodes, layout.constant("MAX_SLICES"), *(group.n_spins for group in groups)) + 1,
-        "width": max(max(group.width, 1 + _is_two_way(group)) for group in groups),
+        "node_room": max(n_nodes, layout.constant("MAX_SLICES"), *(job_set.n_spins for job_set in job_sets)) + 1,
+        "width": max(max(job_set.width, 2 if _is_directed(job_set) else 1) for job_set in job_sets),
         "arc_room": 0 if name in _PROGRAMS_OF_ONE_LEVEL else n_arcs,
-        "extra_room": max(_extra_room(kernel, group) for group in groups),
+        "extra_room": max(_extra_room(kernel, job_set) for job_set in job_sets),
     }
 
     # A slice has a 64th of the nodes, and each of its nodes takes 16 threads.
@@ -129,7 +131,8 @@ def _launch(
     def launch(n_blocks: int) -> None:
         blocks_each = min(n_blocks, most_blocks_each)
         program = load_program(name, *variants, "TOGETHER") if blocks_each > 1 else layout
-        # A table for each thread must not outgrow the graph.
+        # Host threads tally labels in a plain table each, unless all the tables together would be larger than the
+        # graph.
         has_tables = device.name == "cpu" and blocks_each * n_nodes <= n_nodes + n_arcs
         tallies = {"table_room": rooms["node_room"] if has_tables else 0, "spill_room": 0 if has_tables else n_arcs}
         n_teams, workspace = device.workspace(
@@ -139,7 +142,7 @@ def _launch(
         if name == "combo":
             n_teams, outer["space"] = combo_space(device, layout, n_teams, n_nodes, n_arcs)
         if name == "sbm":
-            sizes = _block_rooms(kernel, n_nodes, n_arcs, max(group.n_spins for group in groups))
+            sizes = _block_rooms(kernel, n_nodes, n_arcs, max(job_set.n_spins for job_set in job_sets))
             n_teams, outer["space"] = device.workspace(layout, "BlockSpace", n_teams, **sizes)
         # Under a time limit each team gets one job, so that a launch is as short as it can be.
         jobs_per_launch = n_teams if device.has_time_limit else len(jobs)
@@ -155,25 +158,28 @@ def _launch(
             }
             if outer:
                 arguments = {"detect": arguments, **outer}
-            # Combo's space has a part for each warp of an ordinary block.
+            # Combo's space was sized for the warps of an ordinary block, so its blocks cannot be widened.
             wide = device if name == "combo" else device.with_wide_blocks(n_teams * blocks_each, n_useful_threads)
             wide.launch(program, kernel, n_teams * blocks_each, **arguments)
-            # Whatever waited next, such as a copy to the host, could not be interrupted.
+            # Wait here, where Ctrl-C works. The wait inside a later copy to the host could not be interrupted.
             device.synchronise()
 
-    n_visits = _VISITS * sum(len(group.seeds) * (group.graph.n_nodes + group.graph.n_edges) for group in groups)
+    n_visits = _VISITS * sum(
+        len(job_set.seeds) * (job_set.graph.n_nodes + job_set.graph.n_edges) for job_set in job_sets
+    )
     device.halving(launch, device.blocks_for_jobs(len(jobs), n_visits) * most_blocks_each)
 
 
-def _extra_room(kernel: str, group: KernelJobs) -> int:
-    rooms = {"ecg": 2 * group.graph.n_edges, "infomap": 9 * group.graph.n_nodes + 256}
+def _extra_room(kernel: str, job_set: KernelJobs) -> int:
+    rooms = {"ecg": 2 * job_set.graph.n_edges, "infomap": 9 * job_set.graph.n_nodes + 256}
     return rooms.get(kernel.removeprefix("directed_"), 0)
 
 
 def _block_rooms(kernel: str, n_nodes: int, n_arcs: int, n_blocks: int) -> dict[str, int]:
     """Return the sizes of the block models' `BlockSpace`."""
-    is_nested, n_levels = kernel == "sbm_nested", load_program("sbm").constant("MAX_LEVELS")
-    # Distinct degrees add up to no more than the arcs.
+    is_nested = kernel == "sbm_nested"
+    n_levels = load_program("sbm").constant("MAX_LEVELS")
+    # The distinct degrees add up to at most the number of arcs, which bounds how many there are.
     n_degrees = isqrt(2 * n_arcs) + 1
     return {
         "node_room": n_nodes,
@@ -185,26 +191,29 @@ def _block_rooms(kernel: str, n_nodes: int, n_arcs: int, n_blocks: int) -> dict[
     }
 
 
-def _job_fields(device: KernelDevice, group: KernelJobs, labels: DeviceArray) -> dict[str, Any]:
-    graph, weights = group.graph, device.arc_weights(group.graph)
-    if group.volumes is not None:
-        volumes = device.to_device(in_units(group.volumes, group.volumes[:, 0].sum() or 1))
+def _job_fields(device: KernelDevice, job_set: KernelJobs, labels: DeviceArray) -> dict[str, Any]:
+    graph = job_set.graph
+    weights = device.arc_weights(job_set.graph)
+    if job_set.volumes is not None:
+        volumes = device.to_device(in_units(job_set.volumes, job_set.volumes[:, 0].sum() or 1))
     else:
         volumes = device.kept_for(graph, _volumes) if graph.directed else None
+    group = group_size = None
+    if job_set.group is not None:
+        group = device.to_device(job_set.group)
+        group_size = device.to_device(np.bincount(job_set.group + 1)[1:].astype(np.int32))
     return {
         "n_nodes": graph.n_nodes,
         **device.arcs(graph),
         "weight": weights,
         "volumes": volumes,
-        "group": None if group.group is None else device.to_device(group.group),
-        "group_size": None
-        if group.group is None
-        else device.to_device(np.bincount(group.group + 1)[1:].astype(np.int32)),
-        "table": None if group.table is None else device.to_device(group.table),
+        "group": group,
+        "group_size": group_size,
+        "table": None if job_set.table is None else device.to_device(job_set.table),
         "labels": labels,
         "seed": 0,
         "mean_weight": 1 if weights is None else TOTAL_UNITS / max(graph.n_edges, 1),
-        **{name: getattr(group, name) for name in ("resolution", "alpha", "by_size", "n_rounds", "n_spins")},
+        **{name: getattr(job_set, name) for name in ("resolution", "alpha", "by_size", "n_rounds", "n_spins")},
     }
 
 
@@ -212,10 +221,10 @@ def _volumes(device: KernelDevice, graph: Graph) -> DeviceArray:
     return device.to_device(node_volumes(graph))
 
 
-def _jobs(device: KernelDevice, program: Program, group: KernelJobs, fields: dict[str, Any]) -> NDArray[np.void]:
+def _jobs(device: KernelDevice, program: Program, job_set: KernelJobs, fields: dict[str, Any]) -> NDArray[np.void]:
     labels = fields["labels"]
     jobs = np.repeat(pack(program, "Job", fields, device.address).struct, len(labels))
-    jobs["seed"] = as_seeds(group.seeds)
+    jobs["seed"] = as_seeds(job_set.seeds)
     jobs["labels"] += np.arange(0, labels.nbytes, labels.nbytes // len(labels), dtype=np.uint64)
     return jobs
 

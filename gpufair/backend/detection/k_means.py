@@ -16,12 +16,13 @@ from gpufair.core import DeviceArray, Labels
 _TOLERANCE = 1e-4
 # Products of smaller coordinates could be subnormal numbers, which are slow on the host and 0 on a GPU.
 _LEAST_COORDINATE = 2.0**-40
-# A multiplication and an addition take about this share of the time of a visit to a node or an edge.
+# A multiplication and an addition take about this share of the time of a visit to a node or an edge, which is the unit
+# of work in `blocks_for_jobs`.
 _ITEMS_PER_PRODUCT = 1 / 32
 
 
 def k_means_labels(device: KernelDevice, points: DeviceArray, k: int, *, n_starts: int, seed: int) -> Labels:
-    """Return a label below k for each row, from the tightest of several starts. Every device gives the same."""
+    """Return a label below k for each row, from the start with the least error. Every device gives the same labels."""
     program = program_for(device, "k_means")
     rows = _standardised(to_host(points))
     n_points, n_dimensions = rows.shape

@@ -1,4 +1,4 @@
-"""What is built on shortest paths, with the kernels of `paths.cu`."""
+"""Edge betweenness and optimal transport, which build on shortest paths, with the kernels of `paths.cu`."""
 
 import numpy as np
 
@@ -7,24 +7,32 @@ from gpufair.backend.devices.kernel_device import KernelDevice
 from gpufair.core import MAX_COUNT, DeviceArray, Floats, Graph, InputError
 from gpufair.core.arcs import arc_ends, first_arcs
 
-# A GPU would flush the sums of far shorter edges to 0, and the host would not.
+# Edge lengths are raised to at least this. A GPU would flush sums of much shorter ones to 0, and the host would not.
 _SHORTEST = 1e-20
-# More waves of sources save more work, and leave fewer to run at once.
+# Distances are found from the sources in this many waves, and each wave reuses the earlier ones' by symmetry. More
+# waves save more work, but leave fewer sources to run in parallel.
 _N_WAVES = 8
 
 
 def edge_betweenness(device: KernelDevice, graph: Graph) -> Floats:
-    """Return, for each edge, its shares of the shortest paths between every pair of nodes. Every edge is one step."""
-    program, n_nodes, n_edges = program_for(device, "paths"), graph.n_nodes, graph.n_edges
+    """Return each edge's betweenness: its share of the shortest paths, summed over pairs of nodes.
+
+    Weights are ignored.
+    """
+    program = program_for(device, "paths")
+    n_nodes = graph.n_nodes
+    n_edges = graph.n_edges
     if n_edges == 0:
         return np.zeros(0)
     source, target = arc_ends(graph)
-    order, scale = np.argsort(source, kind="stable"), 2.0 ** (62 - 2 * n_nodes.bit_length())
+    order = np.argsort(source, kind="stable")
+    scale = 2.0 ** (62 - 2 * n_nodes.bit_length())
     n_threads = device.block_size
     n_rows = n_threads * device.blocks_for_jobs(-(-n_nodes // n_threads), n_nodes * n_edges // 8)
     n_rows, workspace = device.workspace(program, "Search", n_rows, node_room=n_nodes + 1, step_room=n_edges + 1)
     n_blocks = -(-n_rows // n_threads)
-    flow, overflows = device.arrays.zeros((n_blocks, len(order)), np.int64), device.arrays.zeros(n_blocks, np.int32)
+    flow = device.arrays.zeros((n_blocks, len(order)), np.int64)
+    overflows = device.arrays.zeros(n_blocks, np.int32)
     device.launch(
         program,
         "edge_betweenness",
@@ -47,27 +55,35 @@ def edge_betweenness(device: KernelDevice, graph: Graph) -> Floats:
 class Transporter:
     """Finds, for each edge, the least cost of moving the mass around one end to that around the other.
 
-    No node may have mass on more than `most_entries` of its entries, its own counted.
+    A node's mass lies on its entries: one for the node itself and one for each neighbour. At most `most_entries` of a
+    node's entries may have mass. No node may be isolated.
 
     Attributes
     ----------
     starts
-        Where each node's entries start. It has one for itself and one for each neighbour. No node may be isolated.
-    centres, members, edges
-        Each entry's place in `starts`, that of the node that it stands for, and its edge: −1 for the node itself.
+        Where each node's entries start. The nodes are in order of falling degree.
+    centres, members
+        For each entry, the node that it belongs to and the node that it stands for, as positions in `starts`.
+    edges
+        The edge of each entry, or −1 for the entry of the node itself.
     """
 
     def __init__(self, device: KernelDevice, graph: Graph, most_entries: int = MAX_COUNT) -> None:
-        self._device, self._program, n_nodes = device, program_for(device, "paths"), graph.n_nodes
+        self._device = device
+        self._program = program_for(device, "paths")
+        n_nodes = graph.n_nodes
         rank = np.argsort(np.argsort(-graph.degrees, kind="stable")).astype(np.int32)
         centres, members = (np.append(rank[ends], rank) for ends in arc_ends(graph))
         order = np.lexsort((members, centres))
-        self.centres, self.edges = centres[order], np.where(order < 2 * graph.n_edges, order % graph.n_edges, -1)
+        self.centres = centres[order]
+        self.edges = np.where(order < 2 * graph.n_edges, order % graph.n_edges, -1)
         self.members = members[order]
         first = np.searchsorted(self.centres, np.arange(n_nodes + 1))
-        self.starts, self._pairs = first[:-1], np.sort(rank[graph.edges])[:, ::-1]
+        self.starts = first[:-1]
+        self._pairs = np.sort(rank[graph.edges])[:, ::-1]
         sizes = np.diff(first)[self._pairs]
-        self._sizes, self._first_hint = np.minimum(sizes, most_entries), np.cumsum(sizes[:, 0]) - sizes[:, 0]
+        self._sizes = np.minimum(sizes, most_entries)
+        self._first_hint = np.cumsum(sizes[:, 0]) - sizes[:, 0]
         self._hints = device.arrays.zeros(sizes[:, 0].sum(), np.float32)
         self._around = {
             "n_nodes": n_nodes,
@@ -77,14 +93,17 @@ class Transporter:
         self._distance = device.empty(self._program, "float", n_nodes, n_nodes)
 
     def costs(self, lengths: Floats, masses: Floats) -> Floats:
-        """Take a length for each edge and a mass for each entry. A node's masses sum to 1."""
-        device, whole = self._device, 2 ** self._program.constant("MASS_BITS")
+        """Return each edge's cost, given a length for each edge and a mass for each entry. A node's masses sum to 1."""
+        device = self._device
+        whole = 2 ** self._program.constant("MASS_BITS")
         self._find_distances(np.maximum(lengths, _SHORTEST))
         units = (masses * whole).astype(np.int64)
         units[self.edges < 0] += whole - np.add.reduceat(units, self.starts)
-        mass, costs = device.to_device(units), np.empty(len(lengths))
-        widths, heights = self._sizes[:, 0] + self._program.constant("ROW_STEP"), self._sizes[:, 1]
-        # Problems of like size share a launch, or every warp would need room for the largest.
+        mass = device.to_device(units)
+        costs = np.empty(len(lengths))
+        widths = self._sizes[:, 0] + self._program.constant("ROW_STEP")
+        heights = self._sizes[:, 1]
+        # Launch problems of similar size together. In a single launch, every warp would need room for the largest.
         areas = widths * heights
         for size in np.unique(classes := np.log2(areas).astype(int) // 4):
             edges = np.flatnonzero(classes == size)
@@ -109,9 +128,11 @@ class Transporter:
         return costs
 
     def _find_distances(self, lengths: Floats) -> None:
-        n_nodes, width = len(self.starts), self._program.constant("STRIP")
+        n_nodes = len(self.starts)
+        width = self._program.constant("STRIP")
         length = self._device.to_device(np.append(lengths, 0).astype(np.float32)[self.edges])
-        rooms, n_strips = {"room": (n_nodes + 1) * width}, -(-n_nodes // (width * _N_WAVES))
+        rooms = {"room": (n_nodes + 1) * width}
+        n_strips = -(-n_nodes // (width * _N_WAVES))
         # No mass moves further than three edges.
         arguments = {"length": length, "limit": 3 * lengths.max()}
         for first in range(0, n_nodes, n_strips * width):
@@ -122,7 +143,8 @@ class Transporter:
         self, kernel: str, struct: str, rooms: dict[str, int], n_tasks: int, n_items: int, **arguments: DeviceArray
     ) -> None:
         """Launch a kernel that gives each warp a row of a workspace."""
-        device, n_warps = self._device, self._device.warps_per_block
+        device = self._device
+        n_warps = self._device.warps_per_block
         n_rows = n_warps * device.blocks_for_jobs(-(-n_tasks // n_warps), int(n_items))
         n_rows, arguments["workspace"] = device.workspace(self._program, struct, n_rows, **rooms)
         shared = {"around": self._around, "distance": self._distance, "next_task": device.arrays.zeros(1, np.int32)}

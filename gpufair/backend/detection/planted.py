@@ -11,19 +11,25 @@ from gpufair.core import Floats, Graph, Labels
 
 
 class Links:
-    """A graph's arcs. `matrix` is its adjacency matrix, with a loop at each node that is too light to count."""
+    """A graph's arcs, as the kernels take them.
+
+    `matrix` is the adjacency matrix, with a loop of negligible weight at each node, so that a node's own community is
+    always among its neighbours'.
+    """
 
     def __init__(self, host: KernelDevice, graph: Graph) -> None:
         from scipy.sparse import eye_array
 
-        self._host, self._program, self._strengths = host, load_program("planted"), graph.strengths
+        self._host = host
+        self._program = load_program("planted")
+        self._strengths = graph.strengths
         self.matrix = matrix = graph.adjacency() + 1e-300 * eye_array(graph.n_nodes, format="csr")
         self._links = {
             "first_arc": matrix.indptr.astype(np.uint32),
             "target": matrix.indices.astype(np.int32),
             "weight": matrix.data,
         }
-        # A node's edges are as much evidence about it whether they are all light or all heavy.
+        # Scale each node's weights, so that its edges are as much evidence whether they are all light or all heavy.
         self._scale = graph.strengths / np.maximum(np.add.reduceat(matrix.data**2, matrix.indptr[:-1]), 1e-300)
 
     def own_edges(self, labels: Labels) -> Floats:
@@ -37,8 +43,12 @@ class Links:
     def likeliest(
         self, labels: Labels, nodes: NDArray[np.intp], joining: Floats, staying: Floats, attributes: Floats | None
     ) -> Labels:
-        """Return the likeliest community of each of some nodes. A row of `joining` or `staying` is a `Terms`."""
-        found, n_blocks = np.empty(len(nodes), np.int32), self._n_blocks(len(nodes))
+        """Return the likeliest community of each of these nodes.
+
+        Each row of `joining` and `staying` is a kernel `Terms`.
+        """
+        found = np.empty(len(nodes), np.int32)
+        n_blocks = self._n_blocks(len(nodes))
         self._launch(
             "find_likeliest",
             n_blocks,

@@ -10,7 +10,7 @@ from gpufair.core import DeviceArray
 
 
 def sparse_product(device: Device, matrix: Sparse, dense: DeviceArray) -> DeviceArray:
-    """Return `matrix @ dense`, both in double precision. The kernel takes products of 32 columns or more."""
+    """Return `matrix @ dense`, both in double precision. The kernel is used on the host, for 32 columns or more."""
     if not isinstance(device, HostDevice):
         return matrix @ dense
     program = program_for(device, "sparse_product")

@@ -27,14 +27,16 @@ def random_walks(
 ) -> DeviceArray:
     """Return a row of `length` nodes on the device for each start, which must have an edge.
 
-    Steps follow any weights. They are biased by node2vec's p and q, or to enter each neighbouring group equally often.
+    Steps follow any weights. They can be biased by node2vec's p and q or, with `groups`, so that every protected group
+    among a node's neighbours is entered equally often.
     """
     if not graph.degrees[starts].all() or (groups is not None and q != 1):
         raise ValueError("Walks start at nodes that have edges, and cannot have both groups and q.")
     source, target = arc_ends(graph)
     if groups is None:
         order = np.lexsort((target, source))
-        first_bundle, first_arc = np.arange(graph.n_nodes + 1), first_arcs(graph)
+        first_bundle = np.arange(graph.n_nodes + 1)
+        first_arc = first_arcs(graph)
     else:
         order = np.lexsort((target, groups[target], source))
         changes = np.diff(source[order], prepend=-1, append=-1) | np.diff(groups[target[order]], prepend=0, append=0)
@@ -63,7 +65,11 @@ def random_walks(
 
 
 def _reach(weights: Floats, first_arc: NDArray[np.uint32]) -> Floats:
-    """Return the running share of each bundle's weight. Shares come first, or heavy bundles would drown light ones."""
+    """Return, for each arc, the share of its bundle's weight up to and including it.
+
+    A bundle is a node's arcs into one group, or all of its arcs. Weights are turned into shares before they are summed,
+    or heavy bundles would cost light ones their precision.
+    """
     bundle = np.repeat(np.arange(len(first_arc) - 1), np.diff(first_arc))
     totals = np.concatenate([[0], np.cumsum(weights / np.bincount(bundle, weights)[bundle])])
     return np.asarray(totals[1:] - totals[first_arc[bundle]])
@@ -80,8 +86,8 @@ def word2vec(
 ) -> list[DeviceArray]:
     """Return, for each array of walks and its seed, a vector for each node on the device. The jobs share a launch.
 
-    Walks have two nodes or more. `options` are `window`, `epochs`, `skip_gram` and `sample`. Unless that is 0, a node
-    with well over that share of the visits has some of them dropped.
+    Walks have two nodes or more. `options` are `window`, `epochs`, `skip_gram` and `sample`. If `sample` is not 0, a
+    node with well over that share of all visits has some of its visits dropped.
     """
     program = program_for(device, "walks")
     jobs = [
@@ -121,7 +127,7 @@ def _training(
     visits = np.zeros(n_nodes, np.int64)
     # Unlike bincount, this makes no copy of the walks.
     np.add.at(visits, walks.reshape(-1), 1)
-    # Visits to the power 3/4. Square roots round alike on every machine, and powers do not.
+    # Visits to the power 3/4, taken by square roots because those round alike on every machine, and powers do not.
     keep, alias = alias_table(np.sqrt(visits * np.sqrt(visits)))
     rarity = sample * walks.size / np.maximum(visits, 1) if sample else np.ones(n_nodes)
     fields = {
@@ -163,7 +169,8 @@ def _scratch(device: KernelDevice, program: Program, length: int, window: int, w
 
 def alias_table(weights: Floats) -> tuple[NDArray[np.uint32], Labels]:
     """Return Walker's table for drawing by weight: each item's chance in 2³² of being kept, and its replacement."""
-    shares, alias = (weights / weights.mean()).tolist(), np.arange(len(weights), dtype=np.int32)
+    shares = (weights / weights.mean()).tolist()
+    alias = np.arange(len(weights), dtype=np.int32)
     light = [item for item, share in enumerate(shares) if share < 1]
     for heavy in [item for item, share in enumerate(shares) if share >= 1]:
         while light and shares[heavy] >= 1:

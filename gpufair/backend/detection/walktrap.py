@@ -1,7 +1,7 @@
 """Walktrap's mergers, with the kernels of `walktrap.cu` and `profile_products.cu`.
 
-A node's profile says where a walk from it ends. The mergers need the dot products of profiles, which come from a
-matrix if walks reach much of the graph, and otherwise from a list of the nodes that each reaches.
+A node's profile says where a walk from it ends. The mergers need the dot products of profiles. If walks reach much of
+the graph, those come from a matrix of all products. Otherwise each profile is kept as a list of the nodes reached.
 """
 
 from dataclasses import dataclass
@@ -18,9 +18,9 @@ from gpufair.core import MAX_COUNT, Floats, Graph, InputError
 from gpufair.core.arcs import arc_ends, first_arcs
 from gpufair.core.memory import require_memory
 
-# The walks from this many nodes tell how far walks reach.
+# Walks from a sample of this many nodes are used to estimate how much of the graph walks reach.
 _N_SAMPLED = 128
-# Lists take 8 bytes for each node reached, and this much more so that they are seldom moved together.
+# Lists take 8 bytes for each node reached. They get this factor of room, so that they seldom need compacting.
 _LIST_SLACK = 1.25
 # As in the kernels. A GPU would flush a much smaller float to 0.
 _LEAST_FLOAT = 1e-36
@@ -33,11 +33,12 @@ class Mergers:
     Attributes
     ----------
     communities
-        [merger, 2]: the two that merge. The nodes are the first communities, and merger i makes number n_nodes + i.
+        [merger, 2]: the two communities that merge. The nodes are the first ones, and merger i makes n_nodes + i.
     costs
-        What each adds to the squared distances of the nodes' profiles from their communities'. They need not rise.
+        What each merger adds to the squared distances between nodes' profiles and their communities'. The costs need
+        not rise from one merger to the next.
     gains
-        What each adds to modularity, times a positive number that makes them whole if there are no weights.
+        What each merger adds to modularity, times a positive factor that makes the gains whole if there are no weights.
     """
 
     communities: NDArray[np.int32]
@@ -56,7 +57,8 @@ def walktrap_mergers(device: KernelDevice, host: KernelDevice, graph: Graph, n_s
     steps = _steps(graph, n_steps)
     sample = np.linspace(0, n_nodes - 1, min(n_nodes, _N_SAMPLED)).astype(np.int32)
     reached = _count_reached(host, steps, sample)
-    # igraph keeps a list of 12 bytes a node, or 8 bytes for every node if that is less. Take no more than it would.
+    # igraph keeps a profile as a list of 12 bytes for each node reached, or as 8 bytes for every node if that is less.
+    # Use the matrix only where it takes less memory than igraph would.
     if np.minimum(12 * reached, 8 * n_nodes).sum() >= 4.5 * n_nodes * len(sample):
         require_memory("walktrap", 4 * n_nodes**2)
         return _merge(host, graph, "merge_by_matrix", **_matrix_arguments(device, host, steps))
@@ -129,10 +131,11 @@ def _matrix_arguments(device: KernelDevice, host: KernelDevice, steps: dict[str,
 
 def _profile_products(device: KernelDevice, steps: dict[str, Any]) -> tuple[Floats, NDArray[np.float32]]:
     program = program_for(device, "profile_products")
-    n_nodes, width = steps["n_nodes"], program.constant("N_PLACES")
+    n_nodes = steps["n_nodes"]
+    width = program.constant("N_PLACES")
     n_strips = -(-n_nodes // width)
-    # A block works in as much memory as six strips of the matrix. A GPU's blocks may take as much as the matrix does,
-    # and the host's a tenth of that.
+    # Each block needs as much working memory as six strips of the matrix. Together, a GPU's blocks may take as much
+    # memory as the matrix does, and the host's a tenth of that.
     most_blocks = n_strips // (60 if device.name == "cpu" else 6)
     n_blocks = device.blocks_for_jobs(max(most_blocks, 1), n_strips * len(steps["value"]))
     squares = device.empty(program, "double", n_strips * width)
@@ -154,8 +157,9 @@ def _profile_products(device: KernelDevice, steps: dict[str, Any]) -> tuple[Floa
 
 
 def _merge(host: KernelDevice, graph: Graph, kernel: str, **arguments: Any) -> Mergers:
-    program, n_nodes = load_program("walktrap"), graph.n_nodes
-    # Each edge is listed at both ends. The rest is room for new lists.
+    program = load_program("walktrap")
+    n_nodes = graph.n_nodes
+    # Each edge is listed at both its ends. The remaining room is for the lists of new communities.
     rooms = {"community_room": 2 * n_nodes, "edge_room": graph.n_edges, "list_room": 3 * graph.n_edges + n_nodes}
     count = np.empty(1, np.int32)
     found = Mergers(np.empty((n_nodes, 2), np.int32), np.empty(n_nodes), np.empty(n_nodes))

@@ -41,8 +41,9 @@ def _build_for(program: Program, n_bits: int) -> Program:
 
 
 def aligned_zeros(device: KernelDevice, shape: tuple[int, ...], dtype: DTypeLike) -> DeviceArray:
-    """Return zeros that start on a cache line, from which wide numbers load up to twice as fast."""
-    size, item_bytes = math.prod(shape), np.dtype(dtype).itemsize
+    """Return an array of zeros that starts on a cache line. Vector registers load from it up to twice as fast."""
+    size = math.prod(shape)
+    item_bytes = np.dtype(dtype).itemsize
     memory = device.arrays.zeros(size + _CACHE_LINE_BYTES // item_bytes, dtype)
     n_skipped = -device.address(memory) % _CACHE_LINE_BYTES // item_bytes
     return memory[n_skipped : n_skipped + size].reshape(shape)

@@ -18,15 +18,16 @@ NVRTC_OPTIONS = ("--std=c++17", "--fmad=false")
 
 _USUAL_BLOCK_SIZE = 256
 _LARGEST_BLOCK_SIZE = 1024
-# The kernels are built for the largest block, so their registers let at least that many threads share a
-# multiprocessor. Their shared memory may allow fewer: see `fitted_to`.
+# The kernels are compiled to allow the largest block, so their registers let at least that many threads share a
+# multiprocessor. Their use of shared memory may allow fewer: see `fitted_to`.
 _THREADS_PER_MULTIPROCESSOR = _LARGEST_BLOCK_SIZE
 _ITEMS_PER_THREAD = 64
-# An estimate: with fewer each, barriers between blocks would cost more than the blocks save.
+# Blocks share a job only if each gets this many nodes and edges. With fewer, the barriers between them would cost more
+# than they save. This is an estimate.
 _ITEMS_PER_BLOCK_TOGETHER = 100_000
 _NOT_READY = 600  # cudaErrorNotReady
 
-# CuPy and RMM raise MemoryError. The runtime, the driver and cuGraph only say in their text that there is no room.
+# CuPy and RMM raise MemoryError. The runtime, the driver and cuGraph report a lack of memory only in their messages.
 _SIGNS_OF_NO_ROOM = (
     "cudaErrorMemoryAllocation",
     "CUDA_ERROR_OUT_OF_MEMORY",
@@ -87,7 +88,8 @@ class CudaDevice(KernelDevice):
     def synchronise(self) -> None:
         cuda = self.arrays.cuda
         started = time.perf_counter()
-        # Ctrl-C cannot break into the driver's own wait. A stream's `done` would stay false for ever after a fault.
+        # Poll, because Ctrl-C cannot interrupt the driver's own wait. Use `streamQuery`, because a stream's `done`
+        # would stay false for ever after a fault.
         while cuda.runtime.streamQuery(cuda.get_current_stream().ptr) == _NOT_READY:
             # Even the shortest sleep would outlast a short kernel. After 5 ms, each sleep is 2% of the wait so far.
             if (seconds := time.perf_counter() - started) > 0.005:
@@ -114,11 +116,12 @@ class CudaDevice(KernelDevice):
     def blocks_together(self, n_jobs: int, n_items: int) -> int:
         if not self._can_cooperate:
             return 1
-        # A multiprocessor holds one block of any size, whatever its shared memory.
+        # Each multiprocessor can always hold one block, whatever its size and shared memory, so count on one each.
         return int(max(1, min(self._n_multiprocessors // n_jobs, n_items // _ITEMS_PER_BLOCK_TOGETHER)))
 
     def fitted_to(self, program: Program, kernel: str, n_threads: int) -> "CudaDevice":
-        # A block takes the same shared memory at any size. Where that limits the blocks, wider ones run more threads.
+        # A block takes the same shared memory at any size, so where that limits the number of blocks, wider blocks run
+        # more threads.
         n_blocks = {size: self._most_resident(program, kernel, size) for size in self._block_sizes(n_threads)}
         fitted = copy(self)
         fitted._set_block_size(max(n_blocks, key=lambda size: size * n_blocks[size]))
@@ -132,7 +135,7 @@ class CudaDevice(KernelDevice):
         return wide
 
     def _block_sizes(self, n_threads: int) -> list[int]:
-        """Return the present block size and then, unless the caller chose that, its doublings up to `n_threads`."""
+        """Return the sizes to try: the present one and, unless the user fixed it, its doublings up to `n_threads`."""
         sizes = [self.block_size]
         while self._may_widen and 2 * sizes[-1] <= min(n_threads, _LARGEST_BLOCK_SIZE):
             sizes.append(2 * sizes[-1])

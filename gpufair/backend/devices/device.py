@@ -12,7 +12,7 @@ from gpufair.core.memory import free_bytes
 
 
 class Device:
-    """A place where arrays live. As it stands it is the `numpy` device, which runs no kernels."""
+    """A place where arrays live. This base class is the `numpy` device, which runs no kernels."""
 
     name = "numpy"
     has_rapids = False

@@ -15,7 +15,7 @@ _LEAST_CAPABILITY = (7, 0)
 _LEAST_CAPABILITY_OF_CUDA_13 = (7, 5)
 # Earlier versions compile a cooperative kernel as relocatable code, in which ptxas refuses Infomap.
 LEAST_CUPY = (14, 2)
-# The driver's numbers for the major and the minor part of a GPU's compute capability.
+# The driver's attribute numbers for the major and the minor version of a GPU's compute capability.
 _CAPABILITY_ATTRIBUTES = (75, 76)
 
 
@@ -27,7 +27,7 @@ def gpu_problem() -> str | None:
     # CUDA stops reading the list at the first entry that is neither an index nor a UUID, such as "" or "-1".
     if not re.match(r"\s*(\d|GPU-|MIG-)", os.environ.get("CUDA_VISIBLE_DEVICES", "0")):
         return _HIDDEN
-    # This comes before any advice to update or install, none of which would help.
+    # Check the card's age first, because no advice to update or install would help with that.
     if _card_is_below(_LEAST_CAPABILITY):
         return f"{_card_in_words()}, and gpufair needs {_dotted(_LEAST_CAPABILITY)} (Volta) or later"
     if driver < 12000:
@@ -105,13 +105,13 @@ def _capability() -> tuple[int, ...]:
     # Each call returns 0 if it succeeds.
     if driver.cuInit(0) or driver.cuDeviceGet(pointer(card), 0):
         return ()
-    parts = []
+    versions = []
     for attribute in _CAPABILITY_ATTRIBUTES:
-        part = c_int(0)
-        if driver.cuDeviceGetAttribute(pointer(part), attribute, card):
+        version = c_int(0)
+        if driver.cuDeviceGetAttribute(pointer(version), attribute, card):
             return ()
-        parts.append(part.value)
-    return tuple(parts)
+        versions.append(version.value)
+    return tuple(versions)
 
 
 def _card_is_below(least_capability: tuple[int, int]) -> bool:

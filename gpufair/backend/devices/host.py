@@ -16,7 +16,7 @@ from gpufair.core import DeviceArray, DeviceError
 
 # Starting a thread takes about as long as visiting this many nodes and edges.
 _ITEMS_PER_THREAD = 50_000
-# With fewer than this each, threads that share a job spend what they gain on waiting for each other.
+# Threads share a job only if each gets this many nodes and edges. With fewer, waiting for each other eats the gain.
 _ITEMS_PER_THREAD_TOGETHER = 200_000
 
 
@@ -32,12 +32,13 @@ class HostDevice(KernelDevice):
             raise DeviceError("The cpu device's kernels are not built. Install gpufair with pip, which compiles them.")
         # Arguments are laid out from the source, so a library built from other source would misread them.
         sources = source_folder()
-        for file in sources.rglob("*.cu*") if sources != folder else ():
-            built = folder / file.relative_to(sources)
-            if not built.is_file() or built.read_bytes() != file.read_bytes():
-                raise DeviceError("The compiled kernels are out of date. Run `pip install -e .` to rebuild them.")
-        # PyDLL keeps the interpreter's lock, which a kernel releases itself. It also raises the exception that a signal
-        # handler set while the kernel ran, which is how Ctrl-C gets out.
+        if sources != folder:
+            for file in sources.rglob("*.cu*"):
+                built = folder / file.relative_to(sources)
+                if not built.is_file() or built.read_bytes() != file.read_bytes():
+                    raise DeviceError("The compiled kernels are out of date. Run `pip install -e .` to rebuild them.")
+        # PyDLL holds the interpreter's lock during a call, and the kernel releases it itself. PyDLL also raises any
+        # exception that a signal handler set while the kernel ran, which is how Ctrl-C reaches the caller.
         self._library = cache(lambda name: ctypes.PyDLL(str(folder / f"{name}.so")))
         self.n_threads = n_threads or _default_threads()
 
@@ -48,7 +49,7 @@ class HostDevice(KernelDevice):
         return max(1, min(self.n_threads, n_jobs, n_items // _ITEMS_PER_THREAD))
 
     def blocks_for_items(self, n_items: int) -> int:
-        # Atomics are plain arithmetic here, so threads cannot share a job.
+        # Without TOGETHER, the host's atomics are plain arithmetic, so threads cannot share a job.
         return 1
 
     def blocks_together(self, n_jobs: int, n_items: int) -> int:
@@ -71,7 +72,9 @@ class HostDevice(KernelDevice):
 @cache
 def _interpreter(handles_signals: bool) -> ctypes.Array[ctypes.c_void_p]:
     """Return the struct `Interpreter` of host_threads.cuh: the functions of Python's C API that a kernel calls."""
-    names = ["PyEval_SaveThread", "PyEval_RestoreThread", *(["PyErr_CheckSignals"] if handles_signals else [])]
+    names = ["PyEval_SaveThread", "PyEval_RestoreThread"]
+    if handles_signals:
+        names.append("PyErr_CheckSignals")
     return (ctypes.c_void_p * 3)(*(ctypes.cast(getattr(ctypes.pythonapi, name), ctypes.c_void_p) for name in names))
 
 

@@ -20,7 +20,7 @@ from gpufair.core.arcs import first_arcs
 
 T = TypeVar("T")
 
-# Asking the system for its free memory takes longer than a small launch, so small workspaces are just tried.
+# Asking the system for its free memory takes longer than a small launch, so small workspaces are allocated unchecked.
 _SMALL_BYTES = 2**26
 
 
@@ -37,7 +37,9 @@ def _edge_list(device: Device, graph: Graph) -> EdgeList:
 
 
 def _list_arcs(device: "KernelDevice", graph: Graph) -> tuple[dict[str, DeviceArray], DeviceArray | None]:
-    program, edges, weights = load_program("arcs"), device.edge_list(graph), uneven_weights(graph)
+    program = load_program("arcs")
+    edges = device.edge_list(graph)
+    weights = uneven_weights(graph)
     first_arc = device.to_device(first_arcs(graph))
     arcs = device.empty(program, "int", 2 * graph.n_edges)
     arc_weights = None if weights is None else device.empty(program, "i64", 2 * graph.n_edges)
@@ -98,7 +100,7 @@ class KernelDevice(Device, ABC):
         return self
 
     def with_wide_blocks(self, n_blocks: int, n_threads: int) -> "KernelDevice":
-        """Return this device with blocks of up to `n_threads`, if so few blocks would leave some of it idle."""
+        """Return this device with wider blocks, of up to `n_threads`, if `n_blocks` would leave some of it idle."""
         return self
 
     def kept_for(self, graph: Graph, build: Callable[["KernelDevice", Graph], T]) -> T:
@@ -116,7 +118,7 @@ class KernelDevice(Device, ABC):
         return self.kept_for(graph, _list_arcs)[0]
 
     def arc_weights(self, graph: Graph) -> DeviceArray | None:
-        """Return the weights of the `arcs` in units, or None if they can simply be counted."""
+        """Return the weights of the `arcs` as whole numbers (see `launch.units`), or None if they are all equal."""
         return self.kept_for(graph, _list_arcs)[1]
 
     def empty(self, program: Program, kind: str, *shape: int) -> DeviceArray:
@@ -128,13 +130,16 @@ class KernelDevice(Device, ABC):
         return self.to_device(structs[..., np.newaxis].view(np.uint8))
 
     def fetch(self, program: Program, kind: str, array: DeviceArray) -> NDArray[Any]:
-        """Return an array from `empty` on the host, as that type."""
+        """Copy an array that `empty` made to the host, and view it as that type."""
         self.synchronise()
         dtype = program.dtype(kind)
         return to_host(array).view(dtype)[..., 0] if dtype.names else to_host(array)
 
     def workspace(self, program: Program, struct: str, n_rows: int, **sizes: int) -> tuple[int, Packed]:
-        """Allocate up to `n_rows` rows of a workspace, in half of the free memory. Return how many, and the struct."""
+        """Allocate up to `n_rows` rows of a workspace, in half of the free memory.
+
+        Return the number of rows allocated, and the struct.
+        """
         arrays = [field for field in program.fields(struct) if field.row_length]
         known = {**sizes, "n_warps()": self.warps_per_block}
         lengths = {a.name: math.prod(int(known.get(factor, factor)) for factor in a.row_length) for a in arrays}

@@ -31,8 +31,8 @@ class RapidsDevice(CudaDevice):
             mr.set_current_device_resource(mr.StatisticsResourceAdaptor(pool))
 
     def free_bytes(self) -> int:
-        # A pool does not say how much of it is taken: only a counter around it does. A user's pool may have none, and
-        # then counts as wholly free. If that is too hopeful, the batch runs out of memory and is halved.
+        # A pool does not say how much of it is in use: only a statistics adaptor around it does. A user's own pool may
+        # have no adaptor, and then counts as wholly free. If that is wrong, the batch runs out of memory and is halved.
         resource = self._mr.get_current_device_resource()
         n_taken = 0
         while isinstance(resource, self._mr.UpstreamResourceAdaptor):
@@ -55,7 +55,7 @@ class RapidsDevice(CudaDevice):
     def cugraph_labels(self, graph: Graph, function: str, seed: int, **options: Any) -> DeviceArray:
         """Run one of cuGraph's community functions, and return labels 0..k-1 in node order, on the device.
 
-        Louvain takes no seed and Leiden's does little: their results follow the node numbers.
+        cuGraph's Louvain takes no seed, and its Leiden's seed changes little: their results depend on the node numbers.
         So each seed renumbers the nodes at random.
         """
         cupy = self.arrays

@@ -14,7 +14,10 @@ from gpufair.core import DeviceArray
 
 @dataclass(frozen=True)
 class Packed:
-    """A struct as an array of no dimensions, and its values, which keep the arrays that it points to alive."""
+    """A struct as a zero-dimensional array.
+
+    `values` is kept so that the arrays that the struct points to stay alive.
+    """
 
     struct: NDArray[np.void]
     values: Mapping[str, Any]
@@ -33,7 +36,8 @@ def pack(
         raise TypeError(f"Missing or unknown fields of {struct}: {', '.join(sorted(mismatched))}")
     packed: list[Any] = []
     for field in fields:
-        value, dtype = values[field.name], program.dtype(field.type)
+        value = values[field.name]
+        dtype = program.dtype(field.type)
         if field.is_pointer:
             packed.append(0 if value is None else address(value))
             if value is not None and not _holds(value, dtype):

@@ -60,7 +60,7 @@ class Field(NamedTuple):
     type: str
     is_pointer: bool
     shape: tuple[int, ...]
-    row_length: list[str]  # its factors, for a workspace's array
+    row_length: list[str]  # for a workspace's array, the factors of its length
 
 
 class Program:
@@ -70,7 +70,8 @@ class Program:
     """
 
     def __init__(self, source: str, name: str = "") -> None:
-        self.source, self.name = source, name
+        self.source = source
+        self.name = name
         self.defined = frozenset(re.findall(r"^#define (\w+)$", source, re.MULTILINE))
         self.kernels: dict[str, str] = dict(re.findall(r"^KERNEL\((\w+), (\w+)\)", source, re.MULTILINE))
         self.fields = cache(self._fields)
@@ -91,15 +92,18 @@ class Program:
         body = re.sub(r"ARRAY\((\w+), (\w+), (.+)\)", r"\1* \2 of \3", re.sub(r"SIZE\((\w+)\)", r"i64 \1", body))
         fields = []
         for declaration in body.split(";")[:-1]:
-            parts = _FIELD.fullmatch(declaration.strip())
-            if parts is None:
+            matched = _FIELD.fullmatch(declaration.strip())
+            if matched is None:
                 raise TypeError(f"Cannot read the field {declaration.strip()!r} of {struct}.")
-            shape, row_length = (int(parts[4]),) if parts[4] else (), parts[5].split(" * ") if parts[5] else []
-            fields.append(Field(parts[3], parts[1], bool(parts[2]), shape, row_length))
+            kind, star, name, count, length = matched.groups()
+            shape = (int(count),) if count else ()
+            row_length = length.split(" * ") if length else []
+            fields.append(Field(name, kind, bool(star), shape, row_length))
         return fields
 
     def _dtype(self, name: str) -> np.dtype[Any]:
-        name = name if name != "Weight" else "i64" if "WEIGHTED" in self.defined else "u32"
+        if name == "Weight":
+            name = "i64" if "WEIGHTED" in self.defined else "u32"
         if name in _SCALARS:
             return np.dtype(_SCALARS[name])
         fields = [(f.name, np.uint64 if f.is_pointer else self.dtype(f.type), f.shape) for f in self.fields(name)]
@@ -124,7 +128,7 @@ def load_program(name: str, *wanted: str) -> Program:
 
 @cache
 def variants_of(name: str) -> list[str]:
-    """Return the names that a program can be built with or without."""
+    """Return the macros that a program can be built with or without, from its "Variants:" line."""
     text = (source_folder() / f"{name}.cu").read_text(encoding="utf-8")
     return " ".join(re.findall(r"^// Variants:(.*)", text, re.MULTILINE)).split()
 

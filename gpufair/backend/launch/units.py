@@ -4,19 +4,20 @@ import numpy as np
 
 from gpufair.core import Counts, Floats, Graph
 
-# What the edges add up to. Arcs add up to twice that, which leaves room for a sign and for one more doubling.
+# The weights of all edges add up to this. Arcs add up to twice that, which leaves room for a sign and one more
+# doubling.
 TOTAL_UNITS = 2.0**60
 
 
 def uneven_weights(graph: Graph) -> Floats | None:
-    """Return each edge's weight, both of its arcs together, or None if edges can simply be counted."""
+    """Return each edge's weight, summed over its two arcs if directed, or None if all edges weigh the same."""
     if graph.directions is not None:
         return np.asarray(graph.directions.sum(axis=1))
     return None if graph.weights is None or (graph.weights == graph.weights[:1]).all() else graph.weights
 
 
 def in_units(weights: Floats, totals: Floats | float) -> Counts:
-    """Return weights as their shares of `TOTAL_UNITS`. None becomes 0."""
+    """Return weights as whole-number shares of `TOTAL_UNITS`. A positive weight gets at least 1."""
     return np.maximum((weights / totals * TOTAL_UNITS).astype(np.int64), weights > 0)
 
 

@@ -16,7 +16,10 @@ def reducer_on(device: Device, graph: Graph, truth: Labels) -> Reducer:
 
 
 def reduce_each(batches: Sequence[tuple[Reducer, DeviceArray, Counts, Floats]]) -> list[Reductions]:
-    """Return `reducer.reduce(*rest)` for each entry, all of one device. Small graphs share a launch."""
+    """Return `reducer.reduce(labels, tie_seeds, weights)` for each entry.
+
+    All the reducers are on one device, where small graphs share a launch.
+    """
     small = {
         index: (reducer, labels, seeds, weights)
         for index, (reducer, labels, seeds, weights) in enumerate(batches)

@@ -13,11 +13,18 @@ _host = cache(HostDevice)
 
 
 def heaviest_matching(rows: Counts, columns: Counts, weights: Floats) -> NDArray[np.bool_]:
-    """Mark the pairs in the matching. They are distinct, and weigh at most 1. Rows are numbered with no gaps."""
-    device, program, single = _host(), load_program("assignment"), np.arange(rows.max() + 1)
-    # The kernel matches every row, so each also gets a column of its own, worth nothing, for staying single.
-    all_rows, all_columns = np.append(rows, single), np.append(columns, columns.max() + 1 + single)
-    order, costs = np.argsort(all_rows, kind="stable"), (2 - np.append(weights, 0 * single)) * 2**52
+    """Mark the (row, column) pairs of the matching of greatest weight.
+
+    The pairs must be distinct and weigh at most 1, and the rows must be numbered with no gaps.
+    """
+    device = _host()
+    program = load_program("assignment")
+    single = np.arange(rows.max() + 1)
+    # The kernel matches every row, so each row gets an extra column of weight 0 that stands for being unmatched.
+    all_rows = np.append(rows, single)
+    all_columns = np.append(columns, columns.max() + 1 + single)
+    order = np.argsort(all_rows, kind="stable")
+    costs = (2 - np.append(weights, 0 * single)) * 2**52
     chosen = device.empty(program, "int", len(single))
     device.launch(
         program,

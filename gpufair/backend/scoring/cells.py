@@ -1,4 +1,4 @@
-"""The cells of a truth and a prediction on the host, and matching their communities. It serves covers too.
+"""Finding the cells of a truth and a prediction on the host, and matching their communities. Covers use this too.
 
 A is a true community, B a predicted one, and a cell is a non-empty A ∩ B.
 """
@@ -37,7 +37,7 @@ class Cells:
 
 @dataclass(frozen=True)
 class PartitionCells(Cells):
-    """The cells of two partitions, in which each node has just one."""
+    """The cells of two partitions. Each node is in exactly one of them."""
 
     of_node: Counts
 
@@ -47,7 +47,7 @@ class PartitionCells(Cells):
 
 
 def numbered(labels: Labels) -> Counts:
-    """Number one partition's communities from 0, with each unassigned node as one."""
+    """Number one partition's communities from 0, with each unassigned node as a community of its own."""
     if labels.min() < 0:
         labels = np.where(labels == UNASSIGNED, int(labels.max()) + 1 + np.arange(len(labels)), labels)
     return distinct(labels)[1].astype(np.int64)
@@ -59,7 +59,8 @@ def sort_into_runs(keys: Counts) -> tuple[Counts, Counts, Counts]:
     if int(keys.max()).bit_length() + place_bits < 64:
         # Sorting the keys with their places in the low bits is several times as fast as argsort.
         packed = np.sort(keys << place_bits | np.arange(len(keys)))
-        order, ordered = packed & (1 << place_bits) - 1, packed >> place_bits
+        order = packed & (1 << place_bits) - 1
+        ordered = packed >> place_bits
     else:
         order = np.argsort(keys)
         ordered = keys[order]
@@ -80,7 +81,9 @@ def find_cells(truth: Counts, predicted: Counts) -> PartitionCells:
 
 def reduce_cells(cells: Cells, n_nodes: int, tie_seed: int) -> dict[str, Any]:
     """Return those fields of `Reductions` that take each community as a set, and so hold for covers too."""
-    paired, f1, information = pair_predicted(cells, tie_seed), cells.f1, _shared_information(cells, n_nodes)
+    paired = pair_predicted(cells, tie_seed)
+    f1 = cells.f1
+    information = _shared_information(cells, n_nodes)
     return {
         "n_cells": len(cells.size),
         "n_paired": np.count_nonzero(np.bincount(cells.true[paired])),
@@ -93,13 +96,14 @@ def reduce_cells(cells: Cells, n_nodes: int, tie_seed: int) -> dict[str, Any]:
 
 
 def _shared_information(cells: Cells, n_nodes: int) -> Floats:
-    """Return what being in each cell's A tells of being in its B, as McDaid, Greene and Hurley count it."""
+    """Return the mutual information of being in each cell's A and being in its B (McDaid, Greene and Hurley)."""
     n_in_neither = n_nodes - cells.true_size - cells.predicted_size + cells.size
     alike = entropy_terms(cells.size, n_nodes) + entropy_terms(n_in_neither, n_nodes)
     unlike = entropy_terms(cells.true_size - cells.size, n_nodes)
     unlike += entropy_terms(cells.predicted_size - cells.size, n_nodes)
     apart = membership_entropy(cells.true_size, n_nodes) + membership_entropy(cells.predicted_size, n_nodes)
-    # A community that is nearer to the other's complement tells nothing of it. Rounding must not decide a tie.
+    # By their rule, a community that is more like the other's complement gets 0. The margin keeps rounding from
+    # deciding a tie.
     return np.where(alike >= unlike * (1 - 1e-14), apart - alike - unlike, 0)
 
 
@@ -118,7 +122,7 @@ def first_of_each(owners: Counts, order: Counts, n_owners: int) -> Counts:
 
 
 def pair_predicted(cells: Cells, tie_seed: int) -> Counts:
-    """Return for each predicted community its largest cell: of equals, that of the smaller true community."""
+    """Return each predicted community's largest cell. A tie goes to the cell of the smaller true community."""
     largest = np.zeros(cells.predicted.max() + 1, np.int64)
     np.maximum.at(largest, cells.predicted, cells.size)
     rivals = np.flatnonzero(cells.size == largest[cells.predicted])
@@ -128,8 +132,10 @@ def pair_predicted(cells: Cells, tie_seed: int) -> Counts:
 
 
 def match_greedily(cells: Cells, tie_seed: int) -> list[int]:
-    # A cell that alone is the best of both its communities is matched whatever else happens, which settles most.
-    jaccard, is_settled, is_open = cells.jaccard, np.ones(len(cells.size), bool), np.ones(len(cells.size), bool)
+    # A cell that is the sole best of both its communities is always matched. That settles most cells without a loop.
+    jaccard = cells.jaccard
+    is_settled = np.ones(len(cells.size), bool)
+    is_open = np.ones(len(cells.size), bool)
     for side in (cells.true, cells.predicted):
         is_best = jaccard == _best(side, jaccard)[side]
         is_settled &= is_best & (np.bincount(side, is_best)[side] == 1)

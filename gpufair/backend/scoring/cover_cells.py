@@ -19,11 +19,16 @@ _MEETING_BYTES = 120
 
 @dataclass(frozen=True)
 class Meetings:
-    """Two covers' communities meet at each node that they share. The meetings of one pair form a cell."""
+    """Where two covers intersect. A community of one meets a community of the other at each node that they share.
 
-    node: Counts  # for each meeting, like the next. The meetings are in order of their cells
+    The meetings of one pair of communities form a cell.
+    """
+
+    # An entry per meeting, in order of cell.
+    node: Counts
     cell: Counts
-    one: Counts  # for each cell, like the rest
+    # An entry per cell.
+    one: Counts
     other: Counts
     size: Counts
     lowest_node: Counts
@@ -42,7 +47,7 @@ class FullCover:
 
     @cached_property
     def starts(self) -> Labels:
-        """Where each node's memberships start, and last their number."""
+        """Where each node's memberships start, followed by the number of memberships."""
         if not self.cover.overlaps:
             return np.arange(self.n_nodes + 1, dtype=np.int32)
         return np.append(0, self.counts.cumsum()).astype(np.int32)
@@ -85,7 +90,7 @@ class FullCover:
 
     @cached_property
     def fingerprints(self) -> Counts:
-        """A hash of each community's members, which its name does not change."""
+        """A hash of each community's members, which does not depend on the community's label."""
         sums = np.zeros(self.n_communities, np.int64)
         np.add.at(sums, self.cover.communities, hashes(self.n_nodes, 0).take(self.cover.nodes))
         return sums
@@ -119,7 +124,8 @@ class Comparison:
     def cells(self) -> Cells:
         """The intersections of true with predicted communities, in an order that no renaming changes."""
         met, truth, predicted = self._met, self.truth, self.predicted
-        # Cells that tie in everything else have the same lowest node, which they can only where communities overlap.
+        # Where communities overlap, two cells can share their lowest node, so order the cells by their communities'
+        # fingerprints.
         names = predicted.fingerprints[met.other] if predicted.cover.overlaps else met.lowest_node
         order = np.argsort(truth.fingerprints[met.one] * 3 + names)
         true, found = met.one[order], met.other[order]

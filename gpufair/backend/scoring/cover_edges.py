@@ -25,7 +25,11 @@ class PlainCoverEdges:
         self.total_weight = float(self.strengths.sum() / 2)
 
     def enclosed(self, cover: FullCover) -> Floats:
-        """Return the share of all weight that each node's edges have inside communities, as Shen counts it."""
+        """Return the weight of each node's edges inside communities, as a share of all weight.
+
+        As in Shen's modularity, an edge counts once for each community that holds it, divided by the product of its
+        ends' numbers of communities.
+        """
         ends = self.graph.edges.T
         shares = self._holding(cover).sum(axis=1) / cover.counts[ends].prod(axis=0) * self._each_weight()
         return sum_by(ends.ravel(), np.tile(shares, 2), self.graph.n_nodes) / (self.total_weight or 1)
@@ -37,7 +41,8 @@ class PlainCoverEdges:
     def inside(self, truth: FullCover, within: tuple[FullCover, Counts] | None = None) -> tuple[Counts, Floats]:
         """Return the number and the weight of each true community's edges.
 
-        `within` is a prediction and each true community's partner there. Only edges inside that partner then count.
+        `within` is a prediction and the predicted partner of each true community. If it is given, only the edges that
+        are also inside the partner count.
         """
         held = self._holding(truth)
         if within is not None:

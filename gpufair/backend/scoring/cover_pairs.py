@@ -22,7 +22,7 @@ PairCounts = Counter[tuple[int, int]]
 
 
 def unlike_pairs(compared: Comparison) -> tuple[float, float]:
-    """Return the number of pairs that share unequally many communities in the two covers, and that number by chance."""
+    """Count the pairs of nodes whose number of shared communities differs between the covers: found, and by chance."""
     counts = _pair_counts(compared)
     true, predicted = Counter[int](), Counter[int]()
     for (n_true, n_predicted), count in counts.items():
@@ -37,7 +37,8 @@ def unlike_pairs(compared: Comparison) -> tuple[float, float]:
 def _pair_counts(compared: Comparison) -> PairCounts:
     """Count the pairs of nodes by how many true, and how many predicted, communities they share.
 
-    Only pairs that share two or more in some cover are visited. The others follow from three sums over all pairs.
+    Only the deep pairs, which share two or more communities in either cover, are visited. The counts of the other pairs
+    follow from three sums over all pairs.
     """
     counts = _deep_pairs(compared.truth, compared.predicted)
     all_sizes = compared.truth.sizes, compared.predicted.sizes, compared.cells.size
@@ -61,7 +62,7 @@ def _deep_pairs(truth: FullCover, predicted: FullCover) -> PairCounts:
     several = np.flatnonzero(truth.counts + predicted.counts > 2)
     if len(several) == 0:
         return counts
-    # Nodes with the same communities in both covers go as one, which stands for their number.
+    # Nodes that have the same communities in both covers are visited as one node, weighted by their number.
     signatures = _signatures(truth, several, 1) + _signatures(predicted, several, 2)
     _, firsts, n_alike = np.unique(signatures, return_index=True, return_counts=True)
     stands_for = np.zeros(truth.n_nodes)
@@ -78,7 +79,8 @@ def _deep_pairs(truth: FullCover, predicted: FullCover) -> PairCounts:
 def _listed_deep_pairs(truth: FullCover) -> tuple[Counts, Counts, Counts] | None:
     """Return the pairs of nodes that share several true communities, and how many, if they are few enough to keep."""
     if truth not in _LISTED:
-        met, listed = truth.own_meetings, None
+        met = truth.own_meetings
+        listed = None
         sizes = met.size[met.one < met.other]
         if 0 < sizes @ sizes <= _MOST_LISTED:
             one, other = map(np.concatenate, zip(*_meeting_twice([truth], truth.counts > 1), strict=True))
@@ -101,19 +103,20 @@ def _n_shared(cover: FullCover, ones: Counts, others: Counts) -> Counts:
         return np.asarray(communities[ones] == communities[others], np.int64)
     keys = cover.cover.nodes * np.int64(cover.n_communities) + communities
     counts = np.zeros(len(ones), np.int64)
-    for part in _slices(cover.counts[ones]):
-        pair, community = cover.memberships(ones[part])
-        wanted = others[part][pair] * cover.n_communities + community
+    for piece in _slices(cover.counts[ones]):
+        pair, community = cover.memberships(ones[piece])
+        wanted = others[piece][pair] * cover.n_communities + community
         is_shared = keys[np.minimum(np.searchsorted(keys, wanted), len(keys) - 1)] == wanted
-        counts[part] = np.bincount(pair[is_shared], minlength=part.stop - part.start)
+        counts[piece] = np.bincount(pair[is_shared], minlength=piece.stop - piece.start)
     return counts
 
 
 def _meeting_twice(covers: Sequence[FullCover], is_chosen: NDArray[np.bool_]) -> Iterator[tuple[Counts, Counts]]:
-    """Yield in pieces each pair of chosen nodes, or node with itself, that two communities of one cover share."""
+    """Yield, in pieces, each pair of chosen nodes that share two communities of one cover. A node pairs with itself."""
     from scipy.sparse import csr_array
 
-    found, n_cells = [], 0
+    found = []
+    n_cells = 0
     for met in (one.own_meetings for one in covers if one.cover.overlaps):
         is_kept = (met.one < met.other)[met.cell] & is_chosen[met.node]
         found.append((met.node[is_kept], met.cell[is_kept] + n_cells))
@@ -127,15 +130,15 @@ def _meeting_twice(covers: Sequence[FullCover], is_chosen: NDArray[np.bool_]) ->
         )
     by_node = csr_array((np.ones(len(nodes), np.float32), (nodes, cells)), shape=(len(is_chosen), n_cells))
     by_cell = by_node.T.tocsr()
-    for part in _slices(visits):
-        product = by_node[part] @ by_cell
-        ones = np.repeat(np.arange(part.start, part.stop), np.diff(product.indptr))
+    for piece in _slices(visits):
+        product = by_node[piece] @ by_cell
+        ones = np.repeat(np.arange(piece.start, piece.stop), np.diff(product.indptr))
         if len(kept := np.flatnonzero(product.indices >= ones)):
             yield ones[kept], product.indices[kept].astype(np.int64)
 
 
 def _slices(costs: Counts | Floats) -> Iterator[slice]:
-    """Split items into runs that cost about `_VISITS_AT_ONCE` each."""
+    """Split items into consecutive pieces that cost about `_VISITS_AT_ONCE` each."""
     totals = costs.cumsum()
     cuts = np.searchsorted(totals, np.arange(_VISITS_AT_ONCE, int(totals[-1]), _VISITS_AT_ONCE))
     yield from (slice(*ends) for ends in pairwise(sorted({0, *cuts.tolist(), len(costs)})))

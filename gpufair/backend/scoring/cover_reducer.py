@@ -22,7 +22,8 @@ from gpufair.core.arrays import sum_by
 class CoverReducer:
     """A `Reducer` whose rows are covers. The edges are on the device, and the host finds the intersections.
 
-    What only partitions have, such as the entropy of the cells, is NaN. With no truth, so is all that needs one.
+    Fields that only partitions define, such as the entropy of the cells, are NaN. With no truth, so are the fields that
+    need one.
     """
 
     def __init__(self, device: Device, graph: Graph, truth: Cover | None, *, optimal: bool = False) -> None:
@@ -32,7 +33,7 @@ class CoverReducer:
         self._truth = FullCover(truth or Cover.from_labels(np.zeros(graph.n_nodes, np.int32)))
         self._truth.squared_norms  # noqa: B018  Too much overlap is refused before any long work.
         n_inside, inside = self._edges.inside(self._truth)
-        # Counting edges tells a cut of nothing from the rounding of weights.
+        # Decide whether a cut is empty by counting edges, because a difference of weights may not round to exactly 0.
         has_cut = self._truth.totals(graph.degrees.astype(float)) > 2 * n_inside
         cut = np.where(has_cut, np.maximum(self._truth.totals(self._edges.strengths) - 2 * inside, 0), 0)
         self.profile = TruthProfile(self._truth.sizes, n_inside, inside, cut)
@@ -78,7 +79,8 @@ class CoverReducer:
         }
         if not self._has_truth:
             return found
-        compared, truth = Comparison(self._truth, predicted), self._truth
+        compared = Comparison(self._truth, predicted)
+        truth = self._truth
         bias = compared.bias
         found |= reduce_cells(compared.cells, truth.n_nodes, tie_seed)
         found |= reduce_bias(bias, truth.totals(bias) / truth.sizes, truth.totals(bias**2) / truth.sizes)
@@ -88,7 +90,8 @@ class CoverReducer:
 
     def _match_one(self, compared: Comparison, tie_seed: int) -> tuple[Counts, Counts, Floats]:
         """Return the rows of `Matches` for one cover."""
-        cells, inside = compared.cells, self.profile.inside
+        cells = compared.cells
+        inside = self.profile.inside
         matched = self._choose_matches(cells, tie_seed)
         table = np.zeros((3, len(inside)), np.int64)
         table[:, cells.true[matched]] = np.stack([cells.size, cells.predicted_size, cells.predicted])[:, matched]
@@ -108,7 +111,8 @@ class CoverReducer:
 
     def _modularity_terms(self, predicted: FullCover) -> tuple[Floats, Floats]:
         """Return each node's share of the arcs' weight that is inside communities, and what chance gives for that."""
-        shares, cover = self._shares(self._edges.strengths, predicted), predicted.cover
+        shares = self._shares(self._edges.strengths, predicted)
+        cover = predicted.cover
         expected = shares * sum_by(cover.nodes, predicted.totals(shares)[cover.communities], cover.n_nodes)
         return self._edges.enclosed(predicted) / 2, expected
 

@@ -9,7 +9,8 @@ _VISITS = 6
 
 
 def sum_pair_bias(device: KernelDevice, labels: DeviceArray, pairs: Labels) -> tuple[Floats, Floats]:
-    program, n_nodes = load_program("scoring"), labels.shape[1]
+    program = load_program("scoring")
+    n_nodes = labels.shape[1]
     inputs = {"n_pairs": len(pairs), "labels": device.to_device(labels), "pairs": device.to_device(pairs)}
 
     def add_rows(sums: DeviceArray) -> Floats:

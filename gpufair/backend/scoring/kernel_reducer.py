@@ -20,14 +20,18 @@ from gpufair.core import Counts, DeviceArray, Floats, Graph, Labels
 
 # The most labels that go to the device, or per-node results that come back, at a time.
 _CHUNK_LABELS = 2**26
-# Up to this many nodes, allocating scratch takes a good part of a call, and a row of it is under half a megabyte.
+# Up to this many nodes, a row of scratch memory is kept between calls: it is under half a megabyte, and allocating it
+# would take much of a call's time.
 _KEPT_SCRATCH_NODES = 4096
-# Past this many, one partition can take a core a second, so each step is a launch and Ctrl-C can come between them.
+# Beyond this many nodes, one partition can take a core a second. Each step is then its own launch, so that Ctrl-C works
+# between them.
 _STEPWISE_NODES = 2**21
-# Up to this many nodes and edges, one block scores a partition in about the time of the launches that would share it.
+# Up to this many nodes and edges, one block scores a partition about as fast as several blocks would with a launch for
+# each step.
 _SMALL_ITEMS = 2**20
 _BALANCE_UNITS = 2.0**62
-# Host threads share the steps that clear, read the edges and work out chance. Elsewhere they would fight for counters.
+# The steps of `run_step` that host threads share: clearing memory, reading the edges and computing AMI's expectation.
+# In the other steps, threads would contend for counters.
 _SHARED_STEPS = (0, 6, 7)
 
 
@@ -35,14 +39,15 @@ class KernelReducer:
     def __init__(self, device: KernelDevice, graph: Graph, truth: Labels) -> None:
         self._device = device
         self._program = load_program("scoring")
-        self._n_nodes, self._n_true = graph.n_nodes, int(truth.max()) + 1
+        self._n_nodes = graph.n_nodes
+        self._n_true = int(truth.max()) + 1
         self._groups_layout = lru_cache(maxsize=8)(partial(lay_out_groups, device, graph))
         self._n_items = graph.n_nodes + graph.n_edges
         self._truth, self.profile = lay_out_truth(device, graph, truth)
         self._rooms = {"n_nodes": self._n_nodes, "n_true": self._n_true, "max_sizes": isqrt(2 * self._n_nodes)}
         self._rooms["volume_room"] = 0 if self._truth.values["volume"] is None else self._n_nodes
         # A call takes the row out while it uses it, so threads never share one.
-        self._spare_scratch: deque[Packed] = deque(maxlen=int(graph.n_nodes <= _KEPT_SCRATCH_NODES))
+        self._spare_scratch: deque[Packed] = deque(maxlen=1 if graph.n_nodes <= _KEPT_SCRATCH_NODES else 0)
 
     def reduce(self, labels: DeviceArray, tie_seeds: Counts, weights: Floats) -> Reductions:
         summaries = self._score(labels, tie_seeds, "summaries", "Summary", (), weights=self._device.to_device(weights))
@@ -50,14 +55,16 @@ class KernelReducer:
 
     @property
     def is_small(self) -> bool:
-        """Whether a block for each partition is enough, however few there are."""
+        """Whether one block for each partition is enough, however few partitions there are."""
         return self._n_items <= _SMALL_ITEMS
 
     @staticmethod
     def reduce_together(batches: Sequence[tuple["KernelReducer", DeviceArray, Counts, Floats]]) -> list[Reductions]:
         """Return what `reduce` would for each of these reducers and arguments, from one launch on their device."""
         reducers, labels, seeds, weights = zip(*batches, strict=True)
-        device, program, counts = reducers[0]._device, reducers[0]._program, list(map(len, labels))
+        device = reducers[0]._device
+        program = reducers[0]._program
+        counts = list(map(len, labels))
         summaries = device.empty(program, "Summary", n_partitions := sum(counts))
         graph = np.repeat(np.arange(len(counts)), counts)
         places = {"graph": graph, "index": np.concatenate(list(map(np.arange, counts)))}
@@ -89,7 +96,8 @@ class KernelReducer:
 
     def reduce_groups(self, labels: DeviceArray, groups: Labels, is_known: NDArray[np.bool_]) -> GroupReductions:
         layout = self._groups_layout(np.asarray(groups, np.int32).tobytes(), is_known.tobytes())
-        seeds, shape = np.zeros(len(labels), np.int64), (layout.values["n_groups"],)
+        seeds = np.zeros(len(labels), np.int64)
+        shape = (layout.values["n_groups"],)
         totals = self._score(labels, seeds, "group_totals", "GroupTotals", shape, groups=layout)
         balances = {name: totals[name][:, 0] / _BALANCE_UNITS for name in ("balance", "proportional_balance")}
         return GroupReductions(**_columns(totals, GroupReductions) | balances)

@@ -21,7 +21,8 @@ from gpufair.core.arrays import sum_by
 
 def sum_pair_bias(labels: DeviceArray, pairs: Labels) -> tuple[Floats, Floats]:
     communities = [numbered(row) for row in to_host(labels)]
-    by_node, by_pair = np.zeros(labels.shape[1]), np.zeros(len(pairs))
+    by_node = np.zeros(labels.shape[1])
+    by_pair = np.zeros(len(pairs))
     for index, (one, other) in enumerate(pairs):
         cells = find_cells(communities[one], communities[other])
         by_node += (bias := cells.bias[cells.of_node])
@@ -45,7 +46,9 @@ class PlainReducer:
         self._out, self._in = (
             np.bincount(ends, np.concatenate(ways), graph.n_nodes) for ways in ((there, back), (back, there))
         )
-        size, one, other = np.bincount(truth), truth[self._source], truth[self._target]
+        size = np.bincount(truth)
+        one = truth[self._source]
+        other = truth[self._target]
         self.profile = TruthProfile(
             size=size,
             n_inside=np.bincount(one[one == other], minlength=len(size)),
@@ -73,7 +76,8 @@ class PlainReducer:
 
     def _match_one(self, cells: PartitionCells, tie_seed: int) -> tuple[Counts, Counts, Floats]:
         """Return the rows of `Matches` for one partition."""
-        matched, inside = self._choose_matches(cells, tie_seed), self.profile.inside
+        matched = self._choose_matches(cells, tie_seed)
+        inside = self.profile.inside
         source_cell = cells.of_node[self._source]
         kept = np.bincount(source_cell, self._weights * (source_cell == cells.of_node[self._target]), len(cells.size))
         table = np.zeros((3, len(inside)))
@@ -83,7 +87,8 @@ class PlainReducer:
 
     def _reduce_groups_one(self, labels: Labels, groups: Labels) -> tuple[NDArray[Any], ...]:
         """Return the first four fields of `GroupReductions` for one partition."""
-        cells, predicted = self._cells(labels), numbered(labels)
+        cells = self._cells(labels)
+        predicted = numbered(labels)
         enclosed = self._weights * (predicted[self._source] == predicted[self._target]) / (2 * self._total)
         inside = sum(np.bincount(groups[end], enclosed, groups.max() + 1) for end in (self._source, self._target))
         strengths = (self._out + self._in) / (2 * self._total)
@@ -95,7 +100,8 @@ class PlainReducer:
         predicted = cells.predicted[cells.of_node]
         sizes = np.bincount(predicted)
         leaving, entering = (np.bincount(predicted, volumes) for volumes in (self._out, self._in))
-        bias, size = cells.bias[cells.of_node], self.profile.size
+        bias = cells.bias[cells.of_node]
+        size = self.profile.size
         return {
             **reduce_cells(cells, len(labels), tie_seed),
             **reduce_bias(bias, sum_by(self._truth, bias) / size, sum_by(self._truth, bias**2) / size),
@@ -141,10 +147,14 @@ def bias_by_group(bias: Floats, groups: Labels) -> tuple[Floats, Floats]:
 
 def reduce_mix(labels: Labels, groups: Labels, is_known: NDArray[np.bool_]) -> tuple[Counts, float, float]:
     """Return the last three fields of `GroupReductions` for one partition."""
-    excess, n_groups, kept = np.zeros(len(is_known), np.int64), int(is_known.sum()), is_known[groups]
+    excess = np.zeros(len(is_known), np.int64)
+    n_groups = int(is_known.sum())
+    kept = is_known[groups]
     if n_groups < 2:
         return excess, 0.0, 0.0
-    n_nodes, predicted, totals = int(kept.sum()), numbered(labels[kept]), np.bincount(groups)[is_known]
+    n_nodes = int(kept.sum())
+    predicted = numbered(labels[kept])
+    totals = np.bincount(groups)[is_known]
     shares = find_cells((np.cumsum(is_known) - 1)[groups[kept]], predicted)
     surplus = np.maximum(shares.size * n_nodes - shares.true_size * shares.predicted_size, 0)
     np.add.at(excess, np.flatnonzero(is_known)[shares.true], surplus)
@@ -166,10 +176,11 @@ def _entropy(sizes: Counts) -> float:
 
 def _chance_entropy(true_sizes: Counts, sizes: Counts) -> float:
     """Return the mean of the cells' entropy when the nodes are shuffled, and so their sizes are hypergeometric."""
-    n, total = int(sizes.sum()), 0.0
+    n = int(sizes.sum())
+    total = 0.0
     a, a_counts = (column[:, np.newaxis] for column in np.unique(true_sizes, return_counts=True))
     for b, count in zip(*np.unique(sizes, return_counts=True), strict=True):
-        # Further than this from the mean, no size has a chance that rounding would keep.
+        # Cell sizes further than this from the mean are too unlikely to change the sum.
         reach = min(int(10 * np.sqrt(a[-1, 0] * b / n)) + 25, b)
         least = np.maximum(np.maximum(a * b // n - reach, a + b - n), 0)
         t = least + np.arange((np.minimum(a * b // n + reach, np.minimum(a, b)) - least).max() + 1)
@@ -194,7 +205,8 @@ def _code_length(community_sizes: Counts, cell_sizes: Counts, n_true: int) -> fl
 
     def least_within(low: float, high: float) -> float:
         shrink = (5**0.5 - 1) / 2
-        left, right = high - shrink * (high - low), low + shrink * (high - low)
+        left = high - shrink * (high - low)
+        right = low + shrink * (high - low)
         at_left, at_right = length(left), length(right)
         while high - low > 1e-7:
             if at_left < at_right:
@@ -207,7 +219,7 @@ def _code_length(community_sizes: Counts, cell_sizes: Counts, n_true: int) -> fl
                 at_right = length(right)
         return min(at_left, at_right)
 
-    # There can be several dips, so look into every one that a grid shows.
+    # There can be several local minima, so search around each one that a coarse grid shows.
     grid = np.linspace(-4, 4, 33)
     lengths = np.array([np.inf, *map(length, grid), np.inf])
     dips = grid[(lengths[1:-1] < lengths[:-2]) & (lengths[1:-1] <= lengths[2:])]

@@ -1,4 +1,4 @@
-"""What a device boils partitions down to. Every score is a formula over these few numbers.
+"""What a device reduces partitions to. Every score is a formula over these few numbers.
 
 A is a true community, B a predicted one, and a cell is a non-empty A ∩ B, of size t.
 """
@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from gpufair.core import Counts, DeviceArray, Floats, Labels
 
-# From this bias on, a node is badly placed and a community lost. The margin keeps rounding from deciding a tie.
+# From this IB on, a node is badly placed and a community is lost. The margin keeps rounding from deciding a tie.
 LOST_BIAS = 0.5 - 1e-12
 
 
@@ -37,35 +37,35 @@ class TruthProfile:
 
 @dataclass(frozen=True)
 class Reductions:
-    """An entry per partition or cover. A cover has NaN for what only partitions define."""
+    """An entry per partition or cover. For a cover, the fields that only partitions define are NaN."""
 
     n_cells: Counts
     n_communities: Counts
     n_unassigned: Counts
     inside: Floats  # the weight of the edges with both ends in one B, in a unit that the device chooses
-    n_paired: Counts  # distinct A's that some B overlaps most
-    n_lost: Counts  # A's whose nodes' mean bias is `LOST_BIAS` or more
+    n_paired: Counts  # the number of distinct A's that some B overlaps most
+    n_lost: Counts  # the number of A's whose nodes' mean IB is `LOST_BIAS` or more
     cell_pairs: Counts  # Σ t(t − 1)/2
     community_pairs: Counts  # Σ |B|(|B| − 1)/2
-    expected_inside: Floats  # Σ over B of its share of the weight that leaves nodes × of that which enters them
+    expected_inside: Floats  # Σ over B of its share of the outgoing weight × its share of the incoming weight
     chance_cell_entropy: Floats  # the mean of `cell_entropy` when the nodes are shuffled
     similarity: Floats  # the mean over nodes of t / max(|A|, |B|)
     cell_entropy: Floats  # Σ t ln(n/t)
     community_entropy: Floats  # Σ |B| ln(n/|B|)
-    code_length: Floats  # nats that send the truth to one who has the partition (Dirichlet-multinomial code)
+    code_length: Floats  # the nats that encode the truth, given the partition (Dirichlet-multinomial code)
     bias_mean: Floats
     bias_spread: Floats
     split_mean: Floats  # the mean over nodes of 1 − t / |A|
-    merge_mean: Floats  # and of 1 − t / |B|
+    merge_mean: Floats  # the mean over nodes of 1 − t / |B|
     community_squared_bias: Floats  # Σ over A of its nodes' mean squared bias
     true_best_f1: Floats  # Σ over A of its best F1 against a B
-    predicted_best_f1: Floats  # and the other way round
-    best_information: Floats  # Σ over A and over B of the most that one community of the other side tells of it
+    predicted_best_f1: Floats  # Σ over B of its best F1 against an A
+    best_information: Floats  # Σ over all A and B of the most mutual information with a community of the other side
     membership_entropy: Floats  # Σ over B of the entropy of being in it or not
     paired_f1: Floats  # Σ over B of its F1 against the A that it overlaps most
     weighted_scores: Floats  # [partition, property, score]: Σ over A of weight × (score − 1), for FCCN, F1 and FCCE
     # Only covers have these two. For partitions they follow from the counts of pairs above.
-    unlike_pairs: Floats | None = None  # pairs of nodes that share unequally many true and predicted communities
+    unlike_pairs: Floats | None = None  # pairs of nodes whose numbers of shared A's and of shared B's differ
     chance_unlike_pairs: Floats | None = None
 
 
@@ -75,19 +75,19 @@ class Matches:
 
     overlap: Counts
     partner_size: Counts
-    fcce: Floats  # its share of the weight inside A, or 1 if A has none
+    fcce: Floats  # the cell's share of the weight inside A, or 1 if A has no edge inside
 
 
 @dataclass(frozen=True)
 class GroupReductions:
-    """[partition, protected group] arrays. Nodes of unknown group are left out of the last three, and of n there."""
+    """[partition, protected group] arrays. The last three fields, and n there, count only nodes of known group."""
 
     bias_mean: Floats
     bias_spread: Floats
-    inside: Floats  # the share of all arcs' weight that leads from its nodes into their own B
-    expected_inside: Floats  # Σ over its nodes of their share of the strengths × their B's
+    inside: Floats  # the share of all arcs' weight that leads from the group's nodes into their own B
+    expected_inside: Floats  # Σ over the group's nodes of the node's share of all strength × its B's share
     excess: Counts  # Σ over B of n × its members in B − |B| × its size, where that is positive
-    balance: Floats  # an entry per partition, like the next; 0 with fewer than two known groups
+    balance: Floats  # this and `proportional_balance` have an entry per partition; 0 with under two known groups
     proportional_balance: Floats
 
 
