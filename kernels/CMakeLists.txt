@@ -17,7 +17,7 @@ function(add_kernel_library library program)
   # Fused multiply-adds round differently from one machine to the next.
   target_compile_options(${library} PRIVATE -x c++ -Wall -Wextra -ffp-contract=off -fno-math-errno ${ARGN})
   target_link_libraries(${library} PRIVATE Threads::Threads)
-  # A package of its own, so that a checkout's gpufair/ folder cannot shadow the compiled part.
+  # Install as a package of its own, so that a checkout's gpufair/ folder cannot shadow the compiled libraries.
   install(TARGETS ${library} DESTINATION gpufair_kernels)
 endfunction()
 

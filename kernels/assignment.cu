@@ -1,11 +1,12 @@
 // The cheapest way to give each row of a sparse matrix a column of its own, by shortest augmenting paths.
-// A search touches only what it reaches, so time follows the entries and not rows × columns. One thread runs them all.
+// A search touches only the entries that it reaches, so time grows with their number and not with rows × columns. One
+// thread runs all the searches.
 #include "common/team.cuh"
 
 struct Column {
     i64 price;
-    i64 distance;  // In the search numbered `search`,
-    int from;      // where it was reached from this row.
+    i64 distance;  // as found by the search numbered `search`
+    int from;      // the row from which that search reached the column
     int search;
     int owner;
 };
@@ -20,7 +21,7 @@ struct AssignArgs {
     int n_rows;
     int n_columns;
     const i64* first;   // [n_rows + 1]
-    const int* column;  // [n_entries]. Each row has one that no other has.
+    const int* column;  // [n_entries]. Each row has one column that no other row has.
     const i64* cost;    // [n_entries]
     int* chosen;        // [n_rows], written: each row's column
     i64* paid;          // [n_rows], scratch: the cost of that entry, plus the column's price
@@ -42,7 +43,8 @@ struct Heap {
     }
 
     DEVICE Lead pop() {
-        const Lead first = leads[0], last = leads[--size];
+        const Lead first = leads[0];
+        const Lead last = leads[--size];
         i64 place = 0;
         for (i64 child = 1; child < size; place = child, child = 2 * child + 1) {
             child += child + 1 < size && leads[child + 1].distance < leads[child].distance;
@@ -60,7 +62,9 @@ DEVICE void reach_from(const AssignArgs& args, int row, i64 offset, int search, 
         Column& column = args.columns[args.column[entry]];
         const Lead lead = {offset + args.cost[entry] + column.price, args.column[entry]};
         if (lead.distance >= nearest_free.distance || (column.search == search && column.distance <= lead.distance)) continue;
-        column.distance = lead.distance, column.from = row, column.search = search;
+        column.distance = lead.distance;
+        column.from = row;
+        column.search = search;
         if (column.owner == NONE) nearest_free = lead;
         else heap.push(lead);
     }
@@ -69,7 +73,8 @@ DEVICE void reach_from(const AssignArgs& args, int row, i64 offset, int search, 
 DEVICE void take(const AssignArgs& args, int row, int column) {
     i64 entry = args.first[row];
     while (args.column[entry] != column) ++entry;
-    args.chosen[row] = column, args.columns[column].owner = row;
+    args.chosen[row] = column;
+    args.columns[column].owner = row;
     args.paid[row] = args.cost[entry] + args.columns[column].price;
 }
 
@@ -86,14 +91,15 @@ DEVICE void add_row(const AssignArgs& args, int start) {
         reach_from(args, owner, lead.distance - args.paid[owner], start, heap, nearest_free);
     }
     allow_stop(1 + n_visited);
-    // At these prices, every row's column is still its cheapest after the path has been turned over.
+    // Raise the prices so that every row's column is still its cheapest once the matches along the path are swapped.
     for (int index = 0; index < n_visited; ++index) {
         Column& column = args.columns[args.visited[index]];
         column.price += nearest_free.distance - column.distance;
         args.paid[column.owner] += nearest_free.distance - column.distance;
     }
     for (int column = nearest_free.column; column != NONE;) {
-        const int row = args.columns[column].from, left = row == start ? NONE : args.chosen[row];
+        const int row = args.columns[column].from;
+        const int left = row == start ? NONE : args.chosen[row];
         take(args, row, column);
         column = left;
     }

@@ -1,4 +1,4 @@
-// Modularity belief propagation (Zhang and Moore, 2014). Each node's update needs the one before, so one thread runs it.
+// Modularity belief propagation (Zhang and Moore, 2014). Each update needs the one before, so one thread runs them all.
 #include "common/team.cuh"
 
 struct BeliefArgs {
@@ -23,7 +23,8 @@ struct BeliefArgs {
 DEVICE void listen(const BeliefArgs& args, int node, int count) {
     double *__restrict__ product = args.product, *logs = args.logs, bound = 1;
     for (int label = 0; label < count; ++label) {
-        product[label] = 1, logs[label] = -args.repulsion * args.strength[node] * args.volume[label];
+        product[label] = 1;
+        logs[label] = -args.repulsion * args.strength[node] * args.volume[label];
     }
     for (u32 arc = args.first_arc[node], stop = args.first_arc[node + 1]; arc < stop; ++arc) {
         for (int label = 0; label < count; ++label) product[label] *= args.factor[(i64)arc * count + label];
@@ -32,7 +33,8 @@ DEVICE void listen(const BeliefArgs& args, int node, int count) {
         for (int label = 0; label < count; ++label) logs[label] += log(product[label]), product[label] = 1;
         bound = 1;
     }
-    double top = logs[0], total = 0;
+    double top = logs[0];
+    double total = 0;
     for (int label = 0; label < count; ++label) top = greater(top, logs[label]);
     // Far below the top, results would be subnormal numbers, on which processors are slow.
     for (int label = 0; label < count; ++label) total += product[label] = exp(greater(logs[label] - top, -300.0));
@@ -41,12 +43,17 @@ DEVICE void listen(const BeliefArgs& args, int node, int count) {
 
 // Move the node's marginal, and return by how much.
 DEVICE double update(const BeliefArgs& args, int node, int count) {
-    double *marginal = args.marginal + (i64)node * count, strength = args.strength[node], moved = 0;
-    // A hub flees the community that its own volume has just made the largest. Shorter steps keep it from overshooting.
+    double* marginal = args.marginal + (i64)node * count;
+    double strength = args.strength[node];
+    double moved = 0;
+    // A hub would flee the community that its own volume has just made the largest.
+    // Shorter steps keep it from overshooting.
     const double step = 1 / (1 + args.repulsion * strength * strength / 2);
     for (int label = 0; label < count; ++label) {
         const double change = step * (args.product[label] - marginal[label]);
-        marginal[label] += change, args.volume[label] += strength * change, moved += fabs(change);
+        marginal[label] += change;
+        args.volume[label] += strength * change;
+        moved += fabs(change);
     }
     return moved;
 }

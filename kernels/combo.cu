@@ -1,11 +1,14 @@
 // Combo (Sobolevsky, Campari, Belyi and Ratti): from one community, keep making the merge, split or transfer of nodes
 // between two communities that raises modularity most.
 //
-// A community is known by a number below the node count. `order` lists the nodes by community, `choice` holds each
-// node's place in its own, `part` each community's size, and `slice_end` where it starts in the list.
-// Places break ties, so they follow a random rank for each node, in `queue`, and not the nodes' own numbers.
+// A community has a number below the node count. Combo borrows these arrays of the Workspace:
+//     order         the nodes, listed by community
+//     slice_end     where each community starts in that list
+//     subcommunity  each community's size
+//     choice        each node's place in its community
+//     queue         a random rank for each node. Places break ties, so they follow this rank and not the node's number.
 // Variants: WEIGHTED
-// A warp scans 32 scores at once.
+// A warp has all 32 lanes here, since it scans 32 scores at once.
 #define LANES 32
 #include "combo/search.cuh"
 #include "common/wide.cuh"
@@ -73,7 +76,7 @@ DEVICE const int* nodes_of(const Run& run, int community) { return run.order + r
 // For one warp. Set a search to work on a transfer, from one of its starts.
 DEVICE void open_search(const ComboRun& run, const Level& inside, const Transfer& transfer, int start, Search& search) {
     Sides& sides = search.sides;
-    sides.size = run.part[transfer.origin];
+    sides.size = run.subcommunity[transfer.origin];
     const i64 destination_mass = transfer.destination == NEW_COMMUNITY ? 0 : run.community_mass[transfer.destination];
     sides.mass_gap = destination_mass - (i64)run.community_mass[transfer.origin];
     for (i64 place : lanes(0, sides.size)) {
@@ -134,14 +137,14 @@ DEVICE void survey_community(const Run& run, const Level& inside, int community)
     }
     const Weight mass = run.take(run.shared.sum);
     if (run.team.rank == 0) {
-        run.part[community] = size;
+        run.subcommunity[community] = size;
         run.community_mass[community] = mass;
     }
     run.sync();
 }
 
 DEVICE void list_members(const Run& run, int n_nodes) {
-    for (i64 community : run.team.share(n_nodes + 1)) run.slice_end[community] = run.part[community];
+    for (i64 community : run.team.share(n_nodes + 1)) run.slice_end[community] = run.subcommunity[community];
     run.sync();
     scan(run, run.slice_end, n_nodes + 1);
     for (i64 node : run.team.share(n_nodes)) {
@@ -150,8 +153,8 @@ DEVICE void list_members(const Run& run, int n_nodes) {
     run.sync();
 }
 
-// Append a community's split, and its transfers to and from each linked community but `listed`. A community that it
-// has no link to is never a better destination than a new one.
+// Append a community's split, and its transfers to and from each community that it is linked to, except `listed`. An
+// unlinked community is never a better destination than a new one.
 DEVICE void list_transfers(const Run& run, int community, int listed, u32 salt, Transfer* transfers) {
     const auto append = [&](int origin, int destination) {
         const u32 own_salt = hash_of(hash_of(salt, origin), destination);
@@ -159,13 +162,14 @@ DEVICE void list_transfers(const Run& run, int community, int listed, u32 salt, 
     };
     fill(run.team, run.flags, run.job.n_nodes, 0u);
     run.sync();
-    if (run.team.rank == 0 && run.part[community] > 1) append(community, NEW_COMMUNITY);
-    for (i64 place : run.team.share(run.part[community])) {
+    if (run.team.rank == 0 && run.subcommunity[community] > 1) append(community, NEW_COMMUNITY);
+    for (i64 place : run.team.share(run.subcommunity[community])) {
         const int node = nodes_of(run, community)[place];
         for (u32 arc = run.job.first_arc[node]; arc < run.job.first_arc[node + 1]; ++arc) {
             const int other = run.community[run.job.target[arc]];
             if (other == community || other == listed || atomic_exchange(run.flags + other, 1u)) continue;
-            append(community, other), append(other, community);
+            append(community, other);
+            append(other, community);
         }
     }
     run.sync();
@@ -179,7 +183,10 @@ DEVICE Transfer best_transfer(const Transfer* transfers, u32 count) {
     i64 pair = NONE, found = NONE;
     for (i64 index : lanes(0, count)) {
         const i64 own = ((i64)transfers[index].origin << 32) + transfers[index].destination + 1;
-        if (transfers[index].gain == gain && own > pair) pair = own, found = index;
+        if (transfers[index].gain == gain && own > pair) {
+            pair = own;
+            found = index;
+        }
     }
     found = warp_max(pair == warp_max(pair) ? found : NONE);
     return found == NONE ? Transfer{} : transfers[found];
@@ -189,7 +196,7 @@ DEVICE Transfer best_transfer(const Transfer* transfers, u32 count) {
 DEVICE int unused_community(const Run& run) {
     int lowest = INT_LIMIT;
     for (i64 community : lanes(0, run.job.n_nodes)) {
-        if (run.part[community] == 0) lowest = lesser(lowest, (int)community);
+        if (run.subcommunity[community] == 0) lowest = lesser(lowest, (int)community);
     }
     return -warp_max(-lowest);
 }
@@ -220,10 +227,11 @@ DEVICE void recombine(ComboRun& run) {
         run.community[node] = level.degree((int)node) > 0 ? 0 : NONE;
         run.queue[node] = shuffled(rank_salt, (u32)node, level.n_nodes);
     }
-    fill(run.team, run.part, level.n_nodes + 1, 0);
+    fill(run.team, run.subcommunity, level.n_nodes + 1, 0);
     run.sync();
 
-    Transfer *transfers = run.space.transfers, *earlier = transfers + run.space.transfer_room;
+    Transfer* transfers = run.space.transfers;
+    Transfer* earlier = transfers + run.space.transfer_room;
     u32 n_transfers = 0;
     // The two communities that changed last.
     int origin = 0, destination = 1;
@@ -231,14 +239,15 @@ DEVICE void recombine(ComboRun& run) {
         survey_community(run, inside, origin);
         survey_community(run, inside, destination);
         list_members(run, level.n_nodes);
-        // Transfers between other communities gain what they did.
+        // Transfers that involve neither of those communities still gain the same, so keep them.
         for (i64 index : run.team.share(n_transfers)) {
             const Transfer& transfer = earlier[index];
             const bool is_stale = transfer.origin == origin || transfer.origin == destination ||
                                   transfer.destination == origin || transfer.destination == destination;
             if (!is_stale && transfer.gain > run.least_gain) transfers[atomic_add(&run.shared.counter, 1u)] = transfer;
         }
-        const u32 n_kept = run.take_counter(), salt = run.new_salt();
+        const u32 n_kept = run.take_counter();
+        const u32 salt = run.new_salt();
         list_transfers(run, origin, NONE, salt, transfers + n_kept);
         list_transfers(run, destination, origin, salt, transfers + n_kept);
         n_transfers = n_kept + run.take_counter();
@@ -251,7 +260,8 @@ DEVICE void recombine(ComboRun& run) {
         destination = best.destination == NEW_COMMUNITY ? unused_community(run) : best.destination;
         make_transfer(run, inside, scale, best, destination);
         Transfer* const spare = earlier;
-        earlier = transfers, transfers = spare;
+        earlier = transfers;
+        transfers = spare;
     }
 
     for (i64 node : run.team.share(level.n_nodes)) {
@@ -260,7 +270,7 @@ DEVICE void recombine(ComboRun& run) {
     renumber(run, run.job.labels, level.n_nodes, 2 * (i64)level.n_nodes);
 }
 
-// A node can be too light for the search to see. Single moves judge each by its own edges.
+// In a weighted graph a node can be too light for the search to notice. Single moves judge each node by its own edges.
 DEVICE void settle_light_nodes(Run& run) {
     const Level level = job_graph(run);
     for (i64 node : run.team.share(level.n_nodes)) run.community[node] = run.job.labels[node];

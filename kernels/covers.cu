@@ -20,7 +20,8 @@ struct Memberships {
 
     DEVICE bool has(int node, int wanted) const {
         if (only[node] != NONE) return only[node] == wanted;
-        int low = first[node], high = first[node + 1] - 1;
+        int low = first[node];
+        int high = first[node + 1] - 1;
         while (low < high) {
             const int middle = low + (high - low) / 2;
             if (community[middle] < wanted) low = middle + 1;
@@ -43,15 +44,15 @@ struct Memberships {
     }
 };
 
-// The units of a share of some total weight. A weight that is too small for one unit still counts as one.
+// Return a weight as a share of `total`, in whole units. A weight that is too small for one unit still counts as one.
 DEVICE i64 in_units(double weight, double total) { return greater<i64>((i64)(weight / total * TOTAL_UNITS), 1); }
 
 struct EnclosedArgs {
     Edges edges;
     Memberships cover;
     double total_weight;
-    i64* total;     // [1], zeroed by the caller, like the next
-    i64* enclosed;  // [n_nodes], or null if only the total is wanted
+    i64* total;     // [1], zeroed by the caller
+    i64* enclosed;  // [n_nodes], zeroed by the caller, or null if only the total is wanted
 };
 
 // Sum each node's edges inside communities as Shen's modularity does: an edge counts once for each community that
@@ -83,11 +84,11 @@ KERNEL(sum_enclosed_edges, EnclosedArgs) {
 struct InsideArgs {
     Edges edges;
     Memberships truth;
-    const double* volume;  // [n_true], with weights: the strength of each community's nodes. Its sums are shares of it.
+    const double* volume;  // [n_true], with weights: each community's total strength, of which `inside` is a share
     Memberships predicted;
     const int* partner;  // [n_true]: each one's predicted community, or null to count all of its edges
-    i64* n_inside;       // [n_true], zeroed by the caller, like the next
-    i64* inside;         // [n_true]
+    i64* n_inside;       // [n_true], zeroed by the caller
+    i64* inside;         // [n_true], zeroed by the caller
 };
 
 // Count and weigh the edges inside each true community that are inside its partner too.

@@ -2,7 +2,8 @@
 #define WEIGHTED
 #include "detection/infomap.cuh"
 
-// Leicht and Newman's. Between two clusters, out x in + in x out is half of (sum x sum - difference x difference).
+// Leicht and Newman's modularity. The masses are the sum and the difference of a node's weights out and in, so between
+// two clusters, out x in + in x out is half of (sum x sum - difference x difference).
 struct DirectedModularity : TwoWay {
     static constexpr bool is_pairwise = true;
     double scale;

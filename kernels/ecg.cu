@@ -2,25 +2,26 @@
 // Variants: WEIGHTED
 #include "detection/climbing.cuh"
 
-// The least weight is this fraction of the greatest: the paper's 0.05.
+// The greatest weight is this many times the least, which gives the paper's least weight of 0.05.
 constexpr int WEIGHT_RATIO = 20;
 
-// Leave in run.part how many neighbours each node has in the 2-core. That is under 2 for a node outside it.
+// Leave in run.subcommunity how many neighbours each node has in the 2-core. That is under 2 for a node outside it.
 DEVICE void peel_trees(const Run& run, const Level& level) {
     int *peeled = run.queue, *next = run.order;
     for (i64 node : run.team.share(level.n_nodes)) {
-        run.part[node] = level.degree((int)node);
-        append_if(run.part[node] == 1, peeled, &run.shared.counter, (int)node);
+        run.subcommunity[node] = level.degree((int)node);
+        append_if(run.subcommunity[node] == 1, peeled, &run.shared.counter, (int)node);
     }
     while (const u32 n_peeled = run.take_counter()) {
         for (i64 index : run.team.share_by_warp(n_peeled)) {
             for (i64 arc : level.arcs(peeled[index])) {
                 const int other = level.target[arc];
-                append_if(atomic_add(run.part + other, -1) == 2, next, &run.shared.counter, other);
+                append_if(atomic_add(run.subcommunity + other, -1) == 2, next, &run.shared.counter, other);
             }
         }
         int* const done = peeled;
-        peeled = next, next = done;
+        peeled = next;
+        next = done;
     }
 }
 
@@ -37,10 +38,10 @@ DEVICE Level vote_on_edges(Run& run) {
         number_in_order(run, run.community, level.n_nodes);
         move_nodes(run, level, goal);
         for (i64 node : run.team.share_by_warp(level.n_nodes)) {
-            if (run.part[node] < 2) continue;
+            if (run.subcommunity[node] < 2) continue;
             for (i64 arc : level.arcs((int)node)) {
                 const int other = level.target[arc];
-                votes[arc] += (run.community[other] == run.community[node]) & (run.part[other] >= 2);
+                votes[arc] += (run.community[other] == run.community[node]) & (run.subcommunity[other] >= 2);
             }
         }
         run.sync();

@@ -4,13 +4,14 @@
 #include "detection/balance.cuh"
 #include "detection/climbing.cuh"
 
-// A community of one or two nodes has no balance to speak of, so the search starts from modularity's communities.
+// Balance means little in a community of one or two nodes,
+// so the search starts from the communities of plain modularity.
 DEVICE void balance_communities(Run& run, bool is_proportional) {
     const Level graph = job_graph(run);
     number_in_order(run, run.job.labels, graph.n_nodes);
     climb(run, graph, potts(run, graph), true);
     const Balance goal = balance_objective(run, is_proportional);
-    // The last round has no refinement, so that single nodes and whole communities have the last word.
+    // The last round has no refinement, so that the final moves are those of single nodes and whole communities.
     for (int round = 0; round <= run.job.n_rounds; ++round) climb(run, graph, goal, round < run.job.n_rounds);
 }
 

@@ -1,21 +1,22 @@
 // Fluid communities (Pares and others): each node joins the fluid that has the greatest share of its members among
 // that node and its neighbours.
 //
-// A fluid is known by the node where it began. `community_mass` holds its size, and `number` how many of its nodes in
-// the present slice chose to leave. The label n_nodes marks a node that no fluid has reached.
+// A fluid is numbered by the node where it began. `community_mass` holds its size, and `number` how many of its nodes
+// in the present slice chose to leave. The label n_nodes marks a node that no fluid has reached.
 #include "detection/components.cuh"
 #include "detection/tally.cuh"
 
-// What a node can decide, other than to join a fluid. It wavers if a small change of sizes could draw it away.
+// The outcomes for a node that joins no other fluid.
+// It wavers if a small change in the fluids' sizes could draw it away.
 constexpr int STAYS = -1, WAVERS = -2;
 constexpr int MAX_SWEEPS = 1000;
 
-// Start the fluids at random nodes. One cannot leave its component, so each component gets a share of them by its size,
-// and at least one. That also leaves an isolated node alone.
+// Start the fluids at random nodes. A fluid cannot leave its component, so each component gets a share of the fluids by
+// its size, and at least one. An isolated node thus gets a fluid of its own.
 DEVICE void start_fluids(Run& run, const Level& level) {
     find_components(run, level);
-    const int* component = run.part;
-    u32 *share = run.part_mass, *cutoff = run.part_boundary, *count = run.number;
+    const int* component = run.subcommunity;
+    u32 *share = run.subcommunity_mass, *cutoff = run.subcommunity_boundary, *count = run.number;
     int* rank = run.choice;
     fill(run.team, count, level.n_nodes, 0u);
     run.sync();
@@ -35,7 +36,8 @@ DEVICE void start_fluids(Run& run, const Level& level) {
         cutoff[node] = count[node] = 0;
     }
     const u32 n_components = run.take_counter();
-    // Find, a bit at a time, the highest rank that no more than a component's share of its nodes are below.
+    // For each component, find the highest cutoff such that at most its share of its nodes rank below it,
+    // one bit at a time.
     u32 bit = 1;
     while (2 * bit <= (u32)level.n_nodes) bit *= 2;
     for (; bit > 0; bit /= 2) {
@@ -83,7 +85,8 @@ DEVICE int choose_fluid(const Run& run, const Level& level, int node, u32 salt) 
         weigh(from_partner(best.fluid, mask), from_partner(best.count, mask), from_partner(best.size, mask));
     }
     if (best.count == 0) return STAYS;
-    const u64 leaving = (u64)best.count * run.community_mass[own], staying = (u64)(n_alike + 1) * best.size;
+    const u64 leaving = (u64)best.count * run.community_mass[own];
+    const u64 staying = (u64)(n_alike + 1) * best.size;
     if (own == level.n_nodes || leaving > staying) return best.fluid;
     return leaving + leaving / 8 >= staying ? WAVERS : STAYS;
 }
@@ -91,16 +94,20 @@ DEVICE int choose_fluid(const Run& run, const Level& level, int node, u32 salt) 
 // Move the nodes of a slice to the fluids that they chose. Return how many of this thread's had none before.
 DEVICE u32 flow(const Run& run, const Level& level, const Slices& slices, int slice) {
     int* labels = run.job.labels;
-    u32 *size = run.community_mass, *n_leaving = run.number, n_reached = 0;
+    u32* size = run.community_mass;
+    u32* n_leaving = run.number;
+    u32 n_reached = 0;
     run.sync();
-    // A fluid's last node never leaves it, but its last few could leave together. Then they wait.
+    // A fluid's last node never leaves it, but its last few could leave together. In that case they all wait.
     for (i64 index : slices.by_thread(run.team, slice)) {
         const int own = labels[slices.nodes[index]];
         if (run.choice[index] >= 0 && n_leaving[own] == size[own]) run.choice[index] = WAVERS;
     }
     run.sync();
     for (i64 index : slices.by_thread(run.team, slice)) {
-        const int node = slices.nodes[index], own = labels[node], choice = run.choice[index];
+        const int node = slices.nodes[index];
+        const int own = labels[node];
+        const int choice = run.choice[index];
         if (choice != STAYS) atomic_exchange(n_leaving + own, 0u);
         if (choice < 0) continue;
         if (own == level.n_nodes) ++n_reached;
@@ -133,7 +140,7 @@ DEVICE void spread_fluids(Run& run) {
     fill(run.team, run.flags, level.n_nodes, 0u);
     fill(run.team, run.number, level.n_nodes + 1, 0u);
     int n_listed = level.n_nodes;
-    // Spreading always ends, and takes as long as the graph is wide. What follows it is limited, in visits.
+    // Sweeps that reach new nodes are not limited, since they always end. The other sweeps have a budget of visits.
     for (i64 n_spare = (i64)MAX_SWEEPS * (level.n_nodes + N_SLICES); n_spare > 0;) {
         const bool is_full = n_listed == level.n_nodes;
         const Slices slices = deal(run, is_full ? nullptr : run.queue, n_listed, new_shuffle(run, n_listed));
@@ -145,9 +152,11 @@ DEVICE void spread_fluids(Run& run) {
                 look_ahead(
                     level, slices.nodes, index, n_listed, [&](int node) { prefetch(run.job.labels + node); },
                     [&](int other) { prefetch(run.job.labels + other); }, [](int) {});
-                const int node = slices.nodes[index], choice = choose_fluid(run, level, node, hash_of(salt, node));
+                const int node = slices.nodes[index];
+                const int choice = choose_fluid(run, level, node, hash_of(salt, node));
                 if (lane_index() != 0) continue;
-                run.choice[index] = choice, n_moved += choice >= 0;
+                run.choice[index] = choice;
+                n_moved += choice >= 0;
                 const int own = run.job.labels[node];
                 if (choice >= 0 && own != level.n_nodes) atomic_add(run.number + own, 1u);
             }
@@ -158,7 +167,8 @@ DEVICE void spread_fluids(Run& run) {
         add_from_warp(&run.shared.counter, n_moved);
         n_moved = run.take_counter();
         if (n_moved == 0 && is_full) break;
-        // While few nodes move, few others can. Only a sweep over all of them can show that none will.
+        // When few nodes have moved, visit only those that may be affected.
+        // Only a full sweep can show that no node will move.
         const bool are_few = n_moved > 0 && n_moved < level.n_nodes / 32u;
         n_listed = are_few ? queue_unsettled(run, level, slices.nodes, n_listed) : level.n_nodes;
     }

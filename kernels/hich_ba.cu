@@ -2,7 +2,8 @@
 #include "common/team.cuh"
 #include "hich_ba/network.cuh"
 
-// A node is first sought by drawing until one suits. After this many draws, those that suit are counted.
+// A suitable node is first sought by drawing at random. After this many failed draws, the suitable nodes are counted
+// and one is picked from them.
 constexpr int MAX_DRAWS = 40;
 
 // Return one of the nodes that suit, or NONE. `each(visit)` calls `visit` on every candidate.
@@ -19,7 +20,7 @@ template <class Each, class Suits> DEVICE int pick_counted(Network& network, Eac
     return picked;
 }
 
-// `draw` gives a candidate with the right odds.
+// Return one of the nodes that suit, or NONE. `draw` returns a random candidate with the right odds.
 template <class Draw, class Each, class Suits>
 DEVICE int pick(Network& network, Draw draw, Each each, Suits suits, bool by_degree) {
     for (int attempt = 0; attempt < MAX_DRAWS; ++attempt) {
@@ -51,8 +52,10 @@ DEVICE void close_triangle(Network& network) {
 }
 
 DEVICE void add_edge(Network& network) {
-    const int node = network.draw_any(network.is_preferential()), own = network.community[node];
-    const bool by_degree = network.is_preferential(), is_inside = network.random() < network.homophily;
+    const int node = network.draw_any(network.is_preferential());
+    const int own = network.community[node];
+    const bool by_degree = network.is_preferential();
+    const bool is_inside = network.random() < network.homophily;
     const List* urns = by_degree ? network.urns : network.members;
     const auto n_tickets = [&](int community) { return (community == own) == is_inside ? urns[community].size : 0; };
     const i64 total = is_inside ? urns[own].size : network.n_tickets(by_degree) - urns[own].size;

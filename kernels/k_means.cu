@@ -8,7 +8,7 @@ struct TileArgs {
     int n_dimensions;
     const float* rows;  // [n_points, n_dimensions]
     float* tiles;       // as in Points, zeroed by the caller, written
-    float* squares;     // the same
+    float* squares;     // [n_tiles, 32], written
 };
 
 KERNEL(tile_points, TileArgs) {

@@ -1,4 +1,4 @@
-// What is built on shortest paths: edge betweenness, and the steps of Ricci flow. Results are the same on any device.
+// Edge betweenness and the steps of Ricci flow, which both build on shortest paths. Results are the same on any device.
 #include "common/wide.cuh"
 #include "paths/betweenness.cuh"
 #include "paths/distances.cuh"

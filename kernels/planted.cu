@@ -8,7 +8,7 @@ struct Links {
     const double* weight;  // [n_arcs]
 };
 
-// These kernels run on the host, whose threads are quickest on stretches of their own.
+// These kernels run on the host, whose threads are quickest when each has a consecutive stretch of the items.
 DEVICE Range stretch_of(Team team, i64 count) { return {count * team.rank / team.size, count * (team.rank + 1) / team.size, 1}; }
 
 struct OwnEdgesArgs {
@@ -48,20 +48,22 @@ struct LikeliestArgs {
     const double* strength;    // [n_nodes]
     const double* scale;       // [n_nodes]
     const Terms* joining;      // [n_communities]
-    const Terms* staying;      // [n_chosen]: each one's own community, as it would be without that node
-    const double* attributes;  // [n_arcs], or null: what they add for the community that an arc leads to
-    double* tallies;           // [threads, n_communities], zeroed by the caller, left so
+    const Terms* staying;      // [n_chosen]: each chosen node's community, as it would be without the node
+    // [n_arcs], or null: the log likelihood from attributes, for the arc's target's community.
+    const double* attributes;
+    double* tallies;           // [threads, n_communities], zeroed by the caller, and zero again on return
     int* likeliest;            // [n_chosen], written
 };
 
 // Ties go to the lowest label.
 DEVICE int likeliest_for(const LikeliestArgs& args, i64 index, double* tally) {
     const int node = args.chosen[index], own = args.labels[node];
-    const u32 first = args.links.first_arc[node], stop = args.links.first_arc[node + 1];
+    const u32 first = args.links.first_arc[node];
+    const u32 stop = args.links.first_arc[node + 1];
     for (u32 arc = first; arc < stop; ++arc) tally[args.labels[args.links.target[arc]]] += args.links.weight[arc];
     int best = own;
     double top = -1e300;
-    // A community that is met again has lost its tally, and so cannot beat itself. That spares a branch.
+    // A community's tally is cleared once it is scored. If it comes up again it scores less, so no branch need skip it.
     for (u32 arc = first; arc < stop; ++arc) {
         const int option = args.labels[args.links.target[arc]];
         const Terms* choices[2] = {args.joining + option, args.staying + index};
@@ -69,7 +71,8 @@ DEVICE int likeliest_for(const LikeliestArgs& args, i64 index, double* tally) {
         double fit = args.scale[node] * (tally[option] * terms.per_edge - args.strength[node] * terms.per_strength);
         fit += terms.prior + (args.attributes ? args.attributes[arc] : 0);
         best = (fit > top) | ((fit == top) & (option < best)) ? option : best;
-        top = greater(top, fit), tally[option] = 0;
+        top = greater(top, fit);
+        tally[option] = 0;
     }
     return best;
 }

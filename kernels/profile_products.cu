@@ -1,19 +1,21 @@
 // The dot product of every two nodes' profiles, for Walktrap. It is an entry of S^2t, times the two nodes' scales.
 //
-// A block takes 32 nodes at a time, and multiplies their strip of columns by S again and again. The products of near
-// profiles agree in many digits, and their differences are what counts. Later steps smooth out the rounding of earlier
-// ones, so the first half of the steps and two more can be in single precision, which is twice as fast.
+// A block takes 32 nodes at a time, and multiplies their strip of columns by S again and again. The products of similar
+// profiles agree in many digits, and only their differences matter, so the result needs double precision. But later
+// steps smooth out the rounding of earlier ones, so the first half of the steps and two more use single precision,
+// which is twice as fast.
 #include "common/wide.cuh"
 #include "walktrap/steps.cuh"
 
-// Every height gets this much more. Terms too small for a float are then lost alike on a GPU and on the host.
+// This is added to every entry at each step,
+// so that terms too small for a float are lost alike on a GPU and on the host.
 constexpr float FLOOR = 1e-25f;
 
 struct ProductArgs {
     Steps steps;
     const float* rough_value;  // the steps' values, none less than LEAST_FLOAT
     int n_strips;
-    float* rough_strips;  // [n_blocks, 2, n_nodes, 32], working memory, like the next
+    float* rough_strips;  // [n_blocks, 2, n_nodes, 32], working memory, as is fine_strips
     double* fine_strips;
     double* squares;    // [n_strips * 32], written: each profile's product with itself
     float* shortfalls;  // [n_nodes, n_strips * 32], written: how far each product falls short of its column's square

@@ -17,24 +17,26 @@ DEVICE int free_colour(const Run& run, const Level& level, const int* colours, i
 }
 
 // Colour greedily, highest degree first, and return the colour classes.
-// A node is coloured as soon as all its neighbours that come before it are.
+// A node is coloured as soon as all its neighbours that come before it have been.
 DEVICE Slices colour_nodes(Run& run, const Level& level) {
     const u32 salt = run.new_salt();
     const auto rank = [&](int node) { return (u64)level.degree(node) << 32 | hash_of(salt, node); };
-    int *colours = run.part, *n_awaited = run.choice, *ready = run.queue, *next = run.order;
+    int *colours = run.subcommunity, *n_awaited = run.choice, *ready = run.queue, *next = run.order;
     for (i64 node : run.team.share_by_warp(level.n_nodes)) {
         int count = 0;
         for (i64 arc : level.arcs((int)node)) count += rank(level.target[arc]) > rank((int)node);
         count = warp_sum(count);
         if (lane_index() != 0) continue;
-        colours[node] = level.n_nodes, n_awaited[node] = count;
+        colours[node] = level.n_nodes;
+        n_awaited[node] = count;
         append_if(count == 0, ready, &run.shared.counter, (int)node);
     }
     u32 n_colours = 0;
     while (const u32 n_ready = run.take_counter()) {
         allow_stop(n_ready);
         for (i64 index : run.team.share_by_warp(n_ready)) {
-            const int node = ready[index], colour = free_colour(run, level, colours, node);
+            const int node = ready[index];
+            const int colour = free_colour(run, level, colours, node);
             if (lane_index() == 0) colours[node] = colour;
             n_colours = greater(n_colours, colour + 1u);
             for (i64 arc : level.arcs(node)) {
@@ -43,7 +45,8 @@ DEVICE Slices colour_nodes(Run& run, const Level& level) {
             }
         }
         int* const done = ready;
-        ready = next, next = done;
+        ready = next;
+        next = done;
     }
     atomic_max(&run.shared.counter, n_colours);
     return sort_into_slices(run, level.n_nodes, run.take_counter(), [&](int node) { return colours[node]; });
@@ -51,7 +54,7 @@ DEVICE Slices colour_nodes(Run& run, const Level& level) {
 
 // Cordasco and Gargano's semi-synchronous label propagation. Colour classes take turns, a node keeps its label
 // if that is among the commonest, and other ties follow one random order of the labels. Every change adds to the
-// weight of the edges whose ends agree, so it ends.
+// weight of the edges whose ends agree, so the process must end.
 DEVICE void propagate_labels(Run& run) {
     const Level level = job_graph(run);
     const Slices classes = colour_nodes(run, level);
@@ -73,7 +76,10 @@ DEVICE void propagate_labels(Run& run) {
                 const Option best = commonest_label(tally, salt);
                 if (lane_index() == 0) is_stale[node] = 0;
                 if (!best.beats((float)own_weight)) continue;
-                if (lane_index() == 0) labels[node] = best.label(salt), atomic_or(&run.shared.counter, 1u);
+                if (lane_index() == 0) {
+                    labels[node] = best.label(salt);
+                    atomic_or(&run.shared.counter, 1u);
+                }
                 for (i64 arc : level.arcs(node)) publish(is_stale + level.target[arc], 1u);
             }
             run.sync();

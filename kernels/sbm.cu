@@ -4,13 +4,13 @@
 // from sets of nodes that link alike but not to each other. The best blocks are then cut up and merged again, until
 // that no longer helps. Between those rounds, the nested model searches each higher level in turn.
 //
-// The job's n_spins is the most blocks that there is room for. Its labels have a row for each of the n_rounds
-// lowest levels.
+// The job's n_spins is the most blocks that there is room for. Its labels have a row for each of the n_rounds lowest
+// levels. In sbm.cu and sbm/, a block is a community of the model, and not a block of threads.
 #define LARGE_PROGRAM
 #include "sbm/levels.cuh"
 #include "sbm/starts.cuh"
 
-// A round that takes less than this off the description has not helped.
+// A round that shortens the description by less than this counts as a failure.
 constexpr double LEAST_NATS_PER_EDGE = 0.005;
 
 struct BlockArgs {
@@ -18,7 +18,7 @@ struct BlockArgs {
     BlockSpace space;
 };
 
-// Fill in what never changes, with one block at every level.
+// Set up the tables that never change during a search, and start with one block at every level.
 STAGE Search open_search(const Run& run, const Level graph, BlockSpace space, bool is_nested) {
     const i64 n_arcs = graph.first_arc[graph.n_nodes];
     // The space has room for the launch's largest job, and no result may depend on that.
@@ -33,7 +33,7 @@ STAGE Search open_search(const Run& run, const Level graph, BlockSpace space, bo
     const BlockModel model = {{}, space, {space.factorials, n_arcs + 1, run.job.table}, run.community_mass, n_degrees, is_nested};
     Hierarchy best = {space.best_lowest, space.best_higher, stride, {}};
     for (int& count : best.n_blocks) count = 1;
-    // Not even a ring of cliques repays more blocks than this in the plain model.
+    // In the plain model, more blocks than this never shorten the description, not even for a ring of cliques.
     const int start_room = lesser(run.job.n_spins, (int)(1.5 * sqrt(n_arcs / 2.0)) + 16);
     const Length least_step = (Length)(LEAST_NATS_PER_EDGE * UNITS_PER_NAT * (n_arcs / 2));
     return {model, best, start_room, least_step};
@@ -83,7 +83,8 @@ STAGE void cut_until_no_gain(Run& run, const Level graph, Search& search) {
             if (search.is_nested && search.least < before) search_higher_levels(run, graph, search, false);
         }
         if (search.best.n_blocks[0] > search.start_room) {
-            // The graph has more blocks than the start had. Cuts would find the rest only slowly.
+            // The graph has more blocks than the start allowed.
+            // Cuts would find the others only slowly, so start again with more.
             search.start_room = (int)search.space.block_room;
             descend_from_communities(run, graph, search);
         }

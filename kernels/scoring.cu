@@ -65,7 +65,8 @@ struct ScoreArgs {
 // Every lane of one warp must call this.
 DEVICE void write_summary(const Partition& partition, Summary* summary) {
     const Totals& totals = *partition.totals;
-    const Sizes cells = partition.cell_sizes(), communities = partition.community_sizes();
+    const Sizes cells = partition.cell_sizes();
+    const Sizes communities = partition.community_sizes();
     const double n_nodes = partition.truth.n_nodes;
     const auto entropy = [&](int size) { return size * log1p((n_nodes - size) / size); };
     const i64 cell_pairs = cells.count_pairs(), community_pairs = communities.count_pairs();
@@ -168,10 +169,10 @@ struct ScoreGraphsArgs {
     const ScoreArgs* graphs;  // they share one scratch memory, with room for the largest
     int n_partitions;
     const int* graph;  // [n_partitions]
-    const int* index;  // [n_partitions]: among those of its graph
+    const int* index;  // [n_partitions]: the partition's position among those of its graph
 };
 
-// A few partitions of each of many graphs, likewise.
+// A few partitions each of many graphs: as in score_by_block, each block scores whole partitions.
 KERNEL(score_graphs, ScoreGraphsArgs) {
     for (i64 job = block_index(); job < args.n_partitions; job += n_blocks()) {
         const ScoreArgs& graph = args.graphs[args.graph[job]];
@@ -190,6 +191,7 @@ struct ScoreStepArgs {
 
 // A few partitions of a huge graph: the grid is divided evenly among them, and each step is a launch.
 KERNEL(score_step, ScoreStepArgs) {
-    const int blocks_each = n_blocks() / args.score.n_partitions, index = block_index() / blocks_each;
+    const int blocks_each = n_blocks() / args.score.n_partitions;
+    const int index = block_index() / blocks_each;
     run_step(args.step, blocks_team(blocks_each), args.score, index, index);
 }

@@ -17,7 +17,8 @@ struct Significance : Objective {
     }
 
     DEVICE auto judge(Cluster node, Totals) const {
-        const Weight size = node.mass(), inside = node.mass(1) - node.boundary;
+        const Weight size = node.mass();
+        const Weight inside = node.mass(1) - node.boundary;
         return [this, size, inside, own = value(size, inside)](auto other, Weight link) {
             const Weight others = other.mass(1) - other.boundary;
             return value(size + other.mass(), inside + others + 2 * link) - value(other.mass(), others) - own;

@@ -1,6 +1,6 @@
 // Reichardt and Bornholdt's Potts model with the configuration null model, annealed by heat-bath updates.
 // Variants: WEIGHTED
-// A warp scores 32 spins at once.
+// A warp has all 32 lanes here, since it scores 32 spins at once.
 #define LANES 32
 #include "common/wide.cuh"
 #include "detection/moving.cuh"
@@ -8,7 +8,7 @@
 constexpr double COOLING = 0.99;
 constexpr double HEATING = 1.1;
 constexpr double FINAL_TEMPERATURE = 0.01;
-// The most places at which a node's noise can start. So few stay in the cache.
+// The most offsets at which a node can start reading the noise. With so few, the noise stays in the cache.
 constexpr int MAX_OFFSETS = 2048;
 // Nodes of this degree or more are not sorted by it.
 constexpr int MAX_SORTED_DEGREE = 255;
@@ -19,7 +19,7 @@ struct Bath {
     const Potts& goal;
     int n_spins;
     int n_offsets;
-    float* masses;  // [n_spins]: of each spin's nodes
+    float* masses;  // [n_spins]: the total mass of each spin's nodes
     // Gumbel noise times the temperature, drawn anew for each sweep. A node reads a number for each spin, from a random
     // offset on. The spin of the best score plus noise is then drawn with probability proportional to exp(score / T).
     float* noise;  // [n_offsets + n_spins]
@@ -28,7 +28,7 @@ struct Bath {
 };
 
 DEVICE Bath new_bath(const Run& run, const Level& level, const Potts& goal) {
-    // Annealing has no use for these two arrays, which have two entries for each node or spin, and at least 512.
+    // Borrow two arrays that annealing does not use. Each has two entries for each node or spin, and at least 512.
     float* masses = (float*)run.community_boundary;
     float* noise = (float*)run.number;
     const int n_offsets = greater(lesser(level.n_nodes, MAX_OFFSETS) - N_PLACES, N_PLACES);
@@ -37,7 +37,8 @@ DEVICE Bath new_bath(const Run& run, const Level& level, const Potts& goal) {
 
 // For one warp. Return the weight of a node's arcs to each of these spins.
 DEVICE Wide<float> links_to(const Run& run, const Level& level, int node, Wide<int> spins) {
-    // Sums of whole numbers do not depend on the order of the arcs. Weights lose the low bits that would not fit.
+    // Sum whole numbers, so that the order of the arcs does not matter.
+    // Weights are shifted down until the sum fits an int.
     const int shift = level.weight ? greater((int)(bits_of((double)level.mass[node]) >> 52) - 1023 - 29, 0) : 0;
     Wide<int> links = everywhere(0);
     for (u32 arc = level.first_arc[node]; arc < level.stop_arc[node]; ++arc) {
@@ -92,7 +93,8 @@ DEVICE u32 update_slice(const Run& run, const Bath& bath, const Slices& slices, 
     return n_changed;
 }
 
-// Update every node several times. Return how often one changed, against how often one would at random.
+// Update every node several times.
+// Return how often nodes changed spin, relative to how often random spins would change.
 DEVICE double heat_bath(Run& run, const Bath& bath, double temperature, int n_linked, int n_sweeps) {
     const Slices slices = deal(run, run.queue, n_linked, new_shuffle(run, n_linked));
     i64 n_changes = 0;

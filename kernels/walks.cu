@@ -15,8 +15,8 @@ struct TrainArgs {
     int* next_job;  // zeroed by the caller
 };
 
-// Each step of gradient descent needs the one before, so a job has one warp: the first of a block, which spreads the
-// jobs over the multiprocessors and their caches.
+// Each step of gradient descent needs the one before, so a job runs on one warp. Only the first warp of each block
+// takes jobs, which spreads them over the multiprocessors and their caches.
 KERNEL(word2vec, TrainArgs) {
     if (thread_index() >= WARP) return;
     for (int job; (job = from_lane(lane_index() == 0 ? take_ticket(args.next_job) : 0, 0)) < args.n_jobs;) train(args.jobs[job]);

@@ -23,7 +23,7 @@ struct MatrixArgs {
     i64 row_length;
     const double* squares;  // [n_nodes]
     float* shortfalls;      // [n_nodes, row_length], overwritten
-    int* first_node;        // [2 n_nodes], working memory, like the next two
+    int* first_node;        // [2 n_nodes], working memory, as are last_node and next_node
     int* last_node;
     int* next_node;
 };
@@ -46,7 +46,7 @@ struct SparseArgs {
     Steps steps;
     WalkSpace walk_space;
     i64 height_room;    // more than the nodes' lists and one more of all nodes take
-    Height* heights;    // [height_room], working memory, like the next three
+    Height* heights;    // [height_room], working memory, as are the next three
     i64* first_height;  // [2 n_nodes]
     int* n_heights;     // [2 n_nodes]
     float* spread;      // [n_nodes]

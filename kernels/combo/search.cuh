@@ -1,7 +1,8 @@
 // Kernighan and Lin's search for the members that one community should hand to another.
 //
-// A pass shifts every member once, the most gainful or least harmful first, and then goes back to the best state on the
-// way. Passes repeat until one gains nothing, and all that is done from several starts. Every function is for one warp.
+// A pass shifts every member once, the most gainful or least harmful first, and then goes back to the best state that
+// it came through. Passes repeat until one gains nothing, and the whole search is done from several starts. Every
+// function here is for one warp.
 #pragma once
 #include "sides.cuh"
 
@@ -19,7 +20,7 @@ struct Transfer {
 
 constexpr int N_REMEMBERED = 16;
 
-// The search for one transfer. It goes on a shift at a time, so that a host's thread can take turns between several.
+// The search for one transfer. It advances one shift at a time, so that a host thread can take turns between several.
 struct Search {
     Sides sides;
     double least_gain;  // Anything less could be rounding error.
@@ -34,7 +35,7 @@ struct Search {
     int n_left;
     int n_after_best;  // the shifts that came, or are to come, after the best state
 
-    // A number that tells the members' present ways from any others.
+    // A hash of which members have gone.
     DEVICE u64 fingerprint() const {
         u64 sum = 0;
         for (i64 place : lanes(0, sides.size)) {
@@ -43,7 +44,8 @@ struct Search {
         return warp_sum(sum) + (u64)now.links * 0x9E3779B97F4A7C15ull;
     }
 
-    // Tell whether the pass is a new one. Otherwise an earlier start has been this way, and found all that follows.
+    // Begin a pass, and tell whether its state is new.
+    // If not, an earlier start has already found all that follows from it.
     DEVICE bool begin_pass() {
         allow_stop(sides.size);
         now = survey(sides);

@@ -1,4 +1,5 @@
-// The members of one community, each on the side of that origin or of a destination, and what shifting each would gain.
+// The state of a transfer. Each member of one community, the origin, is either still on the origin's side or has gone
+// to the side of a destination. This file keeps what shifting each member to the other side would gain.
 //
 // A member is known by its place among the members. Every function here is for one warp.
 #pragma once
@@ -13,11 +14,11 @@ typedef int Links;
 #endif
 
 struct Member {
-    u32 first_arc;  // Its arcs within the origin lead to places.
+    u32 first_arc;  // This range holds its arcs within the origin, whose targets are places.
     u32 stop_arc;
     Weight mass;
     Weight inside;      // the weight of those arcs
-    Weight attraction;  // and of its arcs to the destination, as that stands
+    Weight attraction;  // the weight of its arcs to the destination, as that was before the transfer
 };
 
 // Where a member is during a pass.
@@ -32,11 +33,12 @@ struct Handover {
     i64 mass;
 };
 
-// A small origin with many edges and no weights is held as a matrix of bits, so that a shift updates 32 members at once.
+// A small origin with many edges and no weights is held as a matrix of bits,
+// so that a shift updates 32 members at once.
 constexpr int MAX_DENSE_SIZE = 512;
 constexpr int MAX_BITS_PER_ARC = 48;
 
-// The base of a slot that is out of the pass. It is so low that its neighbours' shifts do not change it.
+// The `base` of a member that has left the pass. It is so low that its neighbours' shifts do not change it.
 constexpr float RETIRED = -3e38f;
 
 struct Sides {
@@ -54,10 +56,11 @@ struct Sides {
     u32* neighbours;  // [size, n_words], if dense
     u32* gone;        // [n_words], if dense
 
-    // By slot. The members that the pass has yet to shift come first in `tenant`, and the others follow, latest first.
+    // By slot. `tenant` lists the members that the pass has yet to shift, and then the shifted ones, latest first.
     int* tenant;
-    // A shift scores base - slope x tilt, and only the tilt depends on the masses. So a shift updates just the
-    // neighbours, and there is no modularity matrix. If dense, these two stay in the order of the places.
+    // A shift scores base - slope x tilt, and only the tilt depends on the two sides' masses. So a shift need update
+    // only its neighbours, and no modularity matrix is needed.
+    // If dense, `base` and `slope` are indexed by place instead.
     float* base;
     float* slope;
 
@@ -125,7 +128,8 @@ DEVICE Handover survey(const Sides& sides) {
     return {warp_sum(totals.links), warp_sum(totals.mass)};
 }
 
-// Return the place of the member whose shift gains most. Single precision only chooses: gains are counted in integers.
+// Return the place of the member whose shift gains most. Only this choice uses single precision: the gains themselves
+// are counted in integers.
 DEVICE int best_shift(const Sides& sides, int n_left, const Handover& totals) {
     const float tilt = (float)(sides.scale * (sides.mass_gap + 2 * totals.mass));
     const int n_slots = sides.is_dense ? sides.size : n_left;

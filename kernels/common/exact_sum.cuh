@@ -17,9 +17,9 @@ struct ExactSum {
     DEVICE double value() const { return ((double)coarse + (double)fine * 0x1p-31) * 0x1p-24; }
 };
 
-DEVICE double warp_total(ExactSum part) { return ExactSum{warp_sum(part.coarse), warp_sum(part.fine)}.value(); }
+DEVICE double warp_total(ExactSum own) { return ExactSum{warp_sum(own.coarse), warp_sum(own.fine)}.value(); }
 
-DEVICE void add_from_warp(ExactSum* total, ExactSum part) {
-    add_from_warp(&total->coarse, part.coarse);
-    add_from_warp(&total->fine, part.fine);
+DEVICE void add_from_warp(ExactSum* total, ExactSum own) {
+    add_from_warp(&total->coarse, own.coarse);
+    add_from_warp(&total->fine, own.fine);
 }

@@ -11,14 +11,14 @@ DEVICE u32 scramble(u32 x) {
 
 DEVICE u32 salt_of(i64 seed) { return scramble((u32)seed + scramble((u32)(seed >> 32) + 0x9E3779B9u)); }
 
-// A random number for each item under a salt. It can salt further ones.
+// A random number for each item, given a salt: a number that selects one random series. The result can be a salt too.
 DEVICE u32 hash_of(u32 salt, u32 item) { return scramble(salt + item * 0x9E3779B1u); }
 
 // Map a hash evenly onto 0..count-1.
 DEVICE u32 scale_hash(u32 hash, u32 count) { return (u32)(((u64)hash * count) >> 32); }
 
-// Return where an item goes in a shuffle of 0..count-1. A round is one-to-one on whole bits, and rounds repeat until
-// the result is in range.
+// Return where an item goes in a shuffle of 0..count-1. Each round permutes the numbers of n_bits bits, and rounds
+// repeat until the result is below `count`.
 DEVICE u32 shuffled(u32 salt, u32 item, u32 count) {
     int n_bits = 2;
     while ((count - 1) >> n_bits) ++n_bits;

@@ -12,7 +12,7 @@
 struct Interpreter {
     void* (*release)();
     void (*acquire)(void* state);
-    int (*run_signal_handlers)();  // not 0 if one raised. Null off the main thread, where none can run.
+    int (*run_signal_handlers)();  // nonzero if a handler raised. Null off the main thread, where no handler runs.
 };
 
 struct Launch {
@@ -36,7 +36,7 @@ struct Launch {
 };
 
 struct HostBlock {
-    // Enough items to hide the cost of reading the clock.
+    // The items that a block visits between checks for a signal: enough to hide the cost of reading the clock.
     static constexpr long long PATIENCE = 4096;
 
     int index;
@@ -46,14 +46,16 @@ struct HostBlock {
     long long patience = PATIENCE;
     jmp_buf way_out = {};
 
-    // Kernels own nothing that needs destroying. Before GCC 13, an exception could not leave a WIDEST_VECTORS function.
+    // longjmp is safe because kernels own nothing that needs destroying. An exception would not do: before GCC 13, one
+    // could not leave a WIDEST_VECTORS function.
     __attribute__((noinline, cold)) void leave_if_stopped() {
         patience = PATIENCE;
         if (is_caller) launch.check_signals();
         if (launch.is_stopped) longjmp(way_out, 1);
     }
 
-    // For a block that waits for another. Most waits are short, but the other may need this one's core.
+    // Pause a block that is waiting for another.
+    // It spins at first, and then gives up its core, which the other may need.
     void wait_a_little(int n_tries) {
         if (n_tries < 2000) return;
         leave_if_stopped();
@@ -83,7 +85,7 @@ int run_blocks(void (*kernel)(Args), const Args& args, int count, bool together,
         others.reserve(count - 1);
         for (; index < count; ++index) others.push_back(std::async(std::launch::async, run, index, false));
     } catch (const std::exception&) {
-        // The system allows no more threads, so the rest take turns on this one.
+        // The system allows no more threads, so the remaining blocks take turns on this one.
     }
     const bool has_failed = together && index < count;
     if (has_failed) launch.is_stopped = true;

@@ -1,8 +1,8 @@
 // The few things that differ between a GPU and the host. Everything else is written once against these.
 //
-// On the host a block is one thread and a warp is one lane, so barriers vanish and atomics are plain
-// arithmetic. Blocks run on several threads there, so two of them must not write the same memory, unless the
-// program is built with TOGETHER. Atomics then hold between blocks, and blocks can wait for each other.
+// A lane is one thread of a warp. On the host a block is one thread and a warp is one lane, so barriers vanish and
+// atomics are plain arithmetic. Blocks run on several host threads, so two blocks must not write the same memory,
+// unless the program is built with TOGETHER. Atomics then hold between blocks, and blocks can wait for each other.
 #pragma once
 
 typedef unsigned int u32;
@@ -23,8 +23,8 @@ typedef unsigned long long u64;
 #ifdef __CUDACC__
 
 #define DEVICE __device__ __forceinline__
-// A long function that is called seldom, and from several places. A large program takes up to a minute to compile if
-// each place has a copy.
+// STAGE marks a long function that is called seldom, and from several places. A LARGE_PROGRAM does not inline those,
+// since it would take up to a minute to compile with a copy at each call.
 #ifdef LARGE_PROGRAM
 #define STAGE __device__ __noinline__
 #else
@@ -36,7 +36,8 @@ typedef unsigned long long u64;
 #define SHARED(Type, name) __shared__ Type name
 #endif
 
-// A warp here is the lanes that share one item. A program whose items are small fits several in one of the GPU's.
+// In this code a warp is the lanes that share one item, such as a node. A program whose items are small sets LANES
+// below 32, so that several such warps fit in one hardware warp.
 #ifndef LANES
 #define LANES 32
 #endif
@@ -54,7 +55,8 @@ DEVICE void sync_warp() { __syncwarp(warp_mask()); }
 DEVICE void fence() { __threadfence(); }
 DEVICE void wait_a_little(int) { __nanosleep(20); }
 
-// Every long loop calls this with about how many nodes it has visited since. On the host, Ctrl-C can end the kernel here.
+// Every long loop calls this with roughly the number of nodes that it has visited since the last call. On the host,
+// Ctrl-C can end the kernel here.
 DEVICE void allow_stop(i64) {}
 
 // Every lane of the warp must make these calls together.
@@ -80,7 +82,7 @@ template <class T> DEVICE T peek(const T* place) { return *(const volatile T*)pl
 // Write what any block may peek at, on the host too.
 template <class T> DEVICE void publish(T* place, T value) { atomic_exchange(place, value); }
 
-// Add to a list that has room for one item more than it will ever hold.
+// Append an item if it is wanted. The list needs one spare slot, because the host writes the item even if it is not.
 DEVICE void append_if(bool wanted, int* list, u32* length, int item) {
     if (wanted) list[atomicAdd(length, 1u)] = item;
 }
@@ -162,7 +164,8 @@ template <class T> DEVICE T atomic_replace(T* place, T expected, T value) {
     __atomic_compare_exchange_n(place, &expected, value, false, __ATOMIC_RELAXED, __ATOMIC_RELAXED);
     return expected;
 }
-// Replace a value with change(value). Threads that only read a cache line can share it, so an idle write is skipped.
+// Replace a value with change(value).
+// A write that changes nothing is skipped, so that threads can share the cache line.
 template <class T, class Change> DEVICE T atomic_change(T* place, Change change) {
     if (!IS_TOGETHER) return swap_in(place, change(*place));
     T old = peek(place);
@@ -178,7 +181,7 @@ template <class T> DEVICE T atomic_max(T* place, T value) {
     return atomic_change(place, [=](T old) { return value > old ? value : old; });
 }
 
-// Writing regardless is much cheaper than a branch that cannot be predicted.
+// Writing the item whether or not it is wanted is much cheaper than a branch that cannot be predicted.
 DEVICE void append_if(bool wanted, int* list, u32* length, int item) {
     if (wanted || !IS_TOGETHER) list[atomic_add(length, (u32)wanted)] = item;
 }
@@ -202,12 +205,12 @@ template <int locality> DEVICE void prefetch_with(const void* place) {
     asm volatile("");
 }
 DEVICE void prefetch(const void* place) { prefetch_with<3>(place); }
-// For what will not be needed again soon, and should not push the rest out of the cache.
+// For data that will not be needed again soon, and so should not push other data out of the cache.
 DEVICE void prefetch_once(const void* place) { prefetch_with<0>(place); }
 
 #endif
 
-// The host build holds a version of such a function for each vector width, and the loader picks one.
+// The host build compiles a WIDEST_VECTORS function once for each vector width, and the loader picks one.
 #if !defined(__CUDACC__) && defined(__x86_64__) && defined(__GLIBC__)
 #define WIDEST_VECTORS static __attribute__((target_clones("avx2", "default")))
 #else

@@ -3,8 +3,8 @@
 #include "platform.cuh"
 
 // A workspace is a struct of arrays that have a row for each job in progress. It begins with `all` and `row`, so that
-// Struct{&all, row} points at one row. Python allocates the arrays from these lengths: products of sizes, numbers and
-// n_warps().
+// Struct{&all, row} points at one row. Python reads each ARRAY's length from the source in order to allocate it, so a
+// length must be a product of SIZEs, numbers and n_warps().
 #define SIZE(name) i64 name = all->name
 #define ARRAY(Type, name, length) Type* name = all->name + row * length
 
@@ -33,7 +33,7 @@ struct Team {
     i64 size;
 
     DEVICE Range share(i64 first, i64 stop) const {
-        // A host's threads are quickest on stretches of their own.
+        // Host threads are quickest when each has a consecutive stretch of the items.
         if (WARP == 1 && IS_TOGETHER) return {first + (stop - first) * rank / size, first + (stop - first) * (rank + 1) / size, 1};
         return {first + rank, stop, size};
     }
@@ -45,12 +45,12 @@ struct Team {
 
 DEVICE Team block_team() { return {thread_index(), block_size()}; }
 
-// This block's team, when each run of `count` blocks forms one.
+// This block's team, when every `count` consecutive blocks form one team.
 DEVICE Team blocks_team(int count) {
     return {(i64)(block_index() % count) * block_size() + thread_index(), (i64)count * block_size()};
 }
 
-// A barrier for `count` blocks, which must all be running. `n_arrivals` starts at 0, and only this may change it.
+// A barrier for `count` blocks, which must all be running. `n_arrivals` starts at 0, and nothing else may change it.
 DEVICE void sync_blocks(u64* n_arrivals, int count) {
     sync_block();
     if (thread_index() == 0) {

@@ -58,7 +58,8 @@ constexpr int REGISTER_BYTES = 16;
 [[maybe_unused]] constexpr int N_WIDE_REGISTERS = 1;
 #endif
 
-// Python asks the plain build which other it may load. The tests here match the compiler's options in CMakeLists.txt.
+// Python calls this in the plain build to learn which wider build it may load.
+// The tests here match the compiler's options in CMakeLists.txt.
 extern "C" __attribute__((visibility("default"))) int widest_register_bits() {
 #ifdef __x86_64__
     const bool has_avx512 = __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512vl") &&
@@ -69,7 +70,7 @@ extern "C" __attribute__((visibility("default"))) int widest_register_bits() {
     return 128;
 }
 
-// Compilers do not reliably find these vectors in plain loops.
+// Explicit vector types, because compilers do not reliably vectorise plain loops.
 template <class T, int BYTES> struct Register {
     typedef T Type __attribute__((vector_size(BYTES)));
     typedef T InMemory __attribute__((vector_size(BYTES), aligned(sizeof(T))));
@@ -99,7 +100,7 @@ template <class T> DEVICE void store_wide(T* first, const Wide<T>& values) {
     EACH_PIECE(T) ((typename Register<T, REGISTER_BYTES>::InMemory*)first)[piece] = values.pieces[piece];
 }
 
-// Subtracting zero changes no number, so it costs nothing. Adding zero would change -0.
+// Broadcast by subtracting a zero vector, which the compiler can drop. It could not drop an addition, which changes -0.
 template <class T> DEVICE Wide<T> everywhere(T value) { RETURN_PIECES(T, value - typename Wide<T>::Piece{}); }
 
 DEVICE Wide<int> place_numbers() {
@@ -141,7 +142,7 @@ template <class T, class U> DEVICE Wide<U> if_less(const Wide<T>& a, const Wide<
 template <class T, class U> DEVICE Wide<U> if_equal(const Wide<T>& a, const Wide<T>& b, const Wide<U>& yes, const Wide<U>& no) {
     RETURN_PIECES(U, a.pieces[piece] == b.pieces[piece] ? yes.pieces[piece] : no.pieces[piece]);
 }
-// The same, by each place's bit of a word.
+// In each place, `yes` if that place's bit of `bits` is set, and else `no`.
 DEVICE Wide<float> if_bit(u32 bits, const Wide<float>& yes, const Wide<float>& no) {
     const Wide<int> own_bits = everywhere(1) << place_numbers();
     return if_equal(own_bits & (int)bits, everywhere(0), no, yes);
@@ -150,7 +151,7 @@ DEVICE Wide<float> if_bit(u32 bits, const Wide<float>& yes, const Wide<float>& n
 template <class T> DEVICE Wide<T> lesser(Wide<T> a, Wide<T> b) { RETURN_PIECES(T, lesser(a.pieces[piece], b.pieces[piece])); }
 template <class T> DEVICE Wide<T> greater(Wide<T> a, Wide<T> b) { RETURN_PIECES(T, greater(a.pieces[piece], b.pieces[piece])); }
 
-// As a cast would. The two types have the same size.
+// Convert each place as a cast would. The two types must have the same size.
 template <class To, class From> DEVICE Wide<To> converted(const Wide<From>& values) {
     RETURN_PIECES(To, __builtin_convertvector(values.pieces[piece], typename Wide<To>::Piece));
 }
@@ -178,7 +179,7 @@ template <class T, class Combine> DEVICE typename Wide<T>::Piece fold_pieces(Wid
     return values.pieces[0];
 }
 
-// Combine the first half of the places with the second, and so on down to one. A warp goes in the same order.
+// Combine the first half of the places with the second, and so on down to one. A GPU's warp uses the same order.
 template <class T, class Combine> DEVICE T reduce_places(const Wide<T>& values, Combine combine) {
     return reduce_register<T, REGISTER_BYTES>(fold_pieces(values, combine), combine);
 }
@@ -224,8 +225,8 @@ template <class T> DEVICE T min_of(Wide<T> values) {
     return reduce_places(values, [](auto a, auto b) { return lesser(a, b); });
 }
 
-// Return whole numbers in the order of the scores, whose five lowest bits give way to each place's number. The greatest
-// then names its own place, which spares a search for it.
+// Return whole numbers that sort as the scores do, but with the five lowest bits replaced by the place's number. The
+// greatest of them then tells its own place, which spares a search for it.
 DEVICE Wide<int> ranks_of(Wide<float> scores) {
     const Wide<int> bits = bits_of(scores);
     const Wide<int> ordered = bits ^ ((bits >> 31) & INT_LIMIT);
@@ -234,5 +235,5 @@ DEVICE Wide<int> ranks_of(Wide<float> scores) {
 
 DEVICE int place_of_rank(int rank) { return rank & (N_PLACES - 1); }
 
-// Return the first address from here on that starts a cache line. Wides load up to twice as fast from those.
+// Return the first address at or after `first` that starts a cache line. A Wide loads up to twice as fast from there.
 template <class T> DEVICE T* on_cache_line(T* first) { return first + -(u64)first % 64 / sizeof(T); }

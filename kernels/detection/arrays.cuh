@@ -73,7 +73,8 @@ struct Slices {
     }
 };
 
-// Sort the nodes below n_nodes. This, like dealing, overwrites the last result of either.
+// Sort the nodes below n_nodes into slices.
+// The result shares its arrays with that of `deal`, so each overwrites the other.
 template <class SliceOf> DEVICE Slices sort_into_slices(const Run& run, int n_nodes, int n_slices, SliceOf slice_of) {
     fill(run.team, run.slice_end, n_slices, 0u);
     run.sync();
@@ -85,8 +86,9 @@ template <class SliceOf> DEVICE Slices sort_into_slices(const Run& run, int n_no
     return {run.order, run.slice_end, n_slices};
 }
 
-// The methods visit nodes one at a time in a random order. Here the nodes of a slice decide together, from the
-// state that the slice before left, which is what lets threads share the work and still agree with the host.
+// The published methods visit nodes one at a time in a random order. Here the nodes are dealt into random slices. The
+// nodes of a slice decide together, from the state that the previous slice left, so threads can share the work and
+// still agree with the host.
 constexpr int N_SLICES = 64;
 
 struct Shuffle {
@@ -100,8 +102,8 @@ DEVICE Shuffle new_shuffle(Run& run, int n_nodes, int n_slices = N_SLICES) {
     return {run.new_salt(), 2 * lesser(n_nodes, n_slices / 2)};
 }
 
-// for_each(visit) calls visit(node) for this thread's share of the nodes. With so few slices all threads would
-// contend for their counters, so each block counts apart.
+// Deal nodes into random slices. for_each(visit) calls visit(node) for this thread's share of the nodes. The slices are
+// so few that all threads would contend for their counters, so each block first counts on its own.
 template <class ForEach> DEVICE Slices deal_each(const Run& run, Shuffle slice_of, ForEach for_each) {
     u32* place = run.block.slice_places;
     u32* start = run.slice_end;

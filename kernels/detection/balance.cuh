@@ -6,7 +6,7 @@
 
 // The masses are the strength and then the members of each group.
 struct Balance : Objective {
-    // Nodes that decide together all try to mend the same imbalance, and overshoot.
+    // Nodes that decide together would all try to mend the same imbalance and overshoot, so their moves are rationed.
     static constexpr bool rations_moves = true;
     static constexpr int n_slices = MAX_SLICES;
     int width;
@@ -17,10 +17,11 @@ struct Balance : Objective {
     double overall;  // the whole graph's balance
     double scale;
     double alpha;
-    double per_node;  // the worth of one node's balance
+    double per_node;  // what one node's balance adds to the objective
 
     DEVICE int max_sweeps(const Level&) const { return 50; }
-    // So they can shift a community's balance by no more than about 1 in 500.
+    // The nodes of one slice that may enter or leave a community:
+    // few enough to shift its balance by about 1 in 500 at most.
     DEVICE u32 n_doors(Cluster community) const {
         Weight size = 0;
         for (int index = 1; index < width; ++index) size += community.mass(index);

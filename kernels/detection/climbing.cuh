@@ -1,13 +1,14 @@
-// Louvain (Blondel, Guillaume, Lambiotte and Lefebvre) moves nodes, merges the communities, and repeats. Leiden
-// merges connected parts of the communities instead.
+// Louvain (Blondel, Guillaume, Lambiotte and Lefebvre) moves nodes, merges each community into one node, and repeats.
+// Leiden first refines the communities into connected subcommunities, and merges those instead. Each round of merging
+// makes a new level, so this code calls the whole process climbing.
 #pragma once
 #include "merging.cuh"
 #include "refining.cuh"
 
-// A refinement can merge nothing by chance, when nodes that decide together block each other.
+// By chance a refinement can join no nodes, when those that decide together block each other. It gets this many tries.
 constexpr int MAX_STALLS = 4;
 
-// Merge groups of nodes, each within a community. Each node of the next level starts in the one that it came from.
+// Merge groups of nodes, each of which lies within a community. Each merged node starts in that same community.
 template <class Goal>
 DEVICE Level merge_within(const Run& run, const Level& level, const Goal& goal, const int* group, int n_groups) {
     for (i64 node : run.team.share(level.n_nodes)) publish(run.choice + group[node], run.community[node]);
@@ -21,24 +22,27 @@ struct DoNothing {
     DEVICE void operator()() const {}
 };
 
-// Improve run.community. The job's labels name nodes of this level, and come to name those of the last, which is returned.
+// Improve run.community, level by level, and return the last level. On entry the job's labels name nodes of `level`,
+// and on return they name nodes of the last level.
 template <class Goal, class Action = DoNothing>
 DEVICE Level climb_from(Run& run, Level level, const Goal& goal, bool refines, Action after_merging = {}) {
     for (int n_stalls = 0; n_stalls < MAX_STALLS;) {
         const int n_communities = move_nodes(run, level, goal);
         if (n_communities == level.n_nodes) break;
-        const int n_parts = refines ? refine(run, level, goal, n_communities) : level.n_nodes;
-        const bool has_parts = n_parts < level.n_nodes;
-        // Only under a pairwise objective must some two nodes of a community gain by joining.
-        n_stalls = refines && !has_parts && Goal::is_pairwise ? n_stalls + 1 : 0;
+        const int n_subcommunities = refines ? refine(run, level, goal, n_communities) : level.n_nodes;
+        const bool is_refined = n_subcommunities < level.n_nodes;
+        // Trying again is worthwhile only under a pairwise objective,
+        // where some two nodes of a community must gain by joining.
+        n_stalls = refines && !is_refined && Goal::is_pairwise ? n_stalls + 1 : 0;
         if (n_stalls > 0) continue;
-        level = merge_within(run, level, goal, has_parts ? run.part : run.community, has_parts ? n_parts : n_communities);
+        const int* const merged_into = is_refined ? run.subcommunity : run.community;
+        level = merge_within(run, level, goal, merged_into, is_refined ? n_subcommunities : n_communities);
         after_merging();
     }
     return level;
 }
 
-// Make the job's labels the communities of its graph, and return that.
+// Start from the job's labels as the communities of its graph, and return the graph.
 template <class Goal> DEVICE Level start_climb(const Run& run, const Level& graph, const Goal& goal) {
     weigh_nodes(run, graph, goal);
     for (i64 node : run.team.share(graph.n_nodes)) run.community[node] = run.job.labels[node];

@@ -2,7 +2,7 @@
 #pragma once
 #include "../common/logarithm.cuh"
 
-// Kullback and Leibler's divergence of a share from the expected one. It is negative where the share is the lower.
+// The Kullback-Leibler divergence of a share from the expected one, made negative if the share is the lower.
 DEVICE double divergence(double share, double expected) {
     const double of_share = share > 0 && expected > 0 ? share * ln(share / expected) : 0;
     const double of_rest = share < 1 && expected < 1 ? (1 - share) * ln((1 - share) / (1 - expected)) : 0;

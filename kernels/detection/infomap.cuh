@@ -4,7 +4,7 @@
 #include "components.cuh"
 #include "map_equation.cuh"
 
-// A round must save this share of the length with one module.
+// The search ends when a round saves less than this share of the description length with one module.
 constexpr double LEAST_SAVING = 1e-5;
 // Lengths are in nats for each step of the walk, and are summed as multiples of this.
 constexpr double LENGTH_UNIT = 0x1p-54;
@@ -12,13 +12,13 @@ constexpr double LENGTH_UNIT = 0x1p-54;
 // What the search for submodules keeps in run.extra: five arrays. The table of logarithms follows them.
 struct Modules {
     i64* of_node;  // by node of the job's graph
-    i64* of_part;  // by node of the present level
-    i64* leaving;  // by module, like the rest
+    i64* of_merged;  // by node of the present level
+    i64* leaving;  // by module, as are `cut` and `saving`
     i64* cut;
     i64* saving;
 };
 
-// The map equation of each module by itself. Its index also names the way out of it.
+// The map equation inside each module, taken on its own. A module's index codebook also has a word for leaving it.
 template <class Masses> struct Submodules : MapEquation<Masses, true> {
     Modules modules;
     Level graph;
@@ -31,12 +31,12 @@ template <class Masses> struct Submodules : MapEquation<Masses, true> {
     }
     DEVICE void start_level(const Run& run, const Level&) const {
         for (i64 node : run.team.share(graph.n_nodes)) {
-            publish(modules.of_part + run.job.labels[node], modules.of_node[node]);
+            publish(modules.of_merged + run.job.labels[node], modules.of_node[node]);
             modules.cut[node] = 2 * modules.leaving[node];
         }
     }
-    DEVICE void add_cut(int node, i64 change) const { atomic_add(modules.cut + modules.of_part[node], change); }
-    DEVICE i64 cut_around(int node, const Totals&) const { return modules.cut[modules.of_part[node]]; }
+    DEVICE void add_cut(int node, i64 change) const { atomic_add(modules.cut + modules.of_merged[node], change); }
+    DEVICE i64 cut_around(int node, const Totals&) const { return modules.cut[modules.of_merged[node]]; }
 };
 
 // Split the modules that submodules describe better. Return the level of the submodules, each in its module.
@@ -58,26 +58,27 @@ template <class Masses> DEVICE Level split_modules(Run& run, const MapEquation<M
     const Level inside = inside_communities(run, graph, run.job.labels, 0);
     const Submodules<Masses> within = {{goal, false, goal.table, goal.table_size}, modules, graph};
     number_in_order(run, run.job.labels, graph.n_nodes);
-    const Level parts = climb(run, inside, within, false);
+    const Level submodules = climb(run, inside, within, false);
 
-    for (i64 part : run.team.share(parts.n_nodes)) {
-        const double length = within.length_of({parts.mass + part * within.width, parts.strength((int)part)}, unit);
-        atomic_add(modules.saving + modules.of_part[part], -(i64)(length / LENGTH_UNIT));
+    for (i64 submodule : run.team.share(submodules.n_nodes)) {
+        const Cluster own = {submodules.mass + submodule * within.width, submodules.strength((int)submodule)};
+        const double length = within.length_of(own, unit);
+        atomic_add(modules.saving + modules.of_merged[submodule], -(i64)(length / LENGTH_UNIT));
     }
     run.sync();
     for (i64 node : run.team.share(n_nodes)) {
         const i64 module = modules.of_node[node];
         const bool splits = modules.saving[module] * LENGTH_UNIT > x_ln_x(modules.cut[module] * unit);
-        run.part[node] = splits ? n_modules + run.job.labels[node] : (int)module;
+        run.subcommunity[node] = splits ? n_modules + run.job.labels[node] : (int)module;
         run.community[node] = (int)module;
     }
-    const int n_parts = renumber(run, run.part, graph.n_nodes, (i64)n_modules + parts.n_nodes);
+    const int n_submodules = renumber(run, run.subcommunity, graph.n_nodes, (i64)n_modules + submodules.n_nodes);
     weigh_nodes(run, graph, goal);
     number_in_order(run, run.job.labels, graph.n_nodes);
-    return merge_within(run, graph, goal, run.part, n_parts);
+    return merge_within(run, graph, goal, run.subcommunity, n_submodules);
 }
 
-// Return the description's length with a level's nodes as the modules, less that with one module.
+// Return the description length with a level's nodes as the modules, minus the length with a single module.
 template <class Goal> DEVICE double description_length(const Run& run, const Level& top, const Goal& goal, double unit) {
     i64 length = 0;
     i64 cut = 0;
@@ -117,8 +118,8 @@ template <class Masses> DEVICE void run_infomap(Run& run, Masses masses) {
         if (round >= 2 && length >= before - least_saving) break;
     }
     if (length <= 0 || top.n_nodes == graph.n_nodes) return;
-    // Modules describe the walk no better than none do.
+    // The modules describe the walk no better than a single one would, so return the connected components.
     find_components(run, graph);
-    for (i64 node : run.team.share(graph.n_nodes)) run.job.labels[node] = run.part[node];
+    for (i64 node : run.team.share(graph.n_nodes)) run.job.labels[node] = run.subcommunity[node];
     renumber(run, run.job.labels, graph.n_nodes, graph.n_nodes);
 }

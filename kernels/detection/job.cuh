@@ -1,10 +1,10 @@
 // One run of a method on a graph, and the memory of the team that does it: one block, or with TOGETHER several.
 // A seed gives the same labels for any team and on any device.
 //
-// Every function in this folder that takes a Run is called by the whole team, and ends with a barrier,
-// unless it says that it is for one warp.
+// Every function in this folder that takes a Run is called by the whole team and ends with a barrier, unless its
+// comment says that it is for one warp.
 #pragma once
-// Most nodes have few neighbours.
+// Most nodes have few neighbours, so half a hardware warp is enough to visit one.
 #ifndef LANES
 #define LANES 16
 #endif
@@ -27,10 +27,10 @@ struct Job {
     const u32* first_arc;  // [n_nodes + 1]
     const int* target;     // [2 n_edges]
     const Weight* weight;  // [2 n_edges], or null if all are 1
-    const i64* volumes;    // [n_nodes, 2]: what leaves and enters each node, for the kernels that use direction
-    const int* group;      // [n_nodes], for those that use protected groups. -1 is in none.
+    const i64* volumes;    // [n_nodes, 2]: the weight out of and into each node, for kernels that use direction
+    const int* group;      // [n_nodes], for kernels that use protected groups. -1 means no group.
     const int* group_size;  // [n_spins]
-    const double* table;   // for a kernel that looks a function up
+    const double* table;   // values of a function, for a kernel that needs them
     int* labels;           // [n_nodes], written: 0..k-1
     i64 seed;
     double mean_weight;
@@ -38,7 +38,7 @@ struct Job {
     double alpha;
     int by_size;   // weigh a community by its nodes, as CPM does, and not by its degrees
     int n_rounds;  // iterations, ensemble, rounds, sweeps, starts or levels: whichever the method has
-    int n_spins;   // or fluids, groups or blocks
+    int n_spins;   // the number of spins, fluids, protected groups or blocks
 };
 
 // A label among a node's neighbours, with the weight of its arcs to them.
@@ -48,12 +48,13 @@ struct Slot {
     Weight weight;
 };
 
-// A row for every team. A room is 0 for a method that does not use its arrays.
+// The working arrays, with a row for every team. A room is 0 for a method that does not use its arrays. The arrays are
+// named for their use in Leiden. Other methods borrow them, and say what they keep there.
 struct Workspace {
     const Workspace* all;
     i64 row;
     SIZE(node_room);
-    SIZE(width);  // the masses that a node has
+    SIZE(width);  // the number of masses that a node has
     SIZE(arc_room);
     SIZE(spill_room);
     SIZE(table_room);
@@ -63,16 +64,16 @@ struct Workspace {
     ARRAY(int, choice, node_room);
     ARRAY(int, queue, node_room);
     ARRAY(int, order, node_room);
-    ARRAY(int, part, node_room);
+    ARRAY(int, subcommunity, node_room);
     ARRAY(u32, flags, node_room);
     ARRAY(u32, slice_end, node_room);
     ARRAY(Weight, outer, node_room);
-    ARRAY(Weight, part_mass, node_room * width);
-    ARRAY(Weight, part_boundary, node_room);
-    ARRAY(Weight, community_mass, node_room * width * 2);  // by community, like the next two
+    ARRAY(Weight, subcommunity_mass, node_room * width);
+    ARRAY(Weight, subcommunity_boundary, node_room);
+    ARRAY(Weight, community_mass, node_room * width * 2);  // by community, as are the next two
     ARRAY(Weight, community_boundary, node_room * 2);
     ARRAY(u32, number, node_room * 2);
-    ARRAY(Weight, mass, node_room * width * 2);  // for two levels, like the next four
+    ARRAY(Weight, mass, node_room * width * 2);  // this and the next four have a half for each of two levels
     ARRAY(u32, first_arc, node_room * 2);
     ARRAY(u32, stop_arc, node_room * 2);
     ARRAY(int, target, arc_room * 2);
@@ -86,8 +87,8 @@ struct Workspace {
 
 // Sums over all of a partition's communities.
 struct Totals {
-    i64 cut;    // the weight of the arcs that leave them
-    i64 pairs;  // of nodes inside them
+    i64 cut;    // the weight of the arcs that leave communities
+    i64 pairs;  // the pairs of nodes inside communities
 };
 
 struct TeamMemory {
@@ -95,8 +96,8 @@ struct TeamMemory {
     u32 counter;
     i64 sum;
     Totals of_communities;
-    Totals of_parts;
-    u64 n_arrivals[16];  // one, alone in its cache line
+    Totals of_subcommunities;
+    u64 n_arrivals[16];  // one counter for sync_blocks, padded to have a cache line to itself
 };
 
 struct DetectArgs {
@@ -104,8 +105,8 @@ struct DetectArgs {
     int n_jobs;
     const Job* jobs;     // [n_jobs]
     const float* noise;  // [N_NOISE_VALUES]: quantiles of the Gumbel distribution
-    int* next_job;       // [1], zeroed by the caller, like the next
-    TeamMemory* teams;   // [n_teams]
+    int* next_job;       // [1], zeroed by the caller
+    TeamMemory* teams;   // [n_teams], zeroed by the caller
 };
 
 constexpr int N_SLOTS = WARP > 1 ? 24576 / sizeof(Slot) : 4096;
@@ -123,13 +124,13 @@ struct Run : Workspace {
     const float* noise;
     BlockMemory& block;
     TeamMemory& shared;
-    Weight* table;  // this block's, or null
+    Weight* table;  // this block's tally table on the host, or null
     int* listed;
     u32 n_salts;
 
     DEVICE void sync() const { IS_TOGETHER ? sync_blocks(shared.n_arrivals + 8, (int)blocks_each) : sync_block(); }
 
-    // Every thread draws the same series.
+    // Every thread of the team draws the same series of salts.
     DEVICE u32 new_salt() { return hash_of(salt_of(job.seed), n_salts++); }
 
     // Adding this to each option's score and taking the best picks one with probability proportional to exp(score).

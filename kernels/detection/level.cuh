@@ -27,7 +27,8 @@ DEVICE Level job_graph(const Run& run) {
     return {run.job.n_nodes, run.job.first_arc, run.job.first_arc + 1, run.job.target, run.job.weight, run.mass, 0};
 }
 
-// Return a level without the arcs between its communities. It takes one half of the arrays that merged levels use.
+// Return a level without the arcs between its communities.
+// Its arcs are written to one `half` of the arrays that hold merged levels.
 DEVICE Level inside_communities(const Run& run, const Level& level, const int* community, int half) {
     int* const target = run.target + half * run.arc_room;
     Weight* const weight = level.weight ? run.weight + half * run.arc_room : nullptr;
@@ -37,7 +38,7 @@ DEVICE Level inside_communities(const Run& run, const Level& level, const int* c
         const u32 stop = level.stop_arc[node];
         u32 kept = level.first_arc[node];
         for (u32 arc = kept; arc < stop; ++arc) {
-            // Writing regardless is much cheaper than a branch that cannot be predicted.
+            // Writing every arc, kept or not, is much cheaper than a branch that cannot be predicted.
             const int other = level.target[arc];
             target[kept] = other;
             if (weight) weight[kept] = level.weight[arc];
@@ -49,12 +50,13 @@ DEVICE Level inside_communities(const Run& run, const Level& level, const int* c
     return {level.n_nodes, level.first_arc, stop_arc, target, weight, level.mass, level.depth};
 }
 
-// From the first of these sizes a level's arcs outgrow a host's nearest caches, and from the second its labels outgrow all.
+// The host prefetches a level's arcs from the first of these sizes on, where they outgrow its nearest caches. It also
+// prefetches labels from the second size on, where those outgrow all its caches.
 [[maybe_unused]] constexpr int PREFETCH_ARCS_NODES = 1 << 11;
 [[maybe_unused]] constexpr int PREFETCH_LABELS_NODES = 1 << 17;
 
-// A visit follows a chain of scattered reads: the node, its arcs, its neighbours, their labels. On a large level
-// the host would wait for each, so it asks for every link some visits ahead of the one at `index`.
+// A visit follows a chain of scattered reads: the node, its arcs, its neighbours, their labels. On a large level the
+// host would wait for each read, so it prefetches each link of the chain some visits ahead of the visit at `index`.
 template <class AtNode, class AtNeighbour, class AtLabel>
 DEVICE void look_ahead(const Level& level, const int* nodes, i64 index, i64 stop, AtNode at_node,
                        AtNeighbour at_neighbour, AtLabel at_label) {
@@ -75,7 +77,7 @@ DEVICE void look_ahead(const Level& level, const int* nodes, i64 index, i64 stop
     for (i64 arc : level.arcs(nodes[index + 2])) at_label(level.target[arc]);
 }
 
-// For one thread. A GPU asks for the arcs of all of a slice's nodes at once, before its warps visit them in turn.
+// For one thread. A GPU prefetches the arcs of all of a slice's nodes at once, before its warps visit them in turn.
 DEVICE void look_at_arcs(const Level& level, int node, const Weight* masses) {
     if (WARP == 1) return;
     const u32 first = level.first_arc[node];

@@ -10,17 +10,17 @@ struct OneWay : Objective {
     DEVICE void weigh(int, Weight strength, Weight* masses) const { masses[0] = strength; }
 };
 
-// Within a module, the last mass is the weight that leaves it. That is no longer among the arcs.
+// With is_within_module, an extra last mass holds the weight that leaves the module, whose arcs have been removed.
 template <class Masses, bool is_within_module = false> struct MapEquation : Masses {
     static constexpr bool needs_boundaries = true;
     static constexpr bool keeps_pairs = true;
     static constexpr bool is_directed = Masses::width == 2;
     static constexpr int width = Masses::width + is_within_module;
     bool is_first_round;
-    const double* table;  // of f, for the small whole numbers that are common without weights
+    const double* table;  // f(x) for the small whole numbers that are common without weights
     i64 table_size;
 
-    // The search follows the Infomap program's, whose limits decide which of several good partitions is found.
+    // These limits are the Infomap program's. They decide which of several good partitions is found.
     DEVICE int max_sweeps(const Level& level) const { return level.depth == 0 && !is_within_module ? 10 : 20; }
     DEVICE bool is_binding(const Level& level) const { return is_first_round && level.depth == 0; }
 

@@ -2,8 +2,8 @@
 #pragma once
 #include "tally.cuh"
 
-// group: [level.n_nodes], numbered 0..n_groups-1, read. The job's labels, which name nodes of this level,
-// come to name nodes of the next. Edges inside a group are dropped, since no later move can cut them.
+// group: [level.n_nodes], numbered 0..n_groups-1, read. The job's labels name nodes of this level on entry, and nodes
+// of the next on return. Edges inside a group are dropped, since no later move can cut them.
 STAGE Level merge(const Run& run, const Level level, int width, const int* group, int n_groups) {
     // Levels take turns at the two halves of the arrays.
     const int half = (level.depth + 1) % 2;

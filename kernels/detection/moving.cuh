@@ -3,8 +3,8 @@
 #include "objective.cuh"
 #include "tally.cuh"
 
-// Set the masses and totals of the communities below `limit`. If the objective needs boundaries, set theirs and, in
-// run.outer, the nodes' own.
+// Set the masses and totals of the communities numbered below `limit`. If the objective needs boundaries, also set each
+// community's boundary, and each node's in run.outer.
 template <class Goal> STAGE void weigh_communities(const Run& run, const Level& level, const Goal& goal, i64 limit) {
     const Clusters communities = communities_of(run);
     fill(run.team, communities.masses, limit * goal.width, (Weight)0);
@@ -36,11 +36,12 @@ template <class Goal> STAGE void weigh_communities(const Run& run, const Level& 
     run.sync();
 }
 
-// Call move(node) for the node at a place in the slices if it moves, and for any that it takes along.
+// If the node at this index of the slices moves, call move(node) for it and for any partner that it takes along.
+// run.subcommunity holds that partner, or NONE.
 template <class Goal, class Move> DEVICE void for_movers(const Run& run, const Slices& slices, i64 index, Move move) {
     if (run.choice[index] == NONE) return;
     move(slices.nodes[index]);
-    if (Goal::keeps_pairs && run.part[index] != NONE) move(run.part[index]);
+    if (Goal::keeps_pairs && run.subcommunity[index] != NONE) move(run.subcommunity[index]);
 }
 
 // Count what the moves of a slice do to the boundaries. run.queue holds the community that each node is about to have.
@@ -90,7 +91,7 @@ DEVICE void apply_moves(const Run& run, const Level& level, const Goal& goal, co
     communities.add_totals(goal, change);
 }
 
-// For one warp. Return the neighbour that is all the rest of a node's community, or NONE.
+// For one warp. If a node's community is just itself and one neighbour, return that neighbour, and else NONE.
 template <class Goal> DEVICE int only_partner(const Run& run, const Level& level, const Goal& goal, int node) {
     const int own = run.community[node];
     const Weight rest = communities_of(run).at(goal, own).mass() - level.mass[(i64)node * goal.width];
@@ -118,7 +119,7 @@ DEVICE int best_community(const Run& run, const Level& level, const Goal& goal, 
     if (Goal::needs_pairs) alone.pairs = communities.totals->pairs - (i64)self.mass() * rest.mass();
     const auto gain = goal.judge(self, alone);
     const Option best = tally.best([&](int other, Weight weight) {
-        // A pairwise objective merely undervalues the node's own community, and that saves a branch.
+        // Under a pairwise objective the node's own community is merely undervalued here, so no branch need exclude it.
         if (!Goal::is_pairwise && other == own) return Option{};
         return Option::of(other, (float)gain(communities.at(goal, other), weight), salt);
     });
@@ -133,14 +134,15 @@ DEVICE int best_community(const Run& run, const Level& level, const Goal& goal, 
 DEVICE void queue_neighbours(const Run& run, const Level& level, int node, int destination, Shuffle slice_of, int slice) {
     for (i64 arc : level.arcs(node)) {
         const int other = level.target[arc];
-        // One that decides at the same time may be leaving the destination.
+        // A neighbour in the same slice may be leaving the destination right now, so it is queued too.
         const u32 unsettled = (run.community[other] != destination) | (slice_of(other) == slice);
         if (WARP == 1 || unsettled) atomic_or(run.flags + (other >> 5), unsettled << (other & 31));
     }
 }
 
-// Each node that would move bids for a door out of its community and for one into the next. Those outbid wait for the
-// next sweep. A door is a place in run.number, where a later slice's bids beat an earlier one's.
+// Limit how many nodes of a slice enter or leave each community. A community has a few doors, and each node that would
+// move bids for one out of its community and one into the next. A node that is outbid waits for the next sweep. A door
+// is an entry of run.number, in which a later slice's bids beat an earlier slice's.
 template <class Goal> DEVICE void ration_moves(const Run& run, const Level& level, const Goal& goal, const Slices& slices, int slice, u32 salt) {
     for (int is_bidding = 1; is_bidding >= 0; --is_bidding) {
         run.sync();
@@ -200,10 +202,10 @@ template <class Goal> DEVICE int sweep_nodes(Run& run, const Level& level, const
             };
             announce(node);
             if (!Goal::keeps_pairs) continue;
-            // A partner that may be deciding now is left to it.
+            // A partner in the same slice is deciding for itself right now, so it is not taken along.
             const int partner = only_partner(run, level, goal, node);
             const bool follows = partner != NONE && slice_of(partner) != slice;
-            if (lane_index() == 0) run.part[index] = follows ? partner : NONE;
+            if (lane_index() == 0) run.subcommunity[index] = follows ? partner : NONE;
             if (follows) announce(partner);
         }
         if constexpr (Goal::rations_moves) ration_moves(run, level, goal, slices, slice, salt);
@@ -214,7 +216,7 @@ template <class Goal> DEVICE int sweep_nodes(Run& run, const Level& level, const
     return (int)run.sum(count);
 }
 
-// Return how many nodes that is. The barrier after this is left to the caller.
+// Queue every node, and return their number. The barrier after this is left to the caller.
 DEVICE int queue_all(const Run& run, const Level& level) {
     const int last = level.n_nodes / 32;
     for (i64 word : run.team.share(last + 1)) run.flags[word] = word < last ? ~0u : (1u << level.n_nodes % 32) - 1;

@@ -1,7 +1,7 @@
-// What moving, refining and merging need to know of the function that they raise.
+// The objective: the function that moving, refining and merging try to raise.
 //
-// Each node has `width` masses, and a community has the sums of its nodes'. The first is 0 only where there are no
-// edges. An objective gives:
+// Each node has `width` masses, such as its strength or its size, and a community has the sums of its nodes' masses.
+// The first mass is 0 only for a node or a community with no edges. An objective provides:
 //     weigh(node, strength, masses)  sets the masses of a node of the job's graph
 //     judge(node, totals)            returns gain(other, link): what is gained if the node, now alone in a partition
 //                                    with these totals, joins `other`, to which its arcs weigh `link`
@@ -17,29 +17,29 @@ struct Cluster {
     DEVICE Weight mass(int index = 0) const { return masses[index]; }
 };
 
-// A cluster without a part of it.
+// A cluster after some of its nodes have been removed.
 struct Remainder {
     const Weight* whole;
-    const Weight* part;
+    const Weight* removed;
     Weight boundary;
 
-    DEVICE Weight mass(int index = 0) const { return whole[index] - part[index]; }
+    DEVICE Weight mass(int index = 0) const { return whole[index] - removed[index]; }
 };
 
-// What holds unless an objective says otherwise.
+// The defaults, which an objective overrides as it needs.
 struct Objective {
     static constexpr int width = 1;
-    // A sum over pairs of nodes. Its gains are cheap, and Leiden's guarantees hold for it.
+    // Whether the objective is a sum over pairs of nodes. Its gains are then cheap, and Leiden's guarantees hold.
     static constexpr bool is_pairwise = false;
-    static constexpr bool needs_boundaries = false;  // and Totals::cut
-    static constexpr bool needs_pairs = false;       // Totals::pairs, with the first mass as the size
+    static constexpr bool needs_boundaries = false;  // whether it uses clusters' boundaries and Totals::cut
+    static constexpr bool needs_pairs = false;       // whether it uses Totals::pairs, with the first mass as size
     static constexpr bool keeps_pairs = false;       // a node that leaves just one neighbour behind takes it along
     static constexpr bool rations_moves = false;     // only n_doors(community) nodes of a slice may enter or leave each
     static constexpr int n_slices = N_SLICES;
 
-    // Nodes that decide together can undo each other's moves, so the end of a level is likely but not certain.
+    // Nodes that decide together can undo each other's moves, so the sweeps are not certain to end by themselves.
     DEVICE int max_sweeps(const Level&) const { return 1000; }
-    // Whether a node stays once it has company.
+    // Whether a node must stay in its community once that has other members.
     DEVICE bool is_binding(const Level&) const { return false; }
     // These let an objective keep a cut for each region of the graph, in place of the total.
     DEVICE void start_level(const Run&, const Level&) const {}
@@ -47,7 +47,7 @@ struct Objective {
     DEVICE i64 cut_around(int, const Totals& totals) const { return totals.cut; }
 };
 
-// The communities of a level, or the parts of those.
+// The communities of a level, or their subcommunities.
 struct Clusters {
     Weight* masses;
     Weight* boundaries;
@@ -57,8 +57,8 @@ struct Clusters {
         return {masses + index * goal.width, Goal::needs_boundaries ? boundaries[index] : 0};
     }
 
-    // Add a node's masses to a cluster, or with a sign of -1 take them away. Return the change in pairs. In whatever
-    // order threads do this, their changes add up to the same.
+    // Add a node's masses to a cluster, or with a sign of -1 take them away. Return the change in the number of pairs.
+    // The threads' changes add up to the same total in whatever order they run.
     template <class Goal> DEVICE i64 add(const Goal& goal, i64 index, const Weight* node_masses, int sign) const {
         Weight* const own = masses + index * goal.width;
         const i64 size = sign * (i64)node_masses[0];
@@ -93,7 +93,8 @@ STAGE double total_weight(const Run& run, const Level& level) {
     return greater<i64>(run.sum(sum), 1);
 }
 
-// For a directed graph, with WEIGHTED. The masses are the sum of what leaves a node and what enters it, and their difference.
+// For a directed graph, with WEIGHTED.
+// The masses are the sum of what leaves a node and what enters it, and their difference.
 struct TwoWay : Objective {
     static constexpr int width = 2;
     const i64* volumes;
@@ -106,8 +107,8 @@ struct TwoWay : Objective {
     }
 };
 
-// The weight inside communities less, for each, scale x mass^2 / 2. With degrees for mass and resolution / 2m for scale
-// that is modularity, and with sizes and the resolution it is the constant Potts model.
+// The weight inside communities, minus scale x mass^2 / 2 for each community. With degrees as the mass and resolution /
+// 2m as the scale, that is modularity. With sizes and the resolution, it is the constant Potts model.
 struct Potts : Objective {
     static constexpr bool is_pairwise = true;
     double scale;

@@ -15,15 +15,16 @@ struct Option {
     DEVICE bool beats(float score) const { return (int)(key >> 32) > greater(bits_of(score), 0); }
 };
 
-// A host's thread is quickest with a table that has a place for every label. Where threads are too many for that, a
-// tally is a hash table. Either way, each lane remembers the places that it was the first to use.
+// The total weight for each label. A host thread is quickest with a table that has an entry for every label. Where
+// there are too many threads to give each such a table, a tally is a hash table. Either way, each lane remembers the
+// entries that it was the first to use.
 struct Tally {
     Weight* table;  // or null
     int* listed;
     Slot* slots;
     u32 capacity;
     int latest = NONE;
-    u32 n_labels = 0;  // of this lane
+    u32 n_labels = 0;  // the labels that this lane was the first to add
 
     DEVICE bool is_table() const { return WARP == 1 && (!IS_TOGETHER || table); }
     DEVICE u32 first_slot(int label) const { return scale_hash(label * 0x9E3779B1u, capacity); }
@@ -32,7 +33,7 @@ struct Tally {
 
     DEVICE void add(int label, Weight weight) {
         if (is_table()) {
-            // Writing regardless is much cheaper than a branch that cannot be predicted.
+            // Listing the label whether or not it is new is much cheaper than a branch that cannot be predicted.
             listed[n_labels] = label;
             n_labels += block_add(table + label, weight) == 0;
             return;
@@ -66,7 +67,7 @@ struct Tally {
         }
     }
 
-    // The same, leaving the tally empty.
+    // As `each`, but leave the tally empty.
     template <class Visit> DEVICE void drain(Visit visit) const { sync_warp(), each(visit, true), sync_warp(); }
 
     // Drain, and return the best of option(label, weight).
@@ -77,7 +78,8 @@ struct Tally {
     }
 };
 
-// Return an empty tally for up to `most` labels. If they might not fit in the warp's slots, spill() gives 2 x most.
+// Return an empty tally for up to `most` labels. If those might not fit in the warp's own slots, spill() must return
+// room for 2 x most slots.
 template <class Spill> DEVICE Tally open_tally(const Run& run, u32 most, Spill spill) {
     if (WARP == 1 && (!IS_TOGETHER || run.table)) return {run.table, run.listed, nullptr, 0};
     const u32 room = N_SLOTS / n_warps();
@@ -88,8 +90,9 @@ template <class Spill> DEVICE Tally open_tally(const Run& run, u32 most, Spill s
     return tally;
 }
 
-// Add up the weight from a node to each label among its neighbours. If it `may_repeat`, a label can be drained again,
-// with no weight. A host is quicker so on a few arcs, since it knows early where its loops end.
+// Add up the weight from a node to each label among its neighbours. With `may_repeat`, draining the tally may visit a
+// label again, with a weight of 0. That is quicker on the host for a node of few arcs, because the processor then knows
+// early where each loop ends.
 template <class LabelOf>
 DEVICE Tally survey(const Run& run, const Level& level, int node, LabelOf label_of, bool may_repeat = false) {
     const u32 first = level.first_arc[node];

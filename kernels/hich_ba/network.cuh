@@ -4,7 +4,7 @@
 
 constexpr int N_WORDS = 624;
 
-// Nodes in the arena. A full list moves to the arena's end, with twice the room.
+// A list of nodes, stored in the shared `arena`. A full list moves to the arena's end, with twice the room.
 struct List {
     i64 first;
     i64 size;
@@ -23,12 +23,12 @@ struct GrowthArgs {
     double p_preferential;
     i64 n_slots;
     const double* shares;  // [n_communities]
-    const int* community;  // [n_communities + n_joining]: of each node, the first of each community coming first
-    const i64* n_steps;    // [n_joining]: the steps up to and with the one that adds this node
+    const int* community;  // [n_communities + n_joining]: each node's, starting with one founder of each
+    const i64* n_steps;    // [n_joining]: the steps up to and including the one that adds the node
     u32* words;            // [N_WORDS]: the state of a freshly seeded Mersenne Twister
-    int* ends;             // [2 × all steps], written: both ends of each edge, and so each node degree times
+    int* ends;             // [2 × all steps], written: both ends of each edge, so each node appears degree times
     int* arena;            // four times as long as all lists will be
-    // The rest are zeroed by the caller.
+    // The remaining arrays are zeroed by the caller.
     u64* slots;            // [n_slots]: a hash table of the edges
     List* neighbours;      // [n_communities + n_joining]
     List* members;         // [n_communities]
@@ -44,14 +44,17 @@ struct Network : GrowthArgs {
 
     // MT19937 (Matsumoto and Nishimura, 1998).
     DEVICE u32 next_word() {
-        const int next = word + 1 == N_WORDS ? 0 : word + 1, far = word + 397 - (word + 397 < N_WORDS ? 0 : N_WORDS);
+        const int next = word + 1 == N_WORDS ? 0 : word + 1;
+        const int far = word + 397 - (word + 397 < N_WORDS ? 0 : N_WORDS);
         const u32 joined = (words[word] & 0x80000000u) | (words[next] & 0x7fffffffu);
         u32 bits = words[word] = words[far] ^ joined >> 1 ^ (joined & 1) * 0x9908B0DFu;
         word = next;
-        bits ^= bits >> 11, bits ^= bits << 7 & 0x9D2C5680u, bits ^= bits << 15 & 0xEFC60000u;
+        bits ^= bits >> 11;
+        bits ^= bits << 7 & 0x9D2C5680u;
+        bits ^= bits << 15 & 0xEFC60000u;
         return bits ^ bits >> 18;
     }
-    // The numbers of Python's `random()`.
+    // The same numbers as Python's `random()` gives.
     DEVICE double random() {
         const double high = next_word() >> 5;
         return (high * 0x1p26 + (next_word() >> 6)) * 0x1p-53;
@@ -71,7 +74,7 @@ struct Network : GrowthArgs {
     }
 
     DEVICE static u64 key_of(int first, int second) { return (u64)lesser(first, second) << 32 | greater(first, second); }
-    // Where the edge is, or else would go.
+    // Return the slot that holds an edge, or the empty one where it would go.
     DEVICE u64& slot_of(u64 key) const {
         i64 slot = hash_of(scramble(key >> 32), key) * (u64)n_slots >> 32;
         while (slots[slot] != 0 && slots[slot] != key) slot = slot + 1 == n_slots ? 0 : slot + 1;
@@ -82,7 +85,8 @@ struct Network : GrowthArgs {
     DEVICE void append(List& list, int node) {
         if ((list.size & (list.size - 1)) == 0) {
             for (i64 index = 0; index < list.size; ++index) arena[n_taken + index] = arena[list.first + index];
-            list.first = n_taken, n_taken += greater<i64>(2 * list.size, 1);
+            list.first = n_taken;
+            n_taken += greater<i64>(2 * list.size, 1);
         }
         arena[list.first + list.size++] = node;
     }

@@ -1,7 +1,7 @@
 // Lloyd's rounds: each point joins its nearest centre, and each centre moves to the mean of its points.
 //
-// After the first rounds few centres move. Points are then measured against only those, unless that leaves a doubt.
-// The labels are those that measuring against all the centres would give.
+// After the first rounds few centres move. A point is then measured against only the moved centres, unless one of the
+// others might still be nearer. The labels are those that measuring against all the centres would give.
 #pragma once
 #include "points.cuh"
 
@@ -20,9 +20,9 @@ struct Clustering {
     ARRAY(u32, has_changed, n_centres);  // whether a centre has gained or lost a point in this round
     ARRAY(double, moves, n_centres);     // how far each has moved in this round, squared
     ARRAY(int, moved_first, n_centres);  // the centres that moved in the last round, and then the others
-    ARRAY(int, closest, point_room);     // each point's nearest centre,
-    ARRAY(float, nearest, point_room);   // its squared distance to that centre,
-    ARRAY(float, next, point_room);      // and a lower bound on that to any other
+    ARRAY(int, closest, point_room);     // each point's nearest centre
+    ARRAY(float, nearest, point_room);   // each point's squared distance to that centre
+    ARRAY(float, next, point_room);      // a lower bound on its squared distance to any other centre
 };
 
 // The best and second best of the centres that a tile's points have been offered. Ties go to the lower centre.

@@ -22,14 +22,15 @@ struct Points {
     }
 };
 
-// This adds in the order of `measure`, so that a centre on a point is at a distance of exactly 0.
+// Return a row's squared length. It adds in the same order as `measure`,
+// so a centre on a point is at a distance of exactly 0.
 DEVICE float square_of(const float* row, int n_dimensions) {
     float square = 0;
     for (int dimension = 0; dimension < n_dimensions; ++dimension) square += row[dimension] * row[dimension];
     return square;
 }
 
-// Some of the rows of a matrix, which stand as centres.
+// The centres to measure against, given as some of the rows of a matrix.
 struct Centres {
     const float* rows;
     const float* squares;  // of all the rows

@@ -1,5 +1,5 @@
-// Greedy k-means++ (Arthur and Vassilvitskii, 2007). Each centre is the best of a few trials, which are points drawn by
-// their squared distance from the centres before.
+// Greedy k-means++ (Arthur and Vassilvitskii, 2007). Each centre is the best of a few trials. A trial is a point drawn
+// with a chance proportional to its squared distance from the nearest earlier centre.
 //
 // A block takes all of its starts a step at a time, so that it reads the points once for all their trials.
 #pragma once
@@ -14,7 +14,7 @@ struct Seeding {
     SIZE(n_trials);
     SIZE(point_room);  // whole tiles
     ARRAY(int, chosen, starts_each * n_centres);
-    ARRAY(float, nearest, starts_each * point_room);     // each point's squared distance to the nearest of those
+    ARRAY(float, nearest, starts_each * point_room);     // each point's squared distance to the nearest chosen centre
     ARRAY(float, column_totals, starts_each * 32);       // the sums of `nearest` over each place of the tiles
     ARRAY(int, trials, starts_each * n_trials);
     ARRAY(float, if_kept, starts_each * n_trials * point_room);  // what `nearest` would become with each trial
@@ -85,7 +85,7 @@ DEVICE void keep_best_trial(const Points& points, const Seeding& seeding, int st
 // For one block. Fill `chosen` for the starts whose numbers begin at `first_start`.
 DEVICE void spread_centres(const Points& points, const Seeding& seeding, u32 salt, int first_start, int n_starts) {
     const Range own_starts = block_team().share_by_warp(n_starts);
-    // While all points are equally far, the first centre is drawn evenly.
+    // Start with all points equally far, so that the first centre is drawn uniformly.
     for (i64 start : own_starts) {
         for (i64 tile = 0; tile < points.n_tiles; ++tile) {
             float* nearest = seeding.nearest + start * seeding.point_room + tile * N_PLACES;

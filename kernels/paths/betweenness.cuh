@@ -26,19 +26,21 @@ struct BetweennessArgs {
     double scale;          // Flows are whole multiples of 1 / scale, so that the order of the sources does not matter.
     const u32* first_arc;  // [n_nodes + 1]
     const int* target;     // [n_arcs]
-    i64* flow;             // [n_blocks, n_arcs], zeroed by the caller: the ordered pairs whose paths take an edge, over its arcs
+    // [n_blocks, n_arcs], zeroed by the caller:
+    // an edge's two arcs together count the ordered pairs whose paths take it.
+    i64* flow;
     int* overflows;        // [n_blocks], zeroed by the caller: sources with more paths than a double can count
     int* next_source;      // zeroed by the caller
     i64 n_rows;
     Search workspace;
 };
 
-// How far a search has come. Whether a node is new cannot be predicted, so both ways to go on write regardless, and
-// never branch on it.
+// The frontier of a breadth-first search. Whether a node is new cannot be predicted, so `push_on` and `pull_on` write
+// each candidate to the lists and count it only if it is new, without a branch.
 struct Front {
     int distance;  // of the nodes to find next
-    i64 head;      // The queue has the last nodes found from here,
-    i64 tail;      // to here.
+    i64 head;      // The nodes found last are queue[head] up to, but not including, queue[tail].
+    i64 tail;
     i64 n_steps;
 };
 
@@ -47,8 +49,10 @@ DEVICE void push_on(const BetweennessArgs& args, const Search& search, Front& fr
         const int node = search.queue[front.head];
         for (u32 arc = args.first_arc[node], stop = args.first_arc[node + 1]; arc < stop; ++arc) {
             const int other = args.target[arc], distance = search.distance[other];
-            search.queue[front.tail] = other, front.tail += distance > front.distance;
-            search.steps[front.n_steps] = {node, other, arc}, front.n_steps += distance >= front.distance;
+            search.queue[front.tail] = other;
+            front.tail += distance > front.distance;
+            search.steps[front.n_steps] = {node, other, arc};
+            front.n_steps += distance >= front.distance;
             search.distance[other] = lesser(distance, front.distance);
         }
     }
@@ -62,9 +66,11 @@ DEVICE void pull_on(const BetweennessArgs& args, const Search& search, Front& fr
         const i64 before = front.n_steps;
         for (u32 arc = args.first_arc[node], stop = args.first_arc[node + 1]; arc < stop; ++arc) {
             const int other = args.target[arc];
-            search.steps[front.n_steps] = {other, node, arc}, front.n_steps += search.distance[other] < front.distance;
+            search.steps[front.n_steps] = {other, node, arc};
+            front.n_steps += search.distance[other] < front.distance;
         }
-        search.queue[front.tail] = node, front.tail += front.n_steps > before;
+        search.queue[front.tail] = node;
+        front.tail += front.n_steps > before;
         search.distance[node] = front.n_steps > before ? front.distance : INT_LIMIT;
     }
 }
@@ -72,7 +78,8 @@ DEVICE void pull_on(const BetweennessArgs& args, const Search& search, Front& fr
 // List the steps, nearest first, and return how many there are.
 DEVICE i64 list_steps(const BetweennessArgs& args, const Search& search, int source) {
     for (int node = 0; node < args.n_nodes; ++node) search.distance[node] = INT_LIMIT;
-    search.distance[source] = 0, search.queue[0] = source;
+    search.distance[source] = 0;
+    search.queue[0] = source;
     Front front = {1, 0, 1, 0};
     for (i64 n_arcs_left = args.first_arc[args.n_nodes]; front.head < front.tail; ++front.distance) {
         i64 n_arcs = 0;

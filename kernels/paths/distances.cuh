@@ -1,14 +1,14 @@
 // The distances between all nodes, by Bellman and Ford's relaxation from a strip of sources at once.
-// Sources come in waves, and by symmetry each wave knows its distances to the earlier ones. In whatever order nodes are
-// relaxed, each distance ends as the least sum along a path, rounded as it was added up.
+// The sources are taken in waves, and by symmetry each wave already knows its distances to the earlier ones. In
+// whatever order nodes are relaxed, each distance ends as the least rounded sum along a path, so results do not vary.
 #pragma once
 #include "../common/wide.cuh"
 
 // The sources of a strip: one in each place of a Wide.
 constexpr int STRIP = 32;
 
-// Each node and its neighbours, in rising order. Nodes of higher degree come first: most paths run through them, and
-// loops of one length are predicted.
+// Each node and its neighbours, in rising order. Nodes are numbered by falling degree, because most paths run through
+// the hubs, and because a processor predicts consecutive loops of the same length.
 struct Neighbourhoods {
     int n_nodes;
     const u32* first;  // [n_nodes + 1]

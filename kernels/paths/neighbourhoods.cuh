@@ -19,8 +19,9 @@ struct TransportArgs {
 
 constexpr int MASS_BITS = 40;
 
-// From `count` on, list the places where `node` has more mass than `other`, and return the new count. Mass that both
-// have stays where it is in some cheapest plan. The node's own place comes last, where it takes what the rest leave.
+// List the places where `node` has more mass than `other`, from `count` on, and return the new count. Mass that both
+// have can be ignored, since some cheapest plan leaves it where it is. The node's own place comes last, to take
+// whatever the others leave.
 DEVICE int list_surplus(const TransportArgs& args, Place* places, int count, int node, int other) {
     const Neighbourhoods& around = args.around;
     Place own = {};
@@ -37,7 +38,7 @@ DEVICE int list_surplus(const TransportArgs& args, Place* places, int count, int
     return count;
 }
 
-// Write the distances in whole numbers, and return how many of those make 1.
+// Write the distances as whole numbers, and return the factor by which they were scaled.
 DEVICE float fill_costs(const TransportArgs& args, const Transport& plan, int centre) {
     const i64 n_nodes = args.around.n_nodes;
     float radius = 0;
@@ -55,12 +56,14 @@ DEVICE float fill_costs(const TransportArgs& args, const Transport& plan, int ce
     return scale;
 }
 
-// Lengths change little in a round of the flow, so the prices of the round before save half of the pivots.
+// Lengths change little in a round of Ricci flow,
+// so starting from the previous round's prices saves half of the pivots.
 DEVICE void solve_from_hints(Transport& plan, float* hints, float scale) {
     const int last = plan.n_places - 1;
     for (i64 sink : lanes(plan.n_sinks, plan.width)) plan.price[sink] = -PRICE_LIMIT;
     for (i64 sink : lanes(0, plan.n_sinks)) {
-        const float hint = hints[plan.places[sink].entry] * scale, most = PRICE_LIMIT / 4;
+        const float hint = hints[plan.places[sink].entry] * scale;
+        const float most = PRICE_LIMIT / 4;
         plan.price[sink] = plan.costs_from(last)[sink] + (int)greater(lesser(hint, most), -most);
     }
     sync_warp();
@@ -85,7 +88,8 @@ DEVICE double cost_of_flows(const TransportArgs& args, const Transport& plan) {
 }
 
 DEVICE void move_mass(const TransportArgs& args, const Problem problem, int pair) {
-    const int small = args.pairs[2 * (i64)pair], large = args.pairs[2 * (i64)pair + 1];
+    const int small = args.pairs[2 * (i64)pair];
+    const int large = args.pairs[2 * (i64)pair + 1];
     Transport plan = {problem, 0, 0, 0, 0};
     if (lane_index() == 0) {
         plan.n_sinks = list_surplus(args, plan.places, 0, small, large);
@@ -94,7 +98,8 @@ DEVICE void move_mass(const TransportArgs& args, const Problem problem, int pair
         if (plan.n_sinks > 0) plan.places[0].flow += plan.n_places - plan.n_sinks;
     }
     sync_warp();
-    plan.n_sinks = from_lane(plan.n_sinks, 0), plan.n_places = from_lane(plan.n_places, 0);
+    plan.n_sinks = from_lane(plan.n_sinks, 0);
+    plan.n_places = from_lane(plan.n_places, 0);
     plan.width = (plan.n_sinks + ROW_STEP - 1) & -ROW_STEP;
     if (plan.n_sinks > 0) {
         const float scale = fill_costs(args, plan, large);

@@ -1,7 +1,8 @@
 // The cheapest way to move mass from many sources to fewer sinks, by the network simplex method in whole numbers.
 //
-// The arcs in use form a tree whose root is a sink. Most sources are its leaves, and a source's potential follows from
-// its parent's, so only the sinks' are kept. A warp's lanes share each search of a row; the first keeps the tree.
+// The arcs in use form a tree whose root is a sink. Most sources are leaves, and a source's potential follows from its
+// parent's, so only the sinks' potentials are stored. The lanes of a warp share each search of a row of costs, and the
+// first lane updates the tree.
 #pragma once
 #include "../common/team.cuh"
 
@@ -18,12 +19,12 @@ constexpr int PRICE_LIMIT = 1 << 30;
 struct Place {
     i64 flow;  // On the arc to its parent. Before the tree is built, its mass.
     int parent;
-    int child;  // The first of its children. Sources that have none of their own are not listed.
+    int child;  // Its first child. Sources that have no children of their own are not listed.
     int next;
     int previous;
     int mark;
-    int node;   // The graph's node that it stands for,
-    int entry;  // and where that comes in its neighbourhood.
+    int node;   // the graph's node that it stands for
+    int entry;  // that node's position in its neighbourhood
 };
 
 struct Problem {
@@ -76,7 +77,8 @@ DEVICE int sink_offering(const Transport& plan, int source, int offer) {
 
 DEVICE void add_to_list(Place* places, int place) {
     const int next = places[places[place].parent].child;
-    places[place].next = next, places[place].previous = NONE;
+    places[place].next = next;
+    places[place].previous = NONE;
     places[places[place].parent].child = place;
     if (next != NONE) places[next].previous = place;
 }
@@ -102,7 +104,7 @@ DEVICE void detach(const Transport& plan, int place) {
 }
 
 // Let each source in turn fill the open sinks that are cheapest at the present prices. Each shipment empties a source
-// or fills a sink, which then hangs from the other.
+// or fills a sink. Whichever of the two it finishes becomes a child of the other.
 DEVICE void ship_greedily(const Transport& plan) {
     Place* places = plan.places;
     for (int source = plan.n_sinks, n_closed = 0; source < plan.n_places; ++n_closed) {
@@ -124,7 +126,8 @@ DEVICE void ship_greedily(const Transport& plan) {
 DEVICE void build_tree(const Transport& plan) {
     plan.set_potential(plan.places[plan.n_places - 1].parent, 0);
     for (int index = plan.n_places - 2; index >= 0; --index) {
-        const int place = plan.listed[index], parent = plan.places[place].parent;
+        const int place = plan.listed[index];
+        const int parent = plan.places[place].parent;
         attach(plan, place, parent);
         if (plan.is_source(place)) continue;
         plan.set_potential(place, plan.costs_from(parent)[place] - plan.source_potential(parent));
@@ -164,19 +167,22 @@ DEVICE void pivot(const Transport& plan, int source, int sink) {
     send_up(places, source, top, flow);
     send_up(places, sink, top, flow);
 
-    // What hung from the emptied arc now hangs from the new one, so the path between them turns over.
+    // The subtree below the emptied arc now hangs from the new arc, so the path between the two arcs is reversed.
     const int moved = plan.is_source(emptied) ? source : sink;
     for (int place = moved, parent = source + sink - moved; parent != emptied;) {
         const Place old = places[place];
         detach(plan, place);
         attach(plan, place, parent);
         places[place].flow = flow;
-        parent = place, place = old.parent, flow = old.flow;
+        parent = place;
+        place = old.parent;
+        flow = old.flow;
     }
     shift_potentials(plan, moved, moved == sink ? -saving : saving);
 }
 
-// The places hold their masses, and the prices are a first guess. Afterwards each holds its flow in the cheapest plan.
+// On entry the places hold their masses, and the prices are a first guess.
+// On return each place holds its flow in the cheapest plan.
 DEVICE void solve(Transport& plan) {
     ship_greedily(plan);
     if (lane_index() == 0) build_tree(plan);
@@ -188,7 +194,8 @@ DEVICE void solve(Transport& plan) {
         i64 most = 0;
         for (int n_seen = 0; n_seen < n_sources && (n_seen < N_COMPARED || chosen == NONE); ++n_seen) {
             const i64 saving = plan.source_potential(source) - best_offer(plan, source);
-            chosen = saving > most ? source : chosen, most = greater(most, saving);
+            chosen = saving > most ? source : chosen;
+            most = greater(most, saving);
             source = source + 1 == plan.n_places ? plan.n_sinks : source + 1;
         }
         if (chosen == NONE) return;

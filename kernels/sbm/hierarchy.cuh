@@ -1,7 +1,8 @@
 // The best blocks so far at every level, and what the levels above the one being searched add to the length.
 //
-// While a level is searched, each of its blocks keeps a parent and the levels above stay as they are, though their
-// blocks can become empty. Their length is counted exactly. Moves and mergers go by prices, which are estimates.
+// While a level is searched, each of its blocks keeps a parent, and the levels above stay as they are, though their
+// blocks can become empty. The length of those levels is counted exactly. Moves and mergers are judged by `prices`,
+// which only estimate how that length would change.
 #pragma once
 #include "model.cuh"
 
@@ -9,7 +10,7 @@ struct Hierarchy {
     int* lowest;
     int* higher;
     i64 block_room;
-    int n_blocks[MAX_LEVELS];  // empty ones too
+    int n_blocks[MAX_LEVELS];  // by level, counting empty blocks too
 
     // By node of a level: its block.
     DEVICE int* blocks(int depth) const { return depth == 0 ? lowest : higher + (depth - 1) * block_room; }
@@ -29,9 +30,9 @@ DEVICE void copy_hierarchy(const Run& run, int n_higher_levels, const Hierarchy&
 struct HigherLevel {
     int n_blocks;
     u32* sizes;       // by block
-    Length* savings;  // by block: what this level and those above it save if the block has a node fewer
+    Length* savings;  // by block: what this level and those above it save if the block loses a node
     u32* counts;      // by pair of blocks: the arcs from one to the other
-    int* prices;      // by pair of blocks: what an edge more between them costs, here and above
+    int* prices;      // by pair of blocks: what one more edge between them costs, at this level and above
 };
 
 DEVICE HigherLevel higher_level(const BlockModel& model, const Hierarchy& tree, int depth) {
@@ -77,7 +78,7 @@ DEVICE int gather(const Run& run, const HigherLevel& level, const Children& chil
     return (int)run.sum(n_nodes);
 }
 
-// Return the length of a level, and fill in its own part of the savings and prices.
+// Return the length of a level, and fill in the savings and prices that come from this level alone.
 DEVICE Length weigh_level(const Run& run, const BlockModel& model, const HigherLevel& level, int n_nodes) {
     const Lengths& ln = model.ln;
     int n_used = 0;

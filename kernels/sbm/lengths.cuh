@@ -18,10 +18,10 @@ STAGE Length stirling(i64 number) {
     return (Length)(UNITS_PER_NAT * ((n + 0.5) * ln(n) - n + 0.9189385332046727 + correction) + 0.5);
 }
 
-// The places for an edge among so many nodes, where loops are allowed.
+// The number of pairs of nodes that an edge can join among this many nodes, with loops allowed.
 DEVICE i64 pairs_within(i64 n_nodes) { return n_nodes * (n_nodes + 1) / 2; }
 
-// Each function returns a logarithm.
+// Each function here counts something, and returns the logarithm of the count.
 struct Lengths {
     const Length* factorials;  // [n_factorials], which is more than the number of arcs
     i64 n_factorials;
@@ -37,7 +37,8 @@ struct Lengths {
         return factorial(n_walls + n_edges) - factorials[n_edges] - factorial(n_walls);
     }
 
-    // The same for the arcs from a block of one size to a block of another. Inside a block, each edge has two arcs.
+    // The ways to place the arcs from a block of one size to a block of another.
+    // Inside a block, each edge has two arcs.
     DEVICE Length placements(i64 size, i64 other_size, u32 n_arcs, bool is_inside) const {
         return placements(is_inside ? pairs_within(size) : size * other_size, n_arcs >> is_inside);
     }
@@ -47,7 +48,7 @@ struct Lengths {
         return factorials[n_arcs >> is_inside] + is_inside * (n_arcs / 2 * LN_2);
     }
 
-    // The orders of a block's ends, times the ways to write their number as a sum of n_nodes degrees.
+    // The orders of a block's edge ends, times the ways to write their number as a sum of n_nodes degrees.
     DEVICE Length ends(u32 n_ends, u32 n_nodes) const {
         if (n_ends == 0) return 0;
         const double root = sqrt((double)n_ends);
@@ -58,6 +59,7 @@ struct Lengths {
         return factorials[n_ends - 1] + (Length)(UNITS_PER_NAT * sums);
     }
 
-    // The ways to choose the sizes of the blocks and to order the nodes. Each block takes its own orders off this.
+    // The ways to choose the blocks' sizes and to order the nodes.
+    // Each block's own terms subtract the orders of its nodes.
     DEVICE Length partitions(i64 n_nodes, i64 n_blocks) const { return binomial(n_nodes - 1, n_blocks - 1) + factorial(n_nodes); }
 };

@@ -47,8 +47,8 @@ DEVICE void start_from_nodes(const Run& run, const Level& level, const Search& s
     number_in_order(run, run.community, level.n_nodes);
 }
 
-// Search each higher level in turn, and come back to the lowest. The first of them costs most, so it starts again from
-// single nodes only if that is asked for.
+// Search each higher level in turn, and come back to the lowest. The first higher level is the slowest to search, so it
+// starts again from single nodes only with `restarts_first`.
 STAGE void search_higher_levels(Run& run, const Level graph, Search& search, bool restarts_first) {
     // Merging follows the job's labels from level to level, so they must name nodes.
     number_in_order(run, run.job.labels, graph.n_nodes);
@@ -70,8 +70,9 @@ STAGE void search_higher_levels(Run& run, const Level graph, Search& search, boo
     measure_best(run, graph, search);
 }
 
-// Many small blocks repay their description only under higher levels that were made for them. So fit those to the
-// blocks in run.community, however long the description is at first, and descend. Undo it all unless it helps.
+// Many small blocks shorten the description only under higher levels that were made for them. So fit the higher levels
+// to the blocks in run.community, however long the description is at first, and then descend. Undo it all unless the
+// result is at least as short as before.
 STAGE void descend_under_new_levels(Run& run, const Level graph, Search& search, int floor) {
     const int n_higher_levels = (int)search.space.level_room;
     Hierarchy spare = {search.space.spare_lowest, search.space.spare_higher, search.best.block_room, {}};

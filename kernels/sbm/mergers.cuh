@@ -2,7 +2,8 @@
 #pragma once
 #include "model.cuh"
 
-// The partners that a block tries. A seat holds a random priority, and then a block.
+// The number of partners that a block tries merging with. Each seat holds a random priority in its high half and a
+// partner in its low half.
 constexpr int N_SEATS = 16;
 constexpr int N_PAIRING_ROUNDS = 4;
 constexpr Length NO_GAIN = -((Length)1 << 62);
@@ -20,7 +21,7 @@ DEVICE Length gain_at_lowest(const BlockModel& model, int one, int other) {
     return model.space.shares[one] + model.space.shares[other] + ln.factorials[a[other]] - after;
 }
 
-// For one warp. The same at a higher level.
+// For one warp. As gain_at_lowest, for two blocks of a higher level.
 DEVICE Length gain_at_higher(const BlockModel& model, int one, int other) {
     const Lengths& ln = model.ln;
     const u32* const a = model.row(one);
@@ -35,7 +36,7 @@ DEVICE Length gain_at_higher(const BlockModel& model, int one, int other) {
     return model.space.shares[one] + model.space.shares[other] - between - after;
 }
 
-// For one warp. Return about what the levels above grow by, if a block's edges pass to another.
+// For one warp. Estimate how much the length of the levels above grows if a block's edges pass to its partner.
 DEVICE Length merger_toll(const BlockModel& model, int block, int partner) {
     const int* const parent = model.space.parent;
     if (parent[block] == parent[partner]) return 0;
@@ -48,11 +49,12 @@ DEVICE Length merger_toll(const BlockModel& model, int block, int partner) {
     return warp_sum(sum) - for_arcs_to(block) + (Length)(counts[block] / 2) * (after[parent[partner]] - before[parent[block]]);
 }
 
-// What is saved because there is a block fewer, here and in the levels above.
+// What having one block fewer saves, at this level and in the levels above.
 DEVICE Length saving_on_number(const BlockModel& model, int block) {
     const Length on_sizes = model.ln.partitions(model.n_linked, model.n_blocks) - model.ln.partitions(model.n_linked, model.n_blocks - 1);
     const Length saving = on_sizes + model.space.higher_savings[model.space.parent[block]];
-    // Fitting the higher levels to fewer blocks will save a little more. Without this guess, descents crawl.
+    // Refitting the higher levels to fewer blocks will save a little more.
+    // Without this guess at it, descents are very slow.
     return model.n_parents > 1 ? saving + saving / 24 : saving;
 }
 
@@ -112,14 +114,15 @@ DEVICE int rank_of(const BlockModel& model, int block) {
     return n_better;
 }
 
-// Pair the blocks up, the best mergers first. Of each pair, one block gets the other in run.part, and their gain in
-// the model's `gains`. Other blocks get NO_GAIN there.
+// Pair the blocks up, the best mergers first. One block of each pair gets its partner in run.subcommunity, and the
+// merger's
+// gain in the model's `gains`. Every other block gets NO_GAIN there.
 STAGE void pair_blocks(const Run& run, const BlockModel& model) {
     const Range blocks = run.team.share(model.n_blocks);
     const BlockSpace& space = model.space;
     int* const is_paired = run.choice;
     u32* const rank = run.slice_end;
-    u32* const best_rank = run.number;  // of the proposals that a block is in
+    u32* const best_rank = run.number;  // the best rank of any proposed merger that involves the block
     for (i64 block : blocks) {
         is_paired[block] = false;
         space.gains[block] = NO_GAIN;
@@ -133,7 +136,7 @@ STAGE void pair_blocks(const Run& run, const BlockModel& model) {
                 const int partner = (int)space.seats[seat];
                 if (is_paired[partner] || space.seat_gains[seat] <= space.gains[block]) continue;
                 space.gains[block] = space.seat_gains[seat];
-                run.part[block] = partner;
+                run.subcommunity[block] = partner;
             }
         }
         run.sync();
@@ -141,12 +144,12 @@ STAGE void pair_blocks(const Run& run, const BlockModel& model) {
             rank[block] = is_paired[block] || space.gains[block] == NO_GAIN ? ~0u : rank_of(model, (int)block);
             if (rank[block] == ~0u) continue;
             atomic_min(best_rank + block, rank[block]);
-            atomic_min(best_rank + run.part[block], rank[block]);
+            atomic_min(best_rank + run.subcommunity[block], rank[block]);
         }
         run.sync();
         for (i64 block : blocks) {
             if (rank[block] == ~0u) continue;
-            const int partner = run.part[block];
+            const int partner = run.subcommunity[block];
             if (rank[block] == best_rank[block] && rank[block] == best_rank[partner]) is_paired[block] = is_paired[partner] = true;
             else space.gains[block] = NO_GAIN;
         }
@@ -161,9 +164,9 @@ STAGE void merge_blocks(Run& run, const Level level, const BlockModel& model, in
     for (i64 block : run.team.share(model.n_blocks)) {
         const Length gain = model.space.gains[block];
         const int most = gain == NO_GAIN ? 0 : gain > 0 ? greater(fewest, model.n_blocks / 5) : fewest;
-        if (rank_of(model, (int)block) >= most) run.part[block] = (int)block;
+        if (rank_of(model, (int)block) >= most) run.subcommunity[block] = (int)block;
     }
     run.sync();
-    for (i64 node : run.team.share(level.n_nodes)) run.community[node] = run.part[run.community[node]];
+    for (i64 node : run.team.share(level.n_nodes)) run.community[node] = run.subcommunity[run.community[node]];
     run.sync();
 }

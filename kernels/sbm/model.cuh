@@ -3,7 +3,7 @@
 // The lowest level describes the job's graph, with its degrees. With e_rs edges between two blocks, e_r ends and n_r
 // nodes in one, and n_rk nodes of degree k in it, that takes
 //     sum over r of [ln e_r! + ln q(e_r, n_r) - ln e_rr!! - sum over k of ln n_rk!] - sum over r < s of ln e_rs!
-// where q counts the ways to write e_r as a sum of up to n_r parts.
+// where q counts the ways to write e_r as a sum of up to n_r whole numbers.
 //
 // The nodes of a higher level are the blocks of the level below, and it describes the edges between those. That takes
 //     sum over r <= s of ln (the ways to put e_rs edges between the pairs of their nodes) - sum over r of ln n_r!
@@ -31,29 +31,30 @@ struct BlockSpace {
     ARRAY(int, contact, node_room);                // by node: a random neighbour
     ARRAY(int, parent, node_room * 2);             // by block: its block in the next level
     ARRAY(u32, counts, block_room * column_room);  // by block: its arcs to each block, then its nodes in each class
-    ARRAY(i64, shares, block_room);                // by block: the terms of the length that it is in
-    ARRAY(i64, gains, block_room);                 // by block: of its merger
+    ARRAY(i64, shares, block_room);                // by block: the sum of the length's terms that involve it
+    ARRAY(i64, gains, block_room);                 // by block: what its best merger gains
     ARRAY(u64, seats, block_room * 16);            // by block: the N_SEATS partners that it tries
     ARRAY(i64, seat_gains, block_room * 16);
-    ARRAY(int, best_lowest, node_room);  // a Hierarchy, with the next
+    ARRAY(int, best_lowest, node_room);  // this and best_higher are the best Hierarchy so far
     ARRAY(int, best_higher, block_room * level_room);
-    ARRAY(int, spare_lowest, node_room);  // another
+    ARRAY(int, spare_lowest, node_room);  // this and spare_higher are a copy to go back to
     ARRAY(int, spare_higher, block_room * level_room);
-    ARRAY(u32, higher_sizes, block_room * level_room);  // each HigherLevel, with the next three
+    ARRAY(u32, higher_sizes, block_room * level_room);  // this and the next three hold each HigherLevel
     ARRAY(i64, higher_savings, block_room * level_room);
     ARRAY(u32, higher_counts, pair_room);
     ARRAY(int, higher_prices, pair_room);
 };
 
-// The level that is being searched. Its blocks are in run.community. A node has two masses: the ends of edges that it
-// stands for and, unless that is 0, 1. The arcs inside a node of a higher level are counted in run.outer.
+// The level that is being searched. Its blocks are in run.community. A node has two masses: the number of edge ends
+// that it stands for, and a size that is 1, or 0 if it has no edge ends.
+// The arcs inside a node of a higher level are counted in run.outer.
 struct BlockModel : Objective {
     static constexpr int width = 2;
-    static constexpr bool needs_boundaries = true;  // so that moves are announced. `counts` takes their place.
+    static constexpr bool needs_boundaries = true;  // so that sweeps call move_boundaries, which updates `counts`
     BlockSpace space;
     Lengths ln;
     const Weight* masses;  // by block
-    int n_degrees;         // that the job's nodes have
+    int n_degrees;         // the number of distinct degrees in the job's graph
     bool is_nested;
     int depth = 0;
     int n_linked = 0;  // the nodes that have edges
@@ -72,11 +73,12 @@ struct BlockModel : Objective {
     DEVICE u32 n_ends(int block) const { return masses[2 * block]; }
     DEVICE u32 size(int block) const { return masses[2 * block + 1]; }
 
-    // By the parent of another block: about what an edge between the two blocks adds to the levels above.
+    // Indexed by the parent of another block: about what an edge between the two blocks adds to the levels above.
     DEVICE const int* prices(int block) const { return space.higher_prices + (i64)space.parent[block] * n_parents; }
 
-    // For one warp. Return the terms that a block is in. The term for the edges between two blocks is in the shares of
-    // both, so with each block's own terms counted twice too, the shares add up to twice the length.
+    // For one warp. Return the sum of the length's terms that involve a block. The term for the edges between two
+    // blocks is in the shares of both.
+    // So if each block's own terms are also counted twice, the shares add up to twice the length.
     DEVICE Length share(int block, int weight_of_own_terms = 1) const {
         const u32* const counts = row(block);
         Length own = 0;

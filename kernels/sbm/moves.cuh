@@ -4,7 +4,7 @@
 #include "../detection/moving.cuh"
 #include "model.cuh"
 
-// For one warp. A node with no neighbour gets itself. The two multipliers undo each other.
+// For one warp. Return a random neighbour, or the node itself if it has none. The two multipliers are inverses.
 DEVICE int random_neighbour(const Level& level, int node, u32 salt) {
     u32 key = 0;
     for (i64 arc : level.arcs(node)) key = greater(key, (level.target[arc] ^ salt) * 0x9E3779B1u);
@@ -21,7 +21,8 @@ struct Mover {
     u32 n_inner_arcs;
     int degree_class;
 
-    // The arcs between two blocks, without the node's. `link` is the node's arcs to the first, and `other_link` to the second.
+    // The arcs between two blocks, without the node's.
+    // `link` is the node's arcs to the first, and `other_link` to the second.
     DEVICE u32 arcs_without(int block, u32 link, int other, u32 other_link) const {
         return model.row(block)[other] - (block == own) * other_link - (other == own) * link;
     }
@@ -32,8 +33,8 @@ struct Mover {
         const u32 is_own = block == own;
         const u32 link = links.weight_of(block);
         const u32* const row = model.row(block);
-        // The node's own block already counts its arcs, so they come off. The terms for arcs that end in this block or
-        // in the node's own are put right after the loop.
+        // The node's own block already counts its arcs, so there they are subtracted. The terms for arcs that end in
+        // this block or in the node's own are corrected after the loop.
         const u32 sign = is_own ? -1 : 1;
         const auto change = [&](int other, u32 n_arcs) { return ln.factorials[row[other] + sign * n_arcs] - ln.factorials[row[other]]; };
         Length sum = 0;
@@ -54,7 +55,7 @@ struct Mover {
         return sum + ln.number(n_alike + 1) + ln.ends(ends_before, size) - ln.ends(ends_before + n_ends, size + 1);
     }
 
-    // The same at a higher level, where a block's size enters its term with every other block.
+    // As gain_at_lowest, at a higher level, where a block's size enters its term with every other block.
     DEVICE Length gain_at_higher(int block) const {
         const Lengths& ln = model.ln;
         const u32 link = links.weight_of(block);
@@ -73,7 +74,7 @@ struct Mover {
         return warp_sum(sum) + inside + ln.number(size + 1);
     }
 
-    // Return about what the levels above grow by, if the node's edges pass from its own block to another.
+    // Estimate how much the length of the levels above grows if the node's edges pass from its own block to another.
     DEVICE Length toll(int block) const {
         const int* const parent = model.space.parent;
         if (parent[block] == parent[own]) return 0;
@@ -87,9 +88,9 @@ struct Mover {
     DEVICE Length gain(int block) const { return (model.is_lowest() ? gain_at_lowest(block) : gain_at_higher(block)) - toll(block); }
 };
 
-// For one warp. A node tries the block that it has most edges to, that of a random neighbour, and two that lie two
-// random steps away. Those find blocks whose nodes link alike without linking to each other. In a higher level nearly
-// all blocks are linked, so the last try is any block.
+// For one warp. A node tries the block that it has most edges to, the block of a random neighbour, and two blocks that
+// lie two random steps away. The last two find blocks whose nodes link alike without linking to each other. In a higher
+// level nearly all blocks are linked, so there the last try is a uniformly random block.
 STAGE int best_community(const Run& run, const Level& level, const BlockModel& model, int node, u32 salt) {
     const int own = run.community[node];
     if (!has_edges(level, node)) return own;
@@ -121,7 +122,8 @@ STAGE int best_community(const Run& run, const Level& level, const BlockModel& m
     return best;
 }
 
-// Count what the moves of a slice do to the arcs between blocks. run.queue holds the block that each node is about to have.
+// Count what the moves of a slice do to the arcs between blocks. run.queue holds the block that each node is about to
+// have.
 DEVICE i64 move_boundaries(const Run& run, const Level& level, const BlockModel& model, const Slices& slices, int slice) {
     const int* const now = run.community;
     const int* const next = run.queue;

@@ -22,7 +22,7 @@ struct Search : BlockModel {
 STAGE void recount(const Run& run, const Level level, Search& search, i64 limit) {
     int* const parent = search.space.parent;
     for (i64 node : run.team.share(level.n_nodes)) {
-        // A node without edges waits in the block of one with.
+        // A node without edges is kept in the block of a node that has some, so that it forms no block of its own.
         if (!has_edges(level, node)) run.community[node] = run.community[search.space.contact[node]];
         run.choice[node] = parent[run.community[node]];
     }
@@ -72,7 +72,8 @@ STAGE void settle(Run& run, const Level level, Search& search, int n_sweeps = MA
     keep_if_best(run, level, search);
 }
 
-// Move all nodes for as long as that helps much. A pattern that has only begun to show must grow before a merger can judge it.
+// Move nodes for as long as that helps much.
+// A pattern that has only begun to show must grow before mergers can judge it.
 STAGE void settle_all(Run& run, const Level level, Search& search) {
     for (Length before = NO_LENGTH;; before = search.length) {
         settle(run, level, search);
@@ -80,12 +81,13 @@ STAGE void settle_all(Run& run, const Level level, Search& search) {
     }
 }
 
-// Merge until `floor` blocks are left, or fewer, and a step has brought no improvement.
+// Merge blocks step by step, until at most `floor` are left and a step has brought no improvement.
 STAGE void descend(Run& run, const Level level, Search& search, int floor) {
-    // Mergers are forced once a descent is past the best, and all along in one whose start is rough.
+    // Mergers that lengthen the description are forced once a descent stops improving,
+    // or throughout if its start is rough.
     const bool is_rough = search.keeps_apart || (floor == 1 && !search.is_lowest());
     int n_failures = 0;
-    int n_crawls = 0;  // steps that took under a tenth of the blocks away. Each forces another 200th.
+    int n_crawls = 0;  // steps that removed under a tenth of the blocks. Each makes later steps merge 1/200 more.
     while (search.n_blocks > (n_failures > 0 ? floor : 1)) {
         const Length length = search.length;
         const int n_blocks = search.n_blocks;
@@ -99,11 +101,11 @@ STAGE void descend(Run& run, const Level level, Search& search, int floor) {
 
 enum Cut { BY_DEGREE, ACROSS_EDGES, ALONG_EDGES, N_CUTS };
 
-// Return the piece of its block that a node goes to. The last cut only leans towards its kind, and moves do the rest.
+// Return the piece of its block that a node goes to. ALONG_EDGES gives only a rough cut, which moves then improve.
 DEVICE int piece_of(const Run& run, const Level& level, const Search& search, int cut, int node, u32 salt) {
     const int own = run.community[node];
     if (cut == BY_DEGREE) return (u64)level.mass[2 * (i64)node] * search.size(own) > search.n_ends(own);
-    if (cut == ACROSS_EDGES) return run.part[node];
+    if (cut == ACROSS_EDGES) return run.subcommunity[node];
     const u32 luck = hash_of(salt, (u32)node);
     return (luck & 2 ? luck : hash_of(salt, search.space.contact[node])) & 1;
 }

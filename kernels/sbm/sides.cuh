@@ -1,16 +1,17 @@
 // Finding sides: sets of nodes inside a block that avoid linking among themselves.
 //
-// Two halves of a block with many sides do not repay their description, so the sides must be found all at once. This
-// colours each block at random, again and again, with a cost for each edge whose ends have one colour.
+// If a block has many sides, cutting it in two does not shorten the description, so the sides must be found all at
+// once. This colours each block's nodes at random, again and again,
+// with a cost for each edge whose ends have one colour.
 #pragma once
 #include "model.cuh"
 
 constexpr int MAX_COLOURS = 16;
 constexpr int N_COLOURING_SWEEPS = 100;
-// In nats. With less the sides do not show, and with more the colours freeze into a pattern of chance.
+// In nats. With a lower cost the sides do not show, and with a higher one the colours freeze into a random pattern.
 constexpr float CLASH_COST = 1.25f;
 
-// With more sides than this, the edges of a block would not show them (Kesten and Stigum's bound).
+// The number of colours to try. A block's edges could not reveal more sides than this (Kesten and Stigum's bound).
 DEVICE int n_colours(const BlockModel& model, int block, int most) {
     const double inner_degree = (double)model.row(block)[block] / model.size(block);
     return lesser(greater(1 + (int)sqrt(inner_degree), 2), most);
@@ -21,7 +22,7 @@ DEVICE int draw_colour(const Run& run, const Level& level, int node, int count, 
     int n_having[MAX_COLOURS] = {};
     for (u32 arc = level.first_arc[node]; arc < level.stop_arc[node]; ++arc) {
         const int other = level.target[arc];
-        n_having[run.part[other]] += run.community[other] == run.community[node];
+        n_having[run.subcommunity[other]] += run.community[other] == run.community[node];
     }
     int best = 0;
     float highest = 0;
@@ -34,11 +35,12 @@ DEVICE int draw_colour(const Run& run, const Level& level, int node, int count, 
     return best;
 }
 
-// Leave in run.part a colour below `most` for each node.
+// Leave in run.subcommunity a colour below `most` for each node.
 STAGE void find_sides(Run& run, const Level level, const BlockModel& model, int most) {
     const u32 first_salt = run.new_salt();
     for (i64 node : run.team.share(level.n_nodes)) {
-        run.part[node] = scale_hash(hash_of(first_salt, (u32)node), n_colours(model, run.community[node], most));
+        const int count = n_colours(model, run.community[node], most);
+        run.subcommunity[node] = scale_hash(hash_of(first_salt, (u32)node), count);
     }
     // Barriers take most of a small level's time, so it gets fewer slices.
     const Slices slices = deal(run, nullptr, level.n_nodes, new_shuffle(run, 1 + level.n_nodes / 32));
@@ -52,7 +54,9 @@ STAGE void find_sides(Run& run, const Level level, const BlockModel& model, int 
                 run.choice[node] = draw_colour(run, level, node, n_colours(model, run.community[node], most), hash_of(salt, node));
             }
             run.sync();
-            for (i64 index : slices.by_thread(run.team, slice)) run.part[slices.nodes[index]] = run.choice[slices.nodes[index]];
+            for (i64 index : slices.by_thread(run.team, slice)) {
+                run.subcommunity[slices.nodes[index]] = run.choice[slices.nodes[index]];
+            }
             run.sync();
         }
     }

@@ -18,7 +18,7 @@ STAGE void start_from_communities(Run& run, const Level graph, int room) {
     for (double resolution = room; n_open() > room - n_shared; resolution *= 0.7) {
         level = climb_from(run, level, Potts{{}, resolution / n_arcs, false}, false);
     }
-    // Whole components may be any number, so they share some blocks if they must.
+    // Communities that are whole components can never merge. If that leaves too many, they share `n_shared` blocks.
     const bool must_share = level.n_nodes > room;
     for (i64 node : run.team.share(graph.n_nodes)) {
         const int community = run.job.labels[node];
@@ -27,7 +27,8 @@ STAGE void start_from_communities(Run& run, const Level graph, int room) {
     run.sync();
 }
 
-// Sets of nodes that the same number of steps joins to one node. These link alike in any pattern.
+// Group the nodes that a walk of some fixed number of steps joins to one and the same node. Such nodes link alike,
+// whether or not they link to each other.
 STAGE void start_from_walks(Run& run, const Level graph, int room) {
     const u32 salt = run.new_salt();
     for (i64 node : run.team.share(graph.n_nodes)) run.community[node] = shuffled(salt, (u32)node, graph.n_nodes);

@@ -1,4 +1,4 @@
-// Individual bias and element-centric similarity. All the nodes of a cell have the same.
+// Individual bias and element-centric similarity. Both are the same for all the nodes of a cell.
 #pragma once
 #include "cells.cuh"
 
@@ -34,10 +34,11 @@ DEVICE double bias_range(const Partition& partition) {
     return (partition.totals->greatest_bias - partition.totals->least_bias) * BIAS_UNIT;
 }
 
-// Deviations are measured against the range, so that a tiny spread keeps all its digits.
+// Deviations are divided by the range of the biases, so that a tiny spread keeps its precision in the fixed-point sum.
 DEVICE void sum_bias_deviations(Team team, const Partition& partition) {
     if (bias_range(partition) == 0) return;
-    const double mean = bias_mean(partition), scale = 1 / bias_range(partition);
+    const double mean = bias_mean(partition);
+    const double scale = 1 / bias_range(partition);
     ExactSum sum = {};
     for (i64 index : team.share(partition.totals->n_cells)) {
         const int cell = partition.cell_list[index];

@@ -15,7 +15,8 @@ DEVICE void clear(Team team, const Partition& partition) {
     }
 }
 
-// Return the node that stands for all those with this one's label and side. An unassigned node stands alone.
+// Return the node that represents all nodes with this one's label and its value in `sides`, such as its true community.
+// An unassigned node represents only itself.
 // table: [2 n_nodes], filled with NONE before the first call.
 DEVICE int first_alike(int* table, int n_nodes, const int* labels, const int* sides, int node) {
     const int label = labels[node], side = sides[node];
@@ -30,12 +31,16 @@ DEVICE int cell_of(const Partition& partition, int node) {
 
 DEVICE double bias_of(int overlap, int size, int other_size) { return 1 - overlap / sqrt((double)size * other_size); }
 
-DEVICE void add_volume(Volume* total, Volume part) { atomic_add(&total->out, part.out), atomic_add(&total->in, part.in); }
+DEVICE void add_volume(Volume* total, Volume added) {
+    atomic_add(&total->out, added.out);
+    atomic_add(&total->in, added.in);
+}
 
 DEVICE void find_cells(Team team, const Partition& partition) {
     int n_unassigned = 0;
     for (i64 index : team.share(partition.truth.n_nodes)) {
-        const int node = (int)index, cell = cell_of(partition, node);
+        const int node = (int)index;
+        const int cell = cell_of(partition, node);
         if (cell == node) {
             partition.cell_list[atomic_add(&partition.totals->n_cells, 1)] = cell;
             partition.predicted[cell] = {0, NONE, NONE, 0, 0};
@@ -61,10 +66,10 @@ DEVICE void find_predicted(Team team, const Partition& partition) {
     }
 }
 
-// A product of two shares can be tiny, so it is summed at this many times its value.
+// A product of two shares can be tiny, so it is multiplied by this before it is summed.
 constexpr double SHARE_SCALE = 0x1p32;
 
-DEVICE double share_of(i64 part, i64 whole) { return (double)part / greater<i64>(whole, 1); }
+DEVICE double share_of(i64 amount, i64 whole) { return (double)amount / greater<i64>(whole, 1); }
 
 DEVICE void measure_predicted(Team team, const Partition& partition) {
     const Volume total = partition.truth.total_volume;

@@ -1,7 +1,8 @@
 // What the cells would be like if the nodes were shuffled, for adjusted mutual information.
 //
-// A cell's size t is then hypergeometric, and what is wanted is the mean of t ln t. Its sum over the A's depends only
-// on the size of B, so it is kept for the partitions to come: in multiples of CHANCE_UNIT, and 0 until it is known.
+// A cell's size t is then hypergeometric, and the score needs the mean of t ln t. The sum of that mean over the A's
+// depends only on the size of B, so truth.chance_by_size caches it for later partitions. An entry is in multiples of
+// CHANCE_UNIT, plus 1, so that 0 means not yet known.
 #pragma once
 #include "partition.cuh"
 
@@ -9,20 +10,26 @@ constexpr int N_LOGS = 1024;
 constexpr double CHANCE_UNIT = 0x1p-56;
 
 DEVICE double mean_x_log_x(const Truth& truth, double a, double b) {
-    const double n = truth.n_nodes, rest = n - a - b, likeliest = floor((a + 1) * (b + 1) / (n + 2));
+    const double n = truth.n_nodes;
+    const double rest = n - a - b;
+    const double likeliest = floor((a + 1) * (b + 1) / (n + 2));
     const auto x_log_x = [&](double t) { return t < N_LOGS ? truth.x_log_x[(int)t] : t * log(t); };
-    // Odds against the likeliest size need no factorial. They reach 0 where the possible sizes end.
-    double total = 1, sum = x_log_x(likeliest);
+    // Each size's odds relative to the likeliest size need no factorial. They reach 0 where the possible sizes end.
+    double total = 1;
+    double sum = x_log_x(likeliest);
     for (double t = likeliest + 1, odds = 1; (odds *= (a - t + 1) * (b - t + 1) / (t * (rest + t))) > 1e-17; ++t) {
-        total += odds, sum += odds * x_log_x(t);
+        total += odds;
+        sum += odds * x_log_x(t);
     }
     for (double t = likeliest, odds = 1; (odds *= t * (rest + t) / ((a - t + 1) * (b - t + 1))) > 1e-17; --t) {
-        total += odds, sum += odds * x_log_x(t - 1);
+        total += odds;
+        sum += odds * x_log_x(t - 1);
     }
     return sum / total;
 }
 
-// For one warp. Return the sum over the A's, for each node of a B of this size. That is under ln n.
+// For one warp. Return the sum over the A's of the mean of t ln t, for a B of this size, divided by that size. The
+// result is under ln n.
 DEVICE double chance_per_node(const Truth& truth, int size) {
     i64 known = from_lane(peek(truth.chance_by_size + size), 0);
     if (known == 0) {

@@ -1,10 +1,10 @@
-// What became of each true community, and how well each community of either side is known from the other side.
+// Sums over the true communities of how they were split and merged, and each community's best match on the other side.
 #pragma once
 #include "partition.cuh"
 
 // A true community is lost if its nodes' mean bias is a half or more. The margin keeps rounding from deciding a tie.
 constexpr double LOST_BIAS = 0.5 - 1e-12;
-// A B's best F1, and its best information for each node, lie in [0, 1]. As whole numbers they have an atomic maximum.
+// A B's best F1, and its best information per node, lie in [0, 1]. They are scaled to whole numbers for atomic_max.
 constexpr double BEST_UNITS = 0x1p62;
 
 // The entropy of being in a community of this size or not, over all the nodes.
@@ -12,16 +12,17 @@ DEVICE double membership_entropy(const Truth& truth, int size) {
     return truth.entropy_of[size] + truth.entropy_of[truth.n_nodes - size];
 }
 
-// What being in an A tells of being in a B, as McDaid, Greene and Hurley count it for overlapping NMI.
+// The mutual information of being in an A and being in a B, as McDaid, Greene and Hurley count it for overlapping NMI.
 DEVICE double shared_information(const Truth& truth, int overlap, int true_size, int predicted_size) {
     const double alike = truth.entropy_of[overlap] + truth.entropy_of[truth.n_nodes - true_size - (predicted_size - overlap)];
     const double unlike = truth.entropy_of[true_size - overlap] + truth.entropy_of[predicted_size - overlap];
     const double shared = membership_entropy(truth, true_size) + membership_entropy(truth, predicted_size) - alike - unlike;
-    // A community that is nearer to the other's complement tells nothing of it. Rounding must not decide a tie.
+    // By their rule, a community that is more like the other's complement gets 0.
+    // The margin keeps rounding from deciding a tie.
     return alike >= unlike * (1 - 1e-14) ? shared : 0;
 }
 
-// Go through each true community's cells, which its candidates list. This also finds each B's best cells.
+// Go through each true community's cells, which are listed as its candidates. This also finds each B's best values.
 DEVICE void sum_true_communities(Team team, const Partition& partition) {
     const Truth& truth = partition.truth;
     const double units_per_node = BEST_UNITS / truth.n_nodes;
@@ -36,7 +37,8 @@ DEVICE void sum_true_communities(Team team, const Partition& partition) {
         for (i64 index : lanes(first, first + partition.communities[community].n_candidates)) {
             const Candidate& cell = partition.candidates[index];
             Predicted& predicted = partition.predicted[cell.predicted];
-            const int size = partition.cell_size(cell.cell), predicted_size = size_of(predicted.tally);
+            const int size = partition.cell_size(cell.cell);
+            const int predicted_size = size_of(predicted.tally);
             const double cell_bias = partition.bias[cell.cell];
             bias.add(size * cell_bias);
             n_together += (i64)size * size;

@@ -48,7 +48,8 @@ DEVICE double fcce_of(const Partition& partition, i64 index) {
     return inside > 0 && community.n_candidates > 1 ? (double)community.kept / inside : community.overlap > 0;
 }
 
-// Add what predicted communities enclose of the true ones' edges to what they enclose of the crossing ones.
+// Add the weight inside both a true and a predicted community to totals->inside,
+// which so far has only edges between true communities.
 DEVICE void sum_enclosed(Team team, const Partition& partition) {
     i64 inside = 0;
     for (i64 index : team.share(partition.truth.n_true)) {
@@ -68,7 +69,8 @@ DEVICE void weigh_scores(Team team, const Partition& partition, const double* we
         ExactSum fccn = {}, f1 = {}, fcce = {};
         for (i64 index : team.share(truth.n_true)) {
             const TrueCommunity& community = partition.communities[index];
-            const double weight = weights[3 * index + property], size = truth.size[index];
+            const double weight = weights[3 * index + property];
+            const double size = truth.size[index];
             fccn.add(weight * (community.overlap / size - 1));
             f1.add(weight * (2.0 * community.overlap / (size + community.partner_size) - 1));
             fcce.add(weight * (fcce_of(partition, index) - 1));

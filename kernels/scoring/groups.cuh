@@ -14,7 +14,7 @@ struct Groups {
     const int* target;     // [2 n_edges]
     const i64* weight;     // [2 n_edges], or null if all are 1
     double total_weight;
-    // Nodes whose group is unknown have no part in how communities are mixed.
+    // Nodes whose group is unknown do not count in how communities are mixed.
     const int* known_size;  // [n_groups]: the size, or 0 for a group that stands for an unknown value
     int n_known_groups;
     int n_known_nodes;
@@ -25,7 +25,7 @@ struct Groups {
 struct Mix {
     int size;
     int n_groups;
-    int least;  // the members of the rarest group that it has
+    int least;  // the number of members of its rarest group, among the groups that it has
 };
 
 // Shares of the nodes are summed as whole numbers, so their order does not matter.
@@ -42,14 +42,14 @@ struct GroupTotals {
     double inside;
     double expected_inside;
     i64 excess;
-    i64 balance;  // the partition's, in the first group's totals, like the next
+    i64 balance;  // the whole partition's. This and the next are kept in the first group's totals.
     i64 proportional_balance;
 };
 
-// The second table and the cells' list are done with by now, so they serve to count each group within each B.
+// The second table and the list of cells are no longer needed by now, so they are reused to count each group in each B.
 DEVICE int* share_counts(const Partition& partition) { return partition.cell_list; }
 
-// The matching's candidates are done with a step later, and their room then holds each B's mix.
+// The matching's candidates are no longer needed one step later, so their memory is reused for each B's mix.
 DEVICE Mix* mixes(const Partition& partition) { return (Mix*)(Candidate*)partition.candidates; }
 
 DEVICE void sum_groups(Team team, const Partition& partition, const Groups& groups, GroupTotals* totals) {
@@ -62,7 +62,9 @@ DEVICE void sum_groups(Team team, const Partition& partition, const Groups& grou
         ExactSum bias = {}, volume_products = {};
         i64 inside_arcs = 0;
         for (i64 member : lanes(stretch.first, stretch.stop)) {
-            const int node = groups.members[member], cell = cell_of(partition, node), label = partition.labels[node];
+            const int node = groups.members[member];
+            const int cell = cell_of(partition, node);
+            const int label = partition.labels[node];
             bias.add(partition.bias[cell]);
             const Volume own = truth.volume ? truth.volume[node] : Volume{truth.degree[node], truth.degree[node]};
             volume_products.add(share(own) * share(partition.volume_of(partition.cells[cell].predicted)) * SHARE_SCALE);

@@ -8,7 +8,8 @@
 
 DEVICE void list_candidates(Team team, const Partition& partition) {
     for (i64 index : team.share(partition.totals->n_cells)) {
-        const int cell = partition.cell_list[index], community = partition.truth.community[cell];
+        const int cell = partition.cell_list[index];
+        const int community = partition.truth.community[cell];
         const double size = partition.cell_size(cell);
         const double jaccard = size / ((double)partition.true_size(cell) + partition.predicted_size(cell) - size);
         const int place = atomic_add(&partition.communities[community].n_candidates, 1);
@@ -38,7 +39,8 @@ DEVICE int best_proposal(const Partition& partition, int community) {
 
 DEVICE void propose(Team team, const Partition& partition) {
     const Candidate* candidates = partition.candidates;
-    // Of two equal overlaps the smaller community's ranks higher, so starting with those displaces fewest.
+    // Of two equal overlaps, the smaller community's has the higher Jaccard index.
+    // Starting with small ones displaces fewest.
     for (i64 turn : team.share_by_warp(partition.truth.n_true)) {
         int proposal = best_proposal(partition, partition.truth.by_size[turn]);
         while (proposal != NONE) {

@@ -8,8 +8,8 @@ struct PairScratch {
     i64 row;
     SIZE(n_nodes);
     ARRAY(int, table, n_nodes * 2);
-    ARRAY(int, firsts, n_nodes * 3);  // for each node, the first of its community in either partition, and of its cell
-    ARRAY(int, counts, n_nodes * 3);  // by that first node
+    ARRAY(int, firsts, n_nodes * 3);  // each node's representative in one partition, in the other, and in its cell
+    ARRAY(int, counts, n_nodes * 3);  // by representative: the size of what it represents
     ARRAY(ExactSum, node_sums, n_nodes);  // written
 };
 
@@ -37,7 +37,8 @@ KERNEL(sum_pair_bias, PairArgs) {
             allow_stop(n_nodes);
             fill(team, table, 2 * n_nodes, NONE);
             sync_block();
-            const int *labels = kind == 1 ? other : one, *sides = kind == 2 ? firsts + n_nodes : labels;
+            const int* labels = kind == 1 ? other : one;
+            const int* sides = kind == 2 ? firsts + n_nodes : labels;
             for (i64 node : team.share(n_nodes)) {
                 const int first = first_alike(table, (int)n_nodes, labels, sides, (int)node);
                 firsts[kind * n_nodes + node] = first;

@@ -1,8 +1,8 @@
 // The data of one partition while it is scored.
 //
 // A is a true community, B a predicted one, and a cell is a non-empty intersection of the two.
-// A cell or a B is known by whichever of its nodes claimed it first. That varies from run to run,
-// so results use only its counts and its lowest node.
+// A cell or a B is numbered by whichever of its nodes claimed it first. That depends on the order of the threads, so
+// results use only its counts and its lowest node.
 #pragma once
 #include "../common/exact_sum.cuh"
 #include "../common/hashing.cuh"
@@ -28,7 +28,8 @@ struct SizeCount {
     int count;
 };
 
-// Weights are whole numbers. Each true community's have a unit of their own, so that a light one keeps its digits.
+// Weights are whole numbers. The edges inside each true community have a unit of their own,
+// so that a light community keeps its precision.
 struct Truth {
     int n_nodes;
     int n_edges;
@@ -39,13 +40,13 @@ struct Truth {
     const int* degree;       // [n_nodes]
     const int* size;         // [n_true]
     const i64* inside;       // [n_true]: the weight of its edges
-    const double* worth;     // [n_true]: its unit, in those of the crossing edges
+    const double* worth;     // [n_true]: the community's unit, measured in units of the crossing edges
     const int* first_node;   // [n_true]: the running sum of the sizes
     const int* by_size;      // [n_true]: the communities, smallest first
     const Edge* edges;       // [n_edges], grouped by community
     const Stretch* stretches;     // [n_stretches], of edges
     const i64* weight;       // [n_edges], or null if all are 1
-    const Volume* volume;    // [n_nodes], or null likewise
+    const Volume* volume;    // [n_nodes], or null if all weights are 1
     Volume total_volume;
     int n_true_sizes;
     const SizeCount* true_sizes;  // [n_true_sizes]: the distinct sizes of the A's
@@ -68,7 +69,7 @@ struct Predicted {
     u64 tally;
     int largest_cell;
     int suitor;  // the candidate that it is matched with so far
-    i64 best_f1;  // of its cells, like the next: see communities.cuh
+    i64 best_f1;  // this and the next are the best of its cells: see communities.cuh
     i64 best_information;
 };
 
@@ -88,7 +89,7 @@ struct TrueCommunity {
     int overlap;
     int partner_size;
     i64 kept;      // the weight inside its matched cell
-    i64 enclosed;  // and inside any of its cells
+    i64 enclosed;  // the weight inside any of its cells
 };
 
 // The sums of communities.cuh.
@@ -110,7 +111,7 @@ struct Totals {
     int n_paired;
     int n_lost;
     i64 inside;
-    i64 least_bias;  // in units of BIAS_UNIT, like the next
+    i64 least_bias;  // this and the next are in units of BIAS_UNIT
     i64 greatest_bias;
     ExactSum expected_inside;
     ExactSum chance_x_log_x;
@@ -156,18 +157,18 @@ struct Sizes {
 
     // Sum term(size) over the multiset. Every lane of one warp must call this.
     template <class Term> DEVICE double sum(Term term) const {
-        ExactSum part = {};
-        for (i64 index : lanes(0, *n_distinct)) part.add(counts[distinct[index] - 1] * term(distinct[index]));
-        return warp_total(part);
+        ExactSum of_lane = {};
+        for (i64 index : lanes(0, *n_distinct)) of_lane.add(counts[distinct[index] - 1] * term(distinct[index]));
+        return warp_total(of_lane);
     }
 
     DEVICE i64 count_pairs() const {
-        i64 part = 0;
+        i64 of_lane = 0;
         for (i64 index : lanes(0, *n_distinct)) {
             const i64 size = distinct[index];
-            part += size * (size - 1) / 2 * counts[size - 1];
+            of_lane += size * (size - 1) / 2 * counts[size - 1];
         }
-        return warp_sum(part);
+        return warp_sum(of_lane);
     }
 };
 
@@ -189,6 +190,6 @@ struct Partition : Scratch {
         const i64 degrees = predicted[community].tally >> 32;
         return truth.volume ? predicted_volumes()[community] : Volume{degrees, degrees};
     }
-    // The lowest wins a tie.
+    // A cell's rank in a tie, where the lowest wins.
     DEVICE u32 tie_of(int cell) const { return scramble((u32)cells[cell].lowest_node ^ tie_salt); }
 };

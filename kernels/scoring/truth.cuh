@@ -12,8 +12,8 @@ struct CountInsideArgs {
     const int* source;  // [n_edges]
     const int* target;  // [n_edges]
     const int* truth;   // [n_nodes]
-    int* degree;        // [n_nodes], zeroed by the caller, like the next
-    int* n_inside;      // [n_true]
+    int* degree;        // [n_nodes], zeroed by the caller
+    int* n_inside;      // [n_true], zeroed by the caller
 };
 
 KERNEL(count_inside, CountInsideArgs) {
@@ -35,10 +35,10 @@ struct GroupEdgesArgs {
     const double* totals;  // [n_true + 1]: the weight inside each community, and then that of all edges
     const int* truth;   // [n_nodes]
     const int* degree;  // [n_nodes]
-    int* cursor;        // [n_true + 1]: where each community's edges start, then the crossing ones. Used up.
-    Edge* edges;        // [n_edges], written. Only sums are taken from a group, so its order is free.
+    int* cursor;        // [n_true + 1]: where each community's edges start, then the crossing ones. Overwritten.
+    Edge* edges;        // [n_edges], written. A community's edges are only summed, so their order is free.
     i64* edge_weights;  // [n_edges], written if there are weights
-    i64* inside;        // [n_true + 1], zeroed by the caller: the sums of those
+    i64* inside;        // [n_true + 1], zeroed by the caller: the sums of edge_weights
     i64* degree_sum;    // [n_true], zeroed by the caller
 };
 

@@ -8,27 +8,27 @@ constexpr int FLOATS_PER_CACHE_LINE = 16;
 
 // A stretch of a vector that is short enough to stay in registers.
 template <int N_WIDE> struct Stretch {
-    static constexpr int N_PARTS = N_WIDE;
+    static constexpr int N_WIDES = N_WIDE;
     static constexpr int LENGTH = N_WIDE * N_PLACES;
 
-    Wide<float> parts[N_WIDE];
+    Wide<float> wides[N_WIDE];
 
     static DEVICE Stretch at(const float* first) {
         Stretch stretch;
-        for (int part = 0; part < N_WIDE; ++part) stretch.parts[part] = load_wide(first + part * N_PLACES);
+        for (int wide = 0; wide < N_WIDE; ++wide) stretch.wides[wide] = load_wide(first + wide * N_PLACES);
         return stretch;
     }
 
     DEVICE void store(float* first) const {
-        for (int part = 0; part < N_WIDE; ++part) store_wide(first + part * N_PLACES, parts[part]);
+        for (int wide = 0; wide < N_WIDE; ++wide) store_wide(first + wide * N_PLACES, wides[wide]);
     }
 
     DEVICE void add(const Stretch& other) {
-        for (int part = 0; part < N_WIDE; ++part) parts[part] += other.parts[part];
+        for (int wide = 0; wide < N_WIDE; ++wide) wides[wide] += other.wides[wide];
     }
 };
 
-// The length of a stretch changes no result, except in inner products, whose stretches are therefore always whole steps.
+// The length of a stretch affects no result except an inner product, so those always use a WholeStep.
 using ShortStretch = Stretch<(N_WIDE_REGISTERS + 1) / 2>;
 using WholeStep = Stretch<VECTOR_STEP / N_PLACES>;
 
@@ -54,7 +54,7 @@ DEVICE void write_mean(const Matrix& matrix, const Nodes& nodes, float* mean) {
     for (int first = 0; first < matrix.width; first += ShortStretch::LENGTH) {
         ShortStretch sum = ShortStretch::at(matrix.row(nodes.listed[0]) + first);
         for (int index = 1; index < nodes.count; ++index) sum.add(ShortStretch::at(matrix.row(nodes.listed[index]) + first));
-        for (Wide<float>& part : sum.parts) part *= 1.0f / nodes.count;
+        for (Wide<float>& wide : sum.wides) wide *= 1.0f / nodes.count;
         sum.store(mean + first);
     }
 }
@@ -65,8 +65,10 @@ DEVICE void write_product_terms(const Matrix& matrix, const Nodes& nodes, const 
         const WholeStep left = WholeStep::at(vector + first);
         for (i64 index = 0; index < nodes.count; ++index) {
             const float* right = matrix.row(nodes.listed[index]) + first;
-            Wide<float> sum = left.parts[0] * load_wide(right);
-            for (int part = 1; part < WholeStep::N_PARTS; ++part) sum += left.parts[part] * load_wide(right + part * N_PLACES);
+            Wide<float> sum = left.wides[0] * load_wide(right);
+            for (int wide = 1; wide < WholeStep::N_WIDES; ++wide) {
+                sum += left.wides[wide] * load_wide(right + wide * N_PLACES);
+            }
             if (first > 0) sum += load_wide(terms + index * N_PLACES);
             store_wide(terms + index * N_PLACES, sum);
         }
@@ -83,10 +85,10 @@ DEVICE void descend(const Matrix& inputs, const Nodes& sources, const float* inp
         for (int index = 0; index < examples.count; ++index) {
             float* row = outputs.row(examples.listed[index]) + first;
             const float step = steps[index];
-            for (int part = 0; part < ShortStretch::N_PARTS; ++part) {
-                const Wide<float> output = load_wide(row + part * N_PLACES);
-                store_wide(row + part * N_PLACES, output + from.parts[part] * step);
-                move.parts[part] += output * step;
+            for (int wide = 0; wide < ShortStretch::N_WIDES; ++wide) {
+                const Wide<float> output = load_wide(row + wide * N_PLACES);
+                store_wide(row + wide * N_PLACES, output + from.wides[wide] * step);
+                move.wides[wide] += output * step;
             }
         }
         for (int index = 0; index < sources.count; ++index) {
@@ -101,7 +103,8 @@ DEVICE void descend(const Matrix& inputs, const Nodes& sources, const float* inp
 // As in the word2vec program, a prediction whose logit is beyond this is taken as certain.
 constexpr float LOGIT_LIMIT = 6;
 
-// 1 / (1 + exp(-x)) is (1 + tanh(x / 2)) / 2. This Pade approximant of it is right to 1e-5, and rounds alike everywhere.
+// 1 / (1 + exp(-x)) is (1 + tanh(x / 2)) / 2.
+// This Pade approximant of it is right to 1e-5, and rounds alike everywhere.
 DEVICE Wide<float> logistic(Wide<float> x) {
     const Wide<float> square = x * x;
     const Wide<float> odd = x * (166320.0f + square * (5040.0f + square * 21.0f));

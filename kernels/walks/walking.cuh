@@ -1,4 +1,5 @@
-// One random walk. A node's arcs lie in bundles, and a step picks a bundle evenly and then an arc in it by weight.
+// Random walks. A node's arcs lie in bundles: one in all, or one for each protected group among its neighbours. A step
+// picks a bundle uniformly, and then an arc in it by weight.
 #pragma once
 #include "../common/hashing.cuh"
 #include "../common/team.cuh"
@@ -7,9 +8,9 @@ struct WalkArgs {
     i64 seed;
     i64 n_walks;
     int length;
-    double keep_back;         // The chance of keeping a step back to the last node,
-    double keep_near;         // one to a neighbour of that node,
-    double keep_far;          // and any other. Unless the last two are equal, a node has one bundle.
+    double keep_back;         // the chance of accepting a step back to the previous node
+    double keep_near;         // the chance of accepting a step to a neighbour of the previous node
+    double keep_far;          // the chance for any other step. If it is not keep_near, each node has one bundle.
     const u32* first_bundle;  // [n_nodes + 1]
     const u32* first_arc;     // [n_bundles + 1]
     const int* target;        // [n_arcs], rising within a bundle
@@ -25,7 +26,8 @@ DEVICE u32 pick_from(const u32* first, u32 item, u32 hash) {
 DEVICE u32 pick_arc(const WalkArgs& args, u32 bundle, u32 hash) {
     if (!args.reach) return pick_from(args.first_arc, bundle, hash);
     const double point = (hash + 0.5) * 0x1p-32;
-    u32 low = args.first_arc[bundle], high = args.first_arc[bundle + 1] - 1;
+    u32 low = args.first_arc[bundle];
+    u32 high = args.first_arc[bundle + 1] - 1;
     while (low < high) {
         const u32 middle = low + (high - low) / 2;
         if (args.reach[middle] <= point) low = middle + 1;
@@ -35,7 +37,8 @@ DEVICE u32 pick_arc(const WalkArgs& args, u32 bundle, u32 hash) {
 }
 
 DEVICE bool has_arc(const WalkArgs& args, int node, int other) {
-    u32 low = args.first_arc[node], high = args.first_arc[node + 1];
+    u32 low = args.first_arc[node];
+    u32 high = args.first_arc[node + 1];
     while (high - low > 1) {
         const u32 middle = low + (high - low) / 2;
         if (args.target[middle] <= other) low = middle;
@@ -44,7 +47,7 @@ DEVICE bool has_arc(const WalkArgs& args, int node, int other) {
     return args.target[low] == other;
 }
 
-// Drawing again until a step is kept gives node2vec's second-order walk with no table for each arc.
+// Rejection sampling gives node2vec's second-order walk without a table for each arc.
 DEVICE int next_node(const WalkArgs& args, int last, int node, u32 salt) {
     for (u32 draw = 0;; draw += 3) {
         const u32 bundle = pick_from(args.first_bundle, node, hash_of(salt, draw));

@@ -10,15 +10,16 @@
 
 constexpr int BATCH = 4;
 constexpr int NEGATIVES_PER_PREDICTION = 5;
-// Skip-gram makes several predictions from each input vector. Each takes a share of all of the batch's negative
-// examples, so that its shares add up to five. With fewer than these, the noise shows in the communities.
+// Skip-gram makes several predictions from each input vector. Each prediction uses all of the batch's negative
+// examples, weighted so that they add up to five. With fewer examples than this, their noise shows in the communities.
 constexpr int SKIP_GRAM_NEGATIVES = 24;
-// That number suits a window of this reach. A wider one is learnt in several batches, each with negatives of its own.
+// That many negatives suit a window of this reach.
+// A wider window is learnt in several batches, each with its own negatives.
 constexpr int WINDOW_PER_BATCH = 10;
 constexpr float FIRST_RATE = 0.025f;
 constexpr float LAST_RATE = 0.0001f;
 
-// A batch has room for BATCH * (2 * WINDOW_PER_BATCH + 32) examples, and 32 more: its `room`.
+// Below, `room` is the number of examples that a batch has room for: BATCH * (2 * WINDOW_PER_BATCH + 32) + 32.
 struct Training {
     i64 seed;
     i64 n_walks;
@@ -29,8 +30,8 @@ struct Training {
     int width;            // of a vector, with its padding
     int n_nodes;
     const int* walks;     // [n_walks, length]
-    const u32* keep;      // [n_nodes]: a negative example is any node, kept with this chance in 2^32,
-    const int* alias;     // [n_nodes]: and else exchanged for this one
+    const u32* keep;      // [n_nodes]: a uniformly drawn negative example is kept with this chance in 2^32
+    const int* alias;     // [n_nodes]: the node that replaces it otherwise
     const float* retain;  // [n_nodes]: the chance that a visit to the node is trained on
     float* inputs;        // [n_nodes, width], small and random. The embedding is left here.
     float* outputs;       // [n_nodes, width], zeroed by the caller, like all the scratch arrays below
@@ -39,7 +40,7 @@ struct Training {
     int* context;         // [BATCH + 1, 2 * window + 1]: the nodes of each walk's context, and last their positions
     int* negatives;       // [2, 32]: this batch's and the next's
     float* means;         // [BATCH, width]
-    int* examples;        // [room]: the nodes whose output vectors each input vector is held against
+    int* examples;        // [room]: the nodes whose output vectors are multiplied with each input vector
     float* steps;         // [room]: first each example's weight, below 0 for a negative one, and then its step
     float* terms;         // [room, 32]: of each example's logit
 };
@@ -162,7 +163,7 @@ DEVICE void write_steps(const Trainer& job, i64 n_examples) {
     sync_warp();
 }
 
-// Ask for a share of the vectors that the next batch will need and this one has not used.
+// Prefetch this walk's share of the vectors that the next batch will need and this one has not used.
 DEVICE void look_ahead(const Trainer& job, int walk, int position) {
     const int* nodes = job.thinned + walk * job.length;
     const int next = nodes[lesser(position + 1, job.length - 1)];

@@ -16,7 +16,7 @@ struct Heap {
 
     DEVICE const Ranked& top() const { return entries[0]; }
 
-    // Put an entry at a place or below it, where the two branches are in order.
+    // Put an entry at a place or below it. The two subtrees of that place must already be heaps.
     DEVICE void sink(i64 place, Ranked entry) const {
         for (i64 child; (child = 2 * place + 1) < size; place = child) {
             child += child + 1 < size && entries[child + 1] < entries[child];

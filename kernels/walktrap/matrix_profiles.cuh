@@ -8,7 +8,7 @@ struct MatrixProfiles {
     int n_nodes;
     i64 row_length;
     float* shortfalls;  // A community's row is that of its first node, and holds the mean of its nodes' rows.
-    int* first_node;    // by community, like the next
+    int* first_node;    // by community, as is last_node
     int* last_node;
     int* next_node;  // by node: the next in its community, or NONE
 

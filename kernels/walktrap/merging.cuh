@@ -1,8 +1,9 @@
 // Merging the two linked communities whose profiles are nearest, again and again (Pons and Latapy).
 //
-// A merger costs what it adds to the squared distances of the nodes' profiles from their communities'. After each, the
-// costs of the new community's mergers are estimated from the old ones, and one is worked out only when it seems to be
-// the cheapest. The estimates decide which merger comes next, so they are those of the authors' program.
+// A merger costs what it adds to the squared distances of the nodes' profiles from their communities'. After each
+// merger, the costs of merging the new community are estimated from the old costs. A cost is computed exactly only when
+// it seems to be the least. The estimates decide which merger comes next,
+// so they are the same as in the authors' program.
 //
 // Nodes are the first communities, and each merger makes the next. `Profiles` gives:
 //     product(one, other)       the dot product of two communities' profiles, of which `one` is the newer
@@ -20,7 +21,7 @@ struct Pair {
     int is_exact;
 };
 
-// What the first of two merging communities had with some third one.
+// When two communities merge, this records the pair that the first of them had with some third community.
 struct Sighting {
     int merged;  // the community that they made
     int place;   // in that community's list
@@ -35,11 +36,11 @@ struct MergeSpace {
     SIZE(edge_room);
     SIZE(list_room);
     ARRAY(Pair, pairs, edge_room);
-    ARRAY(Ranked, listed, list_room);  // each community's pairs, with the next two
+    ARRAY(Ranked, listed, list_room);  // each community's pairs: with the next two, a Lists<Ranked>
     ARRAY(i64, first_listed, community_room);
     ARRAY(int, n_listed, community_room);
     ARRAY(int, heap_size, community_room);  // A list begins with a heap of the pairs in which its community is the newer.
-    ARRAY(Ranked, queue, community_room);   // the communities, by the top of their heaps as it last was
+    ARRAY(Ranked, queue, community_room);   // the communities, by the last known top of their heaps
     ARRAY(Sighting, sightings, community_room);
     ARRAY(int, size, community_room);  // 0 once the community has merged
     ARRAY(double, square, community_room);  // of the profile
@@ -52,7 +53,7 @@ struct MergeJob {
     int n_edges;
     const int* ends;       // [n_edges, 2], the lower node first
     const double* weight;  // [n_edges]
-    int* n_mergers;        // [1], written, like the next three
+    int* n_mergers;        // [1], written, as are the next three
     int* merged;           // [n_nodes, 2]: the two communities of each merger
     double* cost;          // [n_nodes]
     double* gain;          // [n_nodes]: in modularity, times twice the square of the total weight

@@ -33,7 +33,7 @@ struct Walker {
                 height[node] = 0;
                 for (u32 entry = steps.first_entry[node]; entry < steps.first_entry[node + 1]; ++entry) {
                     const int other = steps.column[entry];
-                    // Writing regardless is much cheaper than a branch that cannot be predicted.
+                    // Listing the node whether or not it is new is much cheaper than a branch that cannot be predicted.
                     next_reached[n_next] = other;
                     n_next += next_height[other] == 0;
                     next_height[other] += own * steps.value[entry];
@@ -87,7 +87,7 @@ struct SparseProfiles {
         double sums[4] = {};
         int index = 0;
         for (; index + 4 <= length; index += 4) {
-            for (int part = 0; part < 4; ++part) sums[part] += term(index + part);
+            for (int offset = 0; offset < 4; ++offset) sums[offset] += term(index + offset);
         }
         for (; index < length; ++index) sums[0] += term(index);
         allow_stop(length / 16 + 1);

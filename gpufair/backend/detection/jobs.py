@@ -131,8 +131,8 @@ def _launch(
     def launch(n_blocks: int) -> None:
         blocks_each = min(n_blocks, most_blocks_each)
         program = load_program(name, *variants, "TOGETHER") if blocks_each > 1 else layout
-        # Host threads tally labels in a plain table each, unless all the tables together would be larger than the
-        # graph.
+        # Host threads tally labels in a plain table each,
+        # unless all the tables together would be larger than the graph.
         has_tables = device.name == "cpu" and blocks_each * n_nodes <= n_nodes + n_arcs
         tallies = {"table_room": rooms["node_room"] if has_tables else 0, "spill_room": 0 if has_tables else n_arcs}
         n_teams, workspace = device.workspace(

@@ -120,8 +120,8 @@ class CudaDevice(KernelDevice):
         return int(max(1, min(self._n_multiprocessors // n_jobs, n_items // _ITEMS_PER_BLOCK_TOGETHER)))
 
     def fitted_to(self, program: Program, kernel: str, n_threads: int) -> "CudaDevice":
-        # A block takes the same shared memory at any size, so where that limits the number of blocks, wider blocks run
-        # more threads.
+        # A block takes the same shared memory at any size, so where that limits the number of blocks,
+        # wider blocks run more threads.
         n_blocks = {size: self._most_resident(program, kernel, size) for size in self._block_sizes(n_threads)}
         fitted = copy(self)
         fitted._set_block_size(max(n_blocks, key=lambda size: size * n_blocks[size]))

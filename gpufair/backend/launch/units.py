@@ -4,8 +4,8 @@ import numpy as np
 
 from gpufair.core import Counts, Floats, Graph
 
-# The weights of all edges add up to this. Arcs add up to twice that, which leaves room for a sign and one more
-# doubling.
+# The weights of all edges add up to this.
+# Arcs add up to twice that, which leaves room for a sign and one more doubling.
 TOTAL_UNITS = 2.0**60
 
 

@@ -102,8 +102,8 @@ def _shared_information(cells: Cells, n_nodes: int) -> Floats:
     unlike = entropy_terms(cells.true_size - cells.size, n_nodes)
     unlike += entropy_terms(cells.predicted_size - cells.size, n_nodes)
     apart = membership_entropy(cells.true_size, n_nodes) + membership_entropy(cells.predicted_size, n_nodes)
-    # By their rule, a community that is more like the other's complement gets 0. The margin keeps rounding from
-    # deciding a tie.
+    # By their rule, a community that is more like the other's complement gets 0.
+    # The margin keeps rounding from deciding a tie.
     return np.where(alike >= unlike * (1 - 1e-14), apart - alike - unlike, 0)
 
 

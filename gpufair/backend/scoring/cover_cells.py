@@ -124,8 +124,8 @@ class Comparison:
     def cells(self) -> Cells:
         """The intersections of true with predicted communities, in an order that no renaming changes."""
         met, truth, predicted = self._met, self.truth, self.predicted
-        # Where communities overlap, two cells can share their lowest node, so order the cells by their communities'
-        # fingerprints.
+        # Where communities overlap, two cells can share their lowest node,
+        # so order the cells by their communities' fingerprints.
         names = predicted.fingerprints[met.other] if predicted.cover.overlaps else met.lowest_node
         order = np.argsort(truth.fingerprints[met.one] * 3 + names)
         true, found = met.one[order], met.other[order]

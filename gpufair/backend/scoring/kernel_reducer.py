@@ -23,11 +23,11 @@ _CHUNK_LABELS = 2**26
 # Up to this many nodes, a row of scratch memory is kept between calls: it is under half a megabyte, and allocating it
 # would take much of a call's time.
 _KEPT_SCRATCH_NODES = 4096
-# Beyond this many nodes, one partition can take a core a second. Each step is then its own launch, so that Ctrl-C works
-# between them.
+# Beyond this many nodes, one partition can take a core a second.
+# Each step is then its own launch, so that Ctrl-C works between them.
 _STEPWISE_NODES = 2**21
-# Up to this many nodes and edges, one block scores a partition about as fast as several blocks would with a launch for
-# each step.
+# Up to this many nodes and edges,
+# one block scores a partition about as fast as several blocks would with a launch for each step.
 _SMALL_ITEMS = 2**20
 _BALANCE_UNITS = 2.0**62
 # The steps of `run_step` that host threads share: clearing memory, reading the edges and computing AMI's expectation.
