@@ -15,7 +15,7 @@ from gpufair.methods.relative_weights import with_relative_weights
 from gpufair.methods.shared_results import SHARED_RESULTS
 
 _ENTRIES_AT_ONCE = 2**21
-# The `gpu_edges` of a method that spends its time on the host, or in calls too small to fill a GPU.
+# The `gpu_edges` of a method that never gains from a GPU: it works on the host, or in calls too small to fill one.
 NEVER = float("inf")
 
 
@@ -29,17 +29,17 @@ class Run:
     rng: np.random.Generator
 
     def shared(self, function: Callable[..., DeviceArray], graph: Graph, *arguments: Hashable) -> NDArray[Any]:
-        """Return `function(graph, run, *arguments)` on the host, working it out once for all of the graph's seeds.
+        """Return `function(graph, run, *arguments)` on the host, computed once and shared by all of the graph's seeds.
 
-        The function must use nothing of the graph but its edges and weights. Its random numbers are always the same.
+        The function may use only the graph's edges and weights. It is always handed the random numbers of seed 0.
         """
 
         def compute() -> NDArray[Any]:
             run = replace(self, seed=0, rng=np.random.default_rng(0))
-            # A copy does not keep alive a larger array that the result is a view of.
+            # Copy the result, since it may be a view that would keep a larger array alive.
             return to_host(function(graph, run, *arguments)).copy()
 
-        # A GPU rounds differently, and a result must not depend on what ran before it.
+        # The device is in the key because a GPU rounds differently, and a result must not depend on what ran before it.
         return SHARED_RESULTS.get((function, graph.digest, self.device.name, arguments), compute)
 
 
@@ -47,8 +47,8 @@ class Run:
 class ArrayEngine:
     """An engine made of `function(graph, run, **parameters)`, which returns any whole number for each node.
 
-    The function sees only the nodes that have edges, and more of them than its `k`. The rest stay alone.
-    Any weights have a mean of 1.
+    The function is handed only the nodes that have edges, and is called only if they outnumber its `k`. Each isolated
+    node becomes a community of its own. Any weights are scaled to a mean of 1.
     """
 
     function: Callable[..., DeviceArray]
@@ -64,7 +64,7 @@ class ArrayEngine:
     def run(self, requests: Sequence[Request], device: Device) -> list[DeviceArray]:
         from threadpoolctl import threadpool_limits
 
-        # On matrices this narrow more threads mostly wait, and their number would change the rounding.
+        # On matrices this narrow, extra BLAS threads mostly wait, and their number would change the rounding.
         with threadpool_limits(1, user_api="blas"):
             try:
                 return [device.to_device(self._labels(request, device)) for request in requests]
@@ -72,7 +72,8 @@ class ArrayEngine:
                 SHARED_RESULTS.trim()
 
     def _labels(self, request: Request, device: Device) -> Labels:
-        graph, linked = graph_for(self, request.graph), np.flatnonzero(request.graph.degrees)
+        graph = graph_for(self, request.graph)
+        linked = np.flatnonzero(request.graph.degrees)
         labels = np.tile(np.arange(graph.n_nodes, dtype=np.int32), (len(request.seeds), 1))
         if len(linked) <= request.parameters.get("k", 0):
             return labels
@@ -88,16 +89,17 @@ class ArrayEngine:
         return (self.function(graph, run, **parameters) for run in runs)
 
 
-def modularity_of_parts(matrix: Sparse, labels: Labels, strengths: Floats, volume: float) -> float:
-    """Return what a partition of some nodes adds to the modularity of a graph whose strengths sum to `volume`.
+def added_modularity(matrix: Sparse, labels: Labels, strengths: Floats, volume: float) -> float:
+    """Return what a partition of some of a graph's nodes adds to its modularity.
 
-    `matrix` holds the edges among these nodes, and `strengths` are theirs in the whole graph.
+    `matrix` holds the edges among these nodes, `strengths` are their strengths in the whole graph, and `volume` is the
+    sum of all nodes' strengths.
     """
     inside = matrix.data @ (np.repeat(labels, np.diff(matrix.indptr)) == labels[matrix.indices])
     return float(inside / volume - ((np.bincount(labels, strengths) / volume) ** 2).sum())
 
 
 def row_slices(n_entries: Floats) -> list[slice]:
-    """Split the rows of a sparse product, each of up to so many entries, into runs that take little memory."""
+    """Split the rows of a sparse product into slices that take little memory. `n_entries` bounds each row's entries."""
     starts = np.flatnonzero(np.diff(np.cumsum(n_entries) // _ENTRIES_AT_ONCE, prepend=-1)).tolist()
     return [slice(*ends) for ends in pairwise([*starts, len(n_entries)])]

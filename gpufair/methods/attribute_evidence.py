@@ -1,6 +1,7 @@
 """What a node attribute says about a partition, if each community has its own mix of the attribute's values.
 
-A community's mix is drawn around the graph's, from a Dirichlet distribution as firm as one node for each value.
+A community's mix is drawn from a Dirichlet distribution centred on the graph's mix. That prior weighs as much as one
+node for each value.
 """
 
 from typing import Any
@@ -19,7 +20,8 @@ def attribute_values(graph: Graph, name: str) -> Labels:
     if name not in known:
         raise unknown_name("node attribute for repair", name, known)
     grouping = Grouping.of(name, *number_labels([str(value) for value in known[name].tolist()], None, name))
-    n_values, n_known = int(grouping.is_known.sum()), int(grouping.sizes[grouping.is_known].sum())
+    n_values = int(grouping.is_known.sum())
+    n_known = int(grouping.sizes[grouping.is_known].sum())
     if not 0 < 2 * n_values <= n_known:
         raise InputError(
             f"repair takes attributes as categories, but {name} has {n_values:,} values on {n_known:,} nodes. "
@@ -34,7 +36,8 @@ class Mixes:
     def __init__(self, values: Labels, labels: Labels) -> None:
         from scipy.sparse import csr_array
 
-        self._values, is_known = values, values >= 0
+        self._values = values
+        is_known = values >= 0
         totals = sum_by(values[is_known], None, 1)
         self._shares = totals / max(totals.sum(), 1)
         entries = np.ones(np.count_nonzero(is_known)), (labels[is_known], values[is_known])
@@ -44,15 +47,20 @@ class Mixes:
         """Return, for each row of counts, the nats that its own mix saves over the graph's."""
         from scipy.special import gammaln
 
-        firmness, shares, each = len(self._shares), self._shares[counts.indices], counts.copy()
+        firmness = len(self._shares)
+        shares = self._shares[counts.indices]
+        each = counts.copy()
         each.data = gammaln(counts.data + firmness * shares) - gammaln(firmness * shares) - counts.data * np.log(shares)
         return np.asarray(each.sum(axis=1) - gammaln(counts.sum(axis=1) + firmness) + gammaln(firmness))
 
     def evidence(self, nodes: NDArray[np.intp], communities: Labels, is_own: NDArray[np.bool_]) -> Floats:
-        """Return the log probability of each node's value in a community, by that community's other members."""
-        logs, firmness = np.zeros(len(nodes)), len(self._shares)
+        """Return the log probability of each node's value in a community, judged by that community's other members."""
+        logs = np.zeros(len(nodes))
+        firmness = len(self._shares)
         if (is_known := self._values[nodes] >= 0).any():
-            values, communities, is_own = self._values[nodes[is_known]], communities[is_known], is_own[is_known]
+            values = self._values[nodes[is_known]]
+            communities = communities[is_known]
+            is_own = is_own[is_known]
             alike = self.counts[communities, values] - is_own + firmness * self._shares[values]
             logs[is_known] = np.log(alike / (self.counts.sum(axis=1)[communities] - is_own + firmness))
         return logs

@@ -1,4 +1,4 @@
-"""Running a method on only the parts of a graph that it can take, and keeping those parts apart."""
+"""Running a method on a graph's linked nodes, or on each component, and keeping components apart."""
 
 from collections.abc import Callable
 from typing import Any
@@ -33,15 +33,16 @@ def with_isolated_nodes(graph: Graph, linked_labels: Any) -> Labels:
 def on_each_component(graph: Graph, detect: Callable[[Graph], Labels]) -> Labels:
     """Label each connected component that has edges with `detect`, and leave each isolated node on its own."""
     labels = np.arange(graph.n_nodes)
-    for nodes, piece in pieces(graph):
-        labels[nodes] = nodes[detect(piece)]
+    for nodes, component in linked_components(graph):
+        labels[nodes] = nodes[detect(component)]
     return distinct(labels)[1]
 
 
 def split_by_component(graph: Graph, labels: Labels) -> Labels:
-    """Split the communities that span components, in each row of labels. Others keep their order, from 0."""
-    # The kernels must run where SciPy is missing, so each node finds the lowest of its component by pointer jumping.
-    lowest, ends = np.arange(graph.n_nodes, dtype=np.int32), graph.edges.T
+    """Split the communities that span components, in each row of labels. Labels keep their order, renumbered from 0."""
+    # The kernels must run without SciPy, so find each component's lowest node by pointer jumping.
+    lowest = np.arange(graph.n_nodes, dtype=np.int32)
+    ends = graph.edges.T
     while (ends := lowest[ends[:, ends[0] != ends[1]]]).size:
         np.minimum.at(lowest, ends.max(axis=0), ends.min(axis=0))
         while not np.array_equal(lowest, further := lowest[lowest]):
@@ -52,7 +53,7 @@ def split_by_component(graph: Graph, labels: Labels) -> Labels:
     return split
 
 
-def pieces(graph: Graph) -> list[tuple[NDArray[np.intp], Graph]]:
+def linked_components(graph: Graph) -> list[tuple[NDArray[np.intp], Graph]]:
     """Return the nodes and the subgraph of each connected component that has edges."""
     linked = np.flatnonzero(graph.degrees)
     members = split_by(linked, component_labels(graph.n_nodes, graph.edges)[linked])

@@ -30,7 +30,8 @@ class CoverEngine:
 
 def without_nested(cover: Cover) -> Cover:
     """Drop each community that lies inside another. Of equal ones, the first stays."""
-    matrix, sizes = cover.matrix(), np.bincount(cover.communities, minlength=cover.n_communities)
+    matrix = cover.matrix()
+    sizes = np.bincount(cover.communities, minlength=cover.n_communities)
     shared = (matrix.T @ matrix).tocoo()
     is_inside = (shared.data == sizes[shared.row]) & ((sizes[shared.col] > shared.data) | (shared.col < shared.row))
     is_kept = ~np.isin(cover.communities, shared.row[is_inside])

@@ -19,7 +19,10 @@ _STABLE_GROWTH = 1.1
 
 
 class Dendrogram:
-    """Joins the clusters of each pair of nodes, lowest height first. Joins of equal height are made together."""
+    """A dendrogram, given as pairs of nodes whose clusters are joined in order of height.
+
+    Joins of equal height are made together.
+    """
 
     def __init__(self, graph: Graph, pairs: NDArray[Any], heights: NDArray[Any]) -> None:
         order = np.argsort(heights, kind="stable")
@@ -36,7 +39,8 @@ class Dendrogram:
     def stable_cuts(self) -> list[Labels]:
         """Return a cut for each range of resolutions over which the best cut hardly changes.
 
-        The range around a resolution of 1 is left to `best_cut`. Whole components and crumbs are no scale.
+        The range around a resolution of 1 is left to `best_cut`. A range is also left out if it reaches an end of the
+        resolutions tried, or if its clusters average under three nodes.
         """
         n_joins = np.array([self._best_n_joins(resolution) for resolution in _RESOLUTIONS])
         n_clusters = self._n_nodes - n_joins
@@ -76,7 +80,8 @@ def _terms_of_modularity(graph: Graph, pairs: NDArray[Any]) -> tuple[Floats, Flo
     cluster_of = np.arange(graph.n_nodes)
     source, target = arc_ends(graph)
     order = np.argsort(source, kind="stable")
-    targets, weights = target[order].astype(np.intp), np.tile(weights_or_ones(graph), 2)[order]
+    targets = target[order].astype(np.intp)
+    weights = np.tile(weights_or_ones(graph), 2)[order]
     # For each cluster: its nodes, and arrays that together hold its arcs.
     members = [[node] for node in range(graph.n_nodes)]
     arcs = [[np.arange(start, stop)] for start, stop in pairwise(first_arcs(graph).tolist())]
@@ -101,5 +106,6 @@ def _terms_of_modularity(graph: Graph, pairs: NDArray[Any]) -> tuple[Floats, Flo
         arcs[large].append(leaving)
         sizes[large] += sizes[small]
         volumes[large] += volumes[small]
-        members[small], arcs[small] = [], []
+        members[small] = []
+        arcs[small] = []
     return observed, expected

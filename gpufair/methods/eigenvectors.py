@@ -1,8 +1,8 @@
 """Leading eigenvectors of a normalised adjacency matrix, by Chebyshev-filtered subspace iteration.
 
-Lanczos, which is `eigsh` in SciPy and CuPy, follows one vector. So it can miss repeated eigenvalues, which every
-symmetry and component of a graph brings, and CuPy's divides by zero where there are few distinct ones.
-Where eigenvalues crowd too closely for the filter, as on very long chains, inverse iteration takes over.
+The Lanczos method, which is `eigsh` in SciPy and CuPy, follows a single vector. So it can miss the repeated eigenvalues
+that a graph's symmetries and components cause, and CuPy's version divides by zero if there are few distinct ones. Where
+eigenvalues crowd too closely for the filter, as on very long chains, inverse iteration takes over.
 """
 
 import math
@@ -22,12 +22,13 @@ from gpufair.methods.k_means import k_means
 
 _DENSE_NODES = 200
 # Residuals must fall well below the gap to the eigenvalues left out, within these bounds.
-_LEAST_RESIDUAL, _MOST_RESIDUAL = 1e-9, 1e-6
+_LEAST_RESIDUAL = 1e-9
+_MOST_RESIDUAL = 1e-6
 _MAX_ROUNDS = 300
 _MAX_DEGREE = 200
 # Filtering this many vectors at a time keeps them in the cache.
 _COLUMNS = 64
-# A filter may stretch one direction this much more than another before rounding swamps the lesser.
+# A filter may amplify one direction this many times more than another. Beyond that, rounding would swamp the weaker.
 _MAX_STRETCH = 1e10
 _MAX_INVERSIONS = 50
 # Residuals this small are rounding error.
@@ -39,10 +40,10 @@ _LinearMap = Callable[[DeviceArray], DeviceArray]
 def leading_eigenvectors(
     name: str, matrix: Sparse, k: int, run: Run, *, tau: float = 0, barred: Floats | None = None
 ) -> DeviceArray:
-    """Return the k leading eigenvectors of (D+τ)^-½ A (D+τ)^-½ as columns on the device, the first first.
+    """Return the k leading eigenvectors of (D+τ)^-½ A (D+τ)^-½ as columns on the device, largest eigenvalue first.
 
-    A is a symmetric SciPy matrix with no empty row, and D holds its row sums. `name` is the method that asks.
-    With `barred`, which has orthonormal columns, they are those of the matrix within the space orthogonal to these.
+    A is a symmetric SciPy matrix with no empty row, and D holds its row sums. `name` is the method's, for messages. If
+    `barred` is given, with orthonormal columns, the matrix is restricted to the space orthogonal to them.
     """
     from scipy.sparse import diags_array, eye_array
 
@@ -52,9 +53,10 @@ def leading_eigenvectors(
     width = k + max(6, k // 4)
     degrees = matrix.sum(axis=1)
     scale = diags_array((degrees + tau) ** -0.5)
-    # Equal components have equal eigenvalues. Parting these slightly leaves each eigenvector on one component.
-    pieces = components(matrix)
-    laziness = 1e-3 * pieces / (pieces.max() + 1)
+    # Identical components have equal eigenvalues.
+    # Shifting those slightly apart leaves each eigenvector on one component.
+    component = components(matrix)
+    laziness = 1e-3 * component / (component.max() + 1)
     matrix = (diags_array(1 - laziness) @ scale @ matrix @ scale + diags_array(laziness)).tocsr()
     if n_nodes - (0 if barred is None else barred.shape[1]) <= max(_DENSE_NODES, 4 * width):
         require_memory(name, 40 * n_nodes**2)
@@ -69,7 +71,7 @@ def leading_eigenvectors(
     cut = 0.0
     allowed = partial(_without, None if barred is None else xp.asarray(barred))
     for _ in range(_MAX_ROUNDS):
-        # Chebyshev polynomials stay small from −1 to 1, where this puts the eigenvalues below the cut.
+        # Chebyshev polynomials stay small from −1 to 1, so map the eigenvalues below the cut into that range.
         doubled = run.algebra.put((4 * matrix + 2 * (1 - cut) * eye_array(n_nodes, format="csr")) / (1 + cut))
         times_doubled = partial(sparse_product, run.device, doubled)
         growth = math.acosh(max((3 - cut) / (1 + cut), 1))
@@ -98,26 +100,30 @@ def _without(barred: DeviceArray | None, vectors: DeviceArray) -> DeviceArray:
 def _by_inverse_iteration(
     name: str, matrix: Sparse, vectors: Floats, k: int, ceiling: float, barred: Floats | None
 ) -> Floats:
-    """Refine vectors on the host until the first k lead, or refuse. No eigenvalue is above `ceiling`."""
+    """Refine vectors on the host until the first k are the leading eigenvectors, or raise an error.
+
+    No eigenvalue is above `ceiling`.
+    """
     from scipy.sparse import eye_array
     from scipy.sparse.csgraph import reverse_cuthill_mckee
     from scipy.sparse.linalg import splu
 
     n_nodes, width = vectors.shape
-    # In this order the factors would fit between each row's first entry and the diagonal. The solver's is sparser.
+    # Estimate the factors' size from the matrix's profile in this order. The solver's own order gives sparser factors.
     place = np.argsort(reverse_cuthill_mckee(matrix, symmetric_mode=True))
     n_factor_entries = np.maximum(place - np.minimum.reduceat(place[matrix.indices], matrix.indptr[:-1]), 0).sum()
     require_memory(f"To converge on this graph, {name}", 24.0 * n_factor_entries + 112 * n_nodes * width)
     for _ in range(_MAX_INVERSIONS):
-        # With the barred columns first, the rest are orthogonal to them even where the vectors nearly coincide.
+        # Putting the barred columns first makes the others orthogonal to them, even where the vectors nearly coincide.
         basis = np.linalg.qr(vectors if barred is None else np.hstack([barred, vectors]))[0][:, -vectors.shape[1] :]
         values, rotation = np.linalg.eigh(basis.T @ (matrix @ basis))
-        values, vectors = values[::-1][:width], basis @ rotation[:, ::-1][:, :width]
+        values = values[::-1][:width]
+        vectors = basis @ rotation[:, ::-1][:, :width]
         residuals = np.linalg.norm(_without(barred, matrix @ vectors) - vectors * values, axis=0)
         is_open = residuals[:k] >= np.clip(1e-6 * (values[k - 1] - values[-1]), _EXACT_RESIDUAL, _LEAST_RESIDUAL)
         if not is_open.any():
             return np.asarray(vectors[:, :k])
-        # The inverse draws out the eigenvectors near its shift. Those above it survive in the old vectors.
+        # The inverse amplifies the eigenvectors near its shift. Those above the shift survive in the old vectors.
         shift = min((values + residuals)[is_open.argmax()], ceiling) + _EXACT_RESIDUAL
         factors = splu((shift * eye_array(n_nodes) - matrix).tocsc(), permc_spec="MMD_AT_PLUS_A")
         solved = factors.solve(vectors)
@@ -135,18 +141,19 @@ def _filtered(times_doubled: _LinearMap, vectors: DeviceArray, degree: int, allo
     for _ in range(degree - 1):
         following = times_doubled(current)
         following -= previous
-        previous, current = current, allowed(following)
+        previous = current
+        current = allowed(following)
     return current
 
 
 def cut_vectors(name: str, matrix: Sparse, k: int, run: Run) -> DeviceArray:
     """Return the first k solutions of (D − A) x = λ D x as columns, or else a label for each node.
 
-    The labels are for a graph that is already in k pieces or more. Its pieces are the answer, since they cost no cut.
+    Labels are returned for a graph that already has k components or more. Its components are the answer, at no cut.
     """
-    pieces = components(matrix)
-    if pieces.max() + 1 >= k:
-        return pieces
+    component = components(matrix)
+    if component.max() + 1 >= k:
+        return component
     roots = run.algebra.xp.asarray(np.sqrt(matrix.sum(axis=1)))
     return leading_eigenvectors(name, matrix, k, run) / roots[:, None]
 

@@ -10,7 +10,7 @@ from gpufair.methods.method import Request, graph_for
 
 
 def kernel_runner(device: Device) -> KernelDevice:
-    """Return the device that runs kernels for this one. The numpy device's arrays are the cpu device's."""
+    """Return the device that runs kernels on behalf of this one. For the numpy device that is the cpu device."""
     runner = device if isinstance(device, KernelDevice) else get_device("cpu")
     assert isinstance(runner, KernelDevice)
     return runner
@@ -20,7 +20,8 @@ def kernel_runner(device: Device) -> KernelDevice:
 class KernelEngine:
     """A detection kernel. `jobs(graph, seeds, **parameters)` puts a request in that kernel's terms.
 
-    If the kernel `joins_components`, its labels go to the host, where such communities are split.
+    `joins_components` marks a kernel that can put separate components in one community. Its labels go to the host,
+    where such communities are split.
     """
 
     kernel: str
@@ -35,8 +36,8 @@ class KernelEngine:
     library = None
 
     def run(self, requests: Sequence[Request], device: Device) -> list[DeviceArray]:
-        groups = [self.jobs(graph_for(self, one.graph), one.seeds, **one.parameters) for one in requests]
-        found = detect_with_kernel(kernel_runner(device), self.kernel, groups)
+        job_sets = [self.jobs(graph_for(self, one.graph), one.seeds, **one.parameters) for one in requests]
+        found = detect_with_kernel(kernel_runner(device), self.kernel, job_sets)
         if not self.joins_components:
             return found
         return [

@@ -44,11 +44,11 @@ class Engine(Protocol):
 
     @property
     def gpu_edges(self) -> float:
-        """The fewest edges at which a GPU should beat a core. Below that a job goes to one only on request."""
+        """The fewest edges at which a GPU should beat a core. A job on a smaller graph gets a GPU only on request."""
 
     @property
     def batched(self) -> bool:
-        """Whether the runs of one call share a launch, so that large calls pay and only their total can be timed."""
+        """Whether the runs of one call share a launch. If so, large calls are faster and only their total is timed."""
 
     @property
     def weighted(self) -> bool:
@@ -60,7 +60,7 @@ class Engine(Protocol):
 
     @property
     def lacks(self) -> frozenset[str]:
-        """The method's parameters that it cannot change from their defaults."""
+        """The method's parameters that this engine supports only at their defaults."""
 
     @property
     def library(self) -> Library | None:
@@ -94,7 +94,7 @@ class Method:
         **parameters)`, which yields a list of nested partitions for each seed. Your own method needs none of this, and
         can simply return a `Hierarchy`.
     randomised
-        Whether the seed matters. A method for which it does not runs just once.
+        Whether the seed matters. If it does not, the method runs just once.
     uses_groups
         Whether it looks at the protected groups. Reports mark such a method.
     revision
@@ -137,7 +137,7 @@ class Method:
 
     @property
     def parameter_names(self) -> list[str]:
-        """The names that it takes. "**" stands for any."""
+        """The names of the parameters that it takes. "**" stands for any name."""
         if function := self._undeclared:
             declared = list(inspect.signature(function).parameters.values())[1:]
             return ["**" if one.kind is one.VAR_KEYWORD else one.name for one in declared if one.name != "seed"]
@@ -177,7 +177,7 @@ class Method:
 
     @property
     def _undeclared(self) -> Callable[..., Any] | None:
-        """The function whose signature stands for the parameters, if there is one."""
+        """The plain function whose signature defines the parameters, for a method that declares none."""
         first = next(iter(self.engines.values()))
         return first.function if getattr(first, "is_plain", False) and not self.parameters else None
 
@@ -204,7 +204,7 @@ class SeedBySeed:
     library: Library | None = None
     weighted: bool = False
     directed: bool = False
-    is_plain: bool = False  # The method listed the bare function.
+    is_plain: bool = False  # whether the method was given a bare function as this engine
     gpu_edges = 0
     batched = False
 

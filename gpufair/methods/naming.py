@@ -8,7 +8,7 @@ from gpufair.methods.method import LEVELS, METHODS, REPAIR
 
 
 class SettingName(NamedTuple):
-    """`label` is the method with its engine and `parameters`, as far as those need naming."""
+    """`label` is the method's name, followed by its engine and `parameters` where those tell it from other settings."""
 
     label: str
     parameters: str

@@ -26,7 +26,10 @@ MOVING_SHARE = 0.8
 
 
 def as_counts(graph: Graph) -> Graph:
-    """Scale weights to add up to the number of equal edges that would be as much evidence, as in Kish's sample size."""
+    """Scale the weights so that they add up to Kish's effective sample size.
+
+    That is the number of equal edges that would be as much evidence.
+    """
     if graph.weights is None:
         return graph
     shares = graph.weights / graph.weights.max()
@@ -34,16 +37,17 @@ def as_counts(graph: Graph) -> Graph:
 
 
 class Evidence:
-    """A graph that has edges, with any attributes' values. All the fits to it share what is worked out here."""
+    """A graph that has edges, with the values of any attributes. All the fits to the graph share this object."""
 
     def __init__(self, graph: Graph, attributes: Sequence[Labels] = ()) -> None:
-        self.graph, self.attributes = graph, attributes
+        self.graph = graph
+        self.attributes = attributes
         self.total = graph.n_edges if graph.weights is None else float(graph.weights.sum())
         self.links = Links(kernel_runner(get_device("cpu")), graph)
 
     @cached_property
     def pointless_length(self) -> float:
-        """A partition that describes the graph hardly better than one big community does has found nothing."""
+        """The length at which a partition has found nothing: it is hardly shorter than with one big community."""
         return Fit(self, np.zeros(self.graph.n_nodes, np.int32)).length - _NEGLIGIBLE_NATS_PER_EDGE * self.total
 
 
@@ -51,7 +55,9 @@ class Fit:
     """The model fitted to labels."""
 
     def __init__(self, evidence: Evidence, labels: Labels) -> None:
-        self.evidence, self.graph, self.total = evidence, evidence.graph, evidence.total
+        self.evidence = evidence
+        self.graph = evidence.graph
+        self.total = evidence.total
         is_used = np.bincount(labels) > 0
         self.labels = (np.cumsum(is_used, dtype=np.int32) - 1).take(labels)
         self.size = np.bincount(self.labels)
@@ -59,7 +65,7 @@ class Fit:
         self.n_own_edges = evidence.links.own_edges(self.labels)
         self.inside = sum_by(self.labels, self.n_own_edges) / 2
         self.expected = self.volume**2 / (4 * self.total)
-        # The ones keep the rate above zero when no edge is cut.
+        # Adding 1 keeps the rate above zero when no edge is cut.
         self.rate_between = (self.total - self.inside.sum() + 1) / (self.total - self.expected.sum() + 1)
         self._mixes = [Mixes(values, self.labels) for values in evidence.attributes]
 
@@ -78,28 +84,32 @@ class Fit:
         return float(self.costs(self).sum() - between)
 
     def costs(self, other: "Fit") -> Floats:
-        """Return each community's part of the length of a fit, at this fit's rate between communities."""
+        """Return what each community of `other` adds to its length, at this fit's rate between communities."""
         saved = sum(mixes.saved(mixes.counts) for mixes in other._mixes)
         return self._cost(other.size, other.inside, other.expected) - saved
 
     def _cost(self, size: Counts, inside: Floats, expected: Floats) -> Floats:
-        """Return the nats that naming a community's members and its rate takes, less those that its rate saves."""
+        """Return the nats needed to name a community's members and its rate, minus the nats that the rate saves."""
         chance = self.rate_between * expected
         ratio = np.divide(inside, chance, out=np.ones(len(inside)), where=inside > chance)
         saved = inside * np.log(ratio) - chance * (ratio - 1)
         return np.asarray(size * np.log(self.graph.n_nodes / size) + np.log(self.total) / 2 - saved)
 
     def _options(self, nodes: NDArray[np.intp]) -> tuple[NDArray[np.intp], Labels, Floats]:
-        """Return each of these nodes with its own and its neighbours' communities, and its edges into each."""
+        """Return arrays of node, community and edge weight, for each community next to one of these nodes.
+
+        A node's own community is always listed.
+        """
         from scipy.sparse import csr_array
 
-        links, n_nodes = self.evidence.links.matrix, self.graph.n_nodes
+        links = self.evidence.links.matrix
+        n_nodes = self.graph.n_nodes
         members = csr_array((np.ones(n_nodes), self.labels, np.arange(n_nodes + 1, dtype=np.int32)))
         counts = links[nodes] @ members
         return nodes.repeat(np.diff(counts.indptr)), counts.indices, counts.data
 
     def majority_labels(self) -> Labels:
-        """Return the labels with each node that has over half of its edges into one community put there."""
+        """Return the labels with each node moved to any community that gets over half of its edges."""
         node, option, n_edges = self._options(np.flatnonzero(2 * self.n_own_edges < self.graph.strengths))
         labels = self.labels.copy()
         is_majority = 2 * n_edges > self.graph.strengths[node]
@@ -107,16 +117,19 @@ class Fit:
         return labels
 
     def paired_labels(self) -> Labels:
-        """Return the labels with two neighbours moved together wherever they only hold each other in place.
+        """Return the labels with pairs of neighbours moved together, where each only holds the other in its community.
 
-        That is where, after the move, each has at least half of its edges inside and the two have more in all.
+        A pair moves if each node then has at least half of its edges inside, and the two have more inside than before.
         """
-        weights, strengths, labels = weights_or_ones(self.graph), self.graph.strengths, self.labels.copy()
+        weights = weights_or_ones(self.graph)
+        strengths = self.graph.strengths
+        labels = self.labels.copy()
         node, option, n_edges = self._options(np.flatnonzero(2 * (self.n_own_edges - weights.max()) <= strengths))
         near = np.flatnonzero((option != labels[node]) & (2 * (n_edges + weights.max()) >= strengths[node]))
         near = near[np.lexsort((option[near], -n_edges[near], node[near]))]
         near = near[np.diff(node[near], prepend=-1) > 0]
-        rival, pull = np.full(len(labels), -1), np.zeros(len(labels))
+        rival = np.full(len(labels), -1)
+        pull = np.zeros(len(labels))
         rival[node[near]], pull[node[near]] = option[near], n_edges[near]
         goals = rival.take(self.graph.edges)
         pairs = np.flatnonzero((goals[:, 0] == goals[:, 1]) & (goals[:, 0] >= 0) & (self.ends[0] == self.ends[1]))
@@ -133,8 +146,9 @@ class Fit:
         rate = np.maximum((self.inside + 1) / (self.expected + 1 / overall), self.rate_between)
         per_volume = (rate - self.rate_between) / (2 * self.total)
         joining = np.column_stack([np.log(rate / self.rate_between), self.volume * per_volume, np.log(self.size + 0.5)])
-        # A node is no part of the community that it weighs up, and stays there if it is a tie.
-        labels, own = self.labels.copy(), self.labels[nodes]
+        # A node's own community is judged without that node in it. On a tie the node stays.
+        labels = self.labels.copy()
+        own = self.labels[nodes]
         staying = joining.take(own, axis=0)
         staying[:, 1] -= self.graph.strengths[nodes] * per_volume.take(own)
         staying[:, 2] = (np.log(self.size - 0.5) + 1e-9).take(own)
@@ -146,7 +160,8 @@ class Fit:
         if not self._mixes:
             return None
         matrix = self.evidence.links.matrix
-        node, option = np.arange(len(self.labels)).repeat(np.diff(matrix.indptr)), self.labels[matrix.indices]
+        node = np.arange(len(self.labels)).repeat(np.diff(matrix.indptr))
+        option = self.labels[matrix.indices]
         return np.asarray(
             np.sum([mixes.evidence(node, option, option == self.labels[node]) for mixes in self._mixes], axis=0)
         )
@@ -169,7 +184,8 @@ class Fit:
             together -= mixes.saved(mixes.counts[first] + mixes.counts[second])
         apart = self.costs(self)
         gain = apart[first] + apart[second] - together
-        target, taken = np.arange(len(self.size), dtype=np.int32), set[int]()
+        target = np.arange(len(self.size), dtype=np.int32)
+        taken: set[int] = set()
         gaining = np.flatnonzero(gain > 0)
         order = gaining[np.argsort(-gain[gaining], kind="stable")]
         for one, other in zip(first[order].tolist(), second[order].tolist(), strict=True):

@@ -6,9 +6,10 @@ import numpy as np
 
 from gpufair.core import Floats, Graph
 
-# Lighter edges than this share of the heaviest count as this heavy, which keeps products of weights within range.
+# No edge counts as lighter than this share of the heaviest, which keeps products of weights within range.
 _LIGHTEST = 1e-30
-# Where the heaviest weight lies between these, a library that compares gains with a fixed tolerance can take them.
+# A library that compares gains with a fixed tolerance can take the weights as they are if the heaviest is in this
+# range.
 _ORDINARY = (1e-6, 1e30)
 
 

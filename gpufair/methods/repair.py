@@ -14,7 +14,7 @@ from gpufair.methods.splitting import Mask, Pieces, communities_to_try
 
 _MAX_ROUNDS = 15
 _ROUNDS_AFTER_A_STEP = 2
-# At 1, Leiden cuts up any sparse community, whether or not it has smaller ones inside.
+# At a resolution of 1, Leiden would cut up any sparse community, whether or not it has smaller ones inside.
 _SPLITTING_RESOLUTION = 0.5
 # No real community is quite uniform, so a split must save this much for each edge inside.
 _SPLITTING_NATS_PER_EDGE = 0.03
@@ -23,12 +23,13 @@ _SPLITTING_NATS_PER_EDGE = 0.03
 def repair_labels(
     graph: Graph, batch: LabelBatch, seeds: Sequence[int], device: Device, attributes: Sequence[str] = ()
 ) -> Labels:
-    """Return each row of labels repaired with its seed. A community that lives on keeps its label."""
+    """Return each row of labels repaired with its seed. A community that survives keeps its label."""
     if batch.overlaps.any():
         raise InputError("repair takes partitions, and these are overlapping communities. Do without it.")
     if batch.upper_levels:
         raise InputError("repair takes partitions, and this is a hierarchy. Repair one of its levels.")
-    linked, repaired = np.flatnonzero(graph.degrees), np.array(to_host(batch.labels), np.int32)
+    linked = np.flatnonzero(graph.degrees)
+    repaired = np.array(to_host(batch.labels), np.int32)
     values = [attribute_values(graph, name)[linked] for name in attributes]
     if graph.n_edges == 0:
         return repaired
@@ -37,7 +38,7 @@ def repair_labels(
     for row, seed in zip(repaired, seeds, strict=True):
         given = row[linked].astype(np.int64)
         alone = np.where(given == UNASSIGNED, given.max() + 1 + np.arange(len(given)), given)
-        # Numbered by their first nodes, communities break ties alike whatever they were called.
+        # Number the communities by their first nodes, so that ties do not depend on the given labels' values.
         _, first, community = np.unique(alone, return_index=True, return_inverse=True)
         found = _repaired(Fit(evidence, first[community].astype(np.int32)), np.random.default_rng(int(seed)), device)
         row[linked] = _named_after(found, given, row)
@@ -62,7 +63,10 @@ def _repaired(given: Fit, rng: np.random.Generator, device: Device) -> Fit:
 
 
 def _improved(fit: Fit, labels: Labels, rng: np.random.Generator) -> tuple[Fit, Mask]:
-    """Take split or merged labels if, briefly settled, they fit better. Also mark the nodes that they regroup."""
+    """Settle split or merged labels briefly, and adopt them if they fit better.
+
+    Also return a mask of the nodes whose community was split or merged.
+    """
     is_regrouped = np.bincount(labels)[labels] != fit.size[fit.labels]
     if is_regrouped.any():
         changed = _settled(fit.relabelled(labels), rng, _with_neighbours(fit, is_regrouped), _ROUNDS_AFTER_A_STEP)
@@ -101,10 +105,15 @@ def _split_labels(fit: Fit, among: Mask, rng: np.random.Generator, device: Devic
 
 
 def _named_after(fit: Fit, given: Counts, taken: Labels) -> Labels:
-    """Give each given label to the community that shares most nodes with it. The rest get labels not `taken`."""
-    is_assigned, n_communities = given != UNASSIGNED, len(fit.size)
+    """Give each given label to the community that shares most nodes with it.
+
+    Other communities get labels not `taken`.
+    """
+    is_assigned = given != UNASSIGNED
+    n_communities = len(fit.size)
     cells, sizes = np.unique(given[is_assigned] * n_communities + fit.labels[is_assigned], return_counts=True)
-    names, passed_on = np.full(n_communities, UNASSIGNED), set[int]()
+    names = np.full(n_communities, UNASSIGNED)
+    passed_on: set[int] = set()
     for cell in cells[np.argsort(-sizes, kind="stable")].tolist():
         label, community = divmod(cell, n_communities)
         if names[community] == UNASSIGNED and label not in passed_on:

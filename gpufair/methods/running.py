@@ -46,7 +46,7 @@ def _hierarchies(method: Method, engine: str, request: Request, device: Device) 
 
 
 def _as_hierarchy(levels: Sequence[Labels]) -> Hierarchy:
-    """Order partitions that nest from the coarsest to the finest. Two with as many communities are the same one."""
+    """Order nested partitions from the coarsest to the finest. Two with equally many communities are the same one."""
     by_count = {len(names): numbers for names, numbers in map(distinct, levels)}
     return Hierarchy([by_count[count] for count in sorted(by_count)])
 

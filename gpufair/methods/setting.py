@@ -30,7 +30,7 @@ class Setting:
         return self.engine.uses_gpu and n_edges >= self.engine.gpu_edges
 
     def uses(self, has_weights: bool, has_direction: bool) -> dict[str, bool]:
-        """Return a row's account of what the method sees of a graph."""
+        """Return the `used_weights` and `used_direction` columns for a graph that has, or lacks, those."""
         return {
             "used_weights": (self.engine.weighted or self.repair is not None) and has_weights,
             "used_direction": self.engine.directed and has_direction,
@@ -77,10 +77,10 @@ def resolve(
 ) -> Setting:
     """Check the parameters and choose the engine.
 
-    `auto` is an engine that is `stored` with earlier rows; else one that uses direction, if a graph is `directed`; else
-    cuGraph, if the smallest graph has `n_edges` enough or there is no kernel; else the method's first. It is never one
-    of `_ONLY_ON_REQUEST`. An engine whose library is missing is chosen only if it was asked for or there is no other,
-    and running it says what to install.
+    For `auto`, the preferences are, in order: an engine in `stored`, which earlier rows used; one that uses direction,
+    if the graph is `directed`; cuGraph, if `n_edges` (that of the smallest graph) is large enough or there is no
+    kernel; and the method's first. `auto` never takes an engine of `_ONLY_ON_REQUEST`. An engine whose library is
+    missing is chosen only if it was asked for or there is no other, and running it then says what to install.
     """
     given = {"k": TRUE_K, **given} if method.takes_k else given
     count = count_parameter(given)
@@ -116,7 +116,7 @@ def resolve(
 
 
 def engine_for(method: Method, asked: str, methods: Collection[Method]) -> str:
-    """Return the engine to ask of one of several methods: those that lack the one asked of all are left to `auto`."""
+    """Return the engine for one of several methods: the one asked for, or `auto` if only the others have it."""
     return "auto" if asked not in method.engines and any(asked in one.engines for one in methods) else asked
 
 

@@ -1,7 +1,7 @@
 """Results that all of a graph's seeds need, such as its eigenvectors, kept from one call to the next.
 
 A sweep hands an engine a graph's seeds a few at a time, each time perhaps with a new copy of the graph. So results are
-known by the graph's content, and outlive the call.
+keyed by the graph's content, and outlive the call.
 """
 
 import threading
@@ -36,7 +36,10 @@ class SharedResults:
         return result
 
     def trim(self) -> None:
-        """Drop results until those left are within the limits. Until then, even a huge one serves further seeds."""
+        """Drop results until the remainder is within the limits.
+
+        Between trims, even a huge result serves more seeds.
+        """
         with self._lock:
             while len(self._kept) > _MOST_RESULTS or sum(one.nbytes for one in self._kept.values()) > _MOST_BYTES:
                 self._kept.popitem(last=False)

@@ -27,7 +27,7 @@ class Pieces:
     def __init__(self, whole: Fit, is_marked: Mask, resolution: float, rng: np.random.Generator, device: Device):
         graph = whole.graph
         inner = np.flatnonzero((whole.ends[0] == whole.ends[1]) & is_marked.take(whole.ends[0]))
-        # With each community's weights summing to 1, one resolution is the same for each as if it were the whole graph.
+        # Scale each community's weights to sum to 1, so that one run treats each as if it were the whole graph.
         weights = weights_or_ones(graph)[inner] / whole.inside[whole.ends[0, inner]]
         apart = Graph.from_edges(graph.edges.take(inner, axis=0), graph.n_nodes, weights)
         jobs = KernelJobs(apart, [int(rng.integers(2**63))], resolution * np.count_nonzero(is_marked))
@@ -75,7 +75,7 @@ def _nats_saved(whole: Fit, pieces: Pieces) -> Floats:
     volumes = sum_by(pieces.fit.labels, whole.n_own_edges)
     expected_share = sum_by(pieces.parent, volumes**2) / (2 * n_edges) ** 2
     share = np.minimum(sum_by(pieces.parent, pieces.fit.inside) / n_edges, 1)
-    # Where one piece has every edge, both shares are 1 but for rounding.
+    # Where one piece has every edge, both shares are 1 except for rounding.
     saved = n_edges * (rel_entr(share, expected_share) + rel_entr(1 - share, np.maximum(1 - expected_share, 1e-9)))
     naming = sum_by(pieces.parent, -rel_entr(pieces.fit.size, whole.size[pieces.parent]))
     return np.asarray(saved - naming - np.log1p(n_edges))

@@ -54,7 +54,8 @@ class WalkEngine(ArrayEngine):
         # The trainer pads each vector with up to 127 zeros.
         job_bytes = graph.n_nodes * (4 * walks * length + 8 * (training["dimensions"] + 127) + 12)
         require_memory(self.name, 3 * job_bytes + 80 * graph.n_edges)
-        walker, host = kernel_runner(runs[0].device), kernel_runner(get_device("cpu"))
+        walker = kernel_runner(runs[0].device)
+        host = kernel_runner(get_device("cpu"))
 
         def take_walks(run: Run) -> Labels:
             bias = self.function(graph, run, **parameters)
@@ -69,7 +70,8 @@ class WalkEngine(ArrayEngine):
         trainer = walker if n_at_once(walker) > _WARPS_PER_CORE * n_at_once(host) else host
         size = n_at_once(trainer)
         for batch in (runs[first : first + size] for first in range(0, len(runs), size)):
-            corpora, seeds = list(map(take_walks, batch)), [int(run.rng.integers(2**63)) for run in batch]
+            corpora = list(map(take_walks, batch))
+            seeds = [int(run.rng.integers(2**63)) for run in batch]
             embeddings = word2vec(trainer, corpora, seeds, graph.n_nodes, skip_gram=self.skip_gram, **training)
             for run, vectors in zip(batch, embeddings, strict=True):
                 yield k_means(vectors, k, run, n_starts=starts)

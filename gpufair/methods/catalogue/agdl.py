@@ -1,8 +1,8 @@
 """AGDL, graph degree linkage: from nearest-neighbour components, merge the clusters of highest affinity until k remain.
 
 The affinity of clusters a and b is pull(a, b) / |a|² + pull(b, a) / |b|², where pull(a, b) sums, over b's nodes,
-in-degree from a × out-degree to a. Here both are the weight of its edges to a. Every linked pair of clusters is a
-candidate, so these are the exact merges that AGDL's short lists of candidates approximate.
+in-degree from a × out-degree to a. In an undirected graph, both are the weight of the node's edges to a. Every linked
+pair of clusters is a candidate here, so these are the exact merges that AGDL's short lists of candidates approximate.
 """
 
 import heapq
@@ -43,15 +43,17 @@ class _Clusters:
         return len(self.members.get(cluster, ()))
 
     def closest(self, cluster: int) -> tuple[float, int]:
-        """Return the cluster's highest affinity, and with whom. It must have a neighbour."""
-        pull, members, own = self.pull, self.members, self.size(cluster) ** 2
+        """Return the cluster's highest affinity, and the cluster that it has it with. It must have a neighbour."""
+        pull = self.pull
+        members = self.members
+        own = self.size(cluster) ** 2
         return max(
             (value / own + pull[other][cluster] / len(members[other]) ** 2, other)
             for other, value in pull[cluster].items()
         )
 
     def merge(self, first: int, second: int) -> int:
-        """Move the smaller cluster into the larger, and return that."""
+        """Move the smaller cluster into the larger, and return the larger."""
         small, large = sorted((first, second), key=self.size)
         for node in self.members[small]:
             self.label[node] = large
@@ -77,7 +79,8 @@ def merge_by_affinity(graph: Graph, labels: Labels, k: int) -> Labels:
 
     for cluster in clusters.members:
         offer(cluster)
-    # A merge changes only the merged cluster's affinities, and its new offer covers those. Sizes tell stale offers.
+    # A merge changes only the merged cluster's affinities, and its new offer covers those. An offer is stale if either
+    # cluster's size has changed since it was made.
     while offers and len(clusters.members) > k:
         _, cluster, other, size, other_size = heapq.heappop(offers)
         if clusters.size(cluster) == size:
@@ -86,17 +89,21 @@ def merge_by_affinity(graph: Graph, labels: Labels, k: int) -> Labels:
 
 
 def _nearest_neighbour_components(graph: Graph, seed: int, k: int) -> Labels:
-    # The nearest neighbour has the heaviest edge. A random ranking of the nodes breaks ties: with no weights, all.
+    # A node's nearest neighbour is the one with the heaviest edge. Ties, which are the rule without weights, are broken
+    # by a random ranking of the nodes.
     rank = np.random.default_rng(seed).permutation(graph.n_nodes)
     best = np.full(graph.n_nodes, graph.n_nodes)
-    (source, target), weights, heaviest = arc_ends(graph), np.tile(weights_or_ones(graph), 2), np.zeros(graph.n_nodes)
+    source, target = arc_ends(graph)
+    weights = np.tile(weights_or_ones(graph), 2)
+    heaviest = np.zeros(graph.n_nodes)
     np.maximum.at(heaviest, source, weights)
     is_nearest = weights == heaviest[source]
     np.minimum.at(best, source[is_nearest], rank[target[is_nearest]])
     forest = Graph.from_edges(np.column_stack([np.arange(graph.n_nodes), np.argsort(rank)[best]]), graph.n_nodes)
     links = forest.edges
     if graph.n_nodes - len(links) < k:
-        # Merging cannot make more clusters. Cutting the links between hubs leaves 2k, so that affinity still has a say.
+        # There are too few components, and merging cannot make more. Cut the links between hubs until there are 2k, so
+        # that affinity still decides the last merges.
         order = np.lexsort((rank[links].max(axis=1), forest.degrees[links].min(axis=1)))
         links = links[order[: max(graph.n_nodes - 2 * k, 0)]]
     return component_labels(graph.n_nodes, links)

@@ -9,13 +9,13 @@ from gpufair.backend import get_device, propagate_beliefs
 from gpufair.core import Graph, Labels, Parameter
 from gpufair.core.components import components
 from gpufair.core.memory import require_memory
-from gpufair.methods.array_engine import modularity_of_parts
+from gpufair.methods.array_engine import added_modularity
 from gpufair.methods.components import on_linked_nodes, split_by_component
 from gpufair.methods.kernel_engine import kernel_runner
 from gpufair.methods.method import Method, SeedBySeed
 from gpufair.methods.relative_weights import with_relative_weights
 
-# Marginals that settle this near to uniform, on average, have found no communities.
+# If the marginals settle this near to uniform, on average, propagation has found no communities.
 _UNIFORM = 0.02
 
 
@@ -23,7 +23,8 @@ def critical_beta(graph: Graph, q: int) -> float:
     """Return the inverse temperature at which noise in the messages neither grows nor dies away."""
     from scipy.optimize import brentq
 
-    mean_degree, weights = 2 * graph.n_edges / graph.n_nodes, graph.weights
+    mean_degree = 2 * graph.n_edges / graph.n_nodes
+    weights = graph.weights
     unweighted = math.log(q / (math.sqrt(mean_degree) - 1) + 1)
     if weights is None:
         return unweighted
@@ -40,17 +41,20 @@ def _best_consensus(graph: Graph, rng: np.random.Generator, *, kmax: int, sweeps
     if 2 * graph.n_edges == graph.n_nodes:
         # The temperature is undefined for a graph of separate edges.
         return components(matrix)
-    kmax, host = min(kmax, graph.n_nodes), kernel_runner(get_device("cpu"))
+    kmax = min(kmax, graph.n_nodes)
+    host = kernel_runner(get_device("cpu"))
     require_memory("belief", matrix.nnz * (24 * kmax + 60))
     order = rng.permutation(graph.n_nodes)
-    matrix, strengths = matrix[order][:, order].sorted_indices(), graph.strengths[order]
-    best, best_modularity = np.zeros(graph.n_nodes, np.int32), 0.0
+    matrix = matrix[order][:, order].sorted_indices()
+    strengths = graph.strengths[order]
+    best = np.zeros(graph.n_nodes, np.int32)
+    best_modularity = 0.0
     for q in range(2, kmax + 1):
         marginals = propagate_beliefs(host, matrix, q, critical_beta(graph, q), sweeps, rng)
         if marginals is None or abs(marginals * q - 1).mean() < _UNIFORM:
             continue
         labels = marginals.argmax(axis=1).astype(np.int32)
-        modularity = modularity_of_parts(matrix, labels, strengths, strengths.sum())
+        modularity = added_modularity(matrix, labels, strengths, strengths.sum())
         if modularity < best_modularity + threshold:
             break
         best, best_modularity = labels, modularity

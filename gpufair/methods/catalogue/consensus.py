@@ -32,13 +32,14 @@ def _consensus(graph: Graph, run: Run, *, ensemble: int) -> Labels:
 
     scout, resolution = min(zip(fits("leiden", _RESOLUTIONS, 2), _RESOLUTIONS, strict=True), key=lambda x: x[0].length)
     if scout.length >= evidence.pointless_length:
-        # Annealing finds weak communities that greedy moves miss. Merging would only drift towards one community.
+        # Leiden found nothing. Annealing finds weak communities that greedy moves miss. They are not merged, since that
+        # would only drift towards one community.
         weak = fits("spinglass", [1, 1], 7, n_spins=25) + fits("ecg", [1], ensemble)
         return split_by_component(graph, min((settle(fit, run.rng) for fit in weak), key=_LENGTH).labels)
     voted = fits("ecg", [resolution, resolution / 2, resolution * 2], ensemble)
     best, second, *_ = sorted((polish(fit, run.rng) for fit in (*voted, scout)), key=_LENGTH)
 
-    # The two best tend to err in different places. Splitting by both and polishing again can mend each.
+    # The two best fits tend to err in different places. Polishing their intersection can mend the errors of both.
     shared = np.unique(best.labels.astype(np.int64) * graph.n_nodes + second.labels, return_inverse=True)[1]
     best = min(best, polish(Fit(evidence, shared.astype(np.int32)), run.rng), key=_LENGTH)
     return split_by_component(graph, mend(best).labels)

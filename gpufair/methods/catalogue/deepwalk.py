@@ -8,7 +8,8 @@ METHOD = Method(
     family="embedding",
     reference="Perozzi, Al-Rfou and Skiena (2014)",
     engines={"kernel": WalkEngine(name="deepwalk", skip_gram=False)},
-    # gensim's defaults. One pass leaves CBOW far from trained, and five overtrain a small graph that is not thinned.
+    # These are gensim's defaults. One pass leaves CBOW undertrained, and without `sample`,
+    # five overtrain a small graph.
     parameters=walk_parameters(window=5, epochs=5, sample=0.001),
     revision=3,
 )

@@ -16,12 +16,13 @@ def _scipy(graph: Graph, run: Run, *, k: int, steps: int, rounds: int, starts: i
     require_memory("der", 56 * graph.n_nodes * k)
     walk = graph.adjacency()
     walk.data /= np.repeat(graph.strengths, graph.degrees)
-    walk, strengths = run.algebra.put(walk), run.algebra.xp.asarray(graph.strengths)[:, None]
+    walk = run.algebra.put(walk)
+    strengths = run.algebra.xp.asarray(graph.strengths)[:, None]
     return max((_fit(walk, strengths, k, steps, rounds, run) for _ in range(starts)), key=lambda fit: fit[0])[1]
 
 
 def _fit(walk: Sparse, strengths: DeviceArray, k: int, steps: int, rounds: int, run: Run) -> tuple[float, DeviceArray]:
-    """Return the log-likelihood and the labels, starting from a random partition in equal parts."""
+    """Return the log-likelihood and the labels, starting from random communities of equal size."""
     xp = run.algebra.xp
     labels = xp.asarray(run.rng.permutation(len(strengths)) % k)
     for _ in range(rounds):
@@ -30,7 +31,8 @@ def _fit(walk: Sparse, strengths: DeviceArray, k: int, steps: int, rounds: int, 
         centres = strengths * _over_walks(walk, members, steps) / xp.maximum((strengths * members).sum(axis=0), 1e-300)
         logs = xp.where(centres > 0, xp.log(xp.maximum(centres, 1e-300)), _IMPOSSIBLE)
         nearness = _over_walks(walk, logs, steps)
-        previous, labels = labels, nearness.argmax(axis=1)
+        previous = labels
+        labels = nearness.argmax(axis=1)
         if (labels == previous).all():
             break
     return float((strengths * nearness.max(axis=1, keepdims=True)).sum()), labels

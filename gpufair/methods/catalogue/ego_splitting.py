@@ -22,13 +22,15 @@ def _ego_splitting(graph: Graph, seeds: Sequence[int], device: Device, *, base: 
     if graph.n_edges == 0:
         yield from [Cover.from_labels(np.arange(graph.n_nodes))] * len(seeds)
         return
-    setting, copies = resolve(method, {}), _copies(graph)
+    setting = resolve(method, {})
+    copies = _copies(graph)
     owners = np.empty(copies.max() + 1, np.int32)
     owners[copies] = graph.edges
     request = Request(Graph.from_edges(copies, len(owners), in_ordinary_unit(graph).weights), seeds, setting.parameters)
     for labels in to_host(setting.engine.run([request], device)[0]):
         found = Cover.from_pairs(owners[labels >= 0], labels[labels >= 0], graph.n_nodes)
-        sizes, largest = np.bincount(found.communities)[found.communities], np.zeros(graph.n_nodes, np.int64)
+        sizes = np.bincount(found.communities)[found.communities]
+        largest = np.zeros(graph.n_nodes, np.int64)
         # A small community stays if some member has none larger.
         np.maximum.at(largest, found.nodes, sizes)
         is_kept = (sizes >= min_size) | (largest[found.nodes] == sizes)
@@ -37,8 +39,9 @@ def _ego_splitting(graph: Graph, seeds: Sequence[int], device: Device, *, base: 
 
 
 def _is_first(nodes: Labels, among: NDArray[np.bool_]) -> NDArray[np.bool_]:
-    """Mark the first of each node's marked memberships."""
-    places, is_first = np.flatnonzero(among), np.zeros(len(nodes), bool)
+    """Mark each node's first membership among those that `among` marks."""
+    places = np.flatnonzero(among)
+    is_first = np.zeros(len(nodes), bool)
     is_first[places[np.diff(nodes[places], prepend=-1) > 0]] = True
     return is_first
 
@@ -48,12 +51,13 @@ def _overlaps(method: Method) -> bool:
 
 
 def _copies(graph: Graph) -> Labels:
-    """Return [edge, end]: the copy of that node which has the edge. Two edges of a triangle share their corner's."""
-    n_ends, links = 2 * graph.n_edges, list[Counts]()
+    """Return [edge, end]: which copy of that end's node gets the edge. Two edges of a triangle share a copy."""
+    n_ends = 2 * graph.n_edges
+    links: list[Counts] = []
     for corners in _corners(graph):
         links.append(corners)
         if sum(map(len, links)) > 4 * n_ends:
-            # A link from each end to the first of its component says as much.
+            # To save memory, replace the links by one from each end to the first of its component, which is equivalent.
             found = component_labels(n_ends, np.concatenate(links))
             links = [np.column_stack([np.arange(n_ends), np.unique(found, return_index=True)[1][found]])]
     return component_labels(n_ends, np.concatenate(links)).reshape(-1, 2)
@@ -61,17 +65,18 @@ def _copies(graph: Graph) -> Labels:
 
 def _corners(graph: Graph) -> Iterator[Counts]:
     """Yield the triangles' corners in pieces, each as two positions in the flattened edges."""
-    # Looking from the end of lower degree bounds the pairs of edges that are tried by m^1.5.
+    # Seeking each triangle from its node of lowest degree bounds the pairs of edges that are tried by m^1.5.
     ranks = np.argsort(np.argsort(graph.degrees, kind="stable"))[graph.edges]
     keys = ranks.min(axis=1) * graph.n_nodes + ranks.max(axis=1)
     order = np.argsort(keys)
-    keys, low_end = keys[order], (2 * np.arange(graph.n_edges) + ranks.argmin(axis=1))[order]
+    keys = keys[order]
+    low_end = (2 * np.arange(graph.n_edges) + ranks.argmin(axis=1))[order]
     low, high = np.divmod(keys, graph.n_nodes)
     places = np.arange(graph.n_edges)
     n_later = np.searchsorted(low, low, side="right") - places - 1
-    for part in row_slices(n_later.astype(float)):
-        counts = n_later[part]
-        one = np.repeat(places[part], counts)
+    for piece in row_slices(n_later.astype(float)):
+        counts = n_later[piece]
+        one = np.repeat(places[piece], counts)
         other = one + 1 + np.arange(len(one)) - np.repeat(counts.cumsum() - counts, counts)
         wanted = high[one] * graph.n_nodes + high[other]
         third = np.minimum(np.searchsorted(keys, wanted), graph.n_edges - 1)

@@ -36,14 +36,16 @@ def _leading_vector(inside: Any, strengths: Floats, volume: float) -> Floats:
 
 def _scipy(graph: Graph, *, seed: int) -> Labels:
     graph = with_relative_weights(graph)
-    matrix, volume = graph.adjacency(), graph.strengths.sum()
+    matrix = graph.adjacency()
+    volume = graph.strengths.sum()
     labels = component_labels(graph.n_nodes, graph.edges)
     waiting = split_by(np.arange(graph.n_nodes), labels)
     n_communities = len(waiting)
     while waiting:
         if len(nodes := waiting.pop()) == 1:
             continue
-        inside, strengths = matrix[nodes][:, nodes], graph.strengths[nodes]
+        inside = matrix[nodes][:, nodes]
+        strengths = graph.strengths[nodes]
         moved = _leading_vector(inside, strengths, volume) > 0
         if strengths[moved].sum() * strengths[~moved].sum() > volume * (inside @ moved)[~moved].sum():
             labels[nodes[moved]] = n_communities

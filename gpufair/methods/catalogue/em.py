@@ -12,9 +12,9 @@ from gpufair.methods.array_engine import ArrayEngine, Run
 from gpufair.methods.common_parameters import K
 from gpufair.methods.method import Method
 
-# A fit has converged when no node's share in a community still grows by this part of itself in a round. A share that is
-# tiny but growing can win in the end. The bound is scaled by the greatest growth so far, which is at most 1, so that a
-# fit that starts very near to equal parameters does not end before it has begun.
+# A fit has converged when no node's share in a community grows by more than this fraction of itself in a round. Growth
+# is relative because a share that is tiny but growing can win in the end. The bound is multiplied by the greatest
+# growth so far, which is at most 1, so that a fit that starts very near to equal parameters does not stop at once.
 _SETTLED = 1e-3
 
 
@@ -37,7 +37,7 @@ def _fit(matrix: Sparse, k: int, rounds: int, nudge: float, run: Run) -> tuple[f
         logs = sparse_product(run.device, matrix, xp.log(ends, out=ends))
         logs += xp.log(sizes / sizes.sum())
         likelihood, new_shares = _normalise(xp, logs)
-        # The old shares are not needed again, so their memory takes the ratios.
+        # The old shares are not needed again, so overwrite them with the ratios of old to new.
         shares /= new_shares
         growth = 1 - float(shares.min())
         shares = new_shares
@@ -50,7 +50,10 @@ def _fit(matrix: Sparse, k: int, rounds: int, nudge: float, run: Run) -> tuple[f
 
 
 def _normalise(xp: Any, logs: DeviceArray) -> tuple[float, DeviceArray]:
-    """Turn rows of log-likelihoods into shares that sum to 1, in place. Return the total log-likelihood and them."""
+    """Turn rows of log-likelihoods into shares that sum to 1, in place.
+
+    Return the total log-likelihood and the shares.
+    """
     top = logs.max(axis=1, keepdims=True)
     logs -= top
     # Far below the top, results would be subnormal numbers, on which processors are slow.

@@ -51,7 +51,10 @@ def _protected_group(grouping: Grouping, name: str | None) -> int:
 
 
 def _favouring(jobs: KernelJobs, is_member: np.ndarray, alpha: float) -> KernelJobs:
-    """Count each term of modularity more if its first node is a member. That has the form of directed modularity."""
+    """Give more weight to the terms of modularity whose first node is in the protected group.
+
+    The result has the form of directed modularity, so the directed kernel can optimise it.
+    """
     graph = jobs.graph
     if not (own := graph.strengths[is_member].sum()):
         return jobs

@@ -15,7 +15,8 @@ def _bias(graph: Graph, run: Run, *, random_groups: int) -> dict[str, Any]:
     grouping = next(groupings_of(graph), None)
     if grouping is None or not (is_known := grouping.is_known[grouping.of_node]).any():
         return {"groups": run.rng.integers(random_groups, size=graph.n_nodes, dtype=np.int32)}
-    # As a group of their own, a few blanks would draw as many steps as a whole group. In none, they would draw none.
+    # Give nodes of unknown group a random known one. As a group of their own, a few of them would draw as many steps as
+    # a whole group does, and in no group they would draw none.
     groups = grouping.of_node.copy()
     groups[~is_known] = run.rng.choice(groups[is_known], np.count_nonzero(~is_known))
     return {"groups": groups}

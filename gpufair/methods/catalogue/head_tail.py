@@ -9,7 +9,7 @@ from gpufair.backend import edge_betweenness, get_device
 from gpufair.core import Floats, Graph, Labels, Parameter
 from gpufair.core.components import component_labels
 from gpufair.methods.array_engine import ArrayEngine, Run
-from gpufair.methods.components import pieces
+from gpufair.methods.components import linked_components
 from gpufair.methods.igraph_calls import as_igraph
 from gpufair.methods.kernel_engine import kernel_runner
 from gpufair.methods.libraries import IGRAPH
@@ -17,7 +17,7 @@ from gpufair.methods.method import Method, SeedBySeed
 
 # Edges whose betweenness is exactly the mean must not be dropped for a rounding error.
 _SLACK = 1 + 1e-9
-# An estimate of where the sources first outnumber a host's threads by enough to repay a GPU's slower ones.
+# An estimate of the size at which a GPU, with its many slow threads each taking a source, first beats the host.
 _GPU_EDGES = 10_000
 
 
@@ -26,24 +26,28 @@ def _by_igraph(graph: Graph) -> Floats:
 
 
 def _head_tail(measure: Callable[[Graph], Floats], graph: Graph, tail_share: float) -> Labels:
-    waiting, kept = pieces(graph), [graph.edges[:0]]
+    waiting = linked_components(graph)
+    kept = [graph.edges[:0]]
     while waiting:
-        nodes, piece = waiting.pop()
-        # Most pieces are one edge or two, which are alike by symmetry.
-        betweenness = measure(piece) if piece.n_edges > 2 else np.ones(piece.n_edges)
-        tail = piece.edges[betweenness <= betweenness.mean() * _SLACK]
-        if tail_share * piece.n_edges < len(tail) < piece.n_edges:
-            waiting += [(nodes[inner], part) for inner, part in pieces(replace(piece, edges=tail))]
+        nodes, component = waiting.pop()
+        # Most components are one edge or two, which are alike by symmetry.
+        betweenness = measure(component) if component.n_edges > 2 else np.ones(component.n_edges)
+        tail = component.edges[betweenness <= betweenness.mean() * _SLACK]
+        if tail_share * component.n_edges < len(tail) < component.n_edges:
+            waiting += [(nodes[inner], smaller) for inner, smaller in linked_components(replace(component, edges=tail))]
         else:
             kept.append(nodes[tail])
     return component_labels(graph.n_nodes, np.concatenate(kept))
 
 
 def _kernel(graph: Graph, run: Run, *, tail_share: float) -> Labels:
-    gpu, host = kernel_runner(run.device), kernel_runner(get_device("cpu"))
-    # Most pieces are tiny, and both devices give the same numbers.
+    gpu = kernel_runner(run.device)
+    host = kernel_runner(get_device("cpu"))
+    # Most components are tiny, and both devices give the same numbers.
     return _head_tail(
-        lambda piece: edge_betweenness(gpu if piece.n_edges >= _GPU_EDGES else host, piece), graph, tail_share
+        lambda component: edge_betweenness(gpu if component.n_edges >= _GPU_EDGES else host, component),
+        graph,
+        tail_share,
     )
 
 

@@ -16,7 +16,7 @@ from gpufair.methods.method import Method, SeedBySeed
 from gpufair.methods.relative_weights import in_ordinary_unit
 
 _TELEPORTATION = 0.15
-# Each step leaves 0.85 of the error.
+# Each step of the power iteration leaves 0.85 of the error.
 _N_STEPS = 200
 # An arc's share of the heaviest must not round to 0, or a node could have no way out.
 _LIGHTEST = 1e-300
@@ -39,7 +39,7 @@ def flow_graph(graph: Graph) -> Graph:
 def _kernel(graph: Graph, seeds: Sequence[int]) -> KernelJobs:
     if graph.directed and graph not in _flows:
         _flows[graph] = flow_graph(graph)
-    return KernelJobs(_flows.get(graph, graph), seeds, width=2 + graph.directed)
+    return KernelJobs(_flows.get(graph, graph), seeds, width=3 if graph.directed else 2)
 
 
 def _infomap(graph: Graph, *, seed: int) -> Labels:
@@ -61,7 +61,7 @@ def _search(graph: Graph, seed: int, *, two_level: bool) -> Any:
     network = infomap.Network()
     weights = in_ordinary_unit(graph).arc_weights
     network.add_links(graph.arcs if weights is None else np.column_stack([graph.arcs, weights]))
-    # Its seeds start at 1 and have 32 bits.
+    # Infomap's seeds start at 1 and have 32 bits.
     return infomap.run(network, seed=seed % (2**31 - 1) + 1, two_level=two_level, directed=graph.directed)
 
 

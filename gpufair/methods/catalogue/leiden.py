@@ -13,7 +13,7 @@ from gpufair.methods.splitting import levels_by_splitting
 
 
 def _cugraph(graph: Graph, *, seed: int, resolution: float, iterations: int) -> DeviceArray:
-    # Its max_iter is no count of iterations, but a cap on the levels of its only one.
+    # cuGraph's max_iter does not count iterations. It runs just one, and max_iter caps that iteration's levels.
     return cugraph_labels(graph, "leiden", seed, resolution=resolution, random_state=seed)
 
 

@@ -16,7 +16,9 @@ _BYTES_PER_ENTRY = 64
 def _scipy(graph: Graph, run: Run, *, expansion: int, inflation: float, prune: float, rounds: int) -> Labels:
     from scipy.sparse import diags_array
 
-    algebra, xp, n_nodes = run.algebra, run.algebra.xp, graph.n_nodes
+    algebra = run.algebra
+    xp = run.algebra.xp
+    n_nodes = graph.n_nodes
     flow = graph.adjacency()
     loops = np.maximum.reduceat(flow.data, flow.indptr[:-1])
     flow = flow + diags_array(loops, format="csr")
@@ -26,11 +28,12 @@ def _scipy(graph: Graph, run: Run, *, expansion: int, inflation: float, prune: f
         n_reached = _bound_rows(algebra, flow, expansion)
         # The expanded matrix is nearly dense, so only a few of its rows exist at a time.
         first, *others = row_slices(n_reached)
-        parts = [_step(algebra, flow, first, expansion, inflation, prune)]
-        require_memory("markov", _BYTES_PER_ENTRY * len(parts[0][0]) * n_reached.sum() / n_reached[first].sum())
-        parts += [_step(algebra, flow, rows, expansion, inflation, prune) for rows in others]
-        rows, columns, values = map(xp.concatenate, zip(*parts, strict=True))
-        previous, flow = flow, algebra.from_entries(rows, columns, values, n_nodes, n_nodes)
+        pieces = [_step(algebra, flow, first, expansion, inflation, prune)]
+        require_memory("markov", _BYTES_PER_ENTRY * len(pieces[0][0]) * n_reached.sum() / n_reached[first].sum())
+        pieces += [_step(algebra, flow, rows, expansion, inflation, prune) for rows in others]
+        rows, columns, values = map(xp.concatenate, zip(*pieces, strict=True))
+        previous = flow
+        flow = algebra.from_entries(rows, columns, values, n_nodes, n_nodes)
         flow = _like(algebra, flow, values / (flow @ xp.ones(n_nodes))[rows])
         # In the limit each node shares its flow equally among the same attractors, round after round.
         unevenness = abs(flow.data * (flow.indptr[1:] - flow.indptr[:-1])[rows] - 1)
@@ -45,7 +48,8 @@ def _like(algebra: Algebra, matrix: Sparse, values: DeviceArray) -> Sparse:
 
 def _bound_rows(algebra: Algebra, flow: Sparse, power: int) -> Floats:
     """Return the most entries that each row of a power of the matrix can have."""
-    pattern, counts = _like(algebra, flow, algebra.xp.ones(len(flow.data))), algebra.xp.ones(flow.shape[0])
+    pattern = _like(algebra, flow, algebra.xp.ones(len(flow.data)))
+    counts = algebra.xp.ones(flow.shape[0])
     for _ in range(power):
         counts = algebra.xp.minimum(pattern @ counts, flow.shape[0])
     return to_host(counts)
@@ -55,12 +59,15 @@ def _step(
     algebra: Algebra, flow: Sparse, rows: slice, expansion: int, inflation: float, prune: float
 ) -> tuple[DeviceArray, DeviceArray, DeviceArray]:
     """Expand, inflate and prune some rows. Return the row, column and value of each entry that is left."""
-    xp, block = algebra.xp, flow[rows]
+    xp = algebra.xp
+    block = flow[rows]
     for _ in range(expansion - 1):
         block = block @ flow
-    values, ones = block.data**inflation, xp.ones(flow.shape[0])
+    values = block.data**inflation
+    ones = xp.ones(flow.shape[0])
     totals, squares = (_like(algebra, block, entries) @ ones for entries in (values, values * values))
-    # A row's mean, weighted by itself, is at most its largest entry. So no row is emptied, however flat it is.
+    # The floor is capped below the row's self-weighted mean, which is at most its largest entry. So no row is emptied,
+    # however flat it is.
     floors = xp.minimum(prune * totals, 0.99 * squares / totals)
     kept = xp.flatnonzero(values >= floors.min())
     row = xp.searchsorted(block.indptr[1:].astype(np.int64), kept, side="right")
@@ -69,7 +76,7 @@ def _step(
 
 
 def _basins(flow: Sparse) -> Labels:
-    """Join attractors that exchange flow, and give each other node to the attractor that gets the most of its own."""
+    """Join attractors that exchange flow, and give every other node to the attractor that gets most of its flow."""
     from scipy.sparse import csr_array
 
     flow.sort_indices()

@@ -30,7 +30,9 @@ def _igraph(graph: Graph, *, seed: int, threshold: float) -> Labels:
     for start in sorted(range(graph.n_nodes), key=weights.__getitem__, reverse=True):
         if complex_of[start] != UNASSIGNED:
             continue
-        complex_of[start], frontier, least = start, [start], (1 - threshold) * weights[start] * _SLACK
+        complex_of[start] = start
+        frontier = [start]
+        least = (1 - threshold) * weights[start] * _SLACK
         while frontier:
             for other in neighbours[frontier.pop()]:
                 if complex_of[other] == UNASSIGNED and weights[other] > least:

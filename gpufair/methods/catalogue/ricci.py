@@ -25,13 +25,14 @@ def ricci_flow(
     """Return the edges' lengths after the flow, scaled to a mean of 1. No node may be isolated."""
     require_memory("ricci", 4 * graph.n_nodes**2)
     neighbours = neighbours or graph.n_nodes
-    transporter, lengths = Transporter(device, graph, neighbours + 1), 1 / weights_or_ones(graph)
+    transporter = Transporter(device, graph, neighbours + 1)
+    lengths = 1 / weights_or_ones(graph)
     rng = np.random.default_rng(0)
     starts, centres, edges = transporter.starts, transporter.centres, transporter.edges
     for _ in range(rounds):
         lengths /= lengths.mean() or 1
         squares = np.append(lengths**2, np.inf)[edges]
-        # Taking each node's least square away keeps long edges from all rounding to no mass.
+        # Subtract each node's least square, or a node whose edges are all long would have its masses all round to 0.
         masses = np.exp(np.minimum.reduceat(squares, starts)[centres] - squares)
         if neighbours < graph.degrees.max():
             masses = sampled(masses, transporter, neighbours, rng)
@@ -42,21 +43,21 @@ def ricci_flow(
 
 
 def sampled(masses: Floats, transporter: Transporter, n_kept: int, rng: np.random.Generator) -> Floats:
-    """Leave mass on at most `n_kept` of each node's neighbours, each with its own as its mean: priority sampling.
+    """Leave mass on at most `n_kept` of each node's neighbours, by priority sampling, which keeps each expected mass.
 
-    A neighbour has the same draw at every node, so the two ends of an edge tend to keep the same common neighbours.
+    A neighbour gets the same random draw at every node, so the ends of an edge tend to keep the same common neighbours.
     """
     starts, centres = transporter.starts, transporter.centres
     priorities = masses / (1 - rng.random(len(starts)))[transporter.members]
     ranked = priorities[np.lexsort((-priorities, centres))]
-    # A node's own entry has no mass yet and comes last, so the bar is 0 where all of its neighbours fit.
+    # A node's own entry has no mass yet and comes last, so the bar is 0 for a node that can keep all its neighbours.
     bars = ranked[np.minimum(starts + n_kept, np.append(starts[1:], len(centres)) - 1)][centres]
     return np.where(priorities > bars, np.maximum(masses, bars), 0)
 
 
 def _kernel(graph: Graph, run: Run, **parameters: Any) -> Labels:
     fractions, exponents = np.frexp(ricci_flow(kernel_runner(run.device), graph, **parameters))
-    # Distances have seven digits. Edges that are alike by symmetry must not be told apart by rounding error.
+    # Distances have seven digits, so round them more coarsely, or rounding error would tell symmetric edges apart.
     return Dendrogram(graph, graph.edges, np.ldexp(np.rint(fractions * 2**16), exponents)).best_cut()
 
 

@@ -24,22 +24,23 @@ def _vectors(graph: Graph, run: Run, k: int, neighbours: int) -> DeviceArray:
 def nearest_rows(graph: Graph, count: int, rank: Counts) -> Sparse:
     """Return a matrix that marks, in each node's row, the `count` other nodes nearest to it. Lower ranks win ties.
 
-    The squared distance is the sum of two rows' squares less twice their product. So only nodes two steps away,
-    and those of the shortest rows, can be among the nearest.
+    The squared distance of two rows is the sum of their squared lengths minus twice their product. So only the nodes
+    two steps away, and the nodes with the shortest rows, can be among the nearest.
     """
     from scipy.sparse import csr_array
 
-    matrix, n_nodes = graph.adjacency(), graph.n_nodes
+    matrix = graph.adjacency()
+    n_nodes = graph.n_nodes
     squares = (matrix * matrix).sum(axis=1)
     lowest = np.lexsort((rank, squares))[: count + 1]
     found = []
-    for part in row_slices(np.minimum(graph.unweighted().adjacency() @ graph.degrees, n_nodes) + count):
-        size = part.stop - part.start
-        # These entries are too small to change a product, and make the shortest rows candidates.
+    for rows in row_slices(np.minimum(graph.unweighted().adjacency() @ graph.degrees, n_nodes) + count):
+        size = rows.stop - rows.start
+        # These entries make the shortest rows candidates, and are too small to change a product.
         marks = (np.full(size * len(lowest), 1e-300), np.tile(lowest, size), np.arange(size + 1) * len(lowest))
-        shared = (matrix[part] @ matrix + csr_array(marks, shape=(size, n_nodes))).tocoo()
+        shared = (matrix[rows] @ matrix + csr_array(marks, shape=(size, n_nodes))).tocoo()
         keys = squares[shared.col] - 2 * shared.data
-        near = np.flatnonzero((keys <= squares[lowest[-1]]) & (shared.row + part.start != shared.col))
+        near = np.flatnonzero((keys <= squares[lowest[-1]]) & (shared.row + rows.start != shared.col))
         near = near[np.lexsort((rank[shared.col[near]], keys[near], shared.row[near]))]
         firsts = np.searchsorted(shared.row[near], np.arange(size))
         found.append(shared.col[near[firsts[:, None] + np.arange(count)]].reshape(-1))

@@ -14,9 +14,9 @@ _MAX_ROUNDS = 100
 
 
 def _scipy(graph: Graph, run: Run, *, k: int) -> DeviceArray:
-    pieces = component_labels(graph.n_nodes, graph.edges)
-    if pieces.max() + 1 >= k:
-        return pieces
+    component = component_labels(graph.n_nodes, graph.edges)
+    if component.max() + 1 >= k:
+        return component
     return _discretise(run.algebra.xp.asarray(run.shared(_directions, graph, k)), run)
 
 

@@ -16,7 +16,10 @@ from gpufair.methods.method import Method, SeedBySeed
 
 @cache
 def szekeres_table() -> Floats:
-    """Return g and ln f at equal steps of √u. There are about f exp(g √e) / e ways to write e as up to u √e parts."""
+    """Return Szekeres's g and ln f at equal steps of √u.
+
+    There are about f exp(g √e) / e ways to write e as a sum of up to u √e whole numbers.
+    """
     v = np.geomspace(1e-12, 400, 200_000)
     slope = v / np.expm1(v)
     u = v / np.sqrt(v[0] + np.append(0, np.cumsum(np.diff(v) * (slope[1:] + slope[:-1]) / 2)))
@@ -28,7 +31,7 @@ def szekeres_table() -> Floats:
 
 
 def _kernel(graph: Graph, seeds: Sequence[int]) -> KernelJobs:
-    # Not even a ring of cliques repays √m blocks.
+    # More than about √m blocks never shorten the description, not even for a ring of cliques.
     room = min(graph.n_nodes, 3 * math.isqrt(graph.n_edges) // 2 + 16)
     return KernelJobs(graph, seeds, n_spins=room, width=2, table=szekeres_table())
 

@@ -21,11 +21,13 @@ def _kernel(graph: Graph, seeds: Sequence[int]) -> KernelJobs:
 
 
 def block_levels(graph: Graph, seeds: Sequence[int], device: Device) -> list[Labels]:
-    """Return the kernel's [level, node] labels for each seed, from the lowest level, which is the method's, upwards.
+    """Return the kernel's [level, node] labels for each seed, lowest level first. The lowest is the method's partition.
 
-    Each level has fewer blocks than the one before. The top one, with a single block, is there only if no other is.
+    Each level has fewer blocks than the one before. The top level, with a single block, is kept only if it is the sole
+    one.
     """
-    jobs, found = _kernel(graph.undirected().unweighted(), seeds), []
+    jobs = _kernel(graph.undirected().unweighted(), seeds)
+    found = []
     for levels in to_host(nested_blocks(kernel_runner(device), jobs)):
         n_blocks = levels.max(axis=1, initial=-1) + 1
         is_new = (n_blocks[1:] < n_blocks[:-1]) & (n_blocks[1:] > n_blocks[-1])

@@ -24,13 +24,16 @@ def _slpa(graph: Graph, seeds: Sequence[int], device: Device, *, rounds: int, th
 
 
 def _frequent(memories: Labels, threshold: float) -> Cover:
-    """Give each node the labels with that share of its memory or, if none has, the commonest."""
-    (n_nodes, length), labels = memories.shape, np.sort(memories, axis=1)
+    """Give each node the labels that fill at least `threshold` of its memory or, if none does, its commonest."""
+    n_nodes, length = memories.shape
+    labels = np.sort(memories, axis=1)
     is_new = np.ones(labels.shape, bool)
     is_new[:, 1:] = labels[:, 1:] != labels[:, :-1]
     starts = np.flatnonzero(is_new)
-    nodes, counts = starts // length, np.diff(starts, append=labels.size)
-    ranks, best = counts * length - starts % length, np.zeros(n_nodes, np.int64)
+    nodes = starts // length
+    counts = np.diff(starts, append=labels.size)
+    ranks = counts * length - starts % length
+    best = np.zeros(n_nodes, np.int64)
     np.maximum.at(best, nodes, ranks)
     is_kept = (counts / length >= threshold) | (ranks == best[nodes])
     return Cover.from_pairs(nodes[is_kept], labels.ravel()[starts[is_kept]], n_nodes)

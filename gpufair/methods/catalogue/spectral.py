@@ -18,11 +18,11 @@ def _vectors(graph: Graph, run: Run, k: int) -> DeviceArray:
 
 
 def _cugraph(graph: Graph, run: Run, *, k: int) -> DeviceArray:
-    pieces = components(graph.adjacency())
-    if pieces.max() + 1 >= k:
-        return pieces
-    # Despite its name this function uses the normalised Laplacian. Its default of two eigenvectors leaves one
-    # useful dimension, and its solver needs a basis of twice as many vectors as it finds.
+    component = components(graph.adjacency())
+    if component.max() + 1 >= k:
+        return component
+    # Despite its name, this cuGraph function uses the normalised Laplacian. Its default of two eigenvectors gives only
+    # one useful dimension, so ask for k. Its solver needs a basis of twice as many vectors as it finds, which limits k.
     n_vectors = min(k, max(1, (graph.n_nodes - 1) // 2))
     options = {"num_clusters": k, "num_eigen_vects": n_vectors, "random_state": run.seed}
     return cugraph_labels(graph, "spectralModularityMaximizationClustering", run.seed, **options)

@@ -18,10 +18,10 @@ def _kernel(graph: Graph, seeds: Sequence[int], *, resolution: float, spins: int
 
 
 def _igraph(graph: Graph, *, seed: int, resolution: float, spins: int, sweeps: int) -> Labels:
-    def anneal(piece: Graph) -> Labels:
-        # igraph takes one component at a time. This keeps the null model that of the whole graph.
-        gamma = resolution * piece.strengths.sum() / graph.strengths.sum()
-        return igraph_labels(piece, "community_spinglass", seed, spins=spins, gamma=gamma)
+    def anneal(component: Graph) -> Labels:
+        # igraph takes one component at a time. Scaling gamma keeps the null model that of the whole graph.
+        gamma = resolution * component.strengths.sum() / graph.strengths.sum()
+        return igraph_labels(component, "community_spinglass", seed, spins=spins, gamma=gamma)
 
     # igraph's temperatures are in the unit of the weights.
     graph = with_relative_weights(graph)

@@ -17,7 +17,8 @@ from gpufair.methods.libraries import IGRAPH
 from gpufair.methods.method import Method, SeedBySeed
 from gpufair.methods.relative_weights import with_relative_weights
 
-# Longer walks end so alike that the kernel's dot products run out of digits. igraph's differences last twice as long.
+# Longer walks end so alike that the kernel's dot products run out of digits. igraph subtracts the profiles instead,
+# which keeps its digits for walks twice as long.
 _MOST_KERNEL_STEPS = 10
 
 
