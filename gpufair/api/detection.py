@@ -41,7 +41,7 @@ from gpufair.metrics.layout import Columns
 from gpufair.metrics.scorer import join_columns
 
 MOST_RUNS = 1_000_000
-# The labels found, and scored, at a time.
+# Labels are found and scored in pieces of at most this many, counted as runs × nodes.
 _PIECE_LABELS = 2**25
 
 
@@ -89,7 +89,8 @@ def detect(
     """
     if isinstance(seeds, Integral) and seeds != 0:
         raise InputError(f"seeds must list the seeds: range({seeds}) for that many runs, or [{seeds}] for one.")
-    found, numbers = as_method(method), _some_seeds(seeds)
+    found = as_method(method)
+    numbers = _some_seeds(seeds)
     data = as_dataset(graph)
     runs = Runs.plan(data, [(found, parameters)], numbers, device, engine, every_seed=True)
     batch = runs.labels().in_order(order_as_passed(graph, data))
@@ -99,11 +100,13 @@ def detect(
 
 
 def as_dataset(graph: Any) -> Dataset:
-    return Dataset(graph) if isinstance(graph, Graph) else graph if isinstance(graph, Dataset) else load(graph)
+    if isinstance(graph, Dataset):
+        return graph
+    return Dataset(graph) if isinstance(graph, Graph) else load(graph)
 
 
 def order_as_passed(source: Any, data: Dataset) -> NodeOrder:
-    """Return the node order of what `data` was read from."""
+    """Return the order in which `source`, the object or file that `data` was read from, lists its nodes."""
     return NodeOrder.as_listed(data.graph) if is_raw_source(source) else NodeOrder(data.graph)
 
 
@@ -140,7 +143,7 @@ def compare(
     repair
         As in `detect`, for every method that does not set it. A list, such as `[False, True]`, runs each way.
     k
-        The number of communities, for every method that must be told it and is not. By default it is the true one.
+        The number of communities, for every method that needs it and sets none. By default it is the true number.
     progress
         Whether to show a progress bar in a terminal or a notebook.
 
@@ -194,7 +197,10 @@ def _settings_of(methods: Any, repair: Any) -> Iterator[tuple[Method, dict[str, 
 
 
 def _with_axes_as_lists(method: Method, given: Mapping[str, Any]) -> dict[str, Any]:
-    """Turn ranges into lists, and so into axes. A tuple or an array is an axis only where it cannot be a value."""
+    """Return the parameters with each axis of the grid as a list.
+
+    A range is always an axis. A tuple or an array is one only for a parameter that is declared to take a single value.
+    """
     scalars = {parameter.name for parameter in method.parameters if not parameter.is_list}
     listed = {}
     for name, value in given.items():
@@ -260,14 +266,16 @@ class Runs:
                 library.require()
             setting.check_attributes(data.graph)
             parameters = setting.parameters_on(data.n_true_communities, data.name)
-            # Two functions of one name, as lambdas have, are still two methods.
-            seen[key := f"{method.name} {setting.engine_name} {_as_text(parameters)}"] += 1
+            # Two functions with the same name, such as two lambdas, are still two methods, so the second is numbered.
+            key = f"{method.name} {setting.engine_name} {_as_text(parameters)}"
+            seen[key] += 1
             if seen[key] > 1:
                 setting = replace(setting, method=replace(method, name=f"{method.name} {seen[key]}"))
             is_left_to_cores = device == "auto" and place.name == "cuda" and not setting.gains_from_gpu(n_edges)
             own_seeds = numbers if every_seed or method.randomised else numbers[:1]
             series.append(_Series(setting, parameters, own_seeds, get_device("cpu") if is_left_to_cores else place))
-            left_to_auto += [setting] if asked == "auto" else []
+            if asked == "auto":
+                left_to_auto.append(setting)
             if count := setting.true_k_parameter:
                 notes.append(f"{method.name} was given the true number of communities, {count} = {parameters[count]}.")
         return cls(data, series, place, [*filter(None, [engines_note(left_to_auto)]), *dict.fromkeys(notes)])
@@ -279,7 +287,8 @@ class Runs:
         """Return each run's name, and its columns of `Scores.runs`."""
         settings = [(one.setting.method.name, one.setting.engine_name, _as_text(one.parameters)) for one in self.series]
         labels = name_settings([(name, engine, json.loads(text)) for name, engine, text in settings], briefly=True)
-        names, rows = [], []
+        names = []
+        rows = []
         for one, setting, (label, _) in zip(self.series, settings, labels, strict=True):
             names += [f"{label} seed {seed}" if len(one.seeds) > 1 else label for seed in one.seeds]
             used = one.setting.uses(self.data.graph.weights is not None, self.data.graph.directed)
@@ -324,7 +333,7 @@ class Runs:
             matching=matching,
             runs=runs,
             notes=self.notes,
-            summaries={level: join_columns(parts) for level, parts in summaries.items()},
+            summaries={level: join_columns(of_pieces) for level, of_pieces in summaries.items()},
         )
 
     def _pieces(self) -> Iterator[LabelBatch]:
@@ -358,7 +367,8 @@ def _with_progress_bar(pieces: Iterable[LabelBatch], n_runs: int) -> Iterator[La
 
 
 def _labels_on_disk(n_runs: int, n_nodes: int) -> Labels:
-    n_bytes, free = 4 * n_runs * n_nodes, shutil.disk_usage(tempfile.gettempdir()).free
+    n_bytes = 4 * n_runs * n_nodes
+    free = shutil.disk_usage(tempfile.gettempdir()).free
     if n_bytes > free:
         raise InputError(
             f"The labels of {n_runs:,} runs need {n_bytes / 1e9:,.1f} GB in {tempfile.gettempdir()}, and "

@@ -72,8 +72,8 @@ def simplify_summing(ends: NDArray[Any], weights: Floats, directed: bool) -> tup
     keys = _higher_first(ends).view("<i8").reshape(-1)
     order = np.argsort(keys)
     keys = keys[order]
-    # A sum of three or more weights rounds according to their order, so sort them: row order must not affect the
-    # result.
+    # A sum of three or more weights rounds according to their order, so sort them:
+    # row order must not affect the result.
     if len(third := np.flatnonzero(keys[2:] == keys[:-2])):
         crowded = np.unique(third[:, np.newaxis] + np.arange(3))
         order[crowded] = order[crowded][np.lexsort([weights[order[crowded]], keys[crowded]])]

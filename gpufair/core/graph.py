@@ -77,8 +77,8 @@ class Graph:
     def __post_init__(self) -> None:
         n_nodes, *arrays = self._checked
         given = self.edges, self.weights, self.directions
-        # The kernels use the edges as indices without checking them, so new arrays are always checked and made
-        # canonical.
+        # The kernels use the edges as indices without checking them,
+        # so new arrays are always checked and made canonical.
         if n_nodes != self.n_nodes or any(map(operator.is_not, arrays, given)):
             if self.directions is not None and np.shape(self.directions) != np.shape(self.edges):
                 raise InputError("A directed graph's edges cannot be replaced. Build another with from_edges.")

@@ -48,8 +48,8 @@ class NodeLabels(np.ndarray[Any, np.dtype[np.int32]]):
         return None if self.order is None else self.order.ids
 
     def __array_finalize__(self, parent: Any) -> None:
-        # These attributes hold for any selection of the array. `order` does not, so the methods below pass it on when
-        # it still holds.
+        # These attributes hold for any selection of the array.
+        # `order` does not, so the methods below pass it on when it still holds.
         if isinstance(parent, NodeLabels):
             self.has_gaps = parent.has_gaps
             self.names = parent.names
@@ -63,8 +63,8 @@ class NodeLabels(np.ndarray[Any, np.dtype[np.int32]]):
 
     def __setitem__(self, key: Any, value: Any) -> None:
         if getattr(value, "order", None) and not _leaves_last_axis(key, self.ndim):
-            # An assignment such as `moved[new_numbers] = labels` moves labels to other nodes, so the order no longer
-            # holds.
+            # An assignment such as `moved[new_numbers] = labels` moves labels to other nodes,
+            # so the order no longer holds.
             self.order = None
         super().__setitem__(key, value)
 

@@ -67,8 +67,8 @@ class NodeOrder:
             if _gives_edges_of(other, graph, names):
                 return self.arranged(names)
         # No naming gives the same edges. If the degrees are the same but fall on other nodes under every naming, this
-        # is the same graph, renumbered. A rewired graph keeps each node's degree, and a different graph has other
-        # degrees.
+        # is the same graph, renumbered. A rewired graph keeps each node's degree,
+        # and a different graph has other degrees.
         is_renumbered = np.array_equal(np.sort(graph.degrees), np.sort(other.degrees)) and not any(
             np.array_equal(graph.degrees[np.argsort(names)], other.degrees) for names in namings
         )

@@ -222,8 +222,8 @@ def _wire_between(rng: np.random.Generator, stubs: Counts, truth: Labels) -> tup
     edges = _NO_EDGES
     stubs = _evened(stubs, everyone)
     n_wanted = int(stubs.sum()) // 2
-    # With few communities, rewiring often fails to separate two stubs of one community, so the leftovers are paired
-    # again.
+    # With few communities, rewiring often fails to separate two stubs of one community,
+    # so the leftovers are paired again.
     for _ in range(_MAX_PAIRINGS):
         made, unplaced = wire(rng, stubs, everyone, taken=edges, apart=truth)
         edges = np.sort(np.concatenate([edges, made]))
