@@ -1,6 +1,6 @@
 """Measure what a sweep costs its driver, scheduler and workers, and how busy it keeps many GPUs. Needs no GPU.
 
-    python scripts/bench_cluster.py [--only costs idle busy] [--gpus 32] [--width 16] [--seconds 180] [--keep all]
+    python scripts/benchmarks/bench_cluster.py [--only costs idle busy] [--gpus 32] [--width 16] [--seconds 180]
 
 The scheduler and the workers are other processes, on loopback. The graphs are ABCD with 10,000 nodes. A simulated GPU
 only waits, and returns labels and scores that it made beforehand; everything else is the real sweep. A cost is the

@@ -1,6 +1,6 @@
 """Measure a sweep's start-up, its throughput, its driver's memory, and the time that a finished one takes to resume.
 
-    python scripts/bench_sweep.py football.gml [--jobs 100000] [--large 1000000] [--graphs 2000] [--workers 2]
+    python scripts/benchmarks/bench_sweep.py football.gml [--jobs 100000] [--large 1000000] [--graphs 2000]
 
 Each sweep is the real command in a new process, start-up included. The peers, in the same run and on one core, are
 the same jobs through `gpufair.detect` and `gpufair.evaluate` with nothing stored, and igraph's Louvain alone.
