@@ -7,6 +7,7 @@ validation:
   anchors: warn
 theme:
   name: readthedocs
+extra_css: [tables.css]
 markdown_extensions:
   - tables
   - pymdownx.highlight
