@@ -20,7 +20,7 @@ Result = TypeVar("Result")
 # A remedy may lead to another doubt, which takes a further option.
 _MOST_STEPS = 3
 _MOST_SHOWN = 8
-# What pipes gave during the present reading. A pipe can be read only once, and each trial needs its content again.
+# The content of the pipes read so far in this reading. A pipe can be read only once, and each trial needs it again.
 PIPED: ContextVar[dict[Path, bytes]] = ContextVar("piped")
 
 
@@ -50,7 +50,7 @@ def read_or_advise(read: Callable[[], Result], try_out: Callable[[Changes], str]
         Reads with some options changed, and says what that gives, as in "6 nodes and 10 edges". It raises an
         `InputError` if the reading is not clean.
     last_resort
-        What to say if no remedy works and the doubt has no words of its own for that.
+        What to say if no remedy works and the doubt has no `otherwise` of its own.
     """
     token = PIPED.set(PIPED.get({}))
     try:
@@ -95,5 +95,5 @@ def as_flag(name: str, value: Any = True) -> str:
 
 
 def idle_note(options: Changes, what: str) -> tuple[str, ...]:
-    """Say that these options were given, but that there was nothing for them to settle."""
+    """Return a note for each of these options, saying that it was given but had no effect."""
     return tuple(f"{as_flag(name, value)} has no effect on {what}." for name, value in options.items())

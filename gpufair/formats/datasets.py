@@ -45,7 +45,7 @@ class NamedDataset:
     truth, truth_column
         The truth is a second file, or node attributes. Several attributes are levels.
     people
-        Of a list of contacts, the attributes that the second file gives after each id.
+        For a list of contacts, the attributes that the second file gives after each id.
     coarser_level
         The name of a level above the first of those attributes, and the pattern that finds it in that one's values.
     groups
@@ -175,7 +175,7 @@ def dataset_name(source: object) -> str | None:
 
 
 def open_dataset(name: str) -> DatasetFiles:
-    """Return the parts of a data set, downloading what the cache lacks."""
+    """Return the files of a data set, downloading those that the cache lacks."""
     dataset = DATASETS[name]
     if dataset.graph is None:
         import networkx

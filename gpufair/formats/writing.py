@@ -99,7 +99,8 @@ def cover_table(graph: Graph, covers: Mapping[str, Cover]) -> "pd.DataFrame":
     n_rows = np.max([np.ones(graph.n_nodes, int), *(cover.counts for cover in covers.values())], axis=0)
     columns: dict[str, Any] = {"node": np.repeat(graph.node_ids, n_rows)}
     for name, cover in covers.items():
-        labels, spare = np.full(n_rows.sum(), -1, np.int32), n_rows - cover.counts
+        labels = np.full(n_rows.sum(), -1, np.int32)
+        spare = n_rows - cover.counts
         labels[np.arange(len(cover.nodes)) + (spare.cumsum() - spare)[cover.nodes]] = cover.communities
         columns[name] = pd.arrays.IntegerArray(labels, labels < 0)
     return pd.DataFrame(columns)

@@ -1,4 +1,4 @@
-"""Listing the graph of neighbours in an AnnData object, which is known by its parts so that anndata is not imported."""
+"""Listing the graph of neighbours in an AnnData object, which is recognised by its attributes, without anndata."""
 
 from dataclasses import replace
 from typing import Any
@@ -10,7 +10,7 @@ from gpufair.formats.graphs.matrices import list_matrix
 
 
 def is_annotated(source: Any) -> bool:
-    return all(hasattr(source, part) for part in ("obs", "obsp", "uns"))
+    return all(hasattr(source, attribute) for attribute in ("obs", "obsp", "uns"))
 
 
 def list_annotated(name: str, source: Any, chosen: str | None) -> Listing:
@@ -26,7 +26,7 @@ def list_annotated(name: str, source: Any, chosen: str | None) -> Listing:
 
 
 def _matrix_key(keys: list[str], chosen: str | None) -> str:
-    """Take scanpy's connectivities, as its own clustering does. As weights, distances would favour the farthest."""
+    """Prefer scanpy's connectivities, as its own clustering does. Distances as weights would favour the farthest."""
     if chosen is not None:
         if chosen not in keys:
             raise unknown_name("matrix of obsp", chosen, keys)

@@ -138,8 +138,8 @@ def _is_amount(table: Table, column: _Column, options: ReadOptions) -> bool:
 def _kinship(one: _Column, other: _Column) -> float:
     """Return how far two columns draw on the same nodes, from 0 to 1.
 
-    For words it is the share that both have. Few numbers recur in a sample of a large graph, so for numbers it is
-    how much their ranges overlap.
+    For words it is the share of the distinct words that are in both. Few numbers recur in a sample of a large graph, so
+    for numbers it is how much their ranges overlap.
     """
     if not one.values or not other.values or one.has_fractions or other.has_fractions:
         return 0
@@ -157,7 +157,7 @@ def _could_be_ends(one: _Column, other: _Column) -> bool:
         return False
     if are_numbers and (one.cells.null_count or other.cells.null_count or 2 * other.variety < one.variety):
         return False
-    # Columns that have nothing to do with each other, such as ids and weights, agree this often by chance.
+    # Unrelated columns, such as ids and weights, agree this often by chance. True ends agree far less often.
     names, counts = np.unique(one.values, return_counts=True)
     frequency = dict(zip(names.tolist(), counts / len(one.values), strict=True))
     n_by_chance = sum(frequency.get(value, 0) for value in other.values)
@@ -185,7 +185,8 @@ def _describes_its_rows(key: _Column, category: _Column, further: list[_Column],
 
 def _is_likelier(rival: tuple[_Column, _Column], source: _Column, target: _Column) -> bool:
     """Tell whether another pair of columns has a better claim to be the ends than the first two."""
-    own, theirs = _kinship(source, target), _kinship(*rival)
+    own = _kinship(source, target)
+    theirs = _kinship(*rival)
     if any(column.numbers is None for column in rival):
         return theirs > own and not {source, target}.isdisjoint(rival)
     if len(source.rows) < _LEAST_ROWS or rival[1].variety < 3:
@@ -221,7 +222,8 @@ def _are_times(numbers: Floats | None) -> bool:
     """Tell whether these could be years, dates, or seconds since 1970."""
     if numbers is None:
         return False
-    least, most = numbers.min(), numbers.max()
+    least = numbers.min()
+    most = numbers.max()
     return bool(1800 <= least <= most <= 2100 or 1.8e7 <= least <= most <= 4 * least)
 
 
@@ -231,7 +233,7 @@ def unnamed_weights(table: Table, ends: tuple[int, int]) -> tuple[int | None, tu
     index = first + 2
     if sorted(ends) != [first, first + 1] or index >= table.width or table.n_rows == 0:
         return None, ()
-    # pandas calls a third column 2.
+    # pandas gives an unnamed third column the title 2.
     if table.header and table.header[index] not in ("", "2"):
         return None, ()
     column = _sample(table, index)

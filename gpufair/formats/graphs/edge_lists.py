@@ -57,10 +57,13 @@ def list_text(text: Text, options: ReadOptions, most_bytes: int | None = None) -
         slips.check_lines_connect(text.name, listing)
     if stated := re.search(_DIRECTION_COMMENT, comments):
         listing = replace(listing, is_arc=bool(stated["arcs"]))
+    heeded = (*listing.heeded, "header")
+    if text.sheet is None:
+        heeded += ("separator",)
     return replace(
         listing,
         form=f"{listing.form} ({_describe(text, head, listing)})",
-        heeded=(*listing.heeded, "header", *(["separator"] if text.sheet is None else [])),
+        heeded=heeded,
         is_shortened=is_shortened,
     )
 
@@ -86,7 +89,7 @@ def _list_rows(text: Text, head: Head, form: str, options: ReadOptions) -> Listi
     table = text.table(replace(head, header=header))
     if form == "matrix":
         return list_entries(table, options)
-    # Blanks cannot mark an empty cell, so there a short row is how a writer leaves out a weight of 1.
+    # Text separated by blanks cannot show an empty cell, so there a short row is how a writer leaves out a weight of 1.
     cannot_mark_gaps = text.separator == " " or (text.separator == "\t" and b"\t\n" not in text.content)
     return replace(list_edges(table, options, head), may_omit_ones=cannot_mark_gaps)
 
@@ -161,7 +164,7 @@ def _list_adjacency(text: Text, head: Head, options: ReadOptions) -> Listing:
 
 
 def _with_dicts_spread(table: Table) -> Table:
-    """Give each key of networkx's dicts a column."""
+    """Give each key of the attribute dicts that networkx writes after each edge a column of its own."""
     if table.header or table.width != 3 or not matches(table.column(2)[:1], r"^\{.*\}$").all():
         return table
     dicts = table.column(2).cast(TEXT)

@@ -43,9 +43,9 @@ def find_ends(header: Sequence[str]) -> tuple[int, int] | None:
     words = [plain_word(name) for name in header[:100]]
     for patterns in _END_NAMES:
         first, second = ([index for index, word in enumerate(words) if re.fullmatch(end, word)] for end in patterns)
-        # Among many columns that are called by letters, i and j are mere names.
+        # In a table with many columns that are named by single letters, i and j need not be the ends.
         if first and second and not (len(words[first[0]]) == 1 and len(words) > 6):
-            # Beside `source` and `target`, `source_name` is a mere attribute.
+            # Take the shortest names: beside `source` and `target`, `source_name` is just an attribute.
             return min(first, key=lambda index: len(words[index])), min(second, key=lambda index: len(words[index]))
     return None
 
@@ -64,7 +64,7 @@ def header_clues(text: Text, options: ReadOptions) -> Clues:
             return True
         return not any(map(is_number, cells[:3])) and _names_ends(cells, rows)
 
-    # In an adjacency list, a row that shares no name with the rest is a component.
+    # In an adjacency list, a first row that shares no name with the others is a separate component, and no header.
     return Clues(is_usual, is_likely=lambda _: False if options.format == "adjlist" else None)
 
 
@@ -105,7 +105,8 @@ def _names_ends(cells: list[str], rows: list[list[str]]) -> bool:
 def _refuse_transposed(head: Head) -> None:
     if head.header is None and len(head.rows) == 2 and len(head.rows[0]) == len(head.rows[1]) > 4:
         cause = f"{head.name} has two long rows. If one has the sources and the other the targets, transpose it."
-        raise Doubt(cause, *([AS_NEIGHBOURS] if could_list_neighbours(head) else []), otherwise="")
+        remedies = [AS_NEIGHBOURS] if could_list_neighbours(head) else []
+        raise Doubt(cause, *remedies, otherwise="")
 
 
 def _is_adjacency(head: Head) -> bool:
@@ -113,7 +114,8 @@ def _is_adjacency(head: Head) -> bool:
     heads = head.column(0)
     if all(cell.endswith(":") for cell in heads):
         return True
-    least, most = min(head.widths), max(head.widths)
+    least = min(head.widths)
+    most = max(head.widths)
     header = head.header or []
     has_title_for_each = bool(header) and (is_unnamed(header[0]) or (least > 1 and len(header) >= most))
     if has_title_for_each or most == 1 or _has_amounts(head):
@@ -134,7 +136,7 @@ def _is_adjacency(head: Head) -> bool:
 
 
 def could_list_neighbours(head: Head) -> bool:
-    """Tell whether reading the rows as an adjacency list would make a node of nothing but ids."""
+    """Tell whether every cell could be a node id, if the rows were read as an adjacency list."""
     heads = head.column(0)
     if max(head.widths) <= 2:
         # A word that stands alone among numbers heads a section.
@@ -160,7 +162,7 @@ def _has_relations(head: Head) -> bool:
 
 
 def _has_amounts(head: Head) -> bool:
-    """Tell whether the third cells are networkx's dicts, or fractions where the ids are none."""
+    """Tell whether the third cells are networkx's dicts, or hold fractions while the first cells do not."""
     thirds = [cell for cell in head.column(2) if cell]
     return "".join(thirds).startswith("{") or (_has_fractions(thirds) and not _has_fractions(head.column(0)))
 
@@ -194,7 +196,7 @@ def _look_like_names(cells: list[str], head: Head) -> bool:
 
 
 def _thirds_could_be_neighbours(head: Head) -> bool:
-    """Judge rows of one length, as a graph of nearest neighbours has them."""
+    """Tell whether rows of one length could be an adjacency list, as they are in a graph of nearest neighbours."""
     thirds = head.column(2)
     are_nodes = set(thirds) <= {*head.column(0), *head.column(1)} or max(head.widths) > 4
     is_one_kind = len({is_number(cell) for row in head.rows for cell in row}) == 1

@@ -53,9 +53,9 @@ class Listing:
     memberships
         Matrices with a row for each node, of which one may be a true cover.
     unread
-        The names of the source's parts that are neither edges nor attributes.
+        The names of the source's columns, arrays or sections that are neither edges nor attributes.
     heeded
-        The options that had a say in the reading, by their names or, for `format`, by their values.
+        The options that affected the reading, by their names or, for `format`, by its value.
     is_shortened
         Whether only the first rows were listed, to try out some advice.
     """
@@ -102,15 +102,15 @@ def edge_values(name: str, columns: Mapping[str, Any]) -> Table:
 
 def list_names(form: str, sources: Cells, targets: Cells, *further_nodes: Cells, **facts: Any) -> Listing:
     """List edges that are given by the names of their ends."""
-    parts = [sources, targets, *further_nodes]
-    numbers = [values for values in map(plain_integers, parts) if values is not None]
-    if len(numbers) == len(parts):
+    name_columns = [sources, targets, *further_nodes]
+    numbers = [values for values in map(plain_integers, name_columns) if values is not None]
+    if len(numbers) == len(name_columns):
         ids, positions = distinct(np.concatenate(numbers))
         ids = ids.astype(np.int64)
     else:
-        if len({part.type for part in parts}) > 1:
-            parts = [pa.array(as_names(part)).cast(TEXT) for part in parts]
-        ids, positions = encode(pa.chunked_array(parts))
+        if len({cells.type for cells in name_columns}) > 1:
+            name_columns = [pa.array(as_names(cells)).cast(TEXT) for cells in name_columns]
+        ids, positions = encode(pa.chunked_array(name_columns))
     ends = positions[: 2 * len(sources)].reshape(2, -1).T
     values = facts.pop("values", edge_values("The graph", {}))
     return Listing(form, ends, {"id": ids}, {}, values, has_node_list=False, **facts)

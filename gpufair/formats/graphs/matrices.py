@@ -17,7 +17,7 @@ from gpufair.formats.tables.names import as_numbers, locate
 from gpufair.formats.tables.table import SAMPLED_ROWS, Head, Table, is_unnamed
 
 TWO_KINDS = Remedy({"format": "bipartite"}, "its rows are one kind of node and its columns another")
-# Nobody writes this many numbers beside an edge.
+# No edge list has this many numbers beside an edge.
 _WIDE = 20
 
 

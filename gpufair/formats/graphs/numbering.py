@@ -20,7 +20,7 @@ def number_nodes(name: str, listing: Listing) -> SourceNodes:
     (naming, names), *others = listing.namings.items()
     if not listing.has_node_list:
         ids = np.asarray(names)
-        # Sorted order is beyond doubt if it is also the order in which the names first appear.
+        # The sorted order is the source's own if it is also the order in which the names first appear.
         has_order = ids.dtype != object or all(map(_appear_in_order, (listing.ends[:1000], listing.ends)))
         return SourceNodes(ids, has_order=has_order)
     ids, listed = _sort(name, naming, names)
@@ -51,10 +51,10 @@ def named_by(graph: Graph, naming: str, name: str) -> Graph:
 def with_more_nodes(graph: Graph, new: Names) -> Graph:
     """Return the graph with isolated nodes of these names. It loses its protected groups, which lack them."""
     nodes = graph.source_nodes or SourceNodes(graph.node_ids)
-    parts = [as_cells(nodes.ids), as_cells(new)]
-    if parts[0].type != parts[1].type:
-        parts = [part.cast(TEXT) for part in parts]
-    ids, positions = encode(pa.concat_arrays(parts))
+    old_and_new = [as_cells(nodes.ids), as_cells(new)]
+    if old_and_new[0].type != old_and_new[1].type:
+        old_and_new = [some_ids.cast(TEXT) for some_ids in old_and_new]
+    ids, positions = encode(pa.concat_arrays(old_and_new))
     old, added = np.split(positions, [len(nodes.ids)])
     grown = replace(nodes, ids=ids, listed=None if nodes.listed is None else old[nodes.listed])
     if nodes.kept is None:

@@ -23,7 +23,7 @@ NAME = "The graph"
 
 
 def list_object(source: Any, options: ReadOptions) -> Listing:
-    # Classes are known by their modules' names, so that none of these libraries has to be imported.
+    # Classes are recognised by their modules' names, so that none of these libraries has to be imported.
     libraries = {kind.__module__.partition(".")[0] for kind in type(source).__mro__}
     if "networkx" in libraries and hasattr(source, "is_directed"):
         return _list_networkx(source)
@@ -56,10 +56,12 @@ def _list_pairs(edges: list[Any], options: ReadOptions) -> Listing:
     try:
         numbers = np.frombuffer(Array("q", list(chain.from_iterable(edges))), np.int64)
     except (TypeError, OverflowError):
-        header, columns = None, list(map(list, zip(*edges, strict=True)))
+        header = None
+        columns = list(map(list, zip(*edges, strict=True)))
         if len(columns) == 3 and isinstance(columns[2][0], dict):
             named = {"source": columns[0], "target": columns[1]} | as_columns(columns[2])
-            header, columns = list(named), list(named.values())
+            header = list(named)
+            columns = list(named.values())
         return list_table(Table(NAME, header, columns, lambda row: f"{NAME}, row {row + 1}"), options)
     return list_array(NAME, numbers.reshape(len(edges), len(edges[0]) if edges else 2), options)
 
@@ -92,7 +94,8 @@ def list_array(name: str, array: Any, options: ReadOptions) -> Listing:
 def _list_networkx(graph: Any) -> Listing:
     # Every loop here runs inside Python's built-ins, over networkx's own dicts: its views are several times slower.
     adjacent = dict(graph.adjacency())
-    nodes, rows = list(adjacent), list(adjacent.values())
+    nodes = list(adjacent)
+    rows = list(adjacent.values())
     neighbours = chain.from_iterable(rows)
     if nodes != list(range(len(nodes))):
         neighbours = chain(map({node: index for index, node in enumerate(nodes)}.__getitem__, neighbours))

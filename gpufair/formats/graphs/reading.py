@@ -27,9 +27,9 @@ from gpufair.formats.tables.table import Table
 HOW_TO_EXPORT = "Export an edge list: a CSV file with the columns source, target and, if there are weights, weight."
 # How much of a text file a remedy is tried on.
 _TRIAL_BYTES = 1 << 20
-_GRAPH_PARTS = r"edge|link|^out\.|\.(gml|graphml|gexf|net|mtx|graph|mat|npz|dl|sif)$"
+_GRAPH_MEMBERS = r"edge|link|^out\.|\.(gml|graphml|gexf|net|mtx|graph|mat|npz|dl|sif)$"
 _FORMATS = Registry(Format, "gpufair.formats.graphs.catalogue")
-# Each is known by the ending of its name or by its start, and would otherwise pass for edges under a title.
+# These formats are recognised by the file's ending or its start, and would otherwise pass for edges under a title.
 _UNREAD_FORMATS = {
     "Graphviz DOT": (".dot .gv", r"(?im)^[ \t]*(strict\s+)?(di)?graph\b[^\n,;]*\s*\{"),
     "DIMACS": ("", r"(?m)^p [a-z]+ \d+ \d+$"),
@@ -96,7 +96,7 @@ def _build(name: str, listing: Listing, options: ReadOptions) -> tuple[Graph, Or
 
 
 def _idle_options(listing: Listing, options: ReadOptions) -> Changes:
-    """Return the options that had nothing to settle in this source, and refuse those that contradict each other."""
+    """Return the options that had no effect on this source, and refuse those that contradict each other."""
     if options.columns is not None and options.format in ("adjlist", "matrix"):
         raise Doubt(
             f"--columns picks the ends of an edge list, so it cannot go with --format {options.format}.",
@@ -111,7 +111,7 @@ def _idle_options(listing: Listing, options: ReadOptions) -> Changes:
 
 
 def _outcome(listing: Listing, graph: Graph, changes: Changes) -> str:
-    """Say what a trial gave. One that gave no edge is not clean."""
+    """Describe what a trial reading gave. A trial that gave no edge counts as failed."""
     if graph.n_edges == 0:
         raise InputError("There is no edge.")
     outcome = f"{counted(graph.n_nodes, 'node')} and {counted(graph.n_edges, 'edge')}"
@@ -123,8 +123,8 @@ def _outcome(listing: Listing, graph: Graph, changes: Changes) -> str:
 
 
 def _list_file(path: Path, options: ReadOptions, most_bytes: int | None = None) -> Listing:
-    part = Member(options.sheet, "sheet", _GRAPH_PARTS)
-    file = open_file(path, part, options.encoding)
+    wanted_member = Member(options.sheet, "sheet", _GRAPH_MEMBERS)
+    file = open_file(path, wanted_member, options.encoding)
     if found := _find_format(file, options.format):
         with passing_on_complaints(file.name, f"the format {found.name}"):
             listing = found.read(file, options)
@@ -132,7 +132,7 @@ def _list_file(path: Path, options: ReadOptions, most_bytes: int | None = None) 
     elif arrays := read_arrays(file):
         listing = list_array(file.name, arrays[""], options)
     else:
-        cells = read_cells(file, part, separator=SEPARATORS.get(options.separator), comments=options.comments)
+        cells = read_cells(file, wanted_member, separator=SEPARATORS.get(options.separator), comments=options.comments)
         listing = list_table(cells, options) if isinstance(cells, Table) else list_text(cells, options, most_bytes)
         if not isinstance(cells, Table) and cells.sheet is not None:
             listing = replace(listing, heeded=(*listing.heeded, "sheet"))

@@ -45,12 +45,13 @@ def check_for_counts(text: Text, head: Head) -> None:
     lists_both_ends = 2 * counts[1] == sum(map(len, rows)) if head.is_whole else len(head.widths) > 2
     is_metis = has_counts and n_rows <= counts[0] and lists_both_ends
     if is_metis or counts_the_rows:
-        raise Doubt(
-            f"{head.where(0)} could be the counts of nodes and edges.",
-            *([Remedy({"format": "metis"}, "each further line lists a node's neighbours")] if is_metis else []),
-            *([Remedy({"header": True}, "a list of edges follows it")] if counts_the_rows else []),
-            Remedy({"header": False}, "it is an edge"),
-        )
+        remedies = []
+        if is_metis:
+            remedies.append(Remedy({"format": "metis"}, "each further line lists a node's neighbours"))
+        if counts_the_rows:
+            remedies.append(Remedy({"header": True}, "a list of edges follows it"))
+        remedies.append(Remedy({"header": False}, "it is an edge"))
+        raise Doubt(f"{head.where(0)} could be the counts of nodes and edges.", *remedies)
 
 
 def check_for_numbered_header(head: Head, listing: Listing) -> None:
@@ -99,8 +100,8 @@ def _refuse_lists(name: str, ids: Cells) -> None:
     if len(joined) < max(2, len(some) / 5):
         return
     bare = pc.replace_substring_regex(joined, r":[\d.]+$|^[\[{]|[\]}]$|'", "")
-    parts = pc.utf8_trim_whitespace(pc.split_pattern_regex(bare, "[,;|]").flatten())
-    if as_mask(pc.is_in(parts, ids)).mean() > 0.5:
+    listed_ids = pc.utf8_trim_whitespace(pc.split_pattern_regex(bare, "[,;|]").flatten())
+    if as_mask(pc.is_in(listed_ids, ids)).mean() > 0.5:
         raise Doubt(f"{name} has cells such as {show(joined[0].as_py())}, which hold more than one node's id.")
 
 

@@ -15,7 +15,8 @@ from gpufair.core import Cover, Dataset, Graph, InputError, Labels, Levels
 from gpufair.core.dataset import UNLABELLED
 
 # What the name of a column of the nodes file begins with, if it is a node attribute or a protected one.
-ATTRIBUTE, GROUPING = "attribute:", "group:"
+ATTRIBUTE = "attribute:"
+GROUPING = "group:"
 GRAPH_FACTS = ("n_self_loops", "n_duplicates", "n_zero_weights", "weights_name", "unused_numbers", "absent_by_group")
 STORED_NAME = re.compile(r"(.+)\.(edges|nodes)\.parquet")
 
@@ -52,7 +53,8 @@ def stored_dataset(edges: pa.Table, nodes: pa.Table, facts: Mapping[str, Any]) -
         node_values={name: np.fromiter(column.to_pylist(), object) for name, column in _columns(nodes, ATTRIBUTE)},
         **known,
     )
-    name, notes = facts["name"], tuple(facts.get("notes", ()))
+    name = facts["name"]
+    notes = tuple(facts.get("notes", ()))
     stands_for = nodes["stands_for"].to_numpy() if "stands_for" in nodes.column_names else None
 
     def with_truth(level: str | None) -> Dataset:
@@ -75,7 +77,8 @@ def of_level(name: str, level: str | None) -> str:
 
 
 def _cover(memberships: pa.ListArray, names: list[Any] | None) -> Cover:
-    nodes, communities = memberships.value_parent_indices().to_numpy(), memberships.flatten().to_numpy()
+    nodes = memberships.value_parent_indices().to_numpy()
+    communities = memberships.flatten().to_numpy()
     community_ids = pa.array(names).to_numpy(zero_copy_only=False) if names else None
     return Cover.from_pairs(nodes, communities, len(memberships), community_ids)
 
@@ -86,7 +89,8 @@ def _columns(nodes: pa.Table, prefix: str) -> list[tuple[str, pa.ChunkedArray]]:
 
 def _numbered(nodes: pa.Table, kind: str, level: str | None = None) -> tuple[Labels | None, NDArray[Any] | None]:
     """Return each node's number and the name of each number, where the file has them."""
-    column, names = of_level(kind, level), of_level(f"{kind}_name", level)
+    column = of_level(kind, level)
+    names = of_level(f"{kind}_name", level)
     if column not in nodes.column_names or nodes[column].null_count == len(nodes):
         return None, None
     numbers = nodes[column].fill_null(UNLABELLED).to_numpy()

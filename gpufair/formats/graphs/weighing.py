@@ -25,7 +25,9 @@ def build_graph(listing: Listing, ids: Names, options: ReadOptions, is_directed:
     """Return the graph, and notes on what was assumed of its weights."""
     ends = listing.ends
     column = _weight_column(listing, options.weights)
-    weights, name, notes = None, None, tuple[str, ...]()
+    weights = None
+    name = None
+    notes = tuple[str, ...]()
     if column is not None:
         weights, notes = _read_weights(listing, column)
         name = listing.values.title(column)
@@ -33,7 +35,7 @@ def build_graph(listing: Listing, ids: Names, options: ReadOptions, is_directed:
         weights = np.ones(len(ends))
         name = "number of rows"
     if is_directed and isinstance(listing.is_arc, np.ndarray):
-        # Among arcs, an edge goes both ways.
+        # In a graph that mixes arcs and edges, each edge goes both ways.
         is_mutual = ~listing.is_arc & (ends[:, 0] != ends[:, 1])
         ends = np.concatenate([ends, ends[is_mutual, ::-1]])
         weights = None if weights is None else np.concatenate([weights, weights[is_mutual]])
@@ -69,7 +71,7 @@ def _weight_column(listing: Listing, wanted: str | int | None) -> int | None:
     if wanted is None:
         column = words.get("weight", words.get("weights", listing.weight_column))
         return None if column in listing.taken else column
-    # A column that is called count comes before the word.
+    # If the file has a column called count, "count" means that column, and not the number of rows.
     if wanted == "none" or (wanted == "count" and "count" not in words):
         return None
     if (column := values.find(wanted, "--weights")) in listing.taken[:2]:

@@ -39,11 +39,11 @@ def absence_note(attribute: str, absent: Mapping[str, int], present_values: NDAr
     """Say how much of each group is missing, starting with the group that lost the greatest share."""
     totals = Counter(count_by_group(present_values)) + Counter(absent)
     shares = {group: count / totals[group] for group, count in absent.items()}
-    parts = [
+    phrases = [
         f"{absent[group]:,} of {totals[group]:,} in group {show(group)} ({shares[group]:.0%})"
         for group in sorted(shares, key=lambda group: (-shares[group], group))
     ]
     return (
         f"The graph lacks {sum(absent.values()):,} of the {totals.total():,} nodes listed under {show(attribute)}, "
-        f"so no score counts them: {listing(parts, _MOST_GROUPS_SHOWN)}."
+        f"so no score counts them: {listing(phrases, _MOST_GROUPS_SHOWN)}."
     )

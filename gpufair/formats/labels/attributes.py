@@ -41,7 +41,7 @@ def without_truths(values: Mapping[str, NDArray[Any]], truths: Sequence[Labels])
 
 
 def _gives_away(values: NDArray[Any], truth: Labels) -> bool:
-    """Tell whether each true community has one of these values to itself."""
+    """Tell whether each true community has a single value, which no other community has."""
     own = np.empty(truth.max(initial=0) + 1, object)
     own[truth] = values
     try:

@@ -79,7 +79,7 @@ def _start_with_names(rows: Rows, head: Head, request: LabelRequest) -> bool:
     if len(heads) < 2 or not is_counter(heads.to_pylist()):
         return False
     owners, members = split_heads(rows)
-    # No line lists a member twice.
+    # A first cell that recurs in its own line must be a name, since no line lists a member twice.
     if pc.any(pc.equal(owners, members)).as_py():
         return True
     if request.layout == "auto" and _all_recur(heads, members):

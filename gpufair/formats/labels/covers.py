@@ -105,7 +105,8 @@ def _are_memberships(labelling: Labelling, request: LabelRequest) -> bool:
         return n_columns > 2 or request.role == "truth"
     if not request.overlapping:
         return False
-    # Runs that halve a graph leave many nodes with no 1 at all, or else give a node about as many 1s as 0s.
+    # Tell a cover from runs that each halve the graph. Those leave many nodes with no 1 at all, or else give a node
+    # about as many 1s as 0s.
     are_sparse = n_columns <= 3 or counts.mean() < 0.4 * n_columns
     return request.role == "truth" or (are_sparse and np.mean(counts == 0) < 0.1)
 
@@ -169,10 +170,10 @@ def _list_mark(texts: Cells, labelling: Labelling, request: LabelRequest) -> str
         is_list = as_mask(pc.match_substring(pc.utf8_trim(texts, "[]{} "), mark))
         if not is_list.any():
             continue
-        parts = pc.utf8_trim(_split(texts.filter(is_list), mark).flatten(), " '\"")
+        listed_labels = pc.utf8_trim(_split(texts.filter(is_list), mark).flatten(), " '\"")
         singles = pc.utf8_trim(texts.filter(~is_list), "[]{} '\"")
-        stand_alone = as_mask(pc.is_in(parts, singles))
-        are_numbers = bool(matches(parts, r"^\d+$").all() and matches(singles, r"^\d+$").all())
+        stand_alone = as_mask(pc.is_in(listed_labels, singles))
+        are_numbers = bool(matches(listed_labels, r"^\d+$").all() and matches(singles, r"^\d+$").all())
         are_bracketed = bool(matches(texts, r"^\[.*\]$|^\{.*\}$").all())
         if request.overlapping:
             has_row_for_each = labelling.ids is not None and len(set(labelling.ids.tolist())) < len(labelling.ids)

@@ -136,10 +136,11 @@ def _sources(options: ReadOptions, node_counts: set[int], attributes: set[str]) 
     sources = [Path(source) if _is_file(source) else source for source in group_sources(options.groups)]
     names = [source for source in sources if isinstance(source, str)]
     if len(names) > 1 and len(names) in node_counts and not attributes.issuperset(map(str.casefold, names)):
-        # A different word for each node is labels.
+        # A list with a word for each node holds the nodes' labels, unless all the words are names of attributes.
         return [(names, [])]
     given = options.groups_column
-    columns, n_tables = [given] if isinstance(given, str | int) else list(given or ()), len(sources) - len(names)
+    columns = [given] if isinstance(given, str | int) else list(given or ())
+    n_tables = len(sources) - len(names)
     if columns and n_tables not in (1, len(columns)):
         raise InputError("--groups-column picks columns of the one file given as --groups, or one of each such file.")
     shares = iter([columns] if n_tables == 1 else [[column] for column in columns])

@@ -35,7 +35,7 @@ from gpufair.formats.tables.names import as_names, plain_integers
 from gpufair.formats.tables.table import Head, Table, plain_word
 from gpufair.formats.tables.text import Text
 
-_LABEL_PARTS = {
+_LABEL_MEMBERS = {
     "truth": r"node|label|truth|communit|cmty",
     "groups": r"node|group|attribute",
     "predicted": r"node|label|predict|partition|\.clu$",
@@ -53,8 +53,8 @@ _QUOTED_NA = "NA\u2060"
 
 
 def read_label_file(path: Path, request: LabelRequest) -> list[Labelling]:
-    part = Member(request.sheet, f"{request.role}_sheet", _LABEL_PARTS[request.role])
-    file = open_file(path, part, request.encoding)
+    wanted_member = Member(request.sheet, f"{request.role}_sheet", _LABEL_MEMBERS[request.role])
+    file = open_file(path, wanted_member, request.encoding)
     has_parts = file.member is not None
     has_rows = False
     if (arrays := read_arrays(file)) is not None:
@@ -62,7 +62,7 @@ def read_label_file(path: Path, request: LabelRequest) -> list[Labelling]:
     else:
         is_marked = not file.is_binary and b"*" in file.utf8
         bare = replace(file, content=_NO_LABELS.sub(b"", file.utf8)) if is_marked else file
-        cells = read_cells(bare, part, comments=request.comments)
+        cells = read_cells(bare, wanted_member, comments=request.comments)
         if isinstance(cells, Text):
             found = [_read_text_with_na(cells, request, file.suffix)]
             has_parts |= cells.sheet is not None
@@ -176,7 +176,7 @@ def _clues(request: LabelRequest) -> Clues:
         return is_named and not is_number(cells[0]) and (names_ids(cells[:1]) or not has_node(cells[:1]))
 
     def is_likely(cells: list[str]) -> bool | None:
-        # Otherwise the row may be a node with no edge, which only a truth can add.
+        # In a truth, a first row with no header word may be a node with no edge, which a truth is allowed to add.
         return request.role != "truth" or has_header_word(cells) or None
 
     return Clues(is_usual, is_likely, has_node, f"{request.role}_header", is_commented=has_header_word)
@@ -192,12 +192,11 @@ def _parse_table(text: Text, head: Head, request: LabelRequest) -> Table:
             # Words that follow each other are more likely one label with a space in it.
             are_words = is_spaced and not all(map(is_number, row[1:]))
             are_members = request.count_nodes(as_cells(row)) == len(row)
-            raise Doubt(
-                f"{head.where(index)}: node {row[0]} has several labels."
-                + (" Put quotes around a label that holds spaces." if are_words else ""),
-                OVERLAPPING,
-                *([request.remedy("each line is a community", format="communities")] if are_members else []),
-            )
+            hint = " Put quotes around a label that holds spaces." if are_words else ""
+            remedies = [OVERLAPPING]
+            if are_members:
+                remedies.append(request.remedy("each line is a community", format="communities"))
+            raise Doubt(f"{head.where(index)}: node {row[0]} has several labels.{hint}", *remedies)
         if head.header and is_spaced and 1 < len(row) < len(head.header):
             raise InputError(
                 f"{head.where(index)} has fewer cells than the header, and spaces do not show which is missing. "
@@ -216,11 +215,12 @@ def _read_without_ids(table: Table, request: LabelRequest) -> Labelling:
     is_binary = are_binary(columns)
     if (is_binary or request.layout == "matrix") and (cover := join_columns(columns, request)):
         return cover
+    remedies = list(id_remedies(table, 0, request))
+    if is_binary:
+        remedies.append(request.remedy("each column is a community, with 1 for a member", format="matrix"))
+    remedies.append(request.remedy("the rows are in node order and each column is a partition", format="lines"))
     raise Doubt(
-        f"{table.name} has a row for each node, but its first column repeats, so that cannot hold the ids.",
-        *id_remedies(table, 0, request),
-        *([request.remedy("each column is a community, with 1 for a member", format="matrix")] if is_binary else []),
-        request.remedy("the rows are in node order and each column is a partition", format="lines"),
+        f"{table.name} has a row for each node, but its first column repeats, so that cannot hold the ids.", *remedies
     )
 
 

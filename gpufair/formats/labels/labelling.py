@@ -38,7 +38,7 @@ class Labelling:
     has_own_gaps
         Whether it comes from gpufair, so that the nodes that it leaves out are no mistake.
     stands_for
-        Of a truth that is a random sample: the number of nodes that each row's node stands for.
+        For a truth that is a random sample: the number of nodes that each row's node stands for.
     is_tree
         Whether each label is a path of Infomap's modules, as in 1:2.
     divides_previous
@@ -135,7 +135,7 @@ class LabelRequest:
         return {"paths": "auto", "indexed": "lines"}.get(self.format, self.format)
 
     def is_node_count(self, count: int) -> bool:
-        """Tell whether so many labels are one for each node, with or without the nodes that an option dropped."""
+        """Tell whether this many labels are one for each node, with or without the nodes that an option dropped."""
         return count in (self.n_nodes, self.n_nodes + self.n_dropped)
 
     def count_nodes(self, cells: Cells) -> int:

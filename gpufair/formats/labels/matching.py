@@ -61,7 +61,8 @@ class Nodes(SourceNodes):
         if labelling.ids is None:
             order = self._by_order(labelling, in_own_order or labelling.is_file)
             return None, order if labelling.repeats is None else np.repeat(order, labelling.repeats)
-        naming, best = None, locate(labelling.ids, self.ids)
+        naming = None
+        best = locate(labelling.ids, self.ids)
         for other, names in list(self.namings.items())[1:]:
             assert self.listed is not None
             found = np.append(self.listed, np.int32(-1)).astype(np.int32)[locate(labelling.ids, names)]
@@ -153,7 +154,8 @@ def _merge_cases(names: Names, codes: Labels, what: str) -> tuple[Names, Labels,
     pair = " and ".join(map(show, names[mixed[0][:2]])) + (", and others like them," if len(mixed) > 1 else "")
     if len(mixed) > max(len(spellings) / 2, 1):
         return names, codes, (f"{what}: kept {pair} apart, since most labels differ only in letter case.",)
-    counts, chosen = np.bincount(codes[codes != UNASSIGNED]), np.arange(len(names))
+    counts = np.bincount(codes[codes != UNASSIGNED])
+    chosen = np.arange(len(names))
     for own in mixed:
         chosen[own] = own[np.argmax(counts[own])]
     kept, numbers = np.unique(chosen, return_inverse=True)

@@ -36,14 +36,16 @@ class ParsedLabels:
     is_named: Sequence[NDArray[np.bool_]] | None = None
 
     @classmethod
-    def join(cls, parts: Mapping[str, "ParsedLabels"]) -> "ParsedLabels":
-        """Put predictions that were read apart under each other. Each row takes the name of its part."""
-        names = [key if len(part.names) == 1 else f"{key} {own}" for key, part in parts.items() for own in part.names]
+    def join(cls, by_name: Mapping[str, "ParsedLabels"]) -> "ParsedLabels":
+        """Concatenate predictions that were read separately. Each row's name starts with its prediction's key."""
+        names = [
+            key if len(parsed.names) == 1 else f"{key} {own}" for key, parsed in by_name.items() for own in parsed.names
+        ]
         return cls(
-            LabelBatch.join([part.batch for part in parts.values()]),
+            LabelBatch.join([parsed.batch for parsed in by_name.values()]),
             names,
-            has_own_gaps=[has for part in parts.values() for has in part.has_own_gaps],
-            notes=[note for part in parts.values() for note in part.notes],
+            has_own_gaps=[has for parsed in by_name.values() for has in parsed.has_own_gaps],
+            notes=[note for parsed in by_name.values() for note in parsed.notes],
         )
 
     def source(self, row: int) -> str:

@@ -77,8 +77,8 @@ def _parse_each(source: Any, parse: Callable[..., ParsedLabels], name: str | Non
     if isinstance(source, Levels):
         return _as_hierarchy([parse(level, name=name) for level in source], source, name or "The prediction")
     items = source if isinstance(source, Mapping) else dict(enumerate(source))
-    parts = {str(key): parse(item, name=f"{name or 'The prediction'} {key!r}") for key, item in items.items()}
-    return ParsedLabels.join(parts)
+    by_name = {str(key): parse(item, name=f"{name or 'The prediction'} {key!r}") for key, item in items.items()}
+    return ParsedLabels.join(by_name)
 
 
 def _as_hierarchy(levels: Sequence[ParsedLabels], source: Levels, name: str) -> ParsedLabels:
@@ -138,7 +138,8 @@ def _parse_arrays(source: Any, graph: Graph, as_listed: bool, arrays: Any) -> Pa
         if len(source) == 1 and isinstance(source[0], list | tuple):
             return None
         items = list(source)
-    batches, has_own_gaps = [], []
+    batches = []
+    has_own_gaps = []
     for item in items:
         if (batch := _in_graph_order(item, graph, as_listed, arrays)) is None:
             return None

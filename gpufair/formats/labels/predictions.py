@@ -106,7 +106,7 @@ def _match(
     names, codes, notes = encode_labels(cells, what)
     graph = request.graph
     own_rows = nodes.in_graph(rows)
-    # The rows that name no node of the graph fall on a spare last entry.
+    # The rows that name no node of the graph write to a spare last entry.
     is_named = np.zeros(graph.n_nodes + 1, bool)
     is_named[own_rows[codes != UNASSIGNED]] = True
     codes = mark_unassigned(codes, names)

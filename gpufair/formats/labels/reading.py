@@ -115,7 +115,8 @@ def _beside_matrix(labelling: Labelling, index: Any, request: LabelRequest) -> L
     The matrix has no names for that text to meet, even where it spells numbers: AnnData calls its rows "0", "1" and so
     on, and they keep these names when rows are picked or reordered.
     """
-    ids, n_rows = labelling.ids, request.n_nodes + request.n_dropped
+    ids = labelling.ids
+    n_rows = request.n_nodes + request.n_dropped
     if not request.is_bare_matrix or ids is None or index.inferred_type != "string" or len(index) != n_rows:
         return labelling
     if not index.is_unique or not np.array_equal(ids, as_names(as_cells(index))):
@@ -207,7 +208,8 @@ def labels_by_id(name: str, ids: Iterable[Any], labels: Iterable[Any], title: st
         ids = list(ids)
         # Sets that hold their own nodes are sets of fellow members, and not of communities.
         n_fellows = sum(isinstance(own, Set) and node in own for node, own in zip(ids, labels, strict=True))
-        may_overlap, (ids, labels) = 2 * n_fellows <= len(ids), _one_label_each(ids, labels)
+        may_overlap = 2 * n_fellows <= len(ids)
+        ids, labels = _one_label_each(ids, labels)
     cells = as_cells(ids if not hasattr(ids, "levels") else list(ids))
     if cells.null_count:
         raise InputError(f"{name} has a missing node id.")
@@ -241,7 +243,8 @@ def _from_members(name: str, communities: Mapping[Any, Any], title: str = "") ->
 
 def _from_igraph(name: str, clustering: Any) -> Labelling:
     """Take igraph's labels by the nodes' names, or else in node order. A cover has a list of them for each node."""
-    graph, labels = getattr(clustering, "graph", None), clustering.membership
+    graph = getattr(clustering, "graph", None)
+    labels = clustering.membership
     for key in ("name", "_nx_name"):
         if graph is not None and key in graph.vs.attributes():
             return labels_by_id(name, graph.vs[key], labels)

@@ -190,7 +190,10 @@ def _check_new_nodes(graph: Graph, labelling: Labelling, new: Names, n_found: in
         return
     as_it_is = Remedy({"truth_format": labelling.form}, "such ids are nodes with no edge")
     could_be_ids = not any(re.search(r"\d[.,]\d|[^\w\s]$", word) for word in words)
-    raise Doubt(cause, *labelling.other_readings(), *([as_it_is] if could_be_ids else []))
+    remedies = list(labelling.other_readings())
+    if could_be_ids:
+        remedies.append(as_it_is)
+    raise Doubt(cause, *remedies)
 
 
 def _place(graph: Graph, truth: _Truth, rows: Labels, options: ReadOptions) -> _Placed:

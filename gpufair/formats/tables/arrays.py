@@ -46,7 +46,7 @@ def _read_npy(file: File) -> dict[str, Any]:
 
 
 def _read_npz(file: File) -> dict[str, Any]:
-    """Read SciPy's `save_npz`, or arrays of which some may be the parts of a sparse matrix, as `adj_data` is."""
+    """Read SciPy's `save_npz`, or arrays of which some may together hold a sparse matrix, as `adj_data` is."""
     from scipy import sparse
 
     archive = np.load(io.BytesIO(file.content))
@@ -58,10 +58,10 @@ def _read_npz(file: File) -> dict[str, Any]:
         with suppress(ValueError):
             arrays[key] = archive[key]
     for prefix in [key.removesuffix("indptr") for key in arrays if key.endswith("indptr")]:
-        keys = [prefix + part for part in ("data", "indices", "indptr", "shape")]
+        keys = [prefix + ending for ending in ("data", "indices", "indptr", "shape")]
         if all(key in arrays for key in keys):
-            *parts, shape = map(arrays.pop, keys)
-            arrays[prefix.rstrip("_.") or "A"] = sparse.csr_array(tuple(parts), tuple(shape))
+            *compressed, shape = map(arrays.pop, keys)
+            arrays[prefix.rstrip("_.") or "A"] = sparse.csr_array(tuple(compressed), tuple(shape))
     return arrays
 
 

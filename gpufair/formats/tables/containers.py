@@ -22,7 +22,9 @@ _PLACE = re.compile(rb"""r=["']([A-Za-z]+)(\d+)""")
 _FAR_PLACE = re.compile(rb"""r=["'](?:[A-Za-z]{2}|[A-Za-z]\d{7})""")
 
 
-def read_cells(file: File, part: Member, *, separator: str | None = None, comments: bool | None = None) -> Text | Table:
+def read_cells(
+    file: File, wanted_member: Member, *, separator: str | None = None, comments: bool | None = None
+) -> Text | Table:
     """Return a `Table` where the format itself names the columns, and otherwise the `Text`."""
     if not file.is_binary:
         return open_text(file.name, file.utf8, separator, comments)
@@ -30,13 +32,13 @@ def read_cells(file: File, part: Member, *, separator: str | None = None, commen
         with passing_on_complaints(file.name, "Parquet"):
             return _read_parquet(file)
     with passing_on_complaints(file.name, "a workbook"):
-        sheet, rows = _read_sheet(file, part)
+        sheet, rows = _read_sheet(file, wanted_member)
     if len(rows[0]) == 1:
         # Delimited text that a spreadsheet did not split lands whole in the first column.
         content = "\n".join(_spell(row[0]) for row in rows).encode()
         return replace(open_text(file.name, content, separator, comments), sheet=sheet)
     # Below the title and the header, most columns are of one type.
-    lines = [_join_cells(part) for part in (rows[:20], rows[20:]) if part]
+    lines = [_join_cells(piece) for piece in (rows[:20], rows[20:]) if piece]
     return replace(open_text(file.name, "\n".join(lines).encode(), "\t", comments), sheet=sheet)
 
 
@@ -69,14 +71,14 @@ def _read_parquet(file: File) -> Table:
     return table_from_frame(file.name, parquet.read().to_pandas(integer_object_nulls=True))
 
 
-def _read_sheet(file: File, part: Member) -> tuple[str, list[list[Any]]]:
+def _read_sheet(file: File, wanted_member: Member) -> tuple[str, list[list[Any]]]:
     from python_calamine import CalamineWorkbook
 
     _check_extent(file)
     book = CalamineWorkbook.from_filelike(io.BytesIO(file.content))
     every_sheet = {title: book.get_sheet_by_name(title, load_merged_cells=False) for title in book.sheet_names}
     sheets = {title: sheet for title, sheet in every_sheet.items() if sheet.height}
-    title = part.pick(list(sheets), file.name)
+    title = wanted_member.pick(list(sheets), file.name)
     return title, sheets[title].to_python(skip_empty_area=False)
 
 

@@ -33,7 +33,7 @@ _UNPACKERS: dict[bytes, Callable[[IO[bytes]], Any]] = {
     rb"BZh\d(1AY|\x17rE)": bz2.open,
     rb"\xfd7zXZ": lzma.open,
 }
-# Any other zip file has been unpacked by the time that these are asked.
+# By the time that these signatures are checked, any other kind of zip file has been unpacked.
 _BINARY_FORMS = rb"PK\x03\x04|PAR1[^\n]*\x15|\x93NUMPY|MATLAB 5"
 _UNREAD_FORMS = {
     "HDF5, as is a .mat file of MATLAB 7.3": rb"\x89HDF|MATLAB 7\.3",
@@ -64,7 +64,7 @@ _PLAINER = {b"\r\n": b"\n", b"\r": b"\n", b"\x1a": b"", b"\xc2\xa0": b" ", codec
 class Member:
     """Which of an archive's files or a workbook's sheets is wanted: the one called `chosen`, else the one that fits.
 
-    `option` is the name of the option that chooses, and `fitting` is a pattern for the names of likely parts.
+    `option` is the name of the option that chooses, and `fitting` is a pattern for the names of likely members.
     """
 
     chosen: str | None
@@ -117,7 +117,7 @@ class File:
     def _decoded(self) -> tuple[str, bytes]:
         """The name of the encoding, and the text in UTF-8."""
         allowed = ["utf_8", "utf_16", self.given_encoding or "cp1252"]
-        # A list of names is no prose, so it must not be refused for looking odd.
+        # A list of names does not look like prose, so switch off the check that would reject it as garbled.
         fitting = from_bytes(self.content, threshold=math.inf, cp_isolation=allowed, preemptive_behaviour=False)
         match = min(fitting, key=lambda one: "utf_8" not in one.could_be_from_charset, default=None)
         if match is None:
@@ -159,12 +159,12 @@ def passing_on_complaints(name: str, form: str) -> Iterator[None]:
         raise InputError(f"Cannot read {name} as {form}. Its parser says: {error or type(error).__name__}") from None
 
 
-def open_file(path: Path, part: Member, encoding: str | None) -> File:
+def open_file(path: Path, wanted_member: Member, encoding: str | None) -> File:
     """Read a file, unpacking gzip, bz2, xz, zip and tar."""
     name = str(path)
     content = _read_bytes(path)
     with passing_on_complaints(name, "an archive"):
-        member, content = _unpack(name, content, part)
+        member, content = _unpack(name, content, wanted_member)
     if not content:
         raise InputError(f"{name} is empty.")
     for form, magic in _UNREAD_FORMS.items():
@@ -194,7 +194,7 @@ def check_memory(name: str, n_bytes: int) -> None:
     require_memory(f"{name} is too large: reading it", n_bytes, "Use a larger machine.")
 
 
-def _unpack(name: str, content: bytes, part: Member) -> tuple[str | None, bytes]:
+def _unpack(name: str, content: bytes, wanted_member: Member) -> tuple[str | None, bytes]:
     """Return the name of the archive's member that was taken, if it is an archive, and the unpacked content."""
     for magic, unpacker in _UNPACKERS.items():
         if re.match(magic, content):
@@ -204,16 +204,16 @@ def _unpack(name: str, content: bytes, part: Member) -> tuple[str | None, bytes]
     if content.startswith(b"PK\3\4"):
         with zipfile.ZipFile(io.BytesIO(content)) as archive:
             names = archive.namelist()
-            if {"xl/workbook.xml", "mimetype"} & set(names) or all(part.endswith(".npy") for part in names):
+            if {"xl/workbook.xml", "mimetype"} & set(names) or all(inner.endswith(".npy") for inner in names):
                 check_unpacked(name, sum(entry.file_size for entry in archive.infolist()), len(content))
                 return None, content
-            inner = part.pick(_data_files(names), name)
+            inner = wanted_member.pick(_data_files(names), name)
             entry = archive.getinfo(inner)
             check_unpacked(name, entry.file_size, min(entry.compress_size, len(content)))
             return inner, _read_all(name, archive.open(entry), None)
     if content[257:262] == b"ustar" and b"\0" in content[:257]:
         with tarfile.open(fileobj=io.BytesIO(content), mode="r:") as bundle:
-            inner = part.pick(_data_files([member.name for member in bundle if member.isfile()]), name)
+            inner = wanted_member.pick(_data_files([member.name for member in bundle if member.isfile()]), name)
             return inner, _read_all(name, bundle.extractfile(inner) or io.BytesIO(), content.__len__)
     return None, content
 

@@ -52,7 +52,8 @@ def find_head(text: Text, clues: Clues, has_header: bool | None) -> Head:
     body = [line for line in text.sample[n_title_lines + bool(header) :] if not repeats_header(line.cells, header)]
     if not body:
         raise InputError(f"{text.name} has a header but no data.")
-    rows, first = [line.cells for line in body], body[0].number
+    rows = [line.cells for line in body]
+    first = body[0].number
     if header is None and has_header is not False:
         header = _commented_header(text, clues)
     if header and _has_row_names(header, rows):
@@ -131,9 +132,9 @@ class _Top:
         if not words or self.clues.has_node(row[:1] if self.are_numeric[0] else row[:9]):
             return False
         if self.are_numeric[0] and is_number(row[0]) and not self._n_over_numbers(index):
-            # It has numbers where the data has numbers, and words where the data has words.
+            # The row has numbers where the data has numbers, and words where the data has words, so it is data.
             return False
-        # The names above a matrix recur beside it.
+        # The names above a matrix recur in its first column, so here a word that recurs is no sign of data.
         if self._n_over_numbers(index) > 2:
             return True
         later = self.body if self.are_numeric[0] else self.rows[index + 1 :]
@@ -215,7 +216,8 @@ def _check_comments(text: Text, clues: Clues) -> None:
     rows = [cells for _, cells in text.sample]
     if not marked or is_number(rows[-1][0]):
         return
-    names, widths = set(chain.from_iterable(rows)), set(map(len, rows))
+    names = set(chain.from_iterable(rows))
+    widths = set(map(len, rows))
     for number, cells in marked:
         is_among_data = number > text.sample[0].number or not names.isdisjoint(cells[:2])
         if (is_among_data and len(cells) in widths and not clues.is_usual(cells)) or clues.has_node(cells[:1]):

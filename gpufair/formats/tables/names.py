@@ -30,7 +30,7 @@ def plain_integers(cells: Cells) -> NDArray[Any] | None:
         numbers: NDArray[Any] = (cells if cells.type == pa.int32() else cells.cast(pa.int64())).to_numpy()
     except pa.ArrowInvalid:
         return None
-    # Whatever else the cast accepts starts with a zero or a sign, and these come before 1.
+    # The other spellings that the cast accepts start with a zero or a sign, so they sort before "1". Check only those.
     if cells.type == TEXT and not matches(cells.filter(pc.less(cells, "1")), INTEGER).all():
         return None
     return numbers
@@ -62,7 +62,7 @@ def as_numbers(cells: Cells, where: Callable[[int], str]) -> Floats:
     if cells.type == TEXT and not matches(cells[:100], r"^\d+\.(\d\d?|\d{4,})$").any():
         cells = pc.if_else(pc.match_substring_regex(cells, NOTHING), None, cells)
         has_mark, is_grouped = matches(cells, "[.,]"), matches(cells, r"^[1-9]\d{0,2}[.,]\d{3}$")
-        # Beside 950, 1.200 may be more or less.
+        # Beside a number such as 950, 1.200 could be a little over one or over a thousand.
         if is_grouped.any() and (has_mark == is_grouped).all() and matches(cells, r"^\d\d+$").any():
             raise _not_a_number(cells, is_grouped, where)
         cells = pc.replace_substring(cells, ",", ".")

@@ -11,7 +11,8 @@ from gpufair.formats.tables.cells import TEXT, Cells, as_cells, first_missing, i
 from gpufair.formats.tables.names import show
 
 # A decision about a table rests on its first rows, up to either of these counts.
-SAMPLED_ROWS, SAMPLED_CELLS = 1000, 20_000
+SAMPLED_ROWS = 1000
+SAMPLED_CELLS = 20_000
 
 
 @dataclass(frozen=True)

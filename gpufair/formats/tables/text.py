@@ -34,7 +34,8 @@ MAX_COLUMNS = 20_000
 # Beside # and %: a comment as a spreadsheet saves it, and Excel's line that names the separator.
 COMMENT = re.compile(rf'\s*(?!{SPREADSHEET_ERROR.lstrip("^")})([#%]|"[#%][^"]*"[,;\s]*$|"?sep=.\W*$)')
 # A comment after the data. After text in a delimited file, # may be part of a name, so there it must follow numbers.
-_AFTER_SPACED, _AFTER_DELIMITED = r'^([^"]*?\S)\s+#\s.*', r"^([\d\s,;.|-]*\d)\s+#[\sa-z].*"
+_AFTER_SPACED = r'^([^"]*?\S)\s+#\s.*'
+_AFTER_DELIMITED = r"^([\d\s,;.|-]*\d)\s+#[\sa-z].*"
 # The apostrophe that `write_csv` puts before what would be a formula.
 _GUARD = f"^'({FORMULA_START})"
 
@@ -69,7 +70,8 @@ class Text:
     @cached_property
     def sample(self) -> list[Line]:
         """The first lines, on which every decision rests."""
-        lines, n_cells = [], 0
+        lines = []
+        n_cells = 0
         for line in islice(self.lines(), SAMPLED_ROWS):
             lines.append(line)
             if (n_cells := n_cells + len(line.cells)) > SAMPLED_CELLS and len(lines) > 15:
@@ -88,10 +90,10 @@ class Text:
     def rows(self, first: int, header: list[str] | None = None) -> Rows:
         """Return the cells of every line from this one on."""
         rows = (cells for _, cells in self.lines(first) if not repeats_header(cells, header))
-        parts = [pa.array([], ROWS)]
+        pieces = [pa.array([], ROWS)]
         while batch := list(islice(rows, 100_000)):
-            parts.append(pa.array(batch, ROWS))
-        joined = pa.concat_arrays(parts)
+            pieces.append(pa.array(batch, ROWS))
+        joined = pa.concat_arrays(pieces)
         return pa.LargeListArray.from_arrays(joined.offsets, empty_as_null(joined.flatten()))
 
     def table(self, head: Head) -> Table:
@@ -197,7 +199,8 @@ def _tidy(cells: Cells, is_guarded: bool) -> Cells:
 
 def _has_leading_zeros(body: pa.Buffer, separator: str) -> bool:
     """Tell whether any cell starts with -0, or with a 0 that a digit or a letter follows."""
-    content, size = np.frombuffer(body, np.uint8), 1 << 18
+    content = np.frombuffer(body, np.uint8)
+    size = 1 << 18
     for start in range(0, len(content), size):
         block = content[start - 1 : start + size + 1] if start else np.append(np.uint8(0), content[: size + 1])
         is_cell = (block >= ord(".")) & (block != ord(separator))

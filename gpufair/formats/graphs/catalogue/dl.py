@@ -27,7 +27,8 @@ _UNREAD_SETTINGS = r"\bnm (?!1\b)|absent|format (?!(fullmatrix|fm|(edgelist|el|n
 
 
 def _read(file: File, options: ReadOptions) -> Listing:
-    name, text = file.name, re.sub(r"(?m)^[ \t]*[#%!].*", "", file.utf8.decode())
+    name = file.name
+    text = re.sub(r"(?m)^[ \t]*[#%!].*", "", file.utf8.decode())
     top, *data = re.split(r"(?i)\bdata\s*:", text, maxsplit=1)
     settings, *lists = re.split(_LABELS_TITLE, top)
     settings = " ".join(re.split(r"[\s,=]+", settings.lower()))
@@ -36,7 +37,8 @@ def _read(file: File, options: ReadOptions) -> Listing:
         raise InputError(f"{name} is not UCINET DL of one matrix of N nodes as fullmatrix, edgelist1 or nodelist1.")
     check_declared(name, n_nodes := int(count[1]), 0, len(text))
     labels = _words(re.sub(r"(?i)(labels )?embedded", "", lists[0])) if lists else []
-    is_embedded, is_node_list = "embedded" in top.lower(), "format n" in settings
+    is_embedded = "embedded" in top.lower()
+    is_node_list = "format n" in settings
     numbers = list(map(str, range(1, n_nodes + 1)))
     if not (is_node_list or "format e" in settings):
         return _read_matrix(name, _words(data[0]), labels or numbers, n_nodes, is_embedded)
@@ -55,7 +57,8 @@ def _read_matrix(name: str, cells: list[str], labels: list[str], n_nodes: int, i
     if len(cells) != n_nodes * (n_nodes + 2 * is_embedded) or len(labels) != n_nodes:
         raise InputError(f"{name} does not hold the {n_nodes:,} × {n_nodes:,} entries and labels that it declares.")
     if is_embedded:
-        labels, cells = cells[:n_nodes], cells[n_nodes:]
+        labels = cells[:n_nodes]
+        cells = cells[n_nodes:]
         if cells[:: n_nodes + 1] != labels:
             raise InputError(f"{name} is a matrix whose rows and columns differ in their names or order.")
         del cells[:: n_nodes + 1]

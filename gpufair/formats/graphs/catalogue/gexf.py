@@ -20,7 +20,8 @@ def _read(file: File, options: ReadOptions) -> Listing:
     graphs = ElementTree.fromstring(file.utf8.decode().lstrip()).findall("{*}graph")
     if len(graphs) != 1:
         raise InputError(f"{file.name} holds no graph, or several. Save one.")
-    edges, nodes = _columns(graphs[0], "edge", "source", "target"), _columns(graphs[0], "node", "id")
+    edges = _columns(graphs[0], "edge", "source", "target")
+    nodes = _columns(graphs[0], "node", "id")
     # Edges may name further nodes.
     declared = set(nodes["id"])
     further = [node for node in dict.fromkeys(edges["source"] + edges["target"]) if node not in declared]
@@ -34,7 +35,8 @@ def _columns(graph: ElementTree.Element, owner: str, *required: str) -> dict[str
     declared = graph.findall(f"{{*}}attributes[@class='{owner}']/{{*}}attribute")
     keys = {key.get("id"): (key.get("title", ""), key.get("type", "")) for key in declared}
     defaults = {key.get("title", ""): _typed(key.findtext("{*}default"), key.get("type", "")) for key in declared}
-    elements, records = graph.findall(f".//{{*}}{owner}"), []
+    elements = graph.findall(f".//{{*}}{owner}")
+    records = []
     for element in elements:
         values: dict[str, Any] = {}
         for value in (value for child in element if child.tag.endswith("attvalues") for value in child):

@@ -13,10 +13,10 @@ from gpufair.formats.tables.files import File
 from gpufair.formats.tables.names import as_names
 
 _COMMENT_LINE = re.compile(r"\n[ \t]*[#%].*")
-# igraph would skip it without a word.
+# Finds a second graph, which igraph would skip silently.
 _SECOND_GRAPH = r"(?s)graph\s*\[.*[\n\]]\s*graph\s*\["
 _STRING_OR_LONG_NUMBER = re.compile(r'"[^"]*"|(?P<key>\w+)\s+(?P<number>-?\d{16,99})(?=[\s\]])')
-# igraph decodes only a few entities. Decoding all but these first leaves none to be decoded twice.
+# igraph decodes only a few entities. Decode all the others first, and leave these two to it, so none is decoded twice.
 _RESERVED = {'"': "&quot;", "&": "&amp;"}
 
 
@@ -42,7 +42,10 @@ def _read(file: File, options: ReadOptions) -> Listing:
 
 
 def _shorten_ids(text: str) -> tuple[str, dict[float, int]]:
-    """igraph rounds numbers of over 15 digits. Quote them, but give ids a stand-in, and return what each stands for."""
+    """Protect numbers of over 15 digits, which igraph rounds.
+
+    Values are quoted, and ids get short stand-ins. Return the text, and the id behind each stand-in.
+    """
     stand_ins: dict[int, int] = {}
 
     def shorten(found: re.Match[str]) -> str:

@@ -30,13 +30,13 @@ class _Key(NamedTuple):
 
 
 def _read(file: File, options: ReadOptions) -> Listing:
-    # The declared encoding no longer holds.
+    # Drop the XML declaration, whose encoding no longer holds now that the text is decoded, and any comments.
     text = re.sub(r"(?s)<(\?xml[^>]*\?|!--.*?--)>", "", file.utf8.decode())
     # igraph skips a second graph and hyperedges without a word.
     graphs = _GRAPH_TAG.findall(text)
     if len(graphs) > 1:
         raise InputError(f"{file.name} holds hyperedges, or several or nested graphs. Save one plain graph.")
-    # It keeps the order of an edge's ends only in a directed graph.
+    # igraph keeps the order of an edge's ends only in a directed graph.
     as_directed = re.sub(r"edgedefault=(.)un", r"edgedefault=\1", _with_one_key_each(text))
     listing = read_with_igraph(file.name, "GraphML", as_directed)
     others = dict(listing.namings)

@@ -17,14 +17,14 @@ _NESTING_KEYS = ("data", "attributes", "metadata", "properties")
 def _read(file: File, options: ReadOptions) -> Listing:
     document = json.loads(file.utf8)
     lists = document.get("elements", document) if isinstance(document, dict) else None
-    parts = [lists.get("nodes"), lists.get("links", lists.get("edges"))] if isinstance(lists, dict) else [None]
-    if not all(isinstance(part, list) and all(isinstance(one, dict) for one in part) for part in parts):
+    both = [lists.get("nodes"), lists.get("links", lists.get("edges"))] if isinstance(lists, dict) else [None]
+    if not all(isinstance(records, list) and all(isinstance(one, dict) for one in records) for records in both):
         raise InputError(f'{file.name} is JSON, but does not list objects as "nodes" and as "links" or "edges".')
-    nodes, edges = (as_columns(list(map(_flattened, part or ()))) for part in parts)
+    nodes, edges = (as_columns(list(map(_flattened, records or ()))) for records in both)
     if edges and not {"source", "target"} <= edges.keys():
         raise InputError(f'{file.name} is JSON whose edges have no "source" and "target", but: {", ".join(edges)}.')
     ends = [*edges.setdefault("source", []), *edges.setdefault("target", [])]
-    ids, are_positions = _find_ids(nodes, len(parts[0] or ()), ends)
+    ids, are_positions = _find_ids(nodes, len(both[0] or ()), ends)
     if are_positions:
         edges |= {key: [ids[end] for end in edges[key]] for key in ("source", "target")}
     is_directed = document.get("directed", {"directed": True, "undirected": False}.get(_graph_type(document)))

@@ -17,13 +17,18 @@ _COUNTS = re.compile(r"(\d{1,30}) (\d{1,30})(?: ([01]{1,3})(?: (\d{1,6}))?)?")
 
 
 def _read(file: File, options: ReadOptions) -> Listing:
-    name, text = file.name, Text(file.name, file.utf8)
+    name = file.name
+    text = Text(file.name, file.utf8)
     first, counts = next(text.lines(), Line(0, []))
     rows = text.rows(first + 1)
-    values, owners = plain_integers(rows.flatten()), rows.value_parent_indices().to_numpy()
+    values = plain_integers(rows.flatten())
+    owners = rows.value_parent_indices().to_numpy()
     if values is None or not (stated := _COUNTS.fullmatch(" ".join(counts))):
         raise _not_metis(f"{name} is not METIS, which has only whole numbers and starts with counts.", rows)
-    n_nodes, n_edges, code, n_weights = int(stated[1]), int(stated[2]), int(stated[3] or 0), int(stated[4] or 1)
+    n_nodes = int(stated[1])
+    n_edges = int(stated[2])
+    code = int(stated[3] or 0)
+    n_weights = int(stated[4] or 1)
     check_declared(name, n_nodes, n_edges, len(file.utf8))
 
     marks = [line.lstrip()[:1] for line in file.utf8.decode().split("\n")[first:]]
@@ -48,9 +53,10 @@ def _read(file: File, options: ReadOptions) -> Listing:
 
 
 def _not_metis(cause: str, rows: Rows) -> Doubt:
-    """Other programs give the same ending to an edge list, whose rows are short and of one length."""
-    is_table = rows.value_lengths().unique().to_pylist() in ([2], [3])
-    return Doubt(cause, *([Remedy({"format": "edgelist"}, "it is not METIS but an edge list")] if is_table else []))
+    """Return the doubt about a file that is not METIS. Some programs give its ending to an ordinary edge list."""
+    if rows.value_lengths().unique().to_pylist() in ([2], [3]):
+        return Doubt(cause, Remedy({"format": "edgelist"}, "it is not METIS but an edge list"))
+    return Doubt(cause)
 
 
 FORMAT = Format("metis", None, (".graph", ".metis"), _read)

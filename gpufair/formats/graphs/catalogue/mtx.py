@@ -10,7 +10,7 @@ from gpufair.formats.options import ReadOptions
 from gpufair.formats.tables.files import File
 
 _BANNER = r"(?i)\A\s*%+\s*MatrixMarket"
-# Below the banner and the comments, two numbers where three belong.
+# Matches a file whose first line after the banner and the comments has two numbers, where the size line has three.
 _EDGE_FOR_SIZES = rb"(?i)[^\n]*coordinate[^\n]*\n(\s*%[^\n]*\n)*+\s*\d+[ \t]+\d+[ \t]*\n"
 
 

@@ -44,10 +44,10 @@ def _read(file: File, options: ReadOptions) -> Listing:
     n_nodes, n_first_kind = [*map(int, re.findall(r"\d{1,30}", vertices.title.partition("#")[0])), 0, 0][:2]
     check_declared(file.name, n_nodes, 0, len(file.utf8))
     nodes = _vertices(Text(file.name, vertices.body), n_nodes)
-    parts = [_edges(file.name, one.kind, one.body, len(nodes["id"]), n_first_kind) for one in relations]
-    edges = {key: pa.concat_arrays([part[key] for part in parts]) for key in parts[0]}
+    each_edges = [_edges(file.name, one.kind, one.body, len(nodes["id"]), n_first_kind) for one in relations]
+    edges = {key: pa.concat_arrays([own[key] for own in each_edges]) for key in each_edges[0]}
     have_arcs = [not (one.kind.startswith(("edges", "bipartite")) or n_first_kind) for one in relations]
-    is_arc = np.repeat(have_arcs, [len(part["source"]) for part in parts])
+    is_arc = np.repeat(have_arcs, [len(own["source"]) for own in each_edges])
     listing = list_columns(file.name, "Pajek", nodes, edges, is_arc)
     namings = ({"label": nodes["name"]} if "name" in listing.namings else {}) | {"number": nodes["id"]}
     n_joined = len({one.title.split()[0] for one in relations if one.title.startswith(":")})
@@ -58,8 +58,8 @@ def _read(file: File, options: ReadOptions) -> Listing:
 
 def _sections(file: File) -> tuple[_Section, list[_Section], tuple[str, ...]]:
     """Return the section of the vertices, those of the edges, and the headings of the others."""
-    _, *parts = _TITLE.split(b"\n" + file.utf8)
-    found = zip(parts[::3], parts[1::3], parts[2::3], strict=True)
+    _, *pieces = _TITLE.split(b"\n" + file.utf8)
+    found = zip(pieces[::3], pieces[1::3], pieces[2::3], strict=True)
     sections = [_Section(kind.decode().lower(), title.decode().strip(), body) for kind, title, body in found]
     unread = [f"*{one.kind.title()}" for one in sections if one.kind not in ("network", "vertices", *_EDGE_SECTIONS)]
     # A project file goes on with partitions and vectors, each of which has a *Vertices line of its own.
@@ -108,7 +108,8 @@ def _edges(name: str, kind: str, body: bytes, n_nodes: int, n_first_kind: int) -
     if kind != "matrix":
         return edge_columns(rows, are_neighbours=kind.endswith("list"))
     # Where there are two kinds of vertex, the rows of a matrix are the first and its columns the second.
-    entries, width = rows.flatten(), n_nodes - n_first_kind
+    entries = rows.flatten()
+    width = n_nodes - n_first_kind
     if len(entries) != (n_first_kind or width) * width or not matches(entries, NUMBER).all():
         raise InputError(f"{name}: its *Matrix is not a number for each pair of vertices.")
     filled = np.flatnonzero(matches(entries, "[1-9]"))
