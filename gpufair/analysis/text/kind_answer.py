@@ -253,7 +253,8 @@ def about_help(setting: Setting, fitting: Sequence[Setting], subject: str = "It"
     if setting.given_true_k:
         yield f"{subject} was handed the true number of communities. If you do not know that, {instead}."
     if setting.truth_chose_level:
-        yield f"{subject} found several levels, and the truth chose among them. If you could not choose, {instead}."
+        advice = f"If you could not choose, use {unhelped}." if unhelped else "With no truth, you would have to choose."
+        yield f"{subject} found several levels, and the truth chose among them. {advice}"
     if setting.unused:
         yield f"{subject} was run without the graph's {setting.unused}."
     if setting.saw_groups:

@@ -102,10 +102,12 @@ def what_it_is(setting: Setting) -> list[str]:
     module = sys.modules.get(f"gpufair.methods.catalogue.{setting.name.replace('-', '_')}")
     if not (setting.engine and module and module.__doc__):
         return []
-    repaired = (
-        ["Repair then moves the nodes that the edges place elsewhere."] if setting.parameters.get("repair") else []
-    )
-    return [module.__doc__.splitlines()[0], *repaired]
+    sentences = module.__doc__.splitlines()[:1]
+    if setting.parameters.get("repair"):
+        sentences.append("Repair then moves the nodes that the edges place elsewhere.")
+    if setting.parameters.get("levels") is True:
+        sentences.append("Here it gives a hierarchy instead of one partition.")
+    return sentences
 
 
 def broken_rule(misfit: Misfit, titles: Mapping[str, str]) -> str:
