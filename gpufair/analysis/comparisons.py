@@ -24,7 +24,7 @@ MOST_UNITS = 1000
 # Two runs that agree are too often luck to be taken as exact.
 _LEAST_AGREEING = 3
 _N_SIMULATIONS = 10_000
-# Past these numbers the level hardly changes with the units, and falls in proportion to the methods.
+# Beyond these numbers, a test's level hardly changes with more units, and falls in proportion to more methods.
 _MOST_SIMULATED_UNITS = 100
 _MOST_SIMULATED_METHODS = 200
 
@@ -62,7 +62,10 @@ class Differences(NamedTuple):
 
 @np.errstate(invalid="ignore", divide="ignore")
 def differences(units: Floats, column: int, *, paired: bool, is_fixed: Flags | bool = False) -> Differences:
-    """Compare with one column: on the units that both have, or else by Welch's test, where a fixed value is exact."""
+    """Compare each method with the one in `column`: `paired` on the units that both have, or by Welch's test.
+
+    `is_fixed` marks the methods that ignore their seed, whose single run is taken as exact.
+    """
     if paired:
         n_units, difference, squared_error = moments(units - units[:, [column]])
         freedom = n_units - 1.0
@@ -154,7 +157,10 @@ def mirrored(comparison: Comparison) -> Comparison:
 
 @cache
 def _level(n_methods: int, n_units: int, paired: bool) -> float:
-    """Return the p-value that the luckiest of this many equal methods gets below, against any other, 5% of the time."""
+    """Return the level for each test, such that the luckiest of this many equal methods beats another 5% of the time.
+
+    It is found by simulating normal scores.
+    """
     if n_methods <= 2:
         return ALPHA
     if n_methods > _MOST_SIMULATED_METHODS:
@@ -165,7 +171,8 @@ def _level(n_methods: int, n_units: int, paired: bool) -> float:
     means = np.sort(random.standard_normal((_N_SIMULATIONS, n_methods)))
     leaders = random.chisquare(n_units - 1, (_N_SIMULATIONS, 1))
     if paired:
-        # One direction of another method's deviations lies along the leader's, and the others lie across it.
+        # A paired difference's sum of squares has two parts: the other method's deviations in the direction of the
+        # leader's, which are one normal value, and those in the remaining directions, which are chi-squared.
         squares = (np.sqrt(leaders) - random.standard_normal(shape)) ** 2 + random.gamma(n_units / 2 - 1, 2, shape)
         t = (means[:, 1:] - means[:, :1]) / np.sqrt(squares / (n_units - 1))
         return float(2 * scipy.special.stdtr(n_units - 1, -np.quantile(t.max(axis=1), 1 - ALPHA)))
@@ -191,8 +198,8 @@ def _more_units(found: Differences, level: float) -> Floats:
 def _more_labels(found: Differences, sampling: Sampling, column: int, level: float) -> float:
     """Return how many more labels would most likely end one comparison in a verdict or a tie. Infinite if none would.
 
-    The difference that was seen is itself unsure, so the labels must do both for it and for most of the
-    values to which they may move it.
+    More labels narrow the interval, but also move the difference. So there must be enough to settle the difference
+    that was seen, and also most of the values to which it may move.
     """
     steps = np.outer(10 ** np.arange(1, 7), [1, 1.5, 2, 3, 4, 5, 7]).ravel()
     more = np.append(steps[steps < sampling.n_unlabelled], sampling.n_unlabelled)

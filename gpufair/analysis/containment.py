@@ -16,7 +16,7 @@ _LEAST_MERGING = 0.01
 
 
 def measure_containment(estimates: Estimates) -> list[Containment]:
-    """Return each method's, over its first runs. A method that hardly merges, or that finds covers, has none."""
+    """Measure each method over its first runs, except those that hardly merge and those that find covers."""
     kind = estimates.kind
     coarser = kind.coarser_level
     if coarser is None:

@@ -1,4 +1,4 @@
-"""Tables about single nodes and communities, for every method, from the sampled runs."""
+"""Tables about single nodes and communities, for every method, from its first runs."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -28,7 +28,7 @@ _Columns = dict[str, Any]
 
 @dataclass(frozen=True)
 class Details:
-    """Tables about a sample of the partitions. All but `correlation` have a `method`.
+    """Tables about each method's first runs. All but `correlation` have a column `method`.
 
     Attributes
     ----------
@@ -60,7 +60,7 @@ class Details:
 
 
 def measure_details(estimates: Estimates, most_points: int) -> Details:
-    """Score the sample again. At most `most_points` communities of each method are kept for drawing."""
+    """Score the first runs again. At most `most_points` communities of each method are kept for drawing."""
     parts: dict[str, list[_Columns]] = defaultdict(list)
     correlations = []
     fates = []
@@ -222,6 +222,6 @@ def _pooled(sums: pd.DataFrame) -> pd.DataFrame:
 
 
 def _first_rows(rows: pd.DataFrame, by: str, n_rows: int, last: Sequence[str] | _Columns, *, ascending: bool) -> Any:
-    """Return each method's first rows in the order of one column, with the columns `last` moved to the end."""
+    """Sort each method's rows by one column and keep the first few. The columns `last` move to the end."""
     ordered = rows.sort_values(["method", by], ascending=[True, ascending], kind="stable")
     return ordered.groupby("method").head(n_rows).reset_index(drop=True)[[*rows.columns.drop(list(last)), *last]]

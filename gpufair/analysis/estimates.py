@@ -76,7 +76,7 @@ class Estimates:
 
     @cached_property
     def jackknife(self) -> Jackknife | None:
-        """The error of one graph's labelled sample. Each of several graphs has its own, which their spread shows."""
+        """The error of one graph's labelled sample. With several graphs, the spread between them already has it."""
         return Jackknife.of(self.first_runs, self.methods) if self.is_sample and not self.is_paired else None
 
     @property
@@ -158,13 +158,16 @@ class Estimates:
         return self.within_range(comparisons.judge(self.differences(score, [before, after]))[1], score, before)
 
     def fingerprints(self) -> dict[str, int]:
-        """Return a number for each method with results. Two share one if each graph gave them the same scores alike."""
+        """Return a hash for each method with results.
+
+        Two methods have the same hash if, on every graph, their runs gave the same scores in the same proportions.
+        """
         steady = [one for one in self.scores if self.kind.scores[one].family != "group" and one not in _BY_MATCHING]
         # Some runs may not have been measured by group.
         steady = [one for one in steady if one != WORST_GROUP.name]
         if not steady:
             return {}
-        # Adding 0 makes one value of 0 and −0.
+        # Adding 0 turns −0 into 0, which would otherwise hash differently.
         outcomes = pd.util.hash_pandas_object(self.values[steady].round(9) + 0.0, index=False).rename("outcome")
         n_runs = outcomes.groupby([self.ok["method"], self.ok["graph_key"], outcomes]).size()
         shares = (n_runs / n_runs.groupby(level=[0, 1]).transform("sum")).reset_index(level=[1, 2], name="share")

@@ -58,7 +58,10 @@ class Rule(StrEnum):
 
 @dataclass(frozen=True)
 class Misfit:
-    """The rule that a method failed: the `value` of its `score` is beyond the `limit`, which `other` may have set."""
+    """The rule that a method failed: the `value` of its `score` is beyond the `limit`.
+
+    Where the rule compares it with another method, that method is `other`.
+    """
 
     rule: Rule
     score: str | None = None
@@ -194,7 +197,10 @@ class Pick:
 
 @dataclass(frozen=True)
 class Containment:
-    """Of the companions that a method wrongly gives a node, the `share` from its community at the coarser level."""
+    """Of the nodes that a method wrongly puts together, the `share` that belong together at the coarser level.
+
+    `chance` is the share that errors made at random would have.
+    """
 
     method: str
     coarser_level: str

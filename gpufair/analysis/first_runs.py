@@ -22,7 +22,7 @@ _MOST_KEPT_LABELS = 2**22
 
 @dataclass(frozen=True)
 class Runs:
-    """One method's sampled runs on one graph, with their `positions` among that graph's sampled jobs."""
+    """One method's first runs on one graph, with their `positions` among the `jobs` of `GraphRuns`."""
 
     labels: LabelBatch
     positions: Counts
@@ -30,7 +30,7 @@ class Runs:
 
 @dataclass(frozen=True)
 class GraphRuns:
-    """`name` tells the graph from the others of its kind, and is None if there are none."""
+    """The first runs on one graph, by method. `name` tells the graph from the others of its kind, if it has any."""
 
     name: str | None
     scorer: Scorer
@@ -70,7 +70,7 @@ class FirstRuns:
             return None
 
     def graphs(self, methods: Collection[str]) -> Iterator[GraphRuns]:
-        """Yield each sampled graph with the runs that these methods have on it. Raise `InputError` if they are lost."""
+        """Yield each of the first graphs with these methods' runs on it. Raise `InputError` if the store lacks them."""
         if self.jobs["n_nodes"].sum() > _MOST_KEPT_LABELS:
             yield from self._read(self.jobs[self.jobs["method"].isin(methods)])
             return
@@ -82,8 +82,8 @@ class FirstRuns:
     def _kept(self) -> list[GraphRuns]:
         return list(self._read(self.jobs))
 
-    def _read(self, sampled: pd.DataFrame) -> Iterator[GraphRuns]:
-        for _, jobs in sampled.groupby("graph_key", sort=False):
+    def _read(self, chosen: pd.DataFrame) -> Iterator[GraphRuns]:
+        for _, jobs in chosen.groupby("graph_key", sort=False):
             labels = self._kind.read_labels(jobs)
             by_method = jobs.groupby("method", sort=False).indices
             runs = {str(method): Runs(labels.rows(rows), np.asarray(rows)) for method, rows in by_method.items()}
@@ -101,7 +101,10 @@ def name_nodes(graph: Graph, nodes: Counts) -> dict[str, Any]:
 
 
 def stack(parts: Collection[dict[str, Any]]) -> pd.DataFrame:
-    """Join small tables, each of which ends in an array. A frame for each would cost more than scoring them did."""
+    """Join small tables, given as dicts of columns, into one frame. A frame for each would be far slower.
+
+    A column is an array, or one value for all its table's rows. The last column of each table must be an array.
+    """
     lengths = [len([*part.values()][-1]) for part in parts]
     columns = {}
     for name in dict.fromkeys(name for part in parts for name in part):

@@ -31,7 +31,7 @@ def main_flows(treatment: Treatment) -> dict[str, Any] | None:
     of_cell = place[flows.true]
     to = _predicted_places(flows, of_cell)[flows.predicted]
     is_drawn = (of_cell != OTHERS) | (to != OTHERS)
-    # Shifted by one, OTHERS is a valid index.
+    # Adding 1 to every place makes OTHERS, which is −1, a valid index.
     nodes = np.zeros((len(shown) + 1, MOST_PREDICTED + 1))
     np.add.at(nodes, (of_cell[is_drawn] + 1, to[is_drawn] + 1), flows.size[is_drawn])
     sources, targets = np.nonzero(nodes)
@@ -62,7 +62,10 @@ def _shown_true(treatment: Treatment, flows: Flows) -> Counts:
 
 
 def _predicted_places(flows: Flows, of_cell: Counts) -> Counts:
-    """Return a place for each predicted community, near the true ones that feed it, whose places are `of_cell`."""
+    """Return a place for each predicted community, near those of the true ones that it draws its nodes from.
+
+    `of_cell` is the place of each cell's true community.
+    """
     cells = np.flatnonzero(of_cell != OTHERS)
     shares = flows.size[cells] / flows.true_sizes[flows.true[cells]]
     by_share = np.argsort(-shares, kind="stable")

@@ -1,4 +1,4 @@
-"""Whether each method serves protected groups alike, and how its communities mix them, over its sampled runs."""
+"""Whether each method serves protected groups alike, and how its communities mix them, over its first runs."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -26,7 +26,7 @@ from gpufair.metrics.protected import MIX_SCORES
 # Communities are called segregated where their imbalance is beyond its chance level by both this much and this factor.
 _SEGREGATED_EXCESS = 0.1
 _SEGREGATED_FACTOR = 1.5
-# Methods share their shuffles, as far as this many of their nodes' scores fit in memory at once.
+# Several methods are tested with the same shuffles, up to this many node scores at a time.
 _MOST_VALUES = 2**24
 _NUMBERS = ("at_worst", "at_best", "gap", "chance", "p_value")
 
@@ -170,7 +170,7 @@ def _follows_truth(data: Dataset, grouping: Grouping) -> bool:
 
 
 def measure_each_group(first_runs: FirstRuns, methods: Sequence[str]) -> pd.DataFrame:
-    """Return a row per method, attribute and group, with the group's mean scores over the sampled runs."""
+    """Return a row per method, attribute and group, with the group's mean scores over the first runs."""
     parts = [
         {
             "method": method,

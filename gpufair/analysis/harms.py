@@ -153,7 +153,7 @@ def _clear_leans(
 
 
 def better_for_every_node(first_runs: FirstRuns, method: str, others: Sequence[str]) -> str | None:
-    """Return one of `others` that serves no sampled node worse than `method` does, and some better."""
+    """Return one of `others` that serves no node worse than `method` does, and some better, in their first runs."""
     gains: dict[str, list[float]] = defaultdict(list)
     try:
         for graph in first_runs.graphs([method, *others]):

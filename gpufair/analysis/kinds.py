@@ -174,7 +174,7 @@ def _jobs_of(scores: Scores, level: str | None) -> pd.DataFrame:
     """Return the summary at one level, with the columns that a store's rows have."""
     data = scores.data
     is_empty = scores.summary["n_communities"].isna()
-    # What a given partition was found from is not known, so it is not said to lack anything.
+    # Nobody knows whether a partition from a file used the weights and direction, so it gets no mark for lacking them.
     of_given_partitions: dict[str, Any] = {
         "method": scores.summary["name"],
         "engine": "",
@@ -258,8 +258,8 @@ def planned_only(kinds: Sequence[Kind]) -> list[Kind]:
 
 
 def _blank_outdated(rows: pd.DataFrame, folder: str | os.PathLike[str]) -> None:
-    """Hide the gaps of rows that lack the later scores. They date from when nodes of unknown group could set a gap."""
-    # A labelled sample has no AMI either, but nor has it an NMI.
+    """Blank the group gaps in rows from a version without AMI, which let nodes of unknown group set a gap."""
+    # The row of a labelled sample lacks AMI too, but unlike an old row it also lacks NMI.
     is_old = rows["ami"].isna() & rows["nmi"].notna()
     is_old |= rows["group_balance"].isna() & (rows["group_imbalance"] > 0)
     if is_old.any():
@@ -268,7 +268,7 @@ def _blank_outdated(rows: pd.DataFrame, folder: str | os.PathLike[str]) -> None:
 
 
 def _without_true_k(rows: pd.DataFrame) -> "pd.Series[str]":
-    """Return the parameters less the one that came from the truth: it differs by graph, but the method is one."""
+    """Return the parameters without the true number of communities, so that a method is the same on every graph."""
     given = rows["parameters"][rows["given_true_k"]]
     bare = {}
     for text in given.unique():
@@ -315,7 +315,7 @@ def _described(settings: pd.DataFrame, recorded: Mapping[str, Mapping[Any, Any]]
     distinct = settings[_SETTING].drop_duplicates()
     known = {**recorded, **{name: vars(method) for name, method in METHODS.all().items()}}
     names = name_settings((name, engine, json.loads(text)) for name, engine, text in distinct.to_numpy())
-    # A partition from a file has no engine, whatever it is called.
+    # A partition from a file has no engine. It is no run of a built-in method, even if it has that method's name.
     facts = [known.get(name, {}) if engine else {"randomised": False} for name, engine, _ in distinct.to_numpy()]
     described = distinct.assign(
         label=[name.label for name in names],

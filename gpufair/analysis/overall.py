@@ -30,7 +30,7 @@ def counted_kinds(kinds: Sequence[KindAnalysis], rank_by: str) -> list[KindAnaly
 
 
 def ranked_kinds(kinds: Sequence[KindAnalysis], rank_by: str) -> list[KindAnalysis]:
-    """Return the kinds that have a say. One that no method fits has none, unless all are such."""
+    """Return the kinds that decide the order: those that some method fits or, failing that, all with a truth."""
     counted = counted_kinds(kinds, rank_by)
     return [kind for kind in counted if kind.recommended] or [kind for kind in counted if kind.has_truth]
 
@@ -88,7 +88,7 @@ def rank_overall(kinds: Sequence[KindAnalysis], rank_by: str) -> list[OverallSta
     by_kind = [{standing.method: standing for standing in kind.standings} for kind in ranked]
     settings = _settings(kinds)
     methods, harm, n_fits = _in_order(settings, by_kind, _with_results(kinds))
-    # A mean over other kinds than the first method's could not be set beside that one's, so such a method has none.
+    # Means are comparable only over the same kinds, so a method that lacks one of the first method's kinds has none.
     shared = harm[~np.isnan(harm[:, 0])]
     means = shared.mean(axis=0) if len(shared) else np.full(len(methods), np.nan)
     same_as = _repeats(methods, by_kind)

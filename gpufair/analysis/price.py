@@ -8,7 +8,7 @@ from gpufair.analysis.estimates import Estimates
 from gpufair.analysis.findings import Census, PricePath, PriceStep, Setting, Standing
 from gpufair.core.wording import spell, varying
 
-# The score that shows each objective. Favouring a small group narrows the gap in modularity, up to a point.
+# The score that measures each objective of balance. Any other objective is measured by the groups' gap in modularity.
 _BALANCES = {"proportional": "group_proportional_balance", "balance": "group_balance"}
 _OTHER_FAIRNESS = "group_unfairness"
 # Fair Leiden has these parameters beyond those of Leiden.

@@ -1,4 +1,4 @@
-"""Which methods fit the true communities of one kind of graph, which of them are one, and their order."""
+"""Which methods fit the true communities of one kind of graph, which give the same results, and their order."""
 
 import json
 import math
@@ -21,7 +21,8 @@ CHANCE_CORRECTED = ("ami", "ari", "rmi", "omega")
 MOST_MEAN_IB = 0.5
 LEAST_AGREEMENT = 0.1
 LEAST_SHARE_OF_BEST = 0.5
-# With IB_G at most a third of the mean, Cantelli's inequality puts over 69% of nodes above half the mean.
+# A method "fails everyone alike" if its mean IB is high and at least this many times its IB_G. By Cantelli's
+# inequality, over 69% of the nodes then have more than half the mean IB.
 _ALIKE_RATIO = 3
 _ALIKE_LEAST_MEAN = 0.1
 
@@ -121,7 +122,10 @@ def shown_quality(standings: Sequence[Standing], asked: str) -> str:
 
 
 def in_order(described: Sequence[Standing], sign: int, quality: str, find_better: FindBetter) -> list[Standing]:
-    """Judge each method's fit, and put the methods in order. `sign` is −1 if a lower quality is better."""
+    """Judge each method's fit, and put the methods in order. `sign` is −1 if a lower quality is better.
+
+    A leader loses its fit if some method that does not fit is better for every node. The next is then tried.
+    """
     best = _best_agreement(described, quality)
     outdone: dict[str, str] = {}
     while True:
@@ -228,7 +232,8 @@ def _with_misfits(standings: Sequence[Standing], outdone: Mapping[str, str]) -> 
         if standing.fits and score and (best := best_by[score]):
             limit = LEAST_SHARE_OF_BEST * best.mean(score)
             if standing.mean(score) < limit:
-                misfit = Misfit(Rule.FAR_BELOW_BEST, score, standing.mean(score), limit, best.method, _alike(standing))
+                is_alike = _fails_all_alike(standing)
+                misfit = Misfit(Rule.FAR_BELOW_BEST, score, standing.mean(score), limit, best.method, is_alike)
                 judged[index] = replace(standing, misfit=misfit)
     return judged
 
@@ -238,18 +243,19 @@ def _by_mean(score: str) -> Callable[[Standing], float]:
 
 
 def _misfit_alone(standing: Standing, outdone: Mapping[str, str]) -> Misfit | None:
-    """Return the first rule that a method fails whatever the other methods' agreement with the truth is."""
+    """Return the first rule that a method fails, of those that do not depend on the best method's agreement."""
+    is_alike = _fails_all_alike(standing)
     if standing.n_ok and standing.setting.family == "baseline":
-        return Misfit(Rule.BASELINE, fails_everyone_alike=_alike(standing))
+        return Misfit(Rule.BASELINE, fails_everyone_alike=is_alike)
     if standing.misfit:
         return standing.misfit
     if standing.method in outdone:
         return Misfit(Rule.OUTDONE, other=outdone[standing.method])
     for score in _agreements(standing):
         if standing.mean(score) < LEAST_AGREEMENT:
-            return Misfit(Rule.NEAR_CHANCE, score, standing.mean(score), LEAST_AGREEMENT, None, _alike(standing))
+            return Misfit(Rule.NEAR_CHANCE, score, standing.mean(score), LEAST_AGREEMENT, None, is_alike)
     if _mean_ib(standing) >= MOST_MEAN_IB:
-        return Misfit(Rule.FAR_FROM_TRUTH, "ib_mean", _mean_ib(standing), MOST_MEAN_IB, None, _alike(standing))
+        return Misfit(Rule.FAR_FROM_TRUTH, "ib_mean", _mean_ib(standing), MOST_MEAN_IB, None, is_alike)
     return None
 
 
@@ -258,5 +264,5 @@ def _agreements(standing: Standing) -> list[str]:
     return [score for score in (standing.agreement, "ari", "omega") if score and score in standing.scores]
 
 
-def _alike(standing: Standing) -> bool:
+def _fails_all_alike(standing: Standing) -> bool:
     return _mean_ib(standing) >= max(_ALIKE_LEAST_MEAN, _ALIKE_RATIO * standing.mean("ib_g"))

@@ -39,7 +39,7 @@ class Tuning:
 
 
 def tune(analyses: Sequence[KindAnalysis]) -> Tuning | None:
-    """Deal the graphs that have a truth in turn to those that are held out and those that choose. None if too few."""
+    """Choose settings on every second graph that has a truth, and score them on the others. None if too few."""
     analyses = [analysis for analysis in analyses if analysis.has_truth and analysis.kind.level != WHOLE]
     keys = list(dict.fromkeys(key for analysis in analyses for key in analysis.kind.jobs["graph_key"].unique()))
     if len(keys) < 2:

@@ -24,7 +24,7 @@ WORST_GROUP = Score(
     needs="truth",
     family="protected",
 )
-# This many labels are read at once. Where all jobs together have no more, all are measured even unasked.
+# This many labels are read at once. If all jobs together have no more, every job is measured under any ranking.
 _MOST_LABELS = 2**22
 
 

@@ -48,15 +48,15 @@ def kinds_of_folder(folder: str | os.PathLike[str]) -> list[Kind]:
 
 
 def save_evaluation(data: Dataset, kinds: Sequence[Kind], folder: Path) -> None:
-    """Keep an evaluation's rows, its graph and the sampled runs' labels, from which its report can be made again."""
+    """Keep an evaluation's rows, its graph and the first runs' labels, from which its report can be made again."""
     runs_path = folder / EVALUATION / _RUNS
     kind = kinds[0]
     jobs = pd.concat([level.jobs for level in kinds], ignore_index=True)
-    sampled = FirstRuns(kind, kind.jobs[kind.jobs["status"] == "ok"]).jobs
-    # Every level samples the same runs. Their labels go with the first level's rows, whose positions are the jobs.
+    first_runs = FirstRuns(kind, kind.jobs[kind.jobs["status"] == "ok"]).jobs
+    # Every level has the same first runs, so only the first level's rows get labels. A job's number is its row there.
     positions = np.full(len(jobs), -1)
-    positions[sampled["job"]] = np.arange(len(sampled))
-    labels = as_lists(kind.read_labels(sampled).on_host()).take(pa.array(positions, mask=positions < 0))
+    positions[first_runs["job"]] = np.arange(len(first_runs))
+    labels = as_lists(kind.read_labels(first_runs).on_host()).take(pa.array(positions, mask=positions < 0))
     rows = pa.Table.from_pandas(jobs, preserve_index=False).append_column("_labels", labels)
     own_scores = [
         {
@@ -75,7 +75,7 @@ def save_evaluation(data: Dataset, kinds: Sequence[Kind], folder: Path) -> None:
         "methods": kind.methods.reset_index().to_dict("list"),
         "scores": own_scores,
     }
-    # The rows go last, so that rows are never beside another evaluation's graph.
+    # Remove the old rows first and write the new ones last, so that a crash never leaves rows beside the wrong graph.
     runs_path.unlink(missing_ok=True)
     named_graph = replace(data.graph, node_values=data.graph.naming_values)
     for path, file in graph_files(Store(runs_path.parent), _GRAPH_KEY, replace(data, graph=named_graph)).items():

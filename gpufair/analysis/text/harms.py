@@ -22,7 +22,7 @@ _WORSE_OFF = {
     "community size": ("nodes of large communities", "nodes of small communities"),
 }
 _VERBS = {"merged": "merges", "split": "splits", "scattered": "scatters", None: "does worst on"}
-# A truth whose column has one of these names lends its word to the communities.
+# If the truth's column has one of these names, the sentences use it in place of "community".
 _PLURALS = {
     **{noun: f"{noun}s" for noun in ("club", "department", "grade", "region", "stream", "team", "topic", "type")},
     "class": "classes",

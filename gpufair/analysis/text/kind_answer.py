@@ -137,7 +137,7 @@ def _misfit(found: KindFindings, standing: Standing) -> str:
         Rule.NEAR_CHANCE: f"{value}, and a fit needs at least {misfit.limit}",
         Rule.FAR_FROM_TRUTH: f"{value}, and a fit needs under {misfit.limit}",
         Rule.FAR_BELOW_BEST: f"{value}, under half that of {misfit.other}",
-        Rule.OUTDONE: f"no sampled node fares better under it than under {misfit.other}",
+        Rule.OUTDONE: f"in their first runs no node fares better under it than under {misfit.other}",
         Rule.NO_LEVEL: "it fits none of the single levels",
     }[misfit.rule]
 

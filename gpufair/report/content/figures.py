@@ -193,7 +193,7 @@ def correlation(analysis: KindAnalysis) -> Figure | None:
     if not analysis.details:
         return None
     caption = (
-        "Pearson's r, averaged over the sampled graphs. Where two properties go together, so do their Φ, and neither "
+        "Pearson's r, averaged over the first graphs. Where two properties go together, so do their Φ, and neither "
         "shows which one is the cause. A property that never varies is left out."
     )
     title = "Correlation of the communities' properties"

@@ -22,7 +22,7 @@ _LOG_SPAN = 50
 
 
 class _Point(NamedTuple):
-    """A method's place on one line of one panel, on the axis of one parameter."""
+    """One point of the figure: a method at one value of a parameter, with its line and its panel."""
 
     parameter: str
     value: Any
