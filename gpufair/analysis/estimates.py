@@ -163,8 +163,8 @@ class Estimates:
         Two methods have the same hash if, on every graph, their runs gave the same scores in the same proportions.
         """
         steady = [one for one in self.scores if self.kind.scores[one].family != "group" and one not in _BY_MATCHING]
-        # Some runs may not have been measured by group.
-        steady = [one for one in steady if one != WORST_GROUP.name]
+        # Some runs may not have been measured by group, and a level of a hierarchy can equal a flat partition.
+        steady = [one for one in steady if one not in (WORST_GROUP.name, "predicted_level")]
         if not steady:
             return {}
         # Adding 0 turns −0 into 0, which would otherwise hash differently.

@@ -210,7 +210,7 @@ def check_overall(report, kinds):
         assert other == report.best(graph) != best
     for graph in re.findall(rf"It does not fit {NAMES}:", answer):
         assert best not in kinds[graph].fitting
-    assert "There are no results for absent" in answer
+    assert re.search(r"There are no results for [^.]*absent", answer)
 
 
 @pytest.mark.parametrize("seed", [*range(8), *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(8, 150))])

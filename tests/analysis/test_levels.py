@@ -75,6 +75,7 @@ def test_truths_that_do_not_nest_have_no_hierarchy():
 def test_a_method_whose_level_the_truth_chose_is_marked():
     report = gpufair.Report(gpufair.compare(school("grade", "class"), [by_both, by_grade]))
     assert report.best() == "by_both"
+    assert report.table("answer", report.graphs[0])["verdict"].tolist() == ["recommended", "same as by_grade"]
     assert "by_both¶" in report.as_text()
     assert "found several levels, and the truth chose among them" in report.answer()
 

@@ -97,7 +97,7 @@ def test_names_stay_text(visit):
 
 def test_the_view_outlives_a_change_of_graph_back_and_a_reload(visit, report):
     page = visit(f"{HARD}/whom")
-    expect(part(page, "worst_nodes")).to_be_in_viewport()
+    expect(part(page, "flows")).to_be_in_viewport()
     choose(part(page, "worst_communities"), method="single")
     choose(part(page, "tradeoff"), x="ari")
 
@@ -118,6 +118,8 @@ def test_the_view_outlives_a_change_of_graph_back_and_a_reload(visit, report):
     assert_shows("abcd xi=0.5", "single")
     part(page, "communities").scroll_into_view_if_needed()
     expect(part(page, "communities").locator("svg")).to_contain_text("single")
+    part(page, "flows").scroll_into_view_if_needed()
+    expect(part(page, "flows").locator("svg")).to_contain_text("0 found")
 
 
 def test_an_unknown_address_is_said_to_be_so(visit):
@@ -172,7 +174,7 @@ def test_every_chart_is_drawn_with_labels_that_can_be_read(visit, width):
     page.set_viewport_size({"width": width, "height": 800})
     page.evaluate("document.querySelectorAll('details').forEach(section => section.open = true)")
     figures = page.locator("figure:visible").all()
-    assert len(figures) == 7
+    assert len(figures) == 8
     for figure in figures:
         figure.scroll_into_view_if_needed()
         expect(figure).to_have_attribute("aria-busy", "false")
