@@ -43,6 +43,7 @@ nav:
       - guides/choose.md
       - guides/score.md
       - guides/protected-groups.md
+      - guides/levels.md
       - guides/fairer.md
       - guides/compare.md
       - guides/ci.md
@@ -50,13 +51,13 @@ nav:
       - guides/clusters.md
       - guides/studies.md
   - Explanations:
+      - explanations/answer.md
       - explanations/scores.md
       - explanations/score-behaviour.md
       - explanations/truths.md
       - explanations/groups.md
       - explanations/overlap.md
       - explanations/fairer-methods.md
-      - report.md
   - Reference:
       - reference/commands.md
       - reference/python.md
