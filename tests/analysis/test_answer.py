@@ -243,7 +243,10 @@ def test_a_method_that_finds_covers_changes_nothing_for_the_others(report_on):
 
 def test_the_best_without_the_true_k_is_named(report_on):
     helped = GOOD | {"given_true_k": True, "parameters": '{"k": 3}'}
-    assert "If you do not know that, use b." in report_on(rows_of({"helped": helped, "b": WORSE})).answer()
+    rows = rows_of({"helped": helped, "b": WORSE})
+    assert "If you do not know that, use b." in report_on(rows).answer()
+    overall = report_on(rows + rows_of({"b": GOOD}, graph="h")).answer()
+    assert "On g, helped (helped by the truth) is ahead by" in overall
 
 
 def test_a_lean_is_named_only_when_it_is_established(report_on):

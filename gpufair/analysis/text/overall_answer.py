@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable, Iterator
 
-from gpufair.analysis.findings import Findings, OverallStanding
+from gpufair.analysis.findings import Findings, KindFindings, OverallStanding
 from gpufair.analysis.statistics import NEGLIGIBLE
 from gpufair.analysis.text import across_kinds
 from gpufair.analysis.text.across_kinds import MOST_NAMED_KINDS
@@ -95,6 +95,13 @@ def _how_sure(found: Findings, first: OverallStanding) -> Iterator[str]:
         yield f"{counted(n_partial, 'method lacks', 'methods lack')} results on some kinds, and cannot be compared."
 
 
+def _recommended_on(kind: KindFindings) -> str | None:
+    """Name a kind's recommended method, with a warning if it could not do as well without the truth."""
+    if kind.recommended and kind.standings[0].setting.had_help:
+        return f"{kind.recommended} (helped by the truth)"
+    return kind.recommended
+
+
 def _by_kind(found: Findings, first: OverallStanding) -> Iterator[str]:
     """Say where another method is the one to use, and where there is none."""
     ranked = [found.kind(graph) for graph in found.ranked_kinds]
@@ -106,12 +113,13 @@ def _by_kind(found: Findings, first: OverallStanding) -> Iterator[str]:
         yield f"It is the best that fits, or within {NEGLIGIBLE} of that, on {counted(n_best, 'kind')}."
     for kind in elsewhere[:MOST_NAMED_KINDS]:
         own = kind.standing(first.method)
+        best = _recommended_on(kind)
         if own and own.fits:
             doubt = "" if is_clearly_behind(own.behind) else ", which may be chance"
-            yield f"On {kind.graph}, {kind.recommended} is ahead by {number(loss(kind, first.method))}{doubt}."
+            yield f"On {kind.graph}, {best} is ahead by {number(loss(kind, first.method))}{doubt}."
         else:
             fault = "does not fit" if own and own.n_ok else "has no results on"
-            yield f"It {fault} {kind.graph}: use {kind.recommended} there."
+            yield f"It {fault} {kind.graph}: use {best} there."
     if len(elsewhere) > MOST_NAMED_KINDS:
         yield f"Another method is ahead on {counted(len(elsewhere) - MOST_NAMED_KINDS, 'more kind')}."
     if hopeless := [
@@ -157,7 +165,8 @@ def _levels(found: Findings) -> Iterator[str]:
     """Name the graphs whose levels call for different methods."""
     sentences = []
     for graph in found.levels:
-        picks = {str(kind.level): kind.recommended for kind in map(found.kind, graph.kinds) if kind.level != WHOLE}
+        levels = [kind for kind in map(found.kind, graph.kinds) if kind.level != WHOLE]
+        picks = {str(kind.level): _recommended_on(kind) for kind in levels}
         if len(set(picks.values()) - {None}) > 1:
             sentences.append(f"On {graph.graph}, the best is {pick_by_level(picks)}.")
     yield from sentences[:MOST_NAMED_KINDS]
