@@ -1,4 +1,7 @@
-"""The folder of Parquet files that holds a sweep's results, labels and graphs."""
+"""The folder of Parquet files that holds a sweep's results, labels and graphs.
+
+A *part* is one of those files. Its *facts* are what gpufair keeps in its footer, such as its format and its columns.
+"""
 
 from gpufair.store.folder import Store
 from gpufair.store.graphs import content_digest, has_graph, read_graph

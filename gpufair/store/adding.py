@@ -19,7 +19,7 @@ from gpufair.store.labels import encode_labels, label_tables
 from gpufair.store.parts import Encoded, encode_rows, fill, write_encoded
 from gpufair.store.schema import job_name, schema_of, score_array
 
-# Files by their path in the store. Each comes after those that it points to.
+# Files by their path in the store, in the order of writing: labels come before the rows that point to them.
 Files = dict[Path, Encoded]
 
 
@@ -30,11 +30,11 @@ class FinishedJobs:
     Attributes
     ----------
     shared
-        The value of each column that is the same for all of them. One that is left out is null.
+        The columns that have one value for all these jobs. A column that is left out is null.
     scores
         Each score by its name, with a value for each job.
     labels
-        Their labels, on the host, if those are to be stored. Of a job's several levels, only one brings them.
+        The jobs' labels on the host, if they are to be stored. With several levels, only the first has them.
     """
 
     shared: Mapping[str, Any]
@@ -48,7 +48,8 @@ def job_files(store: Store, name: str, finished: Sequence[FinishedJobs], columns
     if not finished:
         return {}
     rows = _as_table(finished, schema_of(columns))
-    names, start = rows["job"].combine_chunks(), 0
+    names = rows["job"].combine_chunks()
+    start = 0
     labelled = []
     for jobs in finished:
         if jobs.labels is not None:
@@ -88,16 +89,16 @@ def _as_table(finished: Sequence[FinishedJobs], schema: pa.Schema) -> pa.Table:
 
 
 def write_files(files: Files) -> None:
-    """Write as the process that holds the store's lock."""
+    """Write files directly, which only the process that holds the store's lock may do."""
     for path, file in files.items():
         write_encoded(path, file)
 
 
 def try_to_write(files: Files, drafts: Path, *, durable: bool = True) -> bool:
-    """Write as a worker, by way of a run's folder of drafts, and tell whether that could be done.
+    """Write files from a worker, by way of a run's folder of drafts, and tell whether that succeeded.
 
-    It cannot on a machine that does not see the store, or once the run is over. A file that is not `durable` may be
-    found damaged after a power cut.
+    It fails on a machine that does not see the store, and once the run is over. A file that is not `durable` may
+    be found damaged after a power cut.
     """
     try:
         for path, file in files.items():

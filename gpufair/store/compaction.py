@@ -18,10 +18,10 @@ from gpufair.store.labels import encode_labels
 from gpufair.store.parts import DamagedPartError, read_part, write_encoded, write_part
 from gpufair.store.schema import is_among, with_values
 
-# A part is small below this many rows, or this many labels. A larger one would gain little for the work.
+# A part is small below this many rows, or this many labels. Joining larger parts would save readers little time.
 _SMALL_ROWS = 5000
 _SMALL_LABELS = 2**19
-# A joined part is complete when it has reached either of these.
+# A joined part is complete once it has this many rows, or has taken in this many small parts.
 _JOINED_ROWS = 100_000
 _JOINED_PARTS = 256
 _N_THREADS = 8
@@ -32,7 +32,7 @@ def join_small_parts(store: Store, rows: RowIndex) -> None:
     labels_of = _small_labels(rows)
 
     def join(paths: Sequence[Path]) -> None:
-        # Whatever is damaged stays as it is, for the next sweep to find.
+        # A group with a damaged part stays as it is, and the next sweep deals with the damage.
         with suppress(DamagedPartError):
             _join(store, paths, [name for path in paths for name in labels_of[path]])
 
@@ -41,14 +41,16 @@ def join_small_parts(store: Store, rows: RowIndex) -> None:
 
 
 def _groups(rows: RowIndex) -> Iterator[list[Path]]:
-    group, n_rows = [], 0
+    group = []
+    n_rows = 0
     for path, facts in rows.parts.items():
         if path.parent.name == "results" and facts["n_rows"] < _SMALL_ROWS:
             group.append(path)
             n_rows += facts["n_rows"]
         if n_rows >= _JOINED_ROWS or len(group) >= _JOINED_PARTS:
             yield group
-            group, n_rows = [], 0
+            group = []
+            n_rows = 0
     yield group
 
 
@@ -58,7 +60,8 @@ def _small_labels(rows: RowIndex) -> defaultdict[Path, list[str]]:
     blocks = blocks.append_column("n_labels", pc.multiply(blocks["n_rows"], blocks["n_nodes"]))
     uses = blocks.group_by(["labels_part", "part"], use_threads=False).aggregate([("n_labels", "sum")]).to_pylist()
     n_users = Counter(use["labels_part"] for use in uses)
-    paths, labels_of = list(rows.parts), defaultdict[Path, list[str]](list)
+    paths = list(rows.parts)
+    labels_of = defaultdict[Path, list[str]](list)
     for use in uses:
         if n_users[use["labels_part"]] == 1 and use["n_labels_sum"] < _SMALL_LABELS:
             labels_of[paths[use["part"]]].append(use["labels_part"])
@@ -66,10 +69,11 @@ def _small_labels(rows: RowIndex) -> defaultdict[Path, list[str]]:
 
 
 def _join(store: Store, paths: Sequence[Path], labels_parts: Sequence[str]) -> None:
-    rows, name = pa.concat_tables(map(read_part, paths)), new_part_name()
+    rows = pa.concat_tables(map(read_part, paths))
+    name = new_part_name()
 
     def wanted_labels(part: str) -> pa.Table:
-        # A merged store can hold labels whose rows came from elsewhere.
+        # In a merged store, a part of labels can also hold jobs whose rows were taken from another store.
         labels = read_part(store.part("labels", part))
         return labels.filter(pc.is_in(labels["job"], rows["job"].filter(pc.equal(rows["labels_part"], part))))
 

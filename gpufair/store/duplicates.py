@@ -19,7 +19,7 @@ WORTH = ("status", "doubt", "scores_revision", "labels_part")
 
 
 def worth_of(rows: pa.Table, has_labels: NDArray[np.bool_], *tie_breakers: NDArray[np.bool_]) -> Counts:
-    """Rank rows by their merits. Each merit outweighs all those after it."""
+    """Give each row a number that is higher the better the row is. Each merit outweighs all the later ones."""
     merits = [
         pc.equal(rows["status"], "ok").to_numpy(),
         rows["doubt"].is_null().to_numpy(),
@@ -34,7 +34,7 @@ def worth_of(rows: pa.Table, has_labels: NDArray[np.bool_], *tie_breakers: NDArr
 
 
 def best_of_each_job(jobs: NDArray[Any], parts: NDArray[Any], worth: Counts) -> NDArray[np.bool_]:
-    """Mark each job's rows of most worth, and of equals those in the first part. Jobs and parts are numbered from 0."""
+    """Mark each job's rows of highest worth. A tie goes to the first part. Jobs and parts are numbered from 0."""
     rank = worth * (parts.max(initial=0) + 1) - parts
     best = np.full(jobs.max(initial=0) + 1, rank.min(initial=0))
     np.maximum.at(best, jobs, rank)

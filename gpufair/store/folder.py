@@ -1,4 +1,4 @@
-"""Where a store keeps what, and who may write there."""
+"""The layout of a store's folder, and the lock that keeps two commands from writing to it at once."""
 
 import errno
 import fcntl
@@ -64,7 +64,7 @@ class Store:
         return [folder / name for name in sorted(path.name for path in folder.glob("*")) if _PART.fullmatch(name)]
 
     def part(self, section: str, name: str) -> Path:
-        """Return the path of a part whose name may come from another machine's rows."""
+        """Return the path of a part. The name is checked, because it may come from somebody else's rows."""
         if not _PART.fullmatch(f"{name}.parquet"):
             raise InputError(f"{self.path} refers to {name!r}, which is not the name of a part of a store.")
         return self.path / section / f"{name}.parquet"
@@ -79,7 +79,7 @@ class Store:
             try:
                 fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
             except OSError as error:
-                # Some cluster file systems have no locks. Writers still never share a part's name.
+                # Some cluster file systems have no locks. Even there, two writers never pick the same part name.
                 if error.errno not in (errno.ENOLCK, errno.ENOSYS, errno.EOPNOTSUPP):
                     raise InputError(
                         f"Another gpufair command is writing to {self.path}. Wait for it, or choose another folder."

@@ -19,7 +19,7 @@ from gpufair.store.folder import Store
 from gpufair.store.label_lists import cover_as_list
 from gpufair.store.parts import Encoded, encode, read_facts, read_part
 
-# The folders of a path that begins a word. Their names may have spaces, but do not end in one.
+# Matches the folders of an absolute path in a sentence. A folder's name may have spaces, but not at its end.
 _FOLDERS = re.compile(r"""(?<![^\s'"(])/(?:[^/]*[^/\s]/)+""")
 
 
@@ -52,7 +52,7 @@ def content_digest(data: Dataset) -> str:
         content.update(b"sample" + data.stands_for.astype("<f8").tobytes())
     if data.graph.groups is not None:
         content.update(data.graph.groups.astype("<i4").tobytes())
-        # Groups that were read as 0..k-1 have those names in the keys of existing stores.
+        # Existing stores hashed the numbers 0..k-1 as the names of such groups, and their keys must not change.
         is_read_as_numbers = data.group_ids is None and bool(data.graph.groupings)
         all_names.append(np.unique(data.graph.groups) if is_read_as_numbers else data.group_ids)
     for name, values in list(data.graph.groupings.items())[1:]:
@@ -66,7 +66,7 @@ def content_digest(data: Dataset) -> str:
 
 
 def attributes_digest(graph: Graph) -> str | None:
-    """Return a hash of the nodes' attributes, if they have any. No key has them: few jobs read them."""
+    """Return a hash of the nodes' attributes, if any. A graph's key leaves them out, because few jobs read them."""
     listed = sorted((name, values.tolist()) for name, values in graph.node_values.items())
     text = json.dumps(listed, default=lambda value: sorted(map(str, value)) if isinstance(value, Set) else str(value))
     return hashlib.sha256(text.encode()).hexdigest()[:16] if listed else None
@@ -82,7 +82,7 @@ def graph_files(store: Store, key: str, data: Dataset, inputs: Mapping[str, str]
     graph = data.graph
     nodes = {"id": pa.array(graph.node_ids), "truth": pa.nulls(graph.n_nodes, pa.int32())}
     of_truths: dict[str, Any] = {}
-    # Of several truths, the finest also has the columns that a single one has.
+    # With several truths, the finest is also written under the plain column names, such as `truth`.
     for level, one in ({None: data.finest} | _truths(data)).items():
         if isinstance(one.truth, Cover):
             offsets = pa.array(np.append(0, one.truth.counts.cumsum()), pa.int32())
@@ -117,7 +117,8 @@ def graph_files(store: Store, key: str, data: Dataset, inputs: Mapping[str, str]
         **{name: getattr(graph, name) for name in GRAPH_FACTS},
         **of_truths,
     }
-    by_edge, by_node = pa.table(edges), pa.table(nodes)
+    by_edge = pa.table(edges)
+    by_node = pa.table(nodes)
     edges_path, nodes_path = graph_paths(store, key)
     return {
         edges_path: encode(by_edge.schema, [by_edge], **_encodings(by_edge, sorted_columns=["source", "target"])),
@@ -126,7 +127,7 @@ def graph_files(store: Store, key: str, data: Dataset, inputs: Mapping[str, str]
 
 
 def _encodings(table: pa.Table, sorted_columns: Sequence[str]) -> dict[str, Any]:
-    """Store sorted integers as differences, which is both quicker and smaller, and look up only what repeats."""
+    """Return Parquet options that store sorted integers as differences, and use dictionaries where values repeat."""
     as_differences = [name for name in sorted_columns if pa.types.is_signed_integer(table[name].type)]
     return {
         "column_encoding": dict.fromkeys(as_differences, "DELTA_BINARY_PACKED"),

@@ -36,7 +36,7 @@ _BLOCK_COLUMNS = [
     "run",
     *WORTH,
 ]
-# What is remembered of each graph's footer. A store can have a million graphs.
+# Only these facts of each graph are held in memory, because a store can have a million graphs.
 _GRAPH_FACTS = ("digest", "inputs", "attributes", "absent_by_group", "format_version")
 
 
@@ -86,11 +86,11 @@ class RowIndex:
         return set().union(*current) - set(RESULTS.names)
 
     def each_row(self, of_blocks: NDArray[Any]) -> NDArray[Any]:
-        """Spread a value for each block over its rows."""
+        """Turn an array with a value for each block into one with a value for each row."""
         return np.repeat(of_blocks, self.blocks["n_rows"].to_numpy())
 
     def by_part(self, of_rows: NDArray[Any]) -> Iterator[tuple[Path, NDArray[Any]]]:
-        """Cut a value for each row into those of each part."""
+        """Yield each part's path with its slice of an array that has a value for each row."""
         start = 0
         for path, facts in self.parts.items():
             yield path, of_rows[start : start + facts["n_rows"]]
@@ -106,7 +106,10 @@ class RowIndex:
         return pa.table({**shared, "seed": self.seeds[chosen]})
 
     def best(self, is_eligible: NDArray[np.bool_], *tie_breakers: NDArray[np.bool_]) -> NDArray[np.bool_]:
-        """Mark the rows to keep for each job. The arguments mark the blocks that may be kept, and those preferred."""
+        """Mark the rows to keep for each job.
+
+        `is_eligible` marks the blocks that may be kept. Each tie-breaker marks blocks to prefer among equals.
+        """
         worth = 1 + worth_of(self.blocks, self.blocks["has_labels"].to_numpy(), *tie_breakers)
         parts = self.each_row(self.blocks["part"].to_numpy())
         is_best = best_of_each_job(self._job_numbers, parts, self.each_row(np.where(is_eligible, worth, 0)))
@@ -128,7 +131,8 @@ class _IndexedPart(NamedTuple):
 
 def _read_blocks(path: Path) -> _IndexedPart | None:
     try:
-        facts, rows = read_facts(path), read_result_part(path, [*_BLOCK_COLUMNS, "seed"], as_dictionaries=True)
+        facts = read_facts(path)
+        rows = read_result_part(path, [*_BLOCK_COLUMNS, "seed"], as_dictionaries=True)
     except DamagedPartError:
         return None
     starts = _block_starts(rows.select(_BLOCK_COLUMNS))
@@ -188,7 +192,9 @@ def _is_labels(path: Path) -> bool:
 
 
 def _check_graphs(store: Store, thorough: bool) -> tuple[dict[str, dict[str, Any]], list[Path]]:
-    with_edges, with_nodes, damaged = set(), {}, []
+    with_edges = set()
+    with_nodes = {}
+    damaged = []
     for path in store.parts("graphs"):
         key, kind, _ = path.name.split(".")
         if (facts := check_part(path, thorough=thorough)) is None:

@@ -26,9 +26,11 @@ def as_lists(batch: LabelBatch) -> pa.ListArray:
     """Return a list for each row of a batch that is on the host."""
     if not batch.is_plain:
         rows = [_as_list(batch, row) for row in range(len(batch))]
-        lengths, values = np.array([len(row) for row in rows]), np.concatenate(rows)
+        lengths = np.array([len(row) for row in rows])
+        values = np.concatenate(rows)
     else:
-        lengths, values = np.full(len(batch), batch.n_nodes), batch.labels.reshape(-1)
+        lengths = np.full(len(batch), batch.n_nodes)
+        values = batch.labels.reshape(-1)
     offsets = pa.array(np.append(0, lengths.cumsum()), pa.int32())
     return pa.ListArray.from_arrays(offsets, values.astype(np.int32, copy=False))
 
@@ -43,7 +45,8 @@ def _as_list(batch: LabelBatch, row: int) -> NDArray[Any]:
 
 def from_lists(lists: pa.ListArray, n_nodes: int) -> LabelBatch:
     """Return the batch that these lists hold, for a graph of this many nodes."""
-    values, lengths = lists.flatten().to_numpy(), lists.value_lengths().to_numpy()
+    values = lists.flatten().to_numpy()
+    lengths = lists.value_lengths().to_numpy()
     if (lengths == n_nodes).all():
         return LabelBatch(values.reshape(-1, n_nodes))
     rows = np.split(values, lengths.cumsum()[:-1])

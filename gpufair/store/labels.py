@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 # A row group is the least that can be read, so this bounds the cost of fetching one job.
 _GROUP_LABELS = 2**20
 _NOT_KEPT = 'Its sweep had keep = "scores". Run that again with keep = "all".'
+# The columns that say where a job's labels are, or why it has none.
 _WHEREABOUTS = ("graph_key", "labels_part", "status", "reason", "n_nodes")
 _LABELS = pa.schema([("job", pa.string()), ("labels", pa.list_(pa.int32()))])
 
@@ -31,13 +32,15 @@ def encode_labels(tables: Iterable[pa.Table]) -> Encoded:
     """Return tables of `job` and `labels` as one part. Small tables share a row group."""
 
     def row_groups() -> Iterator[pa.Table]:
-        group, n_labels = [], 0
+        group = []
+        n_labels = 0
         for table in tables:
             group.append(table)
             n_labels += pc.sum(pc.list_value_length(table["labels"])).as_py() or 0
             if 2 * n_labels >= _GROUP_LABELS:
                 yield pa.concat_tables(group)
-                group, n_labels = [], 0
+                group = []
+                n_labels = 0
         if group:
             yield pa.concat_tables(group)
 
@@ -63,6 +66,7 @@ def read_labels(path: Path, jobs: pa.Array) -> Iterator[tuple[NDArray[Any], pa.L
                 n_found += len(labels)
                 yield positions.drop_null().to_numpy(), labels.combine_chunks()
         if n_found < len(jobs):
+            # open_part reports this as a damaged part.
             raise ValueError
 
 
@@ -107,7 +111,7 @@ def load_labels(folder: str | os.PathLike[str], job: str) -> "pd.Series[int] | H
 
 
 def _as_series(labels: NDArray[Any], ids: NDArray[Any], *, is_marked: bool) -> "pd.Series[int]":
-    """A marked Series tells gpufair's readers that its gaps and its repeated nodes are meant."""
+    """Return labels by node id. `is_marked` tells gpufair's readers that −1s and repeated nodes are no mistake."""
     import pandas as pd
 
     series: pd.Series[int] = pd.Series(labels, pd.Index(ids, name="node"), name="community")

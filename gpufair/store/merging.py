@@ -20,8 +20,16 @@ from gpufair.store.schema import distinct_rows, generator_of
 from gpufair.store.sources import with_moved_sources
 from gpufair.store.upkeep import Changes, GraphNames, apply_changes, renamed
 
-_NAMES = ["graph", "graph_key", "graph_member", "graph_parameters", "graph_revision"]
-_NAMES += ["method", "method_revision", "own_parts"]
+_NAMES = [
+    "graph",
+    "graph_key",
+    "graph_member",
+    "graph_parameters",
+    "graph_revision",
+    "method",
+    "method_revision",
+    "own_parts",
+]
 _AGAIN = "Run the older one's sweep again."
 
 
@@ -45,7 +53,7 @@ def merge_stores(sources: Iterable[str | os.PathLike[str]], out: str | os.PathLi
         _put_in_order(target)
         for source in others:
             _copy_records_and_graphs(source, target)
-            # Rows whose own store has lost their labels are whole again if another has the same file.
+            # A file of labels that one store has lost may be sound in another.
             _copy_labels(source, target, (path.stem for path in damaged))
         n_added = sum(_add_rows(source, target, names) for source in others)
         _put_in_order(target)
@@ -64,8 +72,12 @@ def _put_in_order(store: Store) -> None:
 
 
 def _meanings(row: Mapping[str, Any], name: str) -> Iterator[tuple[object, str, object, str]]:
-    """Yield what must be the same in every store: its identity, its name in a message, its value, and the remedy."""
-    graph, method = (name, row["graph_member"], row["graph_parameters"]), row["method"]
+    """Yield each thing about a row that all stores must agree on.
+
+    Each is a key to compare it under, its name in a message, its value, and the remedy if the stores disagree.
+    """
+    graph = (name, row["graph_member"], row["graph_parameters"])
+    method = row["method"]
     yield graph, f"the graph {name!r}", row["graph_revision"], f"{_AGAIN} Two graphs need two names."
     maker = generator_of(row["graph_revision"]), row["graph_member"] is None
     yield name, f"the graph {name!r}", maker, "Two graphs need two names."
@@ -81,7 +93,8 @@ def _common_names(inventories: Sequence[Inventory]) -> GraphNames:
     members: dict[str, str | None] = {}
     meanings: dict[object, tuple[object, Store]] = {}
     for inventory in inventories:
-        store, rows = inventory.store, inventory.rows
+        store = inventory.store
+        rows = inventory.rows
         for row in distinct_rows(rows.blocks.filter(~rows.is_superseded).select(_NAMES))[0]:
             key = row["graph_key"]
             name = names.setdefault(key, row["graph"])
@@ -110,7 +123,8 @@ def _copy_records_and_graphs(source: Inventory, target: Store) -> None:
 
 def _copy_labels(source: Inventory, target: Store, names: Iterable[str]) -> None:
     for name in source.labels & set(names):
-        original, copy = source.store.part("labels", name), target.part("labels", name)
+        original = source.store.part("labels", name)
+        copy = target.part("labels", name)
         # A store that was copied while its sweep ran can hold only the start of a part.
         if not copy.exists() or read_facts(copy)["n_rows"] < read_facts(original)["n_rows"]:
             copy_part(original, copy)

@@ -1,7 +1,7 @@
 """All that gpufair knows about the stores of its earlier versions.
 
 Every reader gets an outdated part's rows through `upgraded_rows`, which changes no file. A command that writes to the
-store saves them in that form. Each file's footer says which format it has, so that may be killed at any moment.
+store saves them in that form. Each file's footer gives its own format, so an upgrade may be killed at any moment.
 """
 
 import json
@@ -32,11 +32,11 @@ from gpufair.store.schema import (
 )
 from gpufair.store.sources import Source, with_moved_sources
 
-# These changed after 0.1.0 with no new revision. So did what is known of a user's own method: the files that it reads.
+# These were corrected after 0.1.0 with no new revision, so only a run's version tells their wrong rows from right ones.
 _MENDED_METHODS = ("infomap", "spectral", "fluid")
 # Format 1 handed these libraries weights that they could not take: all of them tiny, or of too wide a range.
 _ENGINES_OF_ORDINARY_WEIGHTS = ("igraph", "leidenalg", "infomap", "scikit-network")
-# Format 1 counted a pair with arcs both ways once in these, wherever it scored a cover on an unweighted graph.
+# When format 1 scored a cover on an unweighted directed graph, these scores counted a two-way pair only once.
 _SCORES_OF_ARCS = (
     "modularity",
     "group_unfairness",
@@ -59,7 +59,8 @@ def is_outdated(facts: Mapping[str, Any]) -> bool:
 
 def upgraded_rows(path: Path) -> pa.Table:
     """Return a part's rows with every column of today. A score that is known to be wrong or outdated is null."""
-    facts, store = read_facts(path), Store(path.parents[1])
+    facts = read_facts(path)
+    store = Store(path.parents[1])
     rows = with_columns(read_part(path), dict.fromkeys([*RESULTS.names, *facts["columns"]]))
     if facts["format_version"] == 1:
         rows = _without_miscounted_arcs(_with_columns_of_later_versions(rows, store, facts["columns"]), store)
@@ -74,7 +75,8 @@ def upgraded_rows(path: Path) -> pa.Table:
 
 def keep_original(path: Path) -> None:
     """Copy a part to `superseded/` if upgrading it blanks any score, so that no stored value is lost."""
-    stored, upgraded = read_part(path), upgraded_rows(path)
+    stored = read_part(path)
+    upgraded = upgraded_rows(path)
     if any(upgraded[name].null_count > stored[name].null_count for name in stored.column_names):
         copy_part(path, Store(path.parents[1]).part("superseded", new_part_name()))
 
@@ -97,7 +99,7 @@ def _with_columns_of_later_versions(rows: pa.Table, store: Store, stored_columns
     records = {record["run"]: record for record in read_records(store)}
 
     def is_of_first_version(run: str) -> bool:
-        # A later version may have rewritten the part, but it left the record alone.
+        # The run's record is better evidence than the part's columns, because a later version may rewrite a part.
         return "scores" not in records[run]["plan"] if run in records else "libraries" not in stored_columns
 
     def libraries(run: str, engine: str) -> str | None:
@@ -111,6 +113,7 @@ def _with_columns_of_later_versions(rows: pa.Table, store: Store, stored_columns
         return _typed_source(records[run], graph) if run in records and is_of_first_version(run) else None
 
     def doubt(run: str, method: str) -> str | None:
+        # 0.1.0 did not note the files that a user's method reads, so its rows may come from files that have changed.
         if is_of_first_version(run) and (method in _MENDED_METHODS or ":" in method):
             return f"The rows of {method} that gpufair 0.1.0 made may be wrong."
         return None
@@ -173,8 +176,8 @@ def _may_be_unweighted_arcs(store: Store, graph_key: str, graph_source: str | No
     edges, nodes = graph_paths(store, graph_key)
     with suppress(DamagedPartError):
         return read_facts(nodes).get("directed", False) and "weight" not in read_facts(edges)["columns"]
-    # The graph is not in the store. A user's generator, a graph in memory and one from a store can have direction
-    # unasked. Any other file has it only on request.
+    # The graph is not in the store, so go by its source. A graph from a user's generator, from memory or from another
+    # store may be directed. Any other file is directed only if the sweep file said so.
     if graph_source is None:
         return any(label.startswith("generator ") for label in json.loads(own_parts or "{}"))
     source = Source.parse(graph_source)

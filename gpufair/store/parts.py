@@ -23,7 +23,7 @@ class DamagedPartError(InputError):
 
 
 class Encoded(NamedTuple):
-    """A file's content, and the time in its footer. The file gets that time, so that any later change to it shows."""
+    """A file's content, and the time in its footer. That becomes its modification time, so a later change shows."""
 
     content: bytes
     stamp: int
@@ -33,7 +33,8 @@ def encode(
     schema: pa.Schema, tables: Iterable[pa.Table], facts: Mapping[str, Any] | None = None, **options: Any
 ) -> Encoded:
     """Return tables as one part, with checksums, and with `facts` in its footer."""
-    stamp, sink = int(time.time()) - 1, pa.BufferOutputStream()
+    stamp = int(time.time()) - 1
+    sink = pa.BufferOutputStream()
     footer = {**(facts or {}), "format_version": FORMAT_VERSION, "stamp": stamp, "columns": schema.names}
     stamped = schema.with_metadata({"gpufair": json.dumps(footer)})
     with pq.ParquetWriter(sink, stamped, compression="zstd", write_page_checksum=True, **options) as writer:
@@ -43,7 +44,7 @@ def encode(
 
 
 def encode_rows(rows: pa.Table) -> Encoded:
-    # Jobs and scores seldom repeat, so a dictionary of them, or their range, would only cost time.
+    # Job names and scores seldom repeat, so Parquet's dictionaries and statistics for them would only cost time.
     repetitive = [field.name for field in rows.schema if field.type != pa.float64() and field.name != "job"]
     facts = {"revised_scores": REVISED_SCORES}
     return encode(rows.schema, [rows], facts, use_dictionary=repetitive, write_statistics=repetitive)
@@ -89,9 +90,9 @@ def open_part(path: Path, *, as_dictionaries: Sequence[str] = ()) -> Iterator[tu
         raise
     except (OSError, pa.ArrowException, ValueError, KeyError, TypeError) as error:
         if isinstance(error, OSError) and error.errno and not isinstance(error, FileNotFoundError):
-            # No permission, or a network file system that is down, says nothing of the file's content.
+            # A missing permission, or a network file system that is down, does not mean that the file is damaged.
             raise InputError(f"Cannot read {path}: {os.strerror(error.errno)}.") from None
-        # A changed time makes the next sweep check the part in full, which it must after a silent disk fault.
+        # The next sweep checks in full only parts whose time has changed, and a disk fault does not change it.
         with suppress(OSError):
             os.utime(path)
         raise DamagedPartError(f"{path} is damaged or missing. Run its sweep again to redo what it held.") from None

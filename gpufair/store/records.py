@@ -1,4 +1,4 @@
-"""What was asked for and what it ran on: a record in `sweeps/` for each run."""
+"""The record in `sweeps/` of each run: what it was asked to do, and on which machines and versions it ran."""
 
 import json
 from collections.abc import Mapping

@@ -49,7 +49,7 @@ class OwnScore:
     load
         Returns the score. That may run the user's code, so it is called only when there is something to score.
     inputs
-        Returns what the score rests on for the graph of some key, which a row then keeps in `own_parts`.
+        Takes a graph's key, and returns the digests of what the score depends on there. Rows keep them in `own_parts`.
     is_current
         Tells whether the inputs that a row keeps are still as they were.
     """
@@ -122,7 +122,7 @@ class Rescorer:
     Attributes
     ----------
     n_scored, n_lost
-        The jobs that it has scored, and the rows that it could not score because their labels or graphs are missing.
+        How many jobs have been scored, and how many rows could not be because their labels or graphs are missing.
     """
 
     def __init__(self, store: Store, device: str, own: Sequence[OwnScore]) -> None:
@@ -193,7 +193,8 @@ class Rescorer:
             for positions, lists in read_labels(path, rows["job"].take(members)):
                 found = members[positions]
                 for number in np.unique(kind_of[found]):
-                    kind, of_kind = kinds[number], kind_of[found] == number
+                    kind = kinds[number]
+                    of_kind = kind_of[found] == number
                     scorer = self._scorers_of(kind["graph_key"])[sources[source]["level"]]
                     labels = from_lists(lists.filter(of_kind), scorer.data.graph.n_nodes)
                     yield found[of_kind], scorer, matching_of(kind["parameters"]), labels

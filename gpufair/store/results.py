@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 _ORDER = ("graph", "graph_parameters", "graph_member", "graph_seed", "method", "engine", "parameters", "seed")
 _JOB = ("graph_key", "method_key", "seed")
-# These say where and when a row was written, so they would tell a resumed sweep from an unbroken one.
+# `load_results` leaves these out. They say where and when a row was written, and not what was found.
 _BOOKKEEPING = ("graph_source", "own_parts", "doubt", "labels_part", "run")
 
 
@@ -55,7 +55,7 @@ def read_rows(store: Store, columns: Sequence[str] | None = None, section: str =
             if path.exists():
                 warnings.warn(f"Some rows are left out. {error}", stacklevel=2)
             else:
-                # A sweep has just joined it with others, in a part that was not there before.
+                # A sweep has just joined this part with others, so look for the new part that has its rows.
                 waiting = [other for other in store.parts(section) if other not in seen]
 
 

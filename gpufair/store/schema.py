@@ -17,11 +17,11 @@ STATUSES = ("ok", "failed", "timeout", "skipped")
 FAILURES = ("failed", "timeout")
 
 BUILT_IN_SCORES = frozenset(SCORES.built_in)
-# These are gpufair's own code, which a revision describes. Any other built-in engine is named after its library.
+# These engines are gpufair's own code, so their rows name no library. Any other is named after its library.
 OWN_ENGINES = ("kernel", "numpy", "scipy")
-# It rises whenever a built-in score is added or revised. A row with another value is to be scored again.
+# This number rises whenever a built-in score is added or revised. A row with another value is to be scored again.
 SCORES_REVISION = sum(score.revision for score in SCORES.built_in.values())
-# Each file's footer has this, which tells a later gpufair whose values it can still show.
+# Each part's footer has these revisions, from which a later gpufair tells which of its scores are still right.
 REVISED_SCORES = {name: score.revision for name, score in SCORES.built_in.items() if score.revision > 1}
 
 RESULTS = pa.schema(
@@ -70,12 +70,12 @@ RESULTS = pa.schema(
 
 # The columns that name a graph. A sweep brings them up to date for the graphs that it has.
 GRAPH_NAMES = ("graph", "graph_member", "graph_source")
-# In `own_parts`, the input that stands for a score's own code.
+# In a score's entry in `own_parts`, the digest of its code is under this key, beside those of the files that it read.
 CODE = ""
 
 
 def as_json(parameters: Mapping[str, Any]) -> str:
-    """Return the one spelling of these parameters."""
+    """Return parameters as JSON, with sorted keys so that equal parameters give equal text."""
     return json.dumps(parameters, sort_keys=True, ensure_ascii=False)
 
 
@@ -111,7 +111,8 @@ def schema_of(columns: Iterable[str]) -> pa.Schema:
 
 def with_columns(rows: pa.Table, columns: Iterable[str]) -> pa.Table:
     """Return exactly these columns. One that the rows lack, such as a score added later, is null."""
-    schema, present = schema_of(columns), set(rows.column_names)
+    schema = schema_of(columns)
+    present = set(rows.column_names)
     values = [rows[field.name] if field.name in present else pa.nulls(len(rows), field.type) for field in schema]
     return pa.table(values, names=schema.names)
 

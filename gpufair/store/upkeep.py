@@ -28,14 +28,14 @@ GraphNames = Mapping[str, Mapping[str, str | None]]
 
 @dataclass(frozen=True)
 class Changes:
-    """How a store is to be.
+    """The changes that bring a store up to date.
 
     Attributes
     ----------
     is_current
         Marks the rows of an index that belong in `results/`. The others belong in `superseded/`.
     own_scores
-        Users' scores that need a column, beyond those that have one.
+        The names of users' scores that must have a column, whether or not they have one yet.
     outdated_graphs
         The keys of graphs whose files are to be set aside.
     """
@@ -46,7 +46,7 @@ class Changes:
     outdated_graphs: Collection[str] = ()
 
     def columns(self, rows: RowIndex) -> list[str]:
-        """Return the columns that all parts of `results/` are to have, as readers of the whole folder need."""
+        """Return the columns of `results/`. Every part gets them all, so that the folder reads as one table."""
         return [*RESULTS.names, *sorted((rows.own_scores | set(self.own_scores)) - set(RESULTS.names))]
 
 
@@ -68,7 +68,8 @@ def move_rows(store: Store, rows: RowIndex, changes: Changes) -> bool:
     renamed_parts = _renamed_parts(rows, changes.graph_names)
     is_changed = False
     for number, (path, is_current) in enumerate(rows.by_part(changes.is_current)):
-        facts, in_results = rows.parts[path], path.parent.name == "results"
+        facts = rows.parts[path]
+        in_results = path.parent.name == "results"
         is_moving = ~is_current if in_results else is_current
         is_outdated = migration.is_outdated(facts)
         is_amiss = is_outdated or facts["columns"] != columns or number in renamed_parts
@@ -78,7 +79,8 @@ def move_rows(store: Store, rows: RowIndex, changes: Changes) -> bool:
         if in_results and is_outdated:
             migration.keep_original(path)
         table = renamed(read_result_part(path), changes.graph_names)
-        current, superseded = with_columns(table.filter(is_current), columns), table.filter(~is_current)
+        current = with_columns(table.filter(is_current), columns)
+        superseded = table.filter(~is_current)
         staying, moving = (current, superseded) if in_results else (superseded, current)
         if len(moving):
             write_part(store.part("superseded" if in_results else "results", new_part_name()), moving)

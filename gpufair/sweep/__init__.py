@@ -2,6 +2,8 @@
 
 `planning` says which jobs are left, `scheduling` hands them to Dask in batches, and `worker` runs them and writes
 their files. docs/contributing/life-of-a-job.md follows one job through all three.
+
+The *driver* is the process that the user started. A user's *own parts* are their methods, generators and scores.
 """
 
 from importlib import import_module

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
     from gpufair.analysis import Analysis, KindAnalysis
 
-# An analysis holds every row in memory. Past this it is the user's choice, since running out would kill the command.
+# An analysis holds every row in memory, so a larger sweep than this is analysed only when the user asks for a report.
 MOST_JOBS_UNASKED = 2_000_000
 _MOST_REASONS = 10
 
@@ -103,7 +103,7 @@ class Outcome:
         return self.of_store if all(kind.jobs["is_planned"].all() for kind in kinds) else Analysis(planned_only(kinds))
 
     def as_text(self, *, everything: bool = False) -> str:
-        """Return what printing it gives or, with `everything`, each kind's tables and answer too."""
+        """Return what printing the outcome gives or, with `everything`, each kind's tables and answer too."""
         from gpufair.analysis.text.terminal import summarise, wrapped
 
         statuses = ", ".join(f"{n_jobs:,} {status}" for status, n_jobs in self.counts.items() if n_jobs)

@@ -125,7 +125,8 @@ def preview_sweep(
     **where: Any,
 ) -> JobStates:
     """Return the state of each job of a sweep. This changes nothing, and runs none of the code that a store keeps."""
-    sweep, progress = read_spec(spec, engine=engine), Progress()
+    sweep = read_spec(spec, engine=engine)
+    progress = Progress()
     if names := stored_code(sweep):
         progress.note(f"The store's own code was not loaded: {', '.join(names)}. Running it takes --trust-code.")
     with ExitStack() as stack:
@@ -194,7 +195,8 @@ class _Run:
             record.keep_imported(rows)
             join_small_parts(store, self._index() if self._rescore(plan, rows) else rows)
         else:
-            rows, states = self._index() if is_changed else inventory.rows, verdict.states
+            rows = self._index() if is_changed else inventory.rows
+            states = verdict.states
             if not record.is_same_as_last():
                 record.keep_sweep({})
                 record.keep_imported(rows)
@@ -203,12 +205,13 @@ class _Run:
 
     @cached_property
     def _workers(self) -> "Workers":
-        """The cluster's workers. Asking for them starts the cluster or joins it, which a finished sweep need not."""
+        """The cluster's workers. The cluster is started or joined at first use, so a finished sweep needs none."""
         # These import Dask, which takes longer than all the rest of a finished sweep.
         from gpufair.sweep.scheduling.workers import Workers
         from gpufair.sweep.worker.session import RunFacts
 
-        cluster, note = self._cluster, self._progress.note
+        cluster = self._cluster
+        note = self._progress.note
         client = self._stack.enter_context(cluster.connect(use_gpus=self._uses_own_gpus, note=note))
         device = "cpu" if cluster.is_own and self._device == "auto" and not self._uses_own_gpus else self._device
         core_device = "numpy" if device == "numpy" else "cpu"
@@ -219,7 +222,7 @@ class _Run:
         return workers
 
     def _review(self, inventory: Inventory, retry_failed: bool, *, is_preview: bool) -> Review:
-        """Plan the sweep beside what the store holds, gather what the verdict depends on, and return that."""
+        """Plan the sweep, and compare the plan with the store to find the current rows and the jobs that are left."""
         self._note_damage(inventory.damaged)
         holdings = holdings_of(inventory.rows, self._planner.graphs)
         has_rapids = self._planner.would_use_cugraph(holdings) and self._has_rapids(is_preview)
@@ -258,7 +261,8 @@ class _Run:
     def _drive(self, verdict: Review, columns: Sequence[str], workers: "Workers", record: RunRecord) -> None:
         from gpufair.sweep.scheduling.driver import Driver
 
-        plan, progress = verdict.states.plan, self._progress
+        plan = verdict.states.plan
+        progress = self._progress
         n_to_run = verdict.states.counts()[TO_RUN]
         n_stored = plan.n_jobs - n_to_run
         n_devices = {"GPU": workers.n_devices[GPU], "core": workers.n_devices[CORE]}
@@ -279,12 +283,12 @@ class _Run:
             raise SweepInterrupted(stop.signal_number, f"{message} Run the same command to go on.") from None
 
     def _index(self) -> RowIndex:
-        """Index the store as it is now. Its damaged files have been set aside."""
+        """Index the store as it is now. This checks no file, because the damaged ones have been set aside."""
         labels = {path.stem for path in self._store.parts("labels")}
         return RowIndex.read(self._store.parts("results") + self._store.parts("superseded"), labels)
 
     def _settle_duplicates(self) -> RowIndex:
-        """Keep the best rows of each job that was run again or twice. Of equals, this run's are the best."""
+        """Keep the best rows of each job that was run more than once. A tie goes to this run."""
         rows = self._index()
         is_current = rows.best(~rows.is_superseded, is_among(rows.blocks["run"], [self._id]))
         return self._index() if move_rows(self._store, rows, Changes(is_current)) else rows

@@ -29,13 +29,13 @@ class PlannedGraph:
     Attributes
     ----------
     table
-        The keys of the sweep file that ask for it, as they were typed but for the start of an absolute path.
+        Its [[graphs]] table as it was typed, except that absolute paths are cut short.
     member
         Its name within a collection.
     n_edges
-        An estimate, for a recipe.
+        For a recipe, this is an estimate.
     identities
-        What a stored row's source has as its identity, if that row is of this graph or of an earlier version of it.
+        A stored row is of this graph, or of an earlier version of it, if its `Source.identity` is one of these.
     """
 
     key: str
@@ -59,7 +59,7 @@ class PlannedGraph:
 
     @property
     def columns(self) -> dict[str, Any]:
-        """What its rows say of it before it has been made."""
+        """The columns of its rows that are known before the graph has been generated."""
         return {
             "graph": self.name,
             "graph_member": self.member,
@@ -77,7 +77,7 @@ class PlannedGraph:
 
     @property
     def maker(self) -> str:
-        """What graphs must share to go under one name."""
+        """Its generator, its collection or else its own key. Only graphs with the same maker may share a name."""
         if self.generator:
             return self.generator.name
         return self.source.collection if self.source and self.source.collection else self.key
@@ -89,10 +89,15 @@ def content_key(*content: object) -> str:
 
 def recipes(table: GeneratedTable, generator: Generator, own_revision: str | None) -> list[PlannedGraph]:
     parameters = generator.resolve(table.others)
-    revision, text = f"{generator.name}-{own_revision or generator.revision_for(parameters)}", as_json(parameters)
-    shared = table.name or generator.name, revision, {"generator": generator.name}, generator.n_edges_for(parameters)
+    revision = f"{generator.name}-{own_revision or generator.revision_for(parameters)}"
+    text = as_json(parameters)
+    n_edges = generator.n_edges_for(parameters)
+    typed = {"generator": generator.name}
+    name = table.name or generator.name
     return [
-        PlannedGraph(content_key(revision, text, seed), *shared, generator, parameters, text, seed)
+        PlannedGraph(
+            content_key(revision, text, seed), name, revision, typed, n_edges, generator, parameters, text, seed
+        )
         for seed in range(table.seed, table.seed + table.instances)
     ]
 
@@ -134,7 +139,8 @@ def _as_typed(given: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _planned(data: Dataset, name: str, typed: Mapping[str, Any], source: Source, member: str | None) -> PlannedGraph:
-    key, data = content_digest(data)[:16], replace(data, graph=replace(data.graph, source_nodes=None))
+    key = content_digest(data)[:16]
+    data = replace(data, graph=replace(data.graph, source_nodes=None))
     return PlannedGraph(
         key,
         name,
@@ -152,7 +158,8 @@ def _read(given: Mapping[str, Any], folder: Path, store: Store, name: str | None
     paths = {
         key: folder / Path(given[key]).expanduser() for key in ("file", "truth") if isinstance(given.get(key), str)
     }
-    options, groups = {**given, **paths}, group_sources(given.get("groups"))
+    options = {**given, **paths}
+    groups = group_sources(given.get("groups"))
     for index, source in enumerate(groups):
         if isinstance(source, str) and (path := folder / Path(source).expanduser()).is_file():
             groups[index] = paths["groups" if len(groups) == 1 else f"groups {index + 1}"] = path
@@ -161,7 +168,7 @@ def _read(given: Mapping[str, Any], folder: Path, store: Store, name: str | None
     data = api.load(options.pop(key).lower() if key == "dataset" else options.pop(key), **options)
     plain = _as_typed(given)
     if plain.keys() != given.keys():
-        # What is in memory is known by the name that it is given. With none, no later graph can be a new version of it.
+        # A graph in memory has no path, so its name identifies it. Without a name, no later graph can replace it.
         plain["data"] = name or content_digest(data)[:16]
     files = {key: relative_to(store, path) for key, path in paths.items()}
     read_as = {key: value for key, value in plain.items() if key not in paths}
@@ -211,7 +218,7 @@ def _members(given: Mapping[str, Any], folder: Path) -> dict[str, dict[str, Any]
 
 
 def _pieces(pattern: str) -> list[str]:
-    """Return a pattern's plain text and its stars, in turn."""
+    """Split a pattern into a list in which plain text and stars alternate."""
     return re.split(r"(\*\*/|\*+)", str(Path(pattern).expanduser()))
 
 
@@ -234,14 +241,17 @@ def named_apart(graphs: Sequence[PlannedGraph], taken: Mapping[str, set[str]]) -
     tables: dict[str, dict[str, Mapping[str, Any]]] = {}
     for graph in graphs:
         tables.setdefault(graph.name, {}).setdefault(graph.maker, graph.table)
-    names, in_use = {}, {name: set(makers) for name, makers in taken.items()}
+    names = {}
+    in_use = {name: set(makers) for name, makers in taken.items()}
     for name, makers in tables.items():
         for maker, own in makers.items():
             others = [table for other, table in makers.items() if other != maker]
-            # The first key in which it differs from each of the others is enough.
+            # To tell this table from each of the others, the first key in which the two differ is enough.
             firsts = {next((key for key in own if table.get(key) != own[key]), None) for table in others}
             keys = [key for key in own if key in firsts]
-            options = [_qualified(name, own, keys)] if keys or len(own) < max(map(len, others), default=99) else []
+            # With no such key, the plain name goes to a table that is alone or that has fewer keys than another.
+            is_enough = keys or not others or len(own) < max(map(len, others))
+            options = [_qualified(name, own, keys)] if is_enough else []
             options += [_qualified(name, own, list(own)), f"{name} ({content_key(maker)[:6]})"]
             names[name, maker] = next((one for one in options if in_use.get(one, set()) <= {maker}), options[-1])
             in_use.setdefault(names[name, maker], set()).add(maker)

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 ABSENT = "absent"
-# A larger file is known by its size and time, since every process would otherwise read all of it.
+# A larger file gets its size and time in place of a hash, because every child process would have to read all of it.
 _MOST_HASHED_BYTES = 2**28
 _WRITING = os.O_WRONLY | os.O_RDWR
 _watching: list["Inputs"] = []
@@ -78,7 +78,7 @@ class Inputs:
 
     @property
     def found(self) -> dict[str, str]:
-        """Paths are relative to the sweep's folder: a copy of a project has its own, and a store shows no more."""
+        """The digests by path. Paths are relative to the sweep's folder, so a copied project uses its own files."""
         return {os.path.relpath(path, self._folder): digest for path, digest in self._digests.items()}
 
     @contextmanager
@@ -106,7 +106,7 @@ class Inputs:
             self._note(path, is_written=bool(flags & _WRITING) or self._is_new(path))
 
     def _is_new(self, path: str) -> bool:
-        """Tell whether native code or another program wrote it during this call."""
+        """Tell whether native code or another program wrote a file during this call."""
         with suppress(OSError):
             return self._started <= Path(path).stat().st_mtime + 0.01 <= time.time() + 1
         return False
@@ -116,7 +116,7 @@ class Inputs:
             self._outputs.add(path)
             self._digests.pop(path, None)
             return
-        # Hashing opens the file, which must not come back here.
+        # Hashing opens the file too. This placeholder keeps `opened` from calling this method again.
         self._digests[path] = ABSENT
         self._digests[path] = file_digest(path)
         if self._digests[path] == ABSENT:

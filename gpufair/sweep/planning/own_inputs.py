@@ -1,6 +1,6 @@
-"""What the user's own code rested on when a row was made, set beside what is there now.
+"""Whether the inputs of the user's own code have changed since a row was made.
 
-A row's `own_parts` has an entry for each of the user's parts that had a hand in it. The entry gives a digest for each
+A row's `own_parts` has an entry for each of the user's parts that helped to make it. The entry gives a digest for each
 input: a file that the part read, the node attributes of the graph, or for a score its own code.
 """
 
@@ -46,7 +46,7 @@ class OwnInputs:
     def read(
         cls, plan: Plan, entries: Iterator[tuple[str, Mapping[str, str]]], read_digests: ReadDigests
     ) -> "OwnInputs":
-        """Look at the files of these entries, each a part's label and its inputs."""
+        """Hash the files that these entries name. An entry is a part's label with its stored inputs."""
         named = {(label, name) for label, inputs in entries for name in inputs if _is_file(name)}
         paths = sorted({input_path(plan.parts[label].folder, name) for label, name in named})
         files = dict(zip(paths, read_digests(paths), strict=True)) if paths else {}

@@ -21,7 +21,7 @@ from gpufair.sweep.planning.reach import Reach, is_own_module
 from gpufair.sweep.planning.user_code import UserCode
 
 ADAPTERS: dict[str, Callable[..., Any]] = {"method": as_method, "generator": as_generator, "score": as_score}
-# In a row's `own_parts`, this and the graph's key name the input that stands for its node attributes.
+# In a row's `own_parts`, the digest of a graph's node attributes is under this prefix followed by the graph's key.
 ATTRIBUTES = "the node attributes of "
 _CACHED: type[Any] = type(lru_cache(len))
 
@@ -37,7 +37,7 @@ class OwnPart:
     source
         "module:function", or a pickle of something that was handed over in memory.
     folder
-        The sweep's, which relative paths start from.
+        The sweep file's folder, which relative paths start from.
     libraries
         The installed packages that its code imports.
     named_files
@@ -60,12 +60,13 @@ class OwnPart:
 class LoadedPart:
     """A part in this process, with the files that it has read.
 
-    Its modules are in `sys.modules` only while it runs. So each part imports for itself, and is seen to read, what it
-    shares with another, and a notebook's older copy of a module is neither used nor disturbed.
+    The part's modules are in `sys.modules` only while it runs. So two parts that share a module each import it, and
+    both are seen to read its data files. A notebook's older copy of a module is neither used nor disturbed.
     """
 
     def __init__(self, part: OwnPart) -> None:
-        self.part, self.inputs = part, Inputs(part.folder)
+        self.part = part
+        self.inputs = Inputs(part.folder)
         self._modules: dict[str, ModuleType] = {}
         self._paths = list(part.code.folders)
 
@@ -81,14 +82,17 @@ class LoadedPart:
 
     @contextmanager
     def running(self, parameters: Mapping[str, Any] | None = None) -> Iterator[None]:
-        code, texts = self.part.code, [value for value in (parameters or {}).values() if isinstance(value, str)]
+        code = self.part.code
+        texts = [value for value in (parameters or {}).values() if isinstance(value, str)]
         named = [*self.part.named_files, *_files_named(texts, [self.part.folder])]
         earlier = {name: sys.modules.pop(name) for name in {*code.modules, *self._modules} if name in sys.modules}
-        n_modules, path, writes_bytecode = len(sys.modules), list(sys.path), sys.dont_write_bytecode
+        n_modules = len(sys.modules)
+        path = list(sys.path)
+        writes_bytecode = sys.dont_write_bytecode
         sys.modules.update(self._modules)
         sys.meta_path.insert(0, code)
         sys.path += self._paths
-        # Python takes bytecode for current if the source's size and second are the same, as after a quick edit.
+        # Python would reuse stale bytecode after an edit that keeps a file's size and falls within the same second.
         sys.dont_write_bytecode = True
         try:
             with self.inputs.watched(named):
@@ -96,7 +100,8 @@ class LoadedPart:
         finally:
             sys.meta_path.remove(code)
             self._paths = list(dict.fromkeys(entry for entry in sys.path if entry not in path))
-            sys.path[:], sys.dont_write_bytecode = path, writes_bytecode
+            sys.path[:] = path
+            sys.dont_write_bytecode = writes_bytecode
             if len(sys.modules) > n_modules + len(self._modules):
                 self._modules |= _own_python(list(sys.modules)[n_modules:])
             for name in self._modules:
@@ -105,7 +110,7 @@ class LoadedPart:
 
 
 def _own_python(names: Sequence[str]) -> dict[str, ModuleType]:
-    """Return the user's among these modules, except packages with compiled parts, which cannot be imported twice."""
+    """Return the user's among these modules, except packages with compiled code, which cannot be imported twice."""
     files = {name: str(getattr(sys.modules[name], "__file__", None)) for name in names if is_own_module(name)}
     compiled = {name.partition(".")[0] for name, file in files.items() if not file.endswith(".py")}
     return {name: sys.modules[name] for name in files if name.partition(".")[0] not in compiled}
@@ -117,13 +122,14 @@ def _files_named(texts: Iterable[str], folders: Iterable[str]) -> list[str]:
 
 
 def pack_reference(role: str, reference: str, folders: Sequence[Path]) -> tuple[OwnPart, Any]:
-    """Return the part and the record of "module:function". Its revision is its source, and any version."""
+    """Return the part and the record of "module:function". Its revision hashes its source and any package version."""
     module = reference.partition(":")[0]
     if module == "__main__":
         raise InputError(f"Workers cannot import {reference}. Put the function in a module, or pass it in a dict.")
     code = UserCode.gather([module] if all(map(str.isidentifier, module.split("."))) else [], folders)
     loaded = LoadedPart(OwnPart(role, reference, reference, code, str(folders[0])))
-    record, content = loaded.record, [(key, source) for key, (_, source) in sorted(code.modules.items())]
+    record = loaded.record
+    content = [(key, source) for key, (_, source) in sorted(code.modules.items())]
     with loaded.running():
         reach = Reach(import_part(reference))
         if not content:
@@ -146,7 +152,8 @@ def pack_object(role: str, given: Any, name: str | None, folders: Sequence[Path]
                 return _with_cache, (value.__wrapped__, value.cache_parameters())
             return super().reducer_override(value)
 
-    record, reach = ADAPTERS[role](given, name), Reach(given)
+    record = ADAPTERS[role](given, name)
+    reach = Reach(given)
     with ExitStack() as stack:
         # A module's file may have changed since it was imported, and a worker may not have it at all.
         for module in reach.defining & sys.modules.keys() - {"__main__", *cloudpickle.list_registry_pickle_by_value()}:

@@ -53,17 +53,25 @@ class PlannedSetting(Setting):
 
     @property
     def detection_key(self) -> tuple[str, str, str]:
-        """What it shares with the settings that differ only in their matching, and so find the same labels."""
+        """Equal for settings that differ only in their matching, and so find the same labels."""
         return self.method.name, self.engine_name, as_json(self.parameters)
 
     def versions(self, installed: Mapping[str, str]) -> str | None:
-        """Return its rows' `libraries`."""
+        """Return the value of the `libraries` column for this setting's rows."""
         return ", ".join(f"{name} {installed[name]}" for name in self.libraries if name in installed) or None
 
 
 @dataclass(frozen=True)
 class Holdings:
-    """What a store has beside a sweep: who made its other graphs, by name, and the engines of each method's rows."""
+    """What a store already has that a plan must allow for.
+
+    Attributes
+    ----------
+    makers
+        For each name of a graph that the sweep does not ask for, the `PlannedGraph.maker` of the graphs of that name.
+    engines
+        For each method, the engines of its finished rows.
+    """
 
     makers: Mapping[str, set[str]] = field(default_factory=dict)
     engines: Mapping[str, set[str]] = field(default_factory=dict)
@@ -169,7 +177,7 @@ class Planner:
             (method.name, table.engine) for method, (_, table) in zip(self._methods, self.spec.methods, strict=True)
         }
         for method, (place, table) in zip(self._methods, self.spec.methods, strict=True):
-            # Rows of an engine that the sweep also asks for by name say nothing of what `auto` meant.
+            # `auto` keeps the engine of stored rows, unless the sweep also asks for that engine by name.
             stored = [name for name in holdings.engines.get(method.name, ()) if (method.name, name) not in asked]
             engine = table.engine or engine_for(method, self.spec.engine, self._methods)
             with located(place):
@@ -195,7 +203,9 @@ class Planner:
         return self._records[key]
 
     def _pack(self, role: str, given: Any) -> Any:
-        registry, folders, name = _REGISTRIES[role], [self.spec.folder, *self.spec.python_path], None
+        registry = _REGISTRIES[role]
+        folders = [self.spec.folder, *self.spec.python_path]
+        name = None
         if self._untrusted and is_code(given):
             part, record = stand_in(role, given, self.spec, self._untrusted)
             self.parts[own_label(role, part.name)] = part
@@ -204,7 +214,8 @@ class Planner:
             # A module in the store must not take the place of one that an installed plug-in imports.
             folders = [Path.cwd()]
         if isinstance(given, Pickled):
-            given, name = unpickle(given.path, folders), given.name
+            name = given.name
+            given = unpickle(given.path, folders)
         elif isinstance(given, str) and ":" not in given:
             given = registry.find(given)
         if any(given is record for record in registry.built_in.values()):
@@ -244,13 +255,24 @@ class Planner:
             )
 
     def _with_seeds(self, chosen: Setting, table: MethodTable, *, is_auto: bool) -> PlannedSetting:
-        method, own = chosen.method, self.parts.get(own_label("method", chosen.method.name))
+        method = chosen.method
+        own = self.parts.get(own_label("method", chosen.method.name))
         _check_plain(chosen.parameters)
         listed = method.randomised and isinstance(table.seeds, list)
         seeds = (np.unique(table.seeds) if listed else np.arange(_count_seeds(method, table))).astype(np.int64)
         libraries = own.libraries if own else [] if chosen.engine_name in OWN_ENGINES else [chosen.engine_name]
-        rest = self._revision(method), check_matching(table.matching), seeds, table.timeout, libraries, is_auto
-        return PlannedSetting(method, chosen.engine_name, chosen.parameters, chosen.true_k_parameter, *rest)
+        return PlannedSetting(
+            method,
+            chosen.engine_name,
+            chosen.parameters,
+            chosen.true_k_parameter,
+            revision=self._revision(method),
+            matching=check_matching(table.matching),
+            seeds=seeds,
+            timeout=table.timeout,
+            libraries=libraries,
+            is_auto=is_auto,
+        )
 
     def _plan_graphs(self, settings: Sequence[Setting]) -> list[PlannedGraph]:
         graphs: dict[str, PlannedGraph] = {}
@@ -272,7 +294,8 @@ class Planner:
 
     def _checked(self, graphs: list[PlannedGraph], settings: Sequence[Setting]) -> list[PlannedGraph]:
         """Refuse graphs that a method cannot run on, and note what was read."""
-        name, notes = graphs[0].name, []
+        name = graphs[0].name
+        notes = []
         for index, graph in enumerate(graphs):
             assert graph.data is not None
             for setting in settings:
@@ -282,23 +305,16 @@ class Planner:
                 notes.append(f"{name} has no true communities, so the scores that need them are undefined.")
             notes += [note if name in note else f"{name}: {note}" for note in graph.data.notes]
             if not (self.parts or any(setting.repair for setting in settings)):
-                # Only repair and a user's code read node attributes, so other sweeps keep just the report's names.
-                graphs[index] = replace(
-                    graph,
-                    data=replace(
-                        graph.data, graph=replace(graph.data.graph, node_values=graph.data.graph.naming_values)
-                    ),
-                )
+                # Only repair and a user's code read node attributes. Other sweeps keep just those that name nodes.
+                lean = replace(graph.data.graph, node_values=graph.data.graph.naming_values)
+                graphs[index] = replace(graph, data=replace(graph.data, graph=lean))
         notes = list(dict.fromkeys(notes))
         if len(graphs) > _MOST_NOTED_GRAPHS:
-            # Of a large collection, only what may need a second look is said.
+            # For a large collection, leave out the notes that only say that a file was read.
             odd = [note for note in notes if "Read " not in note or " Dropped " in note]
-            more = [f"{name}: {counted(len(odd) - _MOST_NOTED_GRAPHS, 'more note')} like these."]
-            notes = [
-                f"{name}: read {counted(len(graphs), 'graph')}.",
-                *odd[:_MOST_NOTED_GRAPHS],
-                *more[: len(odd) > _MOST_NOTED_GRAPHS],
-            ]
+            notes = [f"{name}: read {counted(len(graphs), 'graph')}.", *odd[:_MOST_NOTED_GRAPHS]]
+            if len(odd) > _MOST_NOTED_GRAPHS:
+                notes.append(f"{name}: {counted(len(odd) - _MOST_NOTED_GRAPHS, 'more note')} like these.")
         self.notes += notes
         return graphs
 

@@ -19,7 +19,7 @@ _INCIDENTAL = {"__dict__", "__weakref__", "__module__", "__doc__", "__slotnames_
 
 
 def is_own_module(name: str) -> bool:
-    """Tell whether a module is the user's. One that is not loaded was pickled whole, and so is."""
+    """Tell whether a module is the user's. A module that is not loaded came in a pickle, so it is the user's too."""
     if name == "__main__" or name not in sys.modules:
         return True
     return is_own(file) if isinstance(file := getattr(sys.modules[name], "__file__", None), str) else False
@@ -31,7 +31,7 @@ class Reach:
     Attributes
     ----------
     digest
-        A hash of it all, which is the same in any process, and wherever in a file or a notebook the code stands.
+        A hash of all that the walk reaches. It does not depend on the process, or on where in a file the code stands.
     defining
         The user's modules whose functions and classes it reaches.
     imported
@@ -46,23 +46,25 @@ class Reach:
         self.texts: set[str] = set()
         # Objects are kept, so that no other takes the id of one that was seen.
         seen: dict[int, tuple[int, object]] = {}
-        content, waiting = hashlib.sha256(), [root]
+        content = hashlib.sha256()
+        waiting = [root]
         while waiting:
             value = waiting.pop()
             if type(value) in _PLAIN:
                 content.update(repr(value).encode(errors="replace"))
-                self.texts.update([value] if isinstance(value, str) and 0 < len(value) < 1024 else ())
+                if isinstance(value, str) and 0 < len(value) < 1024:
+                    self.texts.add(value)
             elif id(value) in seen:
                 content.update(b"again %d" % seen[id(value)][0])
             else:
                 if not isinstance(value, tuple | frozenset | CodeType | PathLike):
                     seen[id(value)] = len(seen), value
-                parts = list(self._parts(value))
-                content.update(b"%d parts" % len(parts))
-                waiting += parts
+                contents = list(self._contents(value))
+                content.update(b"%d parts" % len(contents))
+                waiting += contents
         self.digest = content.hexdigest()[:16]
 
-    def _parts(self, value: Any) -> Iterator[Any]:
+    def _contents(self, value: Any) -> Iterator[Any]:
         if isinstance(value, ModuleType):
             self.imported.add(value.__name__)
             yield value.__name__

@@ -31,8 +31,10 @@ def repeat_files(plan: Plan) -> dict[str, bytes]:
         references[label] = part.source
         if isinstance(part.source, bytes):
             stem = f"{number}-{re.sub('[^A-Za-z0-9_]+', '-', part.name)[:60].strip('-')}"
-            files[f"{stem}.pickle"], references[label] = part.source, {"name": part.name, "pickle": f"{stem}.pickle"}
-            files |= {f"{stem}.txt": part.text.encode()} if part.text else {}
+            files[f"{stem}.pickle"] = part.source
+            references[label] = {"name": part.name, "pickle": f"{stem}.pickle"}
+            if part.text:
+                files[f"{stem}.txt"] = part.text.encode()
 
     def reference(role: str, name: str) -> Any:
         return references.get(own_label(role, name), name)
@@ -62,7 +64,7 @@ def repeat_files(plan: Plan) -> dict[str, bytes]:
 
 
 def _as_points(parameters: Mapping[str, Any]) -> dict[str, Any]:
-    """Nest lists, which would otherwise be axes."""
+    """Wrap each list in another, because a sweep file reads a plain list as several values to try."""
     return {name: [value] if isinstance(value, list) else value for name, value in parameters.items()}
 
 
@@ -79,7 +81,7 @@ def _graph_tables(plan: Plan) -> Iterator[dict[str, Any]]:
 
 
 def imported_files(part: OwnPart, inputs: Mapping[str, str]) -> Iterator[tuple[str, bytes]]:
-    """Yield the modules that a part imported as it ran, where this machine has them as they were.
+    """Yield the modules that a part imported as it ran, if this machine has them and they have not changed.
 
     Data files are not copied: they can be large, and one can hold a secret.
     """

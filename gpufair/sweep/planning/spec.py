@@ -1,4 +1,7 @@
-"""Reading a sweep from a file, a dict or a store, and spelling out its axes."""
+"""Reading a sweep from a file, a dict or a store.
+
+An *axis* is a list of values to try. A table with axes is spelt out as one table for each combination of their values.
+"""
 
 import json
 import os
@@ -105,7 +108,7 @@ class Spec:
     Attributes
     ----------
     text
-        That of a TOML file as a store keeps it, with absolute paths cut short. None for any other source.
+        The TOML file's text, with absolute paths cut short for the store. None if the sweep has no such file.
     stored_in
         The store that the sweep was read from, if any. It may be someone else's, and so may any code that it names.
     """
@@ -173,7 +176,7 @@ def read_spec(given: str | os.PathLike[str] | Mapping[str, Any], *, engine: str 
 
 
 def shortened(value: Any) -> Any:
-    """Cut an absolute path down to the folder of its file, or of its first `*`, which is all that a store shows."""
+    """Cut an absolute path so that it begins one folder above its first `*`, or else above its file."""
     if isinstance(value, list):
         return list(map(shortened, value))
     if not (isinstance(value, str) and Path(value).is_absolute()):
@@ -291,7 +294,7 @@ def _pairs(table: Mapping[str, Any], folder: Path) -> Iterator[dict[str, Any]]:
 
 
 def _are_attributes(groups: Iterable[Any], folder: Path) -> bool:
-    """Tell names, which every graph of a list has, from files or labels, which are of one graph each."""
+    """Tell whether `groups` names node attributes, which apply to every graph, and not one file for each graph."""
     return all(isinstance(name, str) and not (folder / name).is_file() for name in groups)
 
 
@@ -311,7 +314,7 @@ def _is_in_memory(key: str, value: Any, folder: Path) -> bool:
 
 
 def _lists_nested(table: Mapping[str, Any]) -> dict[str, Any]:
-    """Make an axis of one point from each plain list that is one value: a model's shares, truths or attributes."""
+    """Wrap each list that is one value in another, so that it is no axis. These are shares, truths and attributes."""
     if "generator" in table:
         listed = {one.name for model in GENERATORS.all().values() for one in model.all_parameters if one.is_list}
     else:

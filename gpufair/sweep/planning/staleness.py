@@ -72,18 +72,20 @@ def review(
     kinds, kind_of = graphs.distinct_rows(renamed(rows.blocks, names), _METHOD_COLUMNS)
     revisions = {setting.method.name: setting.revision for setting in plan.settings}
 
-    # A row comes back from superseded/ only if this sweep can vouch for it.
+    # A row comes back from superseded/ only if this sweep has its method and graph, and so can tell that it is current.
     is_vouched_for = [kind["status"] == "ok" and kind["method"] in revisions and graphs.knows(kind) for kind in kinds]
     is_candidate = ~rows.is_superseded | np.array(is_vouched_for, bool)[kind_of]
-    # A job without labels runs again if they are wanted, or if it lacks a score. Its row stays until it has.
+    # A job without labels runs again if labels are wanted or it lacks a score. Its old row stays in the meantime.
     is_wanting = is_among(rows.blocks["status"], ["ok"]) & ~rows.blocks["has_labels"].to_numpy()
     if not plan.keeps_all:
         is_wanting &= has_stale_scores(rows.blocks, inputs.scores())
 
     def sort_out(causes: Sequence[str | None]) -> tuple[NDArray[np.bool_], JobStates]:
+        """Mark the current rows and find each job's state, given what has changed for each kind of row."""
         is_unchanged = np.array([cause is None for cause in causes], bool)[kind_of]
         is_current = rows.best(is_candidate & is_unchanged, ~rows.is_superseded)
-        is_current[_planned_rows(plan, rows, is_current & rows.each_row(is_among(rows.blocks["status"], redone)))] = 0
+        is_redone = is_current & rows.each_row(is_among(rows.blocks["status"], redone))
+        is_current[_planned_rows(plan, rows, is_redone)] = False
         return is_current, JobStates(plan, [rows.jobs(is_current & ~rows.each_row(is_wanting))])
 
     causes = [graphs.change(kind) or _method_change(kind, revisions, inputs) for kind in kinds]
@@ -133,7 +135,7 @@ class _GraphVersions:
         self._digests = {source.files[key]: digest for source in sources for key, digest in source.digests.items()}
 
     def distinct_rows(self, blocks: pa.Table, more: Sequence[str]) -> tuple[list[dict[str, Any]], NDArray[np.intp]]:
-        """Return the distinct rows that the other methods take, with some more columns, and which each block is."""
+        """Return the blocks' distinct values of the graph's columns and of `more`, and which each block has."""
         is_planned = pa.array(is_among(blocks["graph_key"], self._keys))
         return distinct_rows(blocks.select([*_GRAPH_COLUMNS, *more]).append_column("is_planned", is_planned))
 
@@ -178,7 +180,7 @@ def _versions_to_unify(
 ) -> dict[tuple[str, ...], str]:
     """Return the installed version for each pool of rows that would otherwise mix versions of a library.
 
-    Rows of an older version stand until they would be averaged with those of another.
+    A pool is a set of rows that are averaged together. A pool that is all of one older version is left alone.
     """
     plan = states.plan
     stored: dict[tuple[str, ...], set[str]] = defaultdict(set)
@@ -214,7 +216,7 @@ def _planned_rows(plan: Plan, rows: RowIndex, chosen: NDArray[np.bool_]) -> NDAr
 
 
 def _is_stored(graph: PlannedGraph, inventory: Inventory) -> bool:
-    """Tell whether the store has this graph, with what it has now beyond its key: attributes, and absent people."""
+    """Tell whether the store has this graph, with the same node attributes and absent people, which its key omits."""
     if (facts := inventory.graphs.get(graph.key)) is None:
         return False
     absent = graph.data.graph.absent_by_group if graph.data else None

@@ -1,4 +1,4 @@
-"""The code that a store's sweep names. It may be someone else's, so it runs only at the user's word."""
+"""The code that a store's sweep names. It may be someone else's, so it runs only with --trust-code."""
 
 import json
 from typing import Any
@@ -36,7 +36,7 @@ def refuse_stored_code(spec: Spec) -> None:
 
 
 def stand_in(role: str, given: str | Pickled, spec: Spec, store: Store) -> tuple[OwnPart, Any]:
-    """Return a part and a record that run nothing, but give the same jobs as stored code, as far as its rows tell."""
+    """Return a part and a record that let a dry run list the jobs of stored code without loading that code."""
     name = _name_of(given)
     record: Method | Generator | Score
     if role == "method":

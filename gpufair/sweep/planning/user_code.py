@@ -1,4 +1,4 @@
-"""The source of users' own modules: it is part of their revision, and travels to workers that cannot see the files."""
+"""The source of users' own modules. It is hashed into their revision, and sent to workers, which may lack the files."""
 
 import ast
 import sys
@@ -32,7 +32,8 @@ class UserCode(SourceLoader):
     def gather(cls, names: Iterable[str], folders: Sequence[Path]) -> "UserCode":
         """Find modules in these folders, the working folder or the path, with what they import from beside them."""
         roots = [*folders, Path.cwd(), *(Path(entry).absolute() for entry in sys.path)]
-        used, modules = [], dict[str, tuple[str, bytes]]()
+        used = []
+        modules = dict[str, tuple[str, bytes]]()
         for name in sorted(names):
             root = next((root for root in roots if _locate(root, name)), None)
             if root and is_own(str(_locate(root, name))):

@@ -44,7 +44,7 @@ class Capacity:
 
     @classmethod
     def of(cls, is_gpu: bool, width: int, free_bytes: int) -> "Capacity":
-        """Engines bound their own workspace, so this is for labels and graphs. Cores share their machine's memory."""
+        """Limit labels and graphs only: engines limit their own workspace. Cores get less, as they share memory."""
         if is_gpu:
             return cls(True, width, min(2**27, free_bytes // 64), min(2**30, free_bytes // 32))
         return cls(False, 1, min(2**23, free_bytes // 256), min(2**26, free_bytes // 64))
@@ -57,7 +57,7 @@ class Cut:
     Attributes
     ----------
     width
-        The number of them that run side by side, and so take as long as one.
+        The number of jobs that run side by side, and so take as long as one.
     expected_seconds
         Infinite, if no such jobs have been timed.
     """
@@ -104,7 +104,7 @@ class Backlog:
             self._queues.setdefault(self._key(jobs), deque()).appendleft(jobs)
 
     def waiting_keys(self) -> list[BatchKey]:
-        """Return the keys that have jobs. Those on the earliest graphs come first, so that workers can let these go."""
+        """Return the keys that have jobs, earliest graph first, so that workers can free graphs soon."""
         return sorted(self._queues, key=lambda key: self._queues[key][0].graph)
 
     def is_timed(self, key: BatchKey, capacity: Capacity) -> bool:
@@ -112,15 +112,18 @@ class Backlog:
 
     def cut(self, key: BatchKey, capacity: Capacity, seconds: float, *, only_full: bool = False) -> Cut | None:
         """Take a batch of about this many seconds from a queue. With `only_full`, leave jobs too few to fill one."""
-        queue, seconds = self._queues[key], min(seconds, key.timeout / 4)
-        first, cost_class = queue[0], (key, capacity.is_gpu)
+        queue = self._queues[key]
+        seconds = min(seconds, key.timeout / 4)
+        first = queue[0]
+        cost_class = (key, capacity.is_gpu)
         size = self._sizes[first.graph]
-        width, first_size = 1, 1
+        width = 1
+        first_size = 1
         if first.detection.is_batched:
             width = min(capacity.width, self._most_width.get(key, capacity.width))
             launch = _FIRST_LAUNCH_ON_GPU if capacity.is_gpu else _FIRST_LAUNCH_ON_CORE
             first_size = launch // max(size.n_nodes + size.n_edges, 1)
-        # A launch too small to fill a GPU is no quicker for that, so it gets a whole number of fills.
+        # A GPU takes as long for one job as for `width` of them, so a batch is a multiple of the width.
         n_jobs = max(self._pace.size(cost_class, seconds, first_size) // width, 1) * width
         n_jobs = min(n_jobs, _MOST_JOBS, self._most_jobs.get(key, n_jobs), first.most_jobs or n_jobs)
 
@@ -150,9 +153,11 @@ class Backlog:
         """Take at least one job and at most `n_jobs`, and tell whether there were enough to reach a limit."""
         ranges: list[JobRange] = []
         graphs: set[int] = set()
-        labels_left, bytes_left = capacity.most_labels, capacity.most_graph_bytes
+        labels_left = capacity.most_labels
+        bytes_left = capacity.most_graph_bytes
         while queue:
-            head, size = queue[0], self._sizes[queue[0].graph]
+            head = queue[0]
+            size = self._sizes[queue[0].graph]
             room = min(n_jobs, labels_left // max(size.n_nodes, 1))
             bytes_left -= 0 if head.graph in graphs else size.n_bytes
             if ranges and (room < 1 or bytes_left < 0 or head.most_jobs):
@@ -166,7 +171,7 @@ class Backlog:
         return ranges, False
 
     def _end_with_a_set(self, ranges: list[JobRange], queue: deque[JobRange]) -> None:
-        """Give back the start of a set of graphs that a batch cannot finish, unless that is most of the batch.
+        """If a batch ends partway through a set of graphs, give that set's jobs back, unless they are most of it.
 
         Dask sends a task to a worker that has some of its graphs, however busy. If each batch began in the set where
         the one before had ended, all would go to one worker.
@@ -179,7 +184,8 @@ class Backlog:
                 queue.extendleft(start)
 
     def _key(self, jobs: JobRange) -> BatchKey:
-        detection, size = jobs.detection, self._sizes[jobs.graph]
+        detection = jobs.detection
+        size = self._sizes[jobs.graph]
         need = RAPIDS if detection.engine == "cugraph" else GPU if size.n_edges >= detection.gpu_edges else CORE
         # Graphs of one class differ in size by less than four times.
         size_class = (size.n_nodes + size.n_edges).bit_length() // 2
@@ -214,7 +220,8 @@ def _twins(settings: Sequence[PlannedSetting]) -> list[tuple[int, ...]]:
 
 
 def _describe(twins: Sequence[PlannedSetting], libraries: Mapping[str, str]) -> Detection:
-    setting, uses = twins[0], twins[0].uses(has_weights=True, has_direction=True)
+    setting = twins[0]
+    uses = twins[0].uses(has_weights=True, has_direction=True)
     return Detection(
         method=setting.method.name,
         engine=setting.engine_name,

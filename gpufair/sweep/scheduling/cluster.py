@@ -27,7 +27,7 @@ _OWN_CONFIG = {
 }
 _DASHBOARD_CONFIG = {
     "distributed.scheduler.http.routes": ["distributed.http.statics"],
-    # By default, a page of any site that the user has open may connect to it. With none listed, only its own may.
+    # By default, a page of any site that the user has open may connect to the dashboard. This allows only its own.
     "distributed.scheduler.dashboard.bokeh-application": {"allow_websocket_origin": []},
 }
 
@@ -72,7 +72,7 @@ class Cluster:
             if self.client is not None:
                 yield self.client
                 return
-            # Dask logs tracebacks as connections close. What matters to a sweep, the sweep says in a sentence.
+            # Dask logs harmless tracebacks as connections close. The sweep reports real problems itself.
             stack.enter_context(silence_logging_cmgr(logging.CRITICAL))
             if self.is_own:
                 stack.enter_context(dask.config.set(_OWN_CONFIG | (_DASHBOARD_CONFIG if self.dashboard else {})))
@@ -102,7 +102,8 @@ class Cluster:
         if not use_gpus:
             return stack.enter_context(_cluster_in_driver(self.workers or CPU_COUNT, private))
 
-        n_gpus, cluster = min(count_gpus(), self.workers or sys.maxsize), None
+        n_gpus = min(count_gpus(), self.workers or sys.maxsize)
+        cluster = None
         if find_spec("dask_cuda"):
             stack.enter_context(_main_hidden())
             try:
@@ -125,7 +126,8 @@ class Cluster:
         where: dict[str, Any] = {"address": self.scheduler}
         if self.scheduler_file is not None:
             # Dask would wait for this file for ever.
-            path, deadline = Path(self.scheduler_file).expanduser(), time.monotonic() + _CONNECT_SECONDS
+            path = Path(self.scheduler_file).expanduser()
+            deadline = time.monotonic() + _CONNECT_SECONDS
             while not path.is_file():
                 if time.monotonic() > deadline:
                     raise InputError(
@@ -146,7 +148,7 @@ class Cluster:
 
 
 def _leave(client: Any) -> None:
-    # A frozen scheduler never takes what is still to be sent.
+    # Without a time limit, closing would wait for ever on a frozen scheduler.
     with suppress(TimeoutError):
         client.close(timeout=3)
 
@@ -164,7 +166,7 @@ def _cuda_cluster(n_gpus: int, options: dict[str, Any]) -> Any:
 
     class LeanCluster(LocalCUDACluster):  # type: ignore[misc]
         def new_worker_spec(self) -> Any:
-            # Only a worker's child computes. A second context would take memory, or all of a GPU in exclusive mode.
+            # Only a worker's child computes. A CUDA context in the worker would waste memory, or lock the child out.
             self.new_spec["options"]["preload_argv"] = ["--no-create-cuda-context"]
             ((name, spec),) = super().new_worker_spec().items()
             # CUDFSetup imports cuDF, which only the children use. A broken cuDF would keep the worker from starting.
@@ -184,7 +186,8 @@ def _cuda_cluster(n_gpus: int, options: dict[str, Any]) -> Any:
 @contextmanager
 def _main_hidden() -> Iterator[None]:
     """Keep spawned workers from running the user's script again, so that it needs no `__main__` guard."""
-    main, sys.modules["__main__"] = sys.modules["__main__"], ModuleType("__main__")
+    main = sys.modules["__main__"]
+    sys.modules["__main__"] = ModuleType("__main__")
     try:
         yield
     finally:

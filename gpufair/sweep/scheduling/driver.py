@@ -26,8 +26,8 @@ from gpufair.sweep.worker.batches import Batch, BatchReport, Death, JobRange, Re
 from gpufair.sweep.worker.job_tasks import detect_batch, run_batch, score_batch
 from gpufair.sweep.worker.resources import CORE, GPU, RAPIDS
 
-# The batches that are submitted at a time for each device. A GPU's next ones fetch their graphs while it computes,
-# and its last ones are still writing their labels.
+# How many batches are submitted at a time for each device. A GPU needs more: while it computes one batch, later
+# batches fetch their graphs and earlier ones write their labels.
 _BATCHES_A_DEVICE = {CORE: 2, GPU: 4, RAPIDS: 4}
 _PATIENT_SECONDS = 5
 _WORKER_RESTART_SECONDS = 120
@@ -130,7 +130,7 @@ class Driver:
             cut.ranges,
             next(self._numbers),
             self._columns,
-            # Jobs that share a call and far overrun are split up long before one job's limit.
+            # A call of many jobs that takes far longer than expected is split up, without waiting for the timeout.
             shared_timeout=min(key.timeout, 30 + 20 * cut.expected_seconds),
             hand_back_seconds=4 * seconds,
             detects_on_gpu=key.need != CORE,
@@ -157,8 +157,13 @@ class Driver:
             workers.wait()
             return
         self._stalled_at = self._stalled_at or time.monotonic()
-        # In the sweep's own cluster, a worker that has died is restarted, but one that was turned down is not.
-        patience = _PATIENT_SECONDS if self._may_wait else 0 if workers.last_problem else _WORKER_RESTART_SECONDS
+        if self._may_wait:
+            patience = _PATIENT_SECONDS
+        elif workers.last_problem:
+            # The sweep's own cluster restarts a worker that has died, but not one that was turned down.
+            patience = 0
+        else:
+            patience = _WORKER_RESTART_SECONDS
         if (seconds_left := self._stalled_at + patience - time.monotonic()) > 0:
             workers.wait(None if math.isinf(seconds_left) else seconds_left)
         elif self._may_wait:

@@ -17,12 +17,12 @@ from gpufair.sweep.worker.batches import Failure, GraphRequest, GraphsReport, Jo
 from gpufair.sweep.worker.graph_tasks import prepare_graphs, report_of
 from gpufair.sweep.worker.resources import CORE, GPU
 
-# A worker copies a whole set to run any job on it, so a set has about one batch of jobs. But it is no use making
-# one smaller than is quick to copy.
+# Graphs are made and moved in sets. A worker copies a whole set to run any job on it, so a set has the graphs of about
+# one batch. A set below the least size is so quick to copy that a smaller one would gain nothing.
 _LEAST_SET_BYTES = 2**21
 _MOST_SET_BYTES = 2**26
 _MOST_SET_GRAPHS = 2048
-# The bytes of graphs that the cluster may hold for each device, and the least that a set counts for among them.
+# The cluster may hold this many bytes of graphs for each device. Every set counts as at least the second figure.
 _HELD_BYTES = {CORE: 2**27, GPU: 2**29}
 _LEAST_HELD_BYTES = 2**25
 _TASKS_A_DEVICE = 2
@@ -90,8 +90,8 @@ class GraphSupply:
                 return
             graphs = self._take(seconds, graphs_a_batch, n_devices)
             made = self._submit(graphs)
-            # The report is a task of its own, so that the graphs stay where they were made. Under a name of its own,
-            # Dask would think it too brief to move, and leave it waiting behind a long job while another worker idles.
+            # A second task fetches the report, so that the graphs stay on their worker. It has the first task's name,
+            # because Dask times tasks by name, and would never move a brief one that waits behind a long job.
             report = self._workers.submit(self._name(graphs), report_of, made, resource=resource, priority=_PRIORITY)
             self._preparing[report] = graphs
             self._workers.when_done(report, partial(self._receive, made, report, seconds))
@@ -100,7 +100,7 @@ class GraphSupply:
         return list(dict.fromkeys(self._set_of[jobs.graph] for jobs in ranges))
 
     def settle(self, sent: Sequence[JobRange], returned: Sequence[JobRange]) -> None:
-        """Count a batch's jobs as finished, but for those that came back. Let go of the sets that have none left."""
+        """Count a batch's jobs as finished, except the `returned` ones, and free the sets that have no job left."""
         for jobs in sent:
             self._set_of[jobs.graph].n_open -= len(jobs)
         for jobs in returned:
@@ -110,7 +110,8 @@ class GraphSupply:
 
     def restore(self, held: HeldSet) -> None:
         """Replace a set that Dask has lost, or has made again in another version."""
-        held.future, held.version = self._submit(held.graphs), ""
+        held.future = self._submit(held.graphs)
+        held.version = ""
 
     def start_over(self) -> None:
         """Ask again for every set, because the kind of worker that they were asked of is gone."""
@@ -148,7 +149,8 @@ class GraphSupply:
 
     def _submit(self, graphs: Sequence[int]) -> Any:
         pickled = pickle.dumps([self._request(index) for index in graphs], pickle.HIGHEST_PROTOCOL)
-        workers, is_generated = self._workers, self._plan.graphs[graphs[0]].generator is not None
+        workers = self._workers
+        is_generated = self._plan.graphs[graphs[0]].generator is not None
         resource = workers.resource_for(CORE, is_work=is_generated) or CORE
         name = self._name(graphs)
         return workers.submit(name, prepare_graphs, workers.run, pickled, resource=resource, priority=_PRIORITY)
@@ -183,7 +185,8 @@ class GraphSupply:
         self._waiting.extendleft(index for index in reversed(graphs) if index not in report.sizes)
         if not report.sizes:
             return
-        n_bytes, cost_class = sum(size.n_bytes for size in report.sizes.values()), self._cost_class(graphs[0])
+        n_bytes = sum(size.n_bytes for size in report.sizes.values())
+        cost_class = self._cost_class(graphs[0])
         self._pace.learn(cost_class, len(report.sizes), report.seconds, seconds)
         self._bytes_each[cost_class] = max(n_bytes // len(report.sizes), 1)
 

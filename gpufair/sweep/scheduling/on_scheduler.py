@@ -1,6 +1,6 @@
-"""What a driver has Dask's scheduler do while a sweep runs: tell it of workers that join or leave, and steal sooner.
+"""Code that runs on Dask's scheduler. It tells the driver when workers join or leave, and has work stolen sooner.
 
-Both last only as long as one call of the driver's, so a driver that dies leaves nothing behind.
+Both last only as long as one call of `next_roll`, so a driver that dies leaves nothing behind.
 """
 
 import asyncio
@@ -39,9 +39,10 @@ class _Watcher(SchedulerPlugin):
 
 
 async def next_roll(known: list[str] | None, dask_scheduler: Any) -> list[str]:
-    """Return the workers' addresses, as soon as they are other than those that are known."""
+    """Return the workers' addresses, as soon as they differ from the `known` ones."""
     if known is not None and set(known) == set(dask_scheduler.workers):
-        watcher, name = _Watcher(dask_scheduler), f"gpufair-{secrets.token_hex(8)}"
+        watcher = _Watcher(dask_scheduler)
+        name = f"gpufair-{secrets.token_hex(8)}"
         dask_scheduler.add_plugin(watcher, name=name)
         try:
             with suppress(TimeoutError):

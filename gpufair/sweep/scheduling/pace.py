@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable
 
-# Long beside a task's overhead and its two files, yet short enough that a kill loses little.
+# A task should take much longer than its overhead, yet be short enough that a kill loses little.
 _LEAST_SECONDS = 0.5
 _MOST_SECONDS = 10
 # A task costs the scheduler and the driver some milliseconds each, so on a large cluster tasks are longer.
@@ -27,7 +27,7 @@ class Pace:
         return self._rates.get(cost_class)
 
     def size(self, cost_class: Hashable, seconds: float, first_size: int = 1) -> int:
-        """Return how many take this long, or `first_size` if none has been timed."""
+        """Return how many jobs or graphs take this long, or `first_size` if none has been timed."""
         rate = self.rate(cost_class)
         return max(1, first_size if rate is None else int(rate * seconds))
 

@@ -92,11 +92,13 @@ class Workers:
 
     def assemble(self, n_wanted: int, may_grow: bool) -> None:
         """Wait for this many workers, and check their versions and their GPUs before any work starts."""
-        started, has_told = time.monotonic(), False
+        started = time.monotonic()
+        has_told = False
         while True:
             for address, problem in self._refused.items():
                 raise InputError(f"The worker at {address} cannot be used: {problem}. Install the same everywhere.")
-            waited, workers = time.monotonic() - started, list(self._workers.values())
+            waited = time.monotonic() - started
+            workers = list(self._workers.values())
             answered = [worker for worker in workers if worker.offer]
             # A sweep on `cuda` cannot start with workers that were started for their cores.
             n_ready = sum(not (self._device == "cuda" and worker.facts["is_for_cores"]) for worker in answered)
@@ -184,7 +186,10 @@ class Workers:
             self._events.get()()
 
     def ask_for_workers(self, wants_more: bool) -> None:
-        """Have an adaptive cluster double, or else let it shrink. It goes by the tasks that no worker has taken."""
+        """Make an adaptive cluster double, or else let it shrink.
+
+        Such a cluster grows with the number of waiting tasks, so this submits tasks that no worker can take.
+        """
         n_threads = sum(worker.facts.get("n_threads", 1) for worker in self._workers.values())
         n_tasks = min(2 * _TASKS_A_THREAD * n_threads, _MOST_WAITING_TASKS) if wants_more else 0
         if (n_more := n_tasks - len(self._waiting_tasks)) > 0:
@@ -194,7 +199,7 @@ class Workers:
         del self._waiting_tasks[n_tasks:]
 
     def read_digests(self, paths: Sequence[str]) -> list[str]:
-        """Return the digest of each file on the workers that have it. Where those differ, it matches none."""
+        """Return the digest of each file on the workers that have it. If workers disagree, no stored digest matches."""
         addresses = [address for address, worker in self._workers.items() if worker.offer]
         answers = self._client.run(digests_here, paths, workers=addresses, on_error="ignore").values()
         # The last worker may have left as the sweep ended.
@@ -251,13 +256,13 @@ class Workers:
         self._roll_call = self._call_roll(present)
 
     def _ask(self, worker: _Worker, then: Callable[[_Worker, Any], None], function: Any, *arguments: object) -> None:
-        """Take a step towards using a worker, which may leave or fail meanwhile."""
+        """Run a function on a worker, and hand `then` its answer, unless the worker leaves or fails first."""
 
         def answered(answers: Any) -> None:
             if self._workers.get(worker.address) is not worker:
                 return
             if isinstance(answers, OSError):
-                # It is gone, or the next roll call takes it on afresh.
+                # If the worker is still there, the next roll call takes it on afresh.
                 del self._workers[worker.address]
             elif isinstance(answers, Exception):
                 self._refuse(worker, f"it cannot run this gpufair ({type(answers).__name__}: {answers})")
@@ -279,7 +284,7 @@ class Workers:
         self.libraries |= facts["libraries"]
         if facts["gpu_warning"]:
             self._note(f"On {facts['host']}: {facts['gpu_warning']}")
-        # A GPU needs only one process. But two Dask-CUDA workers can have one name for different GPUs.
+        # Only one worker may use each GPU. Dask-CUDA's workers never share one, even where they give it the same name.
         neighbours = [other for other in self._workers.values() if other.facts.get("host") == facts["host"]]
         rivals = [other for other in neighbours if not (facts["is_dask_cuda"] and other.facts["is_dask_cuda"])]
         taken = {gpu for other in rivals for gpu in other.gpus}
@@ -309,5 +314,6 @@ class Workers:
             self.n_devices.update(dict.fromkeys(offer.resources, offer.n_devices))
         for resource in self.n_devices:
             devices = [ready for offer in offers if resource in offer.resources for ready in offer.ready.values()]
-            free_bytes, width = min(one.free_bytes for one in devices), max(one.width for one in devices)
+            free_bytes = min(one.free_bytes for one in devices)
+            width = max(one.width for one in devices)
             self._capacities[resource] = Capacity.of(resource != CORE, width, free_bytes)

@@ -29,11 +29,11 @@ class Detection:
     Attributes
     ----------
     method_keys
-        The `method_key` of each matching that its labels are to be scored by. Each is a job of its own.
+        The `method_key` for each matching by which the labels are scored. Each matching counts as a job of its own.
     columns
-        What its rows say of it, whatever the graph.
+        The columns of its rows that do not depend on the graph.
     gpu_edges
-        The fewest edges at which it gains from a GPU.
+        The method gains from a GPU on graphs with at least this many edges.
     repair
         The node attributes that its repair reads, or None if it has no repair.
     """
@@ -66,7 +66,7 @@ class Done:
     scores
         Each score, by the matching and the level of the truth.
     columns
-        What their rows say of how they ran: on which devices, and for how long each.
+        The columns that say on which devices the jobs ran, and for how long each.
     graph
         The pickle of the graph that a recipe gave.
     """
@@ -88,7 +88,7 @@ class JobRange:
     Attributes
     ----------
     found
-        Their labels and how those were found, when the jobs are only to be scored.
+        The outcome of detection, with the labels, when the jobs are only to be scored.
     most_jobs
         Set for jobs that were running when a process died. They then run apart from all others, this many at a time.
     deaths
@@ -135,11 +135,11 @@ class Batch:
     Attributes
     ----------
     number, columns
-        What names its files, and the columns of its rows.
+        The number that goes into the names of its files, and the columns that its rows must have.
     shared_timeout
         The seconds allowed to several jobs that share a call.
     hand_back_seconds
-        A batch of separate jobs that runs this long was misjudged. The rest goes back, for idle workers to share.
+        After this long, the jobs that have not started go back to the driver, for idle workers to share.
     detects_on_gpu
         Whether a GPU worker uses its GPU to detect. It always does to score.
     graph_sets
@@ -169,9 +169,9 @@ class GraphRequest:
     Attributes
     ----------
     source
-        The graph itself, its recipe, or None for the one in the store. A failure gives up on it.
+        The graph, its recipe, or None to read it from the store. A `Failure` makes all of its jobs fail.
     columns
-        What its rows say of it before it has been made.
+        The columns of its rows that are known before the graph has been generated.
     inputs
         The files that a user's generator read, for a graph that it made earlier.
     """
@@ -213,7 +213,7 @@ class Report:
     seconds
         How long the work took, without waiting and set-up.
     files
-        What it could not write to the store itself.
+        The files that the task could not write to the store itself.
     problems
         Why devices of its worker have been given up.
     has_left
@@ -239,11 +239,11 @@ class BatchReport(Report):
     n_run
         The detections that took its `seconds`.
     unfinished
-        The jobs that it did not reach.
+        The jobs that were not run, and must be queued again.
     deaths
         Each death of a child, with the jobs that were running.
     lacks_graphs
-        Dask made a set of graphs again, after its worker was lost, and that is not as it was.
+        Whether a set of graphs differs from what the batch expected, because Dask made it again on another worker.
     """
 
     counts: Counter[str] = field(default_factory=Counter)

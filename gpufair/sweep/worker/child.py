@@ -43,7 +43,7 @@ from gpufair.sweep.worker.messages import Began, Ended, Ready, RunBatch, as_arra
 
 # Imports, compiling and moving a graph to the device are not held to a job's own time limit, but to this.
 _SET_UP_SECONDS = 900
-# Seeds of a quick built-in method run this long at a time: scoring and reporting each would cost more than finding it.
+# A quick built-in method runs seeds for this long before it reports, because a report can cost more than a seed.
 # A user's method may be quick for one seed and not the next, so it always runs one at a time.
 _CALL_SECONDS = 0.03
 _PR_SET_PDEATHSIG = 1
@@ -82,7 +82,7 @@ def _die_with(parent: int) -> None:
 
 
 class Clock:
-    """Tells the task which jobs are running and for how long they may, and keeps a time that leaves set-up out."""
+    """Tells the task which jobs are running and what their time limit is. Its time stands still during set-up."""
 
     def __init__(self, tell: Callable[[object], None]) -> None:
         self.set_up_limit: float = _SET_UP_SECONDS
@@ -99,8 +99,9 @@ class Clock:
 
     @contextmanager
     def setting_up(self) -> Iterator[None]:
-        """Hold what runs inside to the limit for set-up, and then start the earlier limit again."""
-        earlier, stopped_at = self._running, self.now()
+        """Apply the time limit for set-up inside this block, and afterwards restart the jobs' own limit."""
+        earlier = self._running
+        stopped_at = self.now()
         self.begin(earlier.n_jobs, self.set_up_limit)
         try:
             yield
@@ -161,7 +162,8 @@ class Runner:
             yield batch.ranges
             return
         for jobs in batch.ranges:
-            start, n_jobs = 0, 1
+            start = 0
+            n_jobs = 1
             while start < len(jobs):
                 began = time.perf_counter()
                 yield [jobs.cut(start, start + n_jobs)]
@@ -171,7 +173,8 @@ class Runner:
 
     def _attempt(self, order: RunBatch, ranges: Sequence[JobRange]) -> None:
         """Run jobs in one call. If it raises, run each half, until the fault is pinned on single jobs."""
-        n_jobs, detection = sum(map(len, ranges)), ranges[0].detection
+        n_jobs = sum(map(len, ranges))
+        detection = ranges[0].detection
         self._clock.begin(n_jobs, detection.timeout if n_jobs == 1 else order.batch.shared_timeout)
         try:
             outcomes = self._call(order, ranges)
@@ -184,7 +187,7 @@ class Runner:
                 self._tell(done)
             return
 
-        # Only here, past the handler, are the failed call's arrays freed.
+        # This must come after the `except` block, whose traceback keeps the failed call's arrays in memory.
         self._ran_out_of_memory |= is_out_of_memory
         try:
             self._device.synchronise()
@@ -199,7 +202,7 @@ class Runner:
             self._attempt(order, take_jobs(second_half, n_jobs // 2))
             self._attempt(order, list(second_half))
         elif (is_out_of_memory and self._device.name == "cuda") or _CUDA_ERROR.search(reason):
-            # A user's method may have a CUDA context of its own, and a new process has the GPU's memory to itself.
+            # Try again in a new process: the method may have broken its own CUDA context, or memory may be held here.
             self._give_up(reason, n_jobs)
         else:
             files_read = self._files_read([("method", detection.method), *self._own_scores])
@@ -272,7 +275,8 @@ class Runner:
         for index, jobs in enumerate(ranges):
             for matching in jobs.detection.method_keys:
                 members[jobs.graph, matching].append(index)
-        batches, owners = [], []
+        batches = []
+        owners = []
         for (graph, matching), indices in members.items():
             stacked = LabelBatch.join([labels[index] for index in indices], self._device.arrays)
             seeds = np.concatenate([ranges[index].seeds for index in indices])

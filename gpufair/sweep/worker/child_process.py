@@ -30,12 +30,12 @@ _NOTHING_RUNNING = Began(0, math.inf)
 class ChildProcess:
     """The process that computes on one GPU or one core.
 
-    Linux ties a child's life to the thread that started it, so that is left to a `launcher`, which lasts.
+    Linux kills a child when the thread that started it ends, so `launcher` is a thread that outlasts every task.
 
     Attributes
     ----------
     graphs
-        The graphs of its last batch, which it still has.
+        The graphs of the child's last batch, which need not be sent again.
     """
 
     def __init__(self, start: Start, launcher: Executor, on_output: Callable[[str], None]) -> None:
@@ -67,7 +67,7 @@ class ChildProcess:
         return finished, answer
 
     def kill(self) -> None:
-        """Kill it, with whatever it has started. Any thread may call this."""
+        """Kill the child, with any process that it has started. Any thread may call this."""
         if self._process.returncode is None:
             self._kill_group()
 
@@ -101,7 +101,7 @@ class ChildProcess:
             self._is_new = False
 
     def _next_message(self, running: Began) -> Began | Done | Ready | Ended | Death:
-        """Wait for the child to speak, to die or to overrun, and meanwhile read what it prints."""
+        """Wait for the child to send a message, to die or to overrun, and meanwhile read what it prints."""
         deadline = time.monotonic() + running.limit_seconds
         sources: list[socket.socket | int] = [self._connection, self._pipe]
         while True:

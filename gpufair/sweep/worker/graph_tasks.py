@@ -44,8 +44,10 @@ def prepare_graphs(run: str, pickled: bytes) -> GraphSet:
     if (session := find_session(run, get_worker())) is None:
         return prepared
     requests: list[GraphRequest] = pickle.loads(pickled)
-    report, facts = prepared.report, session.facts
+    report = prepared.report
+    facts = session.facts
     generated = list(_generate(session, [one for one in requests if isinstance(one.source, Recipe)], report))
+    # The child is free, so the worker may start its next task while this one encodes and writes.
     secede()  # type: ignore[no-untyped-call]
 
     started = time.thread_time()
@@ -56,14 +58,14 @@ def prepare_graphs(run: str, pickled: bytes) -> GraphSet:
         report.sizes[request.graph] = prepared.graphs[request.graph].size
         recipe = request.source
         if new_files and isinstance(recipe, Recipe) and own_label("generator", recipe.generator) in facts.own_parts:
-            # A user's generator may not repeat itself, and Dask may run this task twice. So only the driver, which
-            # hears of one run, stores such graphs, and the version tells that run's set from any other.
+            # Dask may run this task twice, and a user's generator may give other graphs the second time. So the
+            # driver, which gets only one report, stores them. The version tells these graphs from a second run's.
             report.files |= new_files
             report.version = secrets.token_hex(8)
         else:
             files |= new_files
     report.seconds += time.thread_time() - started
-    # These graphs can be made again, so they are not worth waiting for the disk.
+    # These graphs can be made again after a power cut, so do not wait for them to reach the disk.
     if not try_to_write(files, facts.store.drafts(run), durable=False):
         report.files |= files
     session.complete(report)
@@ -77,7 +79,8 @@ def report_of(prepared: GraphSet) -> GraphsReport:
 
 def _generate(session: Session, requests: Sequence[GraphRequest], report: GraphsReport) -> Iterator[_Made]:
     """Generate graphs in a child. They are made one at a time, so it is plain which one a death is due to."""
-    waiting, n_deaths = deque(requests), 0
+    waiting = deque(requests)
+    n_deaths = 0
     while waiting:
         with session.child() as child:
             if child is None:

@@ -1,4 +1,4 @@
-"""What a row says of its graph, its method and its run."""
+"""Building the rows of finished jobs."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
@@ -19,12 +19,12 @@ from gpufair.sweep.worker.session import RunFacts
 
 @dataclass(frozen=True)
 class PreparedGraph:
-    """A graph as a pickle, which only a child opens, with all that its rows need; or why it could not be made.
+    """A pickled graph for a child process, with the columns of its rows. `failure` is set if it could not be made.
 
     Attributes
     ----------
     levels
-        What its rows say of each truth, by the level. With one truth or none, the only level is None.
+        The columns that describe each truth, by its level. With one truth or none, the only level is None.
     attributes
         A hash of its node attributes, if it was read and has any.
     inputs
@@ -91,7 +91,7 @@ def rows_of(jobs: JobRange, done: Done, graph: PreparedGraph, facts: RunFacts, p
 
 
 def _own_parts(jobs: JobRange, done: Done, graph: PreparedGraph, facts: RunFacts) -> dict[str, dict[str, str]]:
-    """Return what a row rests on beyond its key: files, node attributes, and the code of the user's scores."""
+    """Return what a row depends on beyond its key: files, node attributes, and the code of the user's scores."""
     attributes = {ATTRIBUTES + graph.columns["graph_key"]: graph.attributes} if graph.attributes else {}
     own_parts = {REPAIR: attributes} if jobs.detection.repair and attributes else {}
     for label, part in facts.own_parts.items():

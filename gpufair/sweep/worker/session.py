@@ -1,4 +1,4 @@
-"""One sweep's presence on one Dask worker: its child processes, and the resource by which Dask sends it tasks."""
+"""What a sweep keeps on a Dask worker: its child processes, and the resource by which Dask sends it tasks."""
 
 import asyncio
 import threading
@@ -18,7 +18,7 @@ from gpufair.sweep.worker.child_process import ChildProcess
 from gpufair.sweep.worker.messages import Ready, Start
 from gpufair.sweep.worker.resources import CORE, GPU, RAPIDS, resource_name
 
-# While one task of a device computes, the others are writing their files.
+# A device runs one task at a time. The others that count against it are writing their files.
 TASKS_A_DEVICE = 4
 # How often a worker asks the scheduler whether the driver is still there.
 DRIVER_CHECK_SECONDS = 15
@@ -93,7 +93,8 @@ class Session(WorkerPlugin):
             self._devices = [_Device(start) for _ in range(self._worker.state.nthreads)]
             # The other cores' processes start when they are first needed.
             if answer := await asyncio.to_thread(self._start, self._devices[-1]):
-                ready, self._resources = {start.device: answer}, [CORE]
+                ready = {start.device: answer}
+                self._resources = [CORE]
         self._idle = list(self._devices)
         await self._advertise()
         return Offer(self._resources, len(self._devices), ready, _drain(self._problems))
@@ -132,7 +133,8 @@ class Session(WorkerPlugin):
             for device in self._devices:
                 if device.child:
                     device.child.kill()
-            idle, self._idle = self._idle, []
+            idle = self._idle
+            self._idle = []
             self._changed.notify_all()
         if self._watch and self._watch is not asyncio.current_task():
             self._watch.cancel()
@@ -155,7 +157,7 @@ class Session(WorkerPlugin):
             self._worker.status = Status.running
 
     async def _end_with_driver(self) -> None:
-        """Leave a shared cluster clean if the driver is killed."""
+        """Close this session if the driver is killed, so that nothing is left running on a shared cluster."""
         key = sign_of_life(self.facts.run)
         while True:
             await asyncio.sleep(DRIVER_CHECK_SECONDS)

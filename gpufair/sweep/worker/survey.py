@@ -1,4 +1,4 @@
-"""What a Dask worker has, and whether its software can be mixed with the rest of the sweep's."""
+"""Finding a Dask worker's GPUs and versions, and checking that the versions match the rest of the cluster."""
 
 import asyncio
 import os
@@ -58,9 +58,11 @@ def _describe(look_for_gpus: bool, parts: Sequence[OwnPart], dask_worker: Any) -
     is_for_cores = dask_worker.state.total_resources.get("GPU") == 0
     is_dask_cuda = any(type(plugin).__module__.startswith("dask_cuda") for plugin in dask_worker.plugins.values())
     visible = [name.strip() for name in os.environ.get("CUDA_VISIBLE_DEVICES", "").split(",") if name.strip()]
-    gpus, gpu_warning = [], None
+    gpus = []
+    gpu_warning = None
     if look_for_gpus and not is_for_cores:
-        n_gpus, gpu_warning = count_gpus(), unused_gpu_warning()
+        n_gpus = count_gpus()
+        gpu_warning = unused_gpu_warning()
         # Dask-CUDA shows each worker all the machine's GPUs, with its own first.
         gpus = visible[: 1 if is_dask_cuda else n_gpus] or [str(index) for index in range(n_gpus)]
     return {
@@ -81,7 +83,8 @@ async def digests_here(paths: Sequence[str]) -> list[str]:
 
 def mismatch(worker: Mapping[str, Any], libraries: Mapping[str, str]) -> str | None:
     """Say how a surveyed worker differs from the driver, or from the `libraries` of the workers before it."""
-    ours, theirs = own_software(), worker["software"]
+    ours = own_software()
+    theirs = worker["software"]
     for name, version in ours.items():
         if theirs.get(name) != version:
             return f"it has {name} {theirs.get(name, 'missing')}, but the driver has {version}"
