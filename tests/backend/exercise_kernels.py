@@ -128,7 +128,7 @@ DETECTION_JOBS = {
 
 def detection(kernel, variants):
     jobs = [replace(group, graph=graph_for(variants, group.graph)) for group in DETECTION_JOBS[kernel]]
-    work = partial(detect_with_kernel, kernel=kernel.removeprefix("directed_"), groups=jobs)
+    work = partial(detect_with_kernel, kernel=kernel.removeprefix("directed_"), job_sets=jobs)
     assert_same_as_on_the_cpu(work, small_gpu(variants))
     if kernel.endswith("louvain"):
         assert_same_as_on_the_cpu(partial(louvain_passes, jobs=jobs[0]), small_gpu(variants))
