@@ -63,6 +63,7 @@ def test_a_second_damaged_file_of_one_name_does_not_replace_the_first(sweep, out
     assert {path.read_bytes() for path in out.glob("damaged/*")} == {b"first", b"second"}
 
 
+@pytest.mark.filterwarnings("ignore:.*is damaged or missing, and is left out")
 @pytest.mark.parametrize("pattern", ["labels/*", "graphs/*.edges.parquet"])
 @pytest.mark.parametrize("case", ["bad first", "bad last", "into bad", "another run"])
 def test_merging_keeps_the_sound_file(sweep, good, out, tmp_path, pattern, case):

@@ -219,7 +219,9 @@ def test_miscounted_arcs_with_no_labels_stay_blank_until_they_are_redone(later, 
     assert load_results(store)["modularity"].count() == 20
 
 
-@pytest.mark.parametrize("method", ["infomap", "spectral", "fluid"])
+@pytest.mark.parametrize(
+    "method", ["infomap", *(pytest.param(name, marks=pytest.mark.slow) for name in ("spectral", "fluid"))]
+)
 def test_the_first_versions_rows_of_a_mended_method_are_named_and_redone(first, sweep, method):
     store, spec = first / "store", first / "sweep.toml"
     # The rows of cnm stand in for the method's own, at whatever revision that has today.

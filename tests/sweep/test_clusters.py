@@ -147,6 +147,7 @@ def test_workers_must_agree_on_libraries_that_results_depend_on():
     assert "igraph: 1.0.0 and 1.1.0" in mismatch(worker, {"igraph": "1.1.0"})
 
 
+@slow
 def test_workers_need_no_shared_file_system(sweep, tmp_path):
     project, elsewhere = tmp_path / "project", tmp_path / "elsewhere"
     tables = write_network(project), ABCD + "xi = 0.2\ninstances = 3\n", method(":scatter")

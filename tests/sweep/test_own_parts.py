@@ -63,6 +63,7 @@ def test_the_digest_of_a_function_follows_all_that_it_uses():
     assert Reach(make(1, np.arange(2))).digest == digests[0]
 
 
+@pytest.mark.slow
 def test_every_kind_of_part_gives_what_compare_gives_and_the_store_repeats_it(sweep, tmp_path):
     def by_id(graph, *, seed):
         return pd.Series(graph.degrees > 3 + seed, graph.node_ids).iloc[::-1]

@@ -80,6 +80,7 @@ def test_the_table_holds_the_means_of_each_engine_in_80_columns(finished):
     assert re.search(rf"louvain \({first.engine}\) .* {first.ib_rms:.3f}", table)
 
 
+@pytest.mark.slow
 def test_results_are_the_same_for_any_number_of_workers(finished, tmp_path):
     spec, out, _ = finished
     with local_client(n_workers=2, n_threads=2) as client:

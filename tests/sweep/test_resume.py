@@ -124,6 +124,7 @@ def test_silent_damage_is_redone_once_a_reader_has_met_it(sweep, unbroken, tmp_p
     assert load_labels(out, job).equals(load_labels(unbroken[1], job))
 
 
+@pytest.mark.slow
 def test_a_disk_that_fills_at_any_write_loses_nothing(sweep, unbroken, tmp_path, monkeypatch):
     """The disk takes one more file on each attempt, so that every kind of write fails in turn."""
     real_fsync, failed = os.fsync, set()
