@@ -134,7 +134,7 @@ def detection(kernel, variants):
         assert_same_as_on_the_cpu(partial(louvain_passes, jobs=jobs[0]), small_gpu(variants))
     if kernel == "louvain" and "TOGETHER" not in variants:
         # Blocks this wide leave a warp too few slots for the hub.
-        assert_same_as_on_the_cpu(partial(work, groups=jobs[1:]), small_gpu(variants, block_size=1024))
+        assert_same_as_on_the_cpu(partial(work, job_sets=jobs[1:]), small_gpu(variants, block_size=1024))
 
 
 EXERCISES.update({kernel: partial(detection, kernel) for kernel in DETECTION_JOBS})
