@@ -136,6 +136,7 @@ for _name in ("add", "sub", "mul", "truediv"):
 arange, ones, zeros, unique = map(_on_device, (np.arange, np.ones, np.zeros, np.unique))
 exp, log, maximum, minimum, where = map(_on_device, (np.exp, np.log, np.maximum, np.minimum, np.where))
 bincount, flatnonzero = map(_on_device, (np.bincount, np.flatnonzero))
+full = _on_device(np.full)
 linalg = SimpleNamespace(qr=_on_device(np.linalg.qr))
 
 
