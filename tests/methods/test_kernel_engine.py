@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from sklearn.metrics import normalized_mutual_info_score
 
 from gpufair import Graph
-from gpufair.backend import get_device, slpa_memories, to_host
+from gpufair.backend import KernelJobs, detect_with_kernel, get_device, slpa_memories, to_host
 from gpufair.backend.devices.cuda import CudaDevice
 from gpufair.backend.devices.host import HostDevice
 from gpufair.generators import GENERATORS
@@ -257,3 +257,15 @@ def test_gains_do_not_overflow_on_huge_hubs(name):
     edges = star(70_000).edges
     graph = Graph.from_edges(np.concatenate([edges, edges + 70_001, [(0, 70_001)]]))
     assert same_partition(on_cpu(name, graph, [0])[0], np.arange(graph.n_nodes) // 70_001)
+
+
+def test_louvain_writes_no_passes_beyond_a_single_row_of_labels(monkeypatch):
+    device = get_device("cpu")
+    memory = np.full((2, HUBS.n_nodes), -7, np.int32)
+    empty = np.empty
+    monkeypatch.setattr(
+        np, "empty", lambda shape, *rest: memory[:1] if shape == (1, HUBS.n_nodes) else empty(shape, *rest)
+    )
+    (labels,) = detect_with_kernel(device, "louvain", [KernelJobs(HUBS, [0], n_rounds=2)])
+    assert np.shares_memory(labels, memory)
+    assert (memory[1] == -7).all()

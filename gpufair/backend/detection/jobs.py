@@ -21,6 +21,8 @@ from gpufair.core import MAX_COUNT, DeviceArray, Floats, Graph, InputError, Labe
 _MAX_NODES = MAX_COUNT // 2
 _MAX_EDGES = MAX_COUNT // 2
 _PROGRAMS_OF_ONE_LEVEL = ("propagation", "fluid", "spinglass")
+# These kernels take `n_rounds` as the number of rows of labels that each job has room for.
+_KERNELS_WITH_A_ROW_PER_ROUND = ("louvain", "sbm", "sbm_nested")
 # Detection visits each node and edge at least this many times, so even a small graph can be worth several threads.
 _VISITS = 20
 # Each pass of Louvain divides the nodes by about four or more, so even the largest graphs seldom need this many.
@@ -54,6 +56,8 @@ def detect_with_kernel(device: KernelDevice, kernel: str, job_sets: Sequence[Ker
 
     Jobs on a directed graph, or with `volumes`, go to the kernel whose name has the prefix `directed_`.
     """
+    if kernel in _KERNELS_WITH_A_ROW_PER_ROUND:
+        job_sets = [replace(job_set, n_rounds=1) for job_set in job_sets]
     labels = [device.arrays.empty((len(job_set.seeds), job_set.graph.n_nodes), np.int32) for job_set in job_sets]
     _fill(device, kernel, job_sets, labels)
     return labels
