@@ -18,8 +18,8 @@ from gpufair.store.labels import encode_labels
 from gpufair.store.parts import DamagedPartError, read_part, write_encoded, write_part
 from gpufair.store.schema import is_among, with_values
 
-# A part is small below this many rows, or this many labels. Joining larger parts would save readers little time.
-_SMALL_ROWS = 5000
+# A part is small below this many rows, or this many labels. Joining larger parts takes longer than it saves readers.
+_SMALL_ROWS = 2000
 _SMALL_LABELS = 2**19
 # A joined part is complete once it has this many rows, or has taken in this many small parts.
 _JOINED_ROWS = 100_000
