@@ -46,7 +46,7 @@ def communities(rows: ScoredRows) -> "pd.DataFrame":
 def nodes(rows: ScoredRows) -> "pd.DataFrame":
     rows.scorer.require_truth()
     data = rows.data
-    labelled = data.labelled_part.finest
+    labelled = data.labelled_leaves
     if isinstance(labelled.truth, Cover):
         community = labelled.truth.describe(range(labelled.graph.n_nodes))
     else:

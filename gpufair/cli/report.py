@@ -2,8 +2,8 @@
 
 import json
 from collections.abc import Callable
+from dataclasses import replace
 from enum import StrEnum
-from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -73,32 +73,10 @@ def present_sweep(
     from gpufair.sweep.outcome import MOST_JOBS_UNASKED
 
     if rank_by is not None:
-        outcome = _ranked(outcome, rank_by)
+        outcome = replace(outcome, rank_by=rank_by.value)
     if with_report and outcome.n_planned <= MOST_JOBS_UNASKED:
         report_afterwards(lambda: outcome.of_store, out, name=out.resolve().name)
     typer.echo(outcome.as_text(everything=everything))
-
-
-def _ranked(outcome: "Outcome", rank_by: RankBy) -> "Outcome":
-    """Return a sweep's outcome with analyses that rank the methods in this way."""
-    from gpufair.analysis import Analysis, Criteria, kinds_of_store
-    from gpufair.analysis.kinds import planned_only
-    from gpufair.sweep.outcome import Outcome
-
-    criteria = Criteria(rank_by.value)
-
-    class RankedOutcome(Outcome):
-        @cached_property
-        def of_store(self) -> Analysis:
-            return Analysis.of(lambda: kinds_of_store(self.folder, self.plan), criteria)
-
-        @cached_property
-        def _of_sweep(self) -> Analysis:
-            kinds = [kind.kind for kind in self.of_store.kinds.values()]
-            is_all_planned = all(kind.jobs["is_planned"].all() for kind in kinds)
-            return self.of_store if is_all_planned else Analysis(planned_only(kinds), criteria)
-
-    return RankedOutcome(outcome.folder, outcome.plan, outcome.n_run, outcome.counts)
 
 
 def report_afterwards(analyse: Callable[[], "Analysis"], out: Path, *, name: str, overwrite: bool = False) -> None:

@@ -170,6 +170,18 @@ class Dataset:
         truth = Levels(list(map(cut_down, truth)), truth.names) if isinstance(truth, Levels) else cut_down(truth)
         return replace(self, graph=self.graph.subgraph(kept), truth=truth, labelled=None, stands_for=None)
 
+    @cached_property
+    def labelled_leaves(self) -> "Dataset":
+        """The labelled nodes with only their finest truth.
+
+        In a hierarchy, a node with no label at the finest level stays in its last community.
+        """
+        labelled = self.labelled_part
+        if not isinstance(labelled.truth, Hierarchy):
+            return labelled.finest
+        by_name = {name: labelled.by_level[name] for name in labelled.truth.names}
+        return _with_branches_continued(by_name)[labelled.truth.names[-1]]
+
     @property
     def overlaps(self) -> bool:
         """Whether the truth is a `Cover`."""

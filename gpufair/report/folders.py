@@ -71,7 +71,6 @@ def save_evaluation(data: Dataset, kinds: Sequence[Kind], folder: Path) -> None:
     ]
     facts = {
         "name": kind.name,
-        "truth_column": data.truth_column,
         "methods": kind.methods.reset_index().to_dict("list"),
         "scores": own_scores,
     }
@@ -93,7 +92,7 @@ def _read_evaluation(folder: Path) -> Kind:
 
     @cache
     def scorer(level: str | None) -> Scorer:
-        data = replace(read_graph(Store(folder), _GRAPH_KEY), truth_column=facts["truth_column"])
+        data = read_graph(Store(folder), _GRAPH_KEY)
         return Scorer(data.by_level[level], get_device("cpu"))
 
     def read_labels(jobs: pd.DataFrame) -> LabelBatch:

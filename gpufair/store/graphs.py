@@ -93,6 +93,8 @@ def graph_files(store: Store, key: str, data: Dataset, inputs: Mapping[str, str]
             nodes |= _numbered_columns("truth", level, np.asarray(one.truth), one.community_ids)
     if isinstance(data.truth, Levels):
         of_truths["levels"] = data.truth.names
+    elif data.truth_column:
+        of_truths["truth_column"] = data.truth_column
     if data.stands_for is not None:
         nodes["stands_for"] = pa.array(data.stands_for)
     if graph.groups is not None:

@@ -33,12 +33,15 @@ class Outcome:
         The number of planned jobs with each status.
     n_run
         The jobs run by this call. The others were already stored.
+    rank_by
+        Who counts in the answer, as in `Report`.
     """
 
     folder: Path
     plan: Mapping[str, Any]
     n_run: int
     counts: Mapping[str, int]
+    rank_by: str = "nodes"
 
     def __post_init__(self) -> None:
         vars(self)["counts"] = {status: self.counts.get(status, 0) for status in STATUSES}
@@ -90,17 +93,18 @@ class Outcome:
     @cached_property
     def of_store(self) -> "Analysis":
         # The analysis of all the folder's rows, which the report shows.
-        from gpufair.analysis import Analysis, kinds_of_store
+        from gpufair.analysis import Analysis, Criteria, kinds_of_store
 
-        return Analysis.of(lambda: kinds_of_store(self.folder, self.plan))
+        return Analysis.of(lambda: kinds_of_store(self.folder, self.plan), Criteria(self.rank_by))
 
     @cached_property
     def _of_sweep(self) -> "Analysis":
-        from gpufair.analysis import Analysis
+        from gpufair.analysis import Analysis, Criteria
         from gpufair.analysis.kinds import planned_only
 
         kinds = [kind.kind for kind in self.of_store.kinds.values()]
-        return self.of_store if all(kind.jobs["is_planned"].all() for kind in kinds) else Analysis(planned_only(kinds))
+        is_all_planned = all(kind.jobs["is_planned"].all() for kind in kinds)
+        return self.of_store if is_all_planned else Analysis(planned_only(kinds), Criteria(self.rank_by))
 
     def as_text(self, *, everything: bool = False) -> str:
         """Return what printing the outcome gives or, with `everything`, each kind's tables and answer too."""
@@ -131,7 +135,8 @@ def _full_title(analysis: "KindAnalysis") -> str:
     generator = GENERATORS.all().get(kind.name)
     defaults = {parameter.name: parameter.default for parameter in generator.parameters} if generator else {}
     in_order = {name: kind.parameters[name] for name in (*defaults, *kind.parameters) if name in kind.parameters}
-    words = [kind.name, spell(in_order, varying([defaults, in_order])), f"by {kind.level}" if kind.level else ""]
+    level = kind.title.removeprefix(kind.title_without_level).strip()
+    words = [kind.name, spell(in_order, varying([defaults, in_order])), level]
     if kind.parameters or kind.jobs["graph_member"].notna().any():
         words.append(f"({counted(analysis.estimates.n_graphs, 'graph')})")
     return " ".join(filter(None, words))

@@ -115,8 +115,7 @@ DEVICE int rank_of(const BlockModel& model, int block) {
 }
 
 // Pair the blocks up, the best mergers first. One block of each pair gets its partner in run.subcommunity, and the
-// merger's
-// gain in the model's `gains`. Every other block gets NO_GAIN there.
+// merger's gain in the model's `gains`. Every other block gets NO_GAIN there.
 STAGE void pair_blocks(const Run& run, const BlockModel& model) {
     const Range blocks = run.team.share(model.n_blocks);
     const BlockSpace& space = model.space;

@@ -161,3 +161,12 @@ def test_with_no_truth_a_hierarchy_is_scored_by_its_level_of_highest_modularity(
     ).summary
     assert summary["predicted_level"].tolist() == pytest.approx([2, np.nan], nan_ok=True)
     assert summary["modularity"][0] == summary["modularity"][1]
+
+
+@pytest.mark.filterwarnings("error")
+def test_against_the_whole_a_node_with_no_finer_label_is_listed_in_its_last_community():
+    people = pd.DataFrame({"id": range(8), "floor": [*"aaaabbbb"], "team": ["x", "x", "y", None, "z", "z", "w", "w"]})
+    ring = [(node, (node + 1) % 8) for node in range(8)]
+    data = gpufair.load(ring, truth=people, truth_column=["floor", "team"], unlabelled="keep")
+    nodes = gpufair.evaluate(data, None, [0, 0, 0, 0, 1, 1, 1, 1]).nodes.query("level == 'all'")
+    assert nodes["community"].tolist() == ["x", "x", "y", "a (from level floor)", "z", "z", "w", "w"]

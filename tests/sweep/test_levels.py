@@ -85,6 +85,12 @@ def test_a_list_of_lists_of_truths_is_an_axis(sweep, school, tmp_path):
     assert sorted(sweep(spec, tmp_path).results().groupby("graph").size()) == [1, 3]
 
 
+def test_a_stored_graph_keeps_the_name_of_its_truth(sweep, school, tmp_path):
+    sweep({"graphs": [school | {"truth_column": "class"}], "methods": [{"name": "leiden"}]}, tmp_path / "out")
+    (edges,) = tmp_path.glob("out/graphs/*.edges.parquet")
+    assert gpufair.load(edges).truth_column == "class"
+
+
 def test_a_stored_hierarchy_comes_back_with_every_level(command, sweep, school, tmp_path):
     (job,) = sweep({"graphs": [school | {"truth_column": "class"}], "methods": [tree]}, tmp_path).results()["job"]
     found = load_labels(tmp_path, job)

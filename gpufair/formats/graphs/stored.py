@@ -58,12 +58,13 @@ def stored_dataset(edges: pa.Table, nodes: pa.Table, facts: Mapping[str, Any]) -
     stands_for = nodes["stands_for"].to_numpy() if "stands_for" in nodes.column_names else None
 
     def with_truth(level: str | None) -> Dataset:
+        truth_column = level or facts.get("truth_column")
         if (column := of_level("memberships", level)) in nodes.column_names:
             cover = _cover(nodes[column].combine_chunks(), facts[of_level("community_ids", level)])
-            return Dataset(graph, cover, name, notes=notes, stands_for=stands_for)
+            return Dataset(graph, cover, name, notes=notes, truth_column=truth_column, stands_for=stands_for)
         truth, community_ids = _numbered(nodes, "truth", level)
         labelled = None if truth is None else truth != UNLABELLED
-        return Dataset(graph, truth, name, community_ids, notes, level, labelled, stands_for)
+        return Dataset(graph, truth, name, community_ids, notes, truth_column, labelled, stands_for)
 
     if "levels" not in facts:
         return with_truth(None)
