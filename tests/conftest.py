@@ -1,4 +1,5 @@
 import os
+import signal
 from pathlib import Path
 
 import pytest
@@ -17,6 +18,8 @@ settings.register_profile(
 settings.load_profile("seeded")
 # BLAS threads spin while they wait, which is ruinous when test processes share the cores.
 threadpool_limits(1, user_api="blas")
+# A script starts its background jobs with Ctrl-C ignored, and the tests of Ctrl-C would then wait for ever.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session")

@@ -78,7 +78,10 @@ def _why(found: Findings, first: OverallStanding, ranking: str) -> Iterator[str]
         yield f"{fits}, and does best of the {len(as_many) + 1} methods that fit as many."
     else:
         yield f"{fits}{', more than any other method' if len(found.standings) > 1 else ''}."
-    yield f"Its mean {ranking} over {counted(first.n_kinds, 'kind')} is {number(first.harm)}."
+    kinds = counted(first.n_kinds, "kind")
+    if first.n_kinds == len(found.ranked_kinds) < n_judged:
+        kinds = f"the {kinds} that some method fits"
+    yield f"Its mean {ranking} over {kinds} is {number(first.harm)}."
     if lower := [one.method for one in found.standings if one.harm < first.harm - 1e-9 and one.n_fits < first.n_fits]:
         yield f"{with_verb(lower, 'has', 'have')} a lower mean, but {'fits' if len(lower) == 1 else 'fit'} fewer kinds."
 
