@@ -114,7 +114,8 @@ DEVICE void prefetch_once(const void* place) { prefetch(place); }
 #define KERNEL(name, Args)                                                                                         \
     static void name##_block(const Args args);                                                                     \
     extern "C" __attribute__((visibility("default"))) int name(const Args* args, int count, Interpreter* python) { \
-        return run_blocks(name##_block, *args, count, IS_TOGETHER, *python);                                       \
+        const auto block = [](const void* given) { name##_block(*(const Args*)given); };                           \
+        return run_blocks(block, args, count, IS_TOGETHER, *python);                                               \
     }                                                                                                              \
     static void name##_block(const Args args)
 #define SHARED(Type, name) Type name
@@ -208,13 +209,6 @@ DEVICE void prefetch(const void* place) { prefetch_with<3>(place); }
 // For data that will not be needed again soon, and so should not push other data out of the cache.
 DEVICE void prefetch_once(const void* place) { prefetch_with<0>(place); }
 
-#endif
-
-// The host build compiles a WIDEST_VECTORS function once for each vector width, and the loader picks one.
-#if !defined(__CUDACC__) && defined(__x86_64__) && defined(__GLIBC__)
-#define WIDEST_VECTORS static __attribute__((target_clones("avx2", "default")))
-#else
-#define WIDEST_VECTORS DEVICE
 #endif
 
 template <class T> DEVICE T lesser(T a, T b) { return b < a ? b : a; }

@@ -149,11 +149,12 @@ def test_arguments_are_checked_against_the_kernel(emulated, name, change, error)
         device.launch(load_program("scoring"), "count_inside", 1, **arguments | change(device))
 
 
-def test_a_library_built_from_other_source_is_refused(tmp_path):
+@pytest.mark.parametrize("changed", ["scoring/cells.cuh", "common/host_threads.cpp"])
+def test_a_library_built_from_other_source_is_refused(tmp_path, changed):
     folder = shutil.copytree(installed_folder(), tmp_path / "kernels")
     HostDevice(folder=folder)
-    with (folder / "scoring" / "cells.cuh").open("a") as header:
-        header.write("// changed\n")
+    with (folder / changed).open("a") as source:
+        source.write("// changed\n")
     with pytest.raises(DeviceError, match="out of date"):
         HostDevice(folder=folder)
 

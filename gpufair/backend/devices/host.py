@@ -33,7 +33,7 @@ class HostDevice(KernelDevice):
         # Arguments are laid out from the source, so a library built from other source would misread them.
         sources = source_folder()
         if sources != folder:
-            for file in sources.rglob("*.cu*"):
+            for file in [*sources.rglob("*.cu*"), *sources.rglob("*.cpp")]:
                 built = folder / file.relative_to(sources)
                 if not built.is_file() or built.read_bytes() != file.read_bytes():
                     raise DeviceError("The compiled kernels are out of date. Run `pip install -e .` to rebuild them.")
@@ -71,7 +71,7 @@ class HostDevice(KernelDevice):
 
 @cache
 def _interpreter(handles_signals: bool) -> ctypes.Array[ctypes.c_void_p]:
-    """Return the struct `Interpreter` of host_threads.cuh: the functions of Python's C API that a kernel calls."""
+    """Return the struct `Interpreter` of host_threads.cpp: the functions of Python's C API that a kernel calls."""
     names = ["PyEval_SaveThread", "PyEval_RestoreThread"]
     if handles_signals:
         names.append("PyErr_CheckSignals")
