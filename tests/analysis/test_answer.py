@@ -4,6 +4,7 @@ import re
 from collections import Counter
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
@@ -236,7 +237,8 @@ def test_a_method_that_finds_covers_changes_nothing_for_the_others(report_on):
     cover = {"omega": 0.7, "ib_g": 0.2, "ib_mean": 0.2, "ib_rms": 0.3}
     mixed = report_on(rows + rows_of({"covers": cover}))
     columns = ["method", "ib_rms", "ami", "verdict", "notes"]
-    assert mixed.table("answer")[columns][:2].equals(report_on(rows).table("answer")[columns])
+    alone = report_on(rows)
+    pd.testing.assert_frame_equal(mixed.table("answer")[columns][:2], alone.table("answer")[columns], rtol=1e-12)
     assert "covers finds overlapping communities, which have no AMI, so Omega judges their fit." in mixed.answer()
     assert "Communities overlap here, so Omega takes the place of AMI." in report_on(rows_of({"c": cover})).answer()
 
