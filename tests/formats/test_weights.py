@@ -132,7 +132,7 @@ PEOPLE = pd.DataFrame({"id": range(6), "side": TRUTH, "sex": list("fmFmfm"), "ag
 def test_several_attributes_from_any_source(save):
     path, network = save(PEOPLE.to_csv(index=False)), nx.Graph(EDGES)
     network.add_nodes_from(PEOPLE.set_index("id").to_dict("index").items())
-    own = [save(labels("{},{}", PEOPLE[name].fillna("")), f"{name}.csv") for name in ("sex", "age")]
+    own = [save(labels("{},{}", PEOPLE[name].astype(object).fillna("")), f"{name}.csv") for name in ("sex", "age")]
     for source, options in (
         (EDGES, {"truth": path, "truth_column": "side", "groups": ["sex", "age"]}),
         (EDGES, {"groups": path, "groups_column": ["sex", "age"]}),
