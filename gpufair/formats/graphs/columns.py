@@ -250,7 +250,8 @@ def unnamed_weights(table: Table, ends: tuple[int, int]) -> tuple[int | None, tu
             Remedy({"weights": "count"}, "each row is one event"),
         )
     if column.never_falls and column.variety > 2 and len(column.rows) >= _LEAST_ROWS:
-        return index, (f"Column {index + 1} of {table.name} never falls, as times do not. It was read as weights.",)
+        doubt = f"Column {index + 1} of {table.name} never falls from one row to the next, so it could hold times."
+        return index, (f"{doubt} It was read as weights.",)
     return index, ()
 
 
