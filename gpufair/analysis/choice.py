@@ -48,7 +48,7 @@ class Scale:
 
 
 @dataclass(frozen=True)
-class Pick:
+class ChosenMethod:
     """The method that is chosen. Only with no truth are its `scale`, and the graph's `stable_scales`, measured."""
 
     method: str
@@ -63,21 +63,21 @@ def effective_count(labels: Labels) -> float:
     return float(np.exp(-shares @ np.log(shares)))
 
 
-def pick(analysis: Analysis, asked_count: int | None) -> Pick:
+def pick(analysis: Analysis, asked_count: int | None) -> ChosenMethod:
     """Choose by the truth or the sample if there is one, else by a rough number of communities, else by modularity."""
     kind = next(iter(analysis.kinds.values()))
     if kind.has_truth:
         data = kind.first_runs.first_graph()
         basis = Basis.TRUTH if data is None or data.stands_for is None else Basis.SAMPLE
         # Where no method fits, the nearest leads the standings.
-        return Pick(analysis.recommended or kind.standings[0].method, basis, asked_count)
+        return ChosenMethod(analysis.recommended or kind.standings[0].method, basis, asked_count)
     scales = _scales(kind)
     if asked_count is None:
         # No rule without labels is known to do clearly better than this one, which in the usual field is plain Leiden.
         chosen = _most_modular(scales)
-        return Pick(chosen.method, Basis.GUESS, None, chosen, _stable(scales))
+        return ChosenMethod(chosen.method, Basis.GUESS, None, chosen, _stable(scales))
     chosen = _nearest(scales, asked_count)
-    return Pick(chosen.method, Basis.COUNT, asked_count, chosen, _stable(scales))
+    return ChosenMethod(chosen.method, Basis.COUNT, asked_count, chosen, _stable(scales))
 
 
 def _most_modular(scales: Sequence[Scale]) -> Scale:

@@ -51,7 +51,7 @@ class Treatment:
         `node_bias` is the method's IB as [run, labelled node]. The graph has one truth, which is no sample.
         """
         truth = graph.data.labelled_part.truth
-        cover = truth if isinstance(truth, Cover) else Cover.from_labels(np.asarray(truth))
+        cover = Cover.of(truth)
         by_run = np.array([sum_by(cover.communities, row) for row in node_bias[:, cover.nodes]])
         sizes = np.bincount(cover.communities)
         by_run /= sizes

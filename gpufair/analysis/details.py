@@ -130,7 +130,7 @@ class _Nodes:
         self._data = graph.data
         labelled, truth = self._data.labelled, self._data.truth
         self._numbers = np.arange(self._data.graph.n_nodes) if labelled is None else np.flatnonzero(labelled)
-        whole = truth if isinstance(truth, Cover) else Cover.from_labels(np.asarray(truth))
+        whole = Cover.of(truth)
         self._truth = whole if labelled is None else whole.take(self._numbers)
         self._degrees = self._data.graph.degrees[self._numbers]
         # A node in several true communities counts under their mean size.

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import chain, islice
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -16,7 +16,7 @@ from gpufair.analysis.harms import node_bias
 from gpufair.analysis.kinds import Kind
 from gpufair.core import Dataset, InputError
 from gpufair.core.dataset import UNLABELLED
-from gpufair.core.groups import Grouping, groupings_of
+from gpufair.core.groups import Grouping, single_groupings_of
 from gpufair.core.significance import ALPHA, holm
 from gpufair.metrics.accounting import NodeFacts, gap_parts
 from gpufair.metrics.group_tests import measure_gaps, mix_by_chance, node_scores_of_runs
@@ -143,7 +143,7 @@ def _mix(method: str, attribute: str, score: str, value: float, chance: float) -
 
 def take_censuses(data: Dataset, graph_name: str | None = None) -> Iterator[Census]:
     """Count, for each attribute, the people who set no gap. The crossing of the attributes has no census."""
-    for grouping in islice(groupings_of(data.graph), max(1, len(data.graph.groupings))):
+    for grouping in single_groupings_of(data.graph):
         sizes = dict(zip(grouping.names.astype(str).tolist(), grouping.sizes.tolist(), strict=True))
         is_tiny = grouping.is_known & ~grouping.compared()
         absent = data.graph.absent_by_group.get(grouping.attribute, {})

@@ -2,7 +2,6 @@
 
 import warnings
 from collections.abc import Iterator
-from itertools import islice
 from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
@@ -11,7 +10,7 @@ from numpy.typing import NDArray
 
 from gpufair.api.loading import load
 from gpufair.core import Counts, Graph, InputError, as_seeds
-from gpufair.core.groups import LEAST_SIZE, groupings_of
+from gpufair.core.groups import LEAST_SIZE, single_groupings_of
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -108,7 +107,7 @@ def _groups_with_quotas(graph: Graph, n: int) -> Iterator[tuple[NDArray[np.bool_
 
     The quota is half of an equal share of the sample, and at least `LEAST_SIZE`.
     """
-    for grouping in islice(groupings_of(graph), max(len(graph.groupings), 1)):
+    for grouping in single_groupings_of(graph):
         compared = np.flatnonzero(grouping.compared())
         if LEAST_SIZE * len(compared) > n and n < graph.n_nodes:
             warnings.warn(

@@ -36,7 +36,7 @@ def communities(rows: ScoredRows) -> "pd.DataFrame":
         matches = scorer.communities(rows.batch, rows.tie_seeds, rows.matching)
     else:
         # A sample gives an estimate of a community's size, but no reliable one of its edges or of its match.
-        cover = data.truth if isinstance(data.truth, Cover) else Cover.from_labels(np.asarray(data.truth))
+        cover = Cover.of(data.truth)
         properties = dict.fromkeys(PROPERTIES, np.full(len(names), np.nan))
         properties["size"] = np.bincount(cover.communities, data.stands_for[cover.nodes])
         matches = {name: np.full(fates["fate"].shape, np.nan) for name in _MATCH_COLUMNS}

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from gpufair.analysis.choice import Basis, Pick, pick
+from gpufair.analysis.choice import Basis, ChosenMethod, pick
 from gpufair.analysis.text.choice import choice_answer
 from gpufair.analysis.text.kind_answer import Answer
 from gpufair.analysis.text.terminal import summarise
@@ -116,18 +116,19 @@ def choose(
     report = Report(scores, rank_by=rank_by)
     picked = pick(report.analysis, n_communities)
     typical, instability = _typical_run(scores, report, picked)
+    order = order_as_passed(data, opened)
     return Choice(
         picked.method,
         picked.basis,
-        typical.in_order(order_as_passed(data, opened))[0],
-        _node_table(typical, instability, order_as_passed(data, opened)),
+        typical.in_order(order)[0],
+        _node_table(typical, instability, order),
         report,
         scores,
         _answer=choice_answer(report.analysis.findings, picked),
     )
 
 
-def _typical_run(scores: Scores, report: Report, picked: Pick) -> tuple[LabelBatch, Floats]:
+def _typical_run(scores: Scores, report: Report, picked: ChosenMethod) -> tuple[LabelBatch, Floats]:
     """Return the chosen method's run that is nearest to its others, and each node's instability over them all.
 
     The truth has no say in which run that is: with few labels, it would pick the luckiest.

@@ -60,6 +60,11 @@ class Cover:
         )
 
     @classmethod
+    def of(cls, communities: Any) -> "Cover":
+        """Return a cover as it is, and a partition's labels as a cover."""
+        return communities if isinstance(communities, Cover) else cls.from_labels(np.asarray(communities))
+
+    @classmethod
     def from_labels(cls, labels: NDArray[Any]) -> "Cover":
         """Build a cover from a partition's labels. A node with the label −1 is in no community."""
         is_member = labels != UNASSIGNED

@@ -60,15 +60,21 @@ class Grouping:
         return np.where(kept, np.cumsum(kept) - 1, -1).astype(np.int32)[self.of_node]
 
 
-def groupings_of(graph: Graph) -> Iterator[Grouping]:
-    """Yield each attribute in the order given and then, if there are several, their crossing."""
+def single_groupings_of(graph: Graph) -> Iterator[Grouping]:
+    """Yield the groups of each protected attribute, in the order given."""
     if graph.groups is None:
         return
-    found = [Grouping.of(next(iter(graph.groupings), "group"), graph.groups, graph.group_ids)]
-    yield found[0]
+    yield Grouping.of(next(iter(graph.groupings), "group"), graph.groups, graph.group_ids)
     for attribute, values in list(graph.groupings.items())[1:]:
-        found.append(Grouping.of(attribute, *number_labels(values, None, "groups")))
-        yield found[-1]
+        yield Grouping.of(attribute, *number_labels(values, None, "groups"))
+
+
+def groupings_of(graph: Graph) -> Iterator[Grouping]:
+    """Yield each attribute in the order given and then, if there are several, their crossing."""
+    found = []
+    for grouping in single_groupings_of(graph):
+        found.append(grouping)
+        yield grouping
     if len(found) > 1:
         yield _crossing(found)
 

@@ -72,9 +72,7 @@ def dataset_tables(data: Dataset) -> dict[str, "pd.DataFrame"]:
     names = data.truth.names if isinstance(data.truth, Levels) else [None]
     truths = {name or "community": data.by_level[name].truth for name in names if data.truth is not None}
     if truths:
-        covers = {
-            name: own if isinstance(own, Cover) else Cover.from_labels(np.asarray(own)) for name, own in truths.items()
-        }
+        covers = {name: Cover.of(own) for name, own in truths.items()}
         tables["truth"] = cover_table(graph, covers)
     if graph.protected_attributes:
         tables["groups"] = pd.DataFrame({"node": graph.node_ids, **graph.protected_attributes})

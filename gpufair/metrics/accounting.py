@@ -42,7 +42,7 @@ class NodeFacts:
         known = np.arange(data.graph.n_nodes) if data.labelled is None else np.flatnonzero(data.labelled)
         weight = np.ones(len(known)) if data.stands_for is None else data.stands_for[known]
         labelled = data.labelled_leaves
-        cover = labelled.truth if isinstance(labelled.truth, Cover) else Cover.from_labels(np.asarray(labelled.truth))
+        cover = Cover.of(labelled.truth)
         sizes = sum_by(cover.communities, weight[cover.nodes])
         # Summing a random number per community gives nodes with the same set of communities the same signature.
         signatures = np.zeros(len(known), np.uint64)

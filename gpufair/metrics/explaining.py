@@ -52,7 +52,7 @@ def community_fates(scorer: Scorer, labels: LabelBatch) -> dict[str, NDArray[Any
     """
     data = scorer.data
     truth = scorer.data.labelled_part.truth
-    cover = truth if isinstance(truth, Cover) else Cover.from_labels(np.asarray(truth))
+    cover = Cover.of(truth)
     weights = (np.ones(cover.n_nodes) if data.stands_for is None else data.stands_for[data.labelled])[cover.nodes]
     totals = [sum_by(cover.communities, row[cover.nodes] * weights) for row in labelled_bias(scorer, labels)]
     shape = len(labels), cover.n_communities

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from gpufair.analysis.choice import STABLE, Basis, Pick, Scale
+from gpufair.analysis.choice import STABLE, Basis, ChosenMethod, Scale
 from gpufair.analysis.findings import Findings, GroupFindings
 from gpufair.analysis.text import groups
 from gpufair.analysis.text.kind_answer import Answer
@@ -15,7 +15,7 @@ from gpufair.core.wording import counted, listing
 _FAR = 1.5
 
 
-def choice_answer(found: Findings, pick: Pick) -> Answer:
+def choice_answer(found: Findings, pick: ChosenMethod) -> Answer:
     if pick.scale is None:
         return _by_the_truth(found, pick)
     kind = found.kinds[0]
@@ -35,7 +35,7 @@ def choice_answer(found: Findings, pick: Pick) -> Answer:
     return Answer.of(verdict, points, kind.meanings)
 
 
-def _by_the_truth(found: Findings, pick: Pick) -> Answer:
+def _by_the_truth(found: Findings, pick: ChosenMethod) -> Answer:
     said = answer(found)
     notes = []
     if found.recommended is None:
@@ -58,7 +58,7 @@ def _guessed(scale: Scale) -> Iterator[str]:
     yield "The edges do not say at which scale your communities lie, so another may suit you much better."
 
 
-def _nearest(pick: Pick, scale: Scale) -> Iterator[str]:
+def _nearest(pick: ChosenMethod, scale: Scale) -> Iterator[str]:
     assert pick.asked_count
     yield f"It suits that number best, with {_size(scale)}."
     if not 1 / _FAR < scale.effective_count / pick.asked_count < _FAR:
@@ -75,7 +75,7 @@ def _stability(scale: Scale) -> Iterator[str]:
         )
 
 
-def _stable_scales(pick: Pick) -> Iterator[str]:
+def _stable_scales(pick: ChosenMethod) -> Iterator[str]:
     if pick.stable_scales:
         named = [f"{scale.effective_count:,.0f} ({scale.method})" for scale in pick.stable_scales]
         yield f"Runs agree at these numbers of communities, counted as equal ones: {listing(named)}."
@@ -90,7 +90,7 @@ def _about_groups(found: GroupFindings, method: str) -> Iterator[str]:
     return groups.about_groups(replace(found, gaps=gaps, mixes=mixes), None)
 
 
-def _next_steps(pick: Pick) -> Iterator[str]:
+def _next_steps(pick: ChosenMethod) -> Iterator[str]:
     yield "Label about 50 nodes: `gpufair sample` writes a table of them, and `choose --truth` then picks by it."
     if pick.basis == Basis.GUESS:
         yield "If you know roughly how many communities there are, `--communities` already helps."

@@ -68,6 +68,11 @@ class Labelling:
     def n_rows(self) -> int:
         return len(next(iter(self.columns.values())))
 
+    @property
+    def n_nodes_in_order(self) -> int:
+        """The number of nodes that a labelling with no ids is for. A node of a cover may have several rows."""
+        return self.n_rows if self.repeats is None else len(self.repeats)
+
     def noting(self, *notes: str) -> "Labelling":
         return replace(self, notes=(*self.notes, *notes))
 

@@ -79,7 +79,7 @@ class Nodes(SourceNodes):
         return naming, best
 
     def _by_order(self, labelling: Labelling, in_own_order: bool) -> Labels:
-        n_labels = labelling.n_rows if labelling.repeats is None else len(labelling.repeats)
+        n_labels = labelling.n_nodes_in_order
         if labelling.is_file and not self.has_order:
             raise InputError(
                 f"{labelling.name} has labels without node ids, and the graph's names have no one order. "

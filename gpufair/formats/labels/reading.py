@@ -55,7 +55,7 @@ def _settled(labelling: Labelling, request: LabelRequest) -> Labelling:
 def _line_numbers(labelling: Labelling, request: LabelRequest) -> Any:
     """Return the ids of labels that are in the order of node numbers, some of which no edge mentions."""
     ids = request.graph.node_ids
-    n_labels = labelling.n_rows if labelling.repeats is None else len(labelling.repeats)
+    n_labels = labelling.n_nodes_in_order
     if ids.dtype.kind not in "iu" or len(ids) == 0:
         raise InputError(f"{labelling.name} can be indexed only by node ids that are whole numbers.")
     firsts = [first for first in (0, 1) if first <= ids.min() and ids.max() < first + n_labels]
